@@ -1,0 +1,44 @@
+cmake_minimum_required(VERSION 3.20)
+project(dwell VERSION 0.1.0 LANGUAGES C)
+
+option(DWELL_TESTS "Build the tests, their workloads and the benchmarks" OFF)
+option(DWELL_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(DWELL_WERROR "Treat warnings as errors" OFF)
+
+if(NOT CMAKE_BUILD_TYPE)
+  set(CMAKE_BUILD_TYPE RelWithDebInfo)
+endif()
+set(CMAKE_C_STANDARD 11)
+set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
+find_package(PkgConfig REQUIRED)
+
+# What all of our own code is compiled with. The workloads are not: they stand for other programs.
+add_library(dwell_options INTERFACE)
+target_include_directories(dwell_options INTERFACE src)
+target_compile_definitions(dwell_options INTERFACE _GNU_SOURCE DWELL_VERSION="${PROJECT_VERSION}")
+target_compile_options(dwell_options INTERFACE -Wall -Wextra -Wshadow -Wmissing-prototypes
+                       -fstack-protector-strong $<$<BOOL:${DWELL_WERROR}>:-Werror>)
+if(DWELL_SANITIZE)
+  set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
+  target_compile_options(dwell_options INTERFACE ${sanitizers} -O1)
+  target_link_options(dwell_options INTERFACE ${sanitizers})
+endif()
+
+# dwell_layer(NAME USES...): the current folder becomes the library dwell_NAME.
+function(dwell_layer name)
+  file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
+  list(FILTER sources EXCLUDE REGEX "\\.bpf\\.c$")
+  add_library(dwell_${name} STATIC ${sources})
+  target_link_libraries(dwell_${name} PUBLIC dwell_options ${ARGN})
+endfunction()
+
+file(GLOB layers CONFIGURE_DEPENDS src/*/CMakeLists.txt)
+foreach(layer ${layers})
+  get_filename_component(folder ${layer} DIRECTORY)
+  add_subdirectory(${folder})
+endforeach()
+
+if(DWELL_TESTS)
+  enable_testing()
+  add_subdirectory(tests)
+endif()

@@ -1,0 +1,50 @@
+#include "base/clock.h"
+
+#include <ctype.h>
+#include <strings.h>
+#include <time.h>
+
+#include "base/containers.h"
+
+static uint64_t read_clock(clockid_t clock)
+{
+	struct timespec now;
+	clock_gettime(clock, &now);
+	return now.tv_sec * NS_PER_S + now.tv_nsec;
+}
+
+uint64_t monotonic_ns(void)
+{
+	return read_clock(CLOCK_MONOTONIC);
+}
+
+uint64_t realtime_ns(void)
+{
+	return read_clock(CLOCK_REALTIME);
+}
+
+struct error *parse_duration(const char *text, uint64_t *duration_ns)
+{
+	static const struct {
+		const char *name;
+		double ns;
+	} units[] = { { "", 1e9 },     { "ns", 1 },	{ "us", 1e3 }, { "µs", 1e3 },
+		      { "ms", 1e6 },   { "s", 1e9 },	{ "m", 60e9 }, { "min", 60e9 },
+		      { "h", 3600e9 }, { "d", 86400e9 } };
+	char *unit;
+	double number = strtod(text, &unit);
+	bool is_number = unit != text && (isdigit((unsigned char)*text) || *text == '.');
+	while (*unit == ' ')
+		unit++;
+	for (size_t i = 0; is_number && i < COUNT_OF(units); i++) {
+		if (strcasecmp(unit, units[i].name) != 0)
+			continue;
+		if (number * units[i].ns > 0x1p61)
+			return error_new("'%s' is too long a time", text);
+		*duration_ns = (uint64_t)(number * units[i].ns + 0.5);
+		return NULL;
+	}
+	return error_new("'%s' is not a length of time\n"
+			 "Give seconds, or a number with a unit: 250ms, 2m, 1h.",
+			 text);
+}

@@ -1,0 +1,15 @@
+/* Time, in nanoseconds. */
+#pragma once
+#include <stdint.h>
+
+#include "base/error.h"
+
+#define NS_PER_US UINT64_C(1000)
+#define NS_PER_MS UINT64_C(1000000)
+#define NS_PER_S UINT64_C(1000000000)
+
+uint64_t monotonic_ns(void);
+uint64_t realtime_ns(void);
+
+/* Reads "2.5" (seconds), or a number with one of ns, us, ms, s, m, h and d. */
+MUST_CHECK struct error *parse_duration(const char *text, uint64_t *duration_ns);

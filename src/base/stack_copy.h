@@ -1,0 +1,44 @@
+/* What an engine takes from a thread, and an unwinder needs. None of it reaches the disk. */
+#pragma once
+#include <stdbool.h>
+#include <stdint.h>
+
+/* Registers go by their DWARF numbers. */
+#if defined(__x86_64__)
+enum {
+	REGISTER_FP = 6,
+	REGISTER_SP = 7,
+	REGISTER_PC = 16,
+	REGISTER_COUNT = 17,
+};
+#else
+#error "dwell runs on x86-64 only"
+#endif
+
+/* A stretch of the thread's memory. A page that could not be read is all zeros. */
+struct stack_segment {
+	uint64_t address;
+	uint32_t size;
+	const uint8_t *bytes;
+};
+
+struct stack_copy {
+	uint64_t registers[REGISTER_COUNT];
+	uint32_t known_registers; /* a bit for each; 0 when there is no user stack */
+	/* From the red zone upwards; then, on a signal stack, the stack that was interrupted. */
+	struct stack_segment segments[2];
+	uint64_t initial_sp; /* the process's sp when its program started, or 0 */
+	bool cut_at_limit;   /* the stack goes on above what was copied */
+	bool in_system_call; /* pc follows a system call instruction */
+
+	const uint64_t *kernel_addresses; /* leaf first */
+	uint32_t kernel_depth;
+};
+
+/* Executable memory of a process. It replaces whatever it overlaps. */
+struct mapping {
+	uint64_t start, end, file_offset;
+	uint64_t device, inode; /* both 0 without a file */
+	uint64_t time_ns;	/* when it was made, on CLOCK_MONOTONIC; 0 if before we looked */
+	const char *path;	/* as the kernel spells it, "[vdso]" and " (deleted)" included */
+};

@@ -1,0 +1,14 @@
+/* The subcommands. Each gets "dwell NAME" as argv[0], and returns the exit status. */
+#pragma once
+
+enum exit_status {
+	EXIT_USAGE = 2,
+	/* `record` leaves the low numbers to the command that it runs. */
+	EXIT_RECORD_FAILED = 125,
+	EXIT_CANNOT_RUN = 126,
+	EXIT_NOT_FOUND = 127,
+};
+
+int record_main(int argc, char **argv);
+int report_main(int argc, char **argv);
+int export_main(int argc, char **argv);

@@ -1,0 +1,7 @@
+/* The first screen, which `record` prints when it is done. */
+#pragma once
+#include <stdio.h>
+
+#include "base/error.h"
+
+MUST_CHECK struct error *print_summary(const char *recording_path, FILE *out);

@@ -1,0 +1,133 @@
+/* What a recording says happened. Times are CLOCK_MONOTONIC. docs/format.md has the encoding. */
+#pragma once
+#include <stdbool.h>
+
+#include "base/thread_state.h"
+#include "recording/dictionary.h"
+
+/* What a blocked thread waits for. Recordings store these values: only append. */
+enum wait_kind {
+	KIND_NONE, /* not blocked */
+	KIND_OTHER,
+	KIND_NETWORK,
+	KIND_DISK,
+	KIND_LOCK,
+	KIND_CONDITION,
+	KIND_PIPE,
+	KIND_POLL,
+	KIND_SLEEP,
+	KIND_CHILD,
+	KIND_PAGE_FAULT,
+	KIND_TERMINAL,
+	KIND_STOPPED,
+	KIND_COUNT,
+};
+
+/* The names that users see and type. KIND_NONE is "". */
+const char *thread_state_name(enum thread_state state);
+const char *wait_kind_name(enum wait_kind kind);
+
+/* Opens a part of the recording that can be read without those before it. */
+struct chunk {
+	uint64_t start_ns;
+	uint64_t realtime_ns; /* the time of day at start_ns, since the Unix epoch */
+	string_id host, boot;
+	string_id engine;
+	string_id version; /* of the dwell that wrote it */
+	words_id title;	   /* the command, or what was attached to */
+	uint32_t frequency_hz;
+	uint32_t cpus;
+};
+
+/* The exact account of one thread from start_ns on, for as long as state_ns adds up to. */
+struct span {
+	thread_id thread;
+	uint32_t next_state; /* enum thread_state: where it stays until its next span */
+	uint64_t start_ns;
+	uint64_t state_ns[STATE_COUNT];
+	uint64_t switches;    /* times it left a CPU */
+	uint64_t preemptions; /* those of them where it was still ready to run */
+	uint64_t lost_samples;
+	uint64_t lost_ns[STATE_COUNT]; /* the weight that those would have had */
+};
+
+static inline uint64_t span_end_ns(const struct span *span)
+{
+	return span->start_ns + span->state_ns[STATE_RUNNING] + span->state_ns[STATE_RUNNABLE] +
+	       span->state_ns[STATE_BLOCKED];
+}
+
+enum sample_flag {
+	SAMPLE_OPEN = 1,	  /* the wait had not ended */
+	SAMPLE_BEGAN_EARLIER = 2, /* the wait was under way when the recording began */
+};
+
+/*
+ * A stack, and the time that it stands for. It was drawn with probability
+ * min(1, duration / threshold), so it weighs the larger of the two, and is exact if that is its
+ * duration. An on-CPU sample has no duration, and the sampling period as its threshold.
+ */
+struct sample {
+	thread_id thread;
+	uint32_t state;	   /* enum thread_state */
+	uint64_t start_ns; /* 0 in an aggregate, which has no time */
+	uint64_t duration_ns;
+	uint64_t threshold_ns;
+	stack_id user_stack, kernel_stack;
+	uint32_t kind;	  /* enum wait_kind */
+	uint32_t flags;	  /* enum sample_flag */
+	uint64_t wait;	  /* the thread's switch count, which identifies a wait */
+	uint64_t merged;  /* in an aggregate, how many samples it sums; else 0 */
+	string_id object; /* what was waited for, if known */
+};
+
+static inline uint64_t sample_weight_ns(const struct sample *sample)
+{
+	return sample->duration_ns > sample->threshold_ns ? sample->duration_ns
+							  : sample->threshold_ns;
+}
+
+static inline bool sample_is_exact(const struct sample *sample)
+{
+	return sample->duration_ns >= sample->threshold_ns;
+}
+
+/* Every thread is accounted for up to this time. The counts are since the checkpoint before. */
+struct checkpoint {
+	uint64_t time_ns;
+	uint64_t steal_ns;     /* taken by a hypervisor, summed over the machine's CPUs */
+	uint64_t lost_threads; /* whose totals are short or missing */
+};
+
+/* Something that the reader should be told about how the recording was made. */
+struct note {
+	string_id text;
+};
+
+/* The recorder finished in good order. */
+struct closing {
+	uint32_t exited;      /* whether the command had ended */
+	uint32_t exit_status; /* if so, as a shell gives it */
+};
+
+enum event_type {
+	EVENT_CHUNK,
+	EVENT_SPAN,
+	EVENT_SAMPLE,
+	EVENT_CHECKPOINT,
+	EVENT_NOTE,
+	EVENT_CLOSING,
+	EVENT_TYPE_COUNT,
+};
+
+struct event {
+	enum event_type type;
+	union {
+		struct chunk chunk;
+		struct span span;
+		struct sample sample;
+		struct checkpoint checkpoint;
+		struct note note;
+		struct closing closing;
+	};
+};

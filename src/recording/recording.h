@@ -1,0 +1,51 @@
+/*
+ * Reads a recording: one that is finished, in progress, cut short or damaged.
+ *
+ * Events stream from the file, so memory follows the dictionary and not the length.
+ */
+#pragma once
+#include "base/error.h"
+#include "recording/events.h"
+
+struct recording {
+	struct dictionary dictionary; /* whole once open; replays leave it as it is */
+	struct chunk first_chunk;
+	uint64_t start_ns, end_ns; /* the first chunk's start; the last checkpoint */
+	uint64_t file_bytes;
+
+	bool complete;		/* it has its closing, and nothing is damaged */
+	bool in_progress;	/* a recorder holds it */
+	uint64_t damaged_bytes; /* skipped as unreadable; a cut last block does not count */
+	struct closing closing;
+	string_id *notes; /* stb_ds array, without repeats */
+	uint64_t steal_ns, lost_threads;
+
+	struct recording_source *source;
+};
+
+/* Fails for a file that is empty, foreign, too new, or has nothing readable. */
+MUST_CHECK struct error *recording_open(const char *path, struct recording **result);
+/* Takes over the descriptor. `name` is for messages. */
+MUST_CHECK struct error *recording_open_fd(int fd, const char *name, struct recording **result);
+/* Accepts NULL. */
+void recording_close(struct recording *recording);
+
+static inline void recording_cleanup(struct recording **recording)
+{
+	recording_close(*recording);
+}
+
+typedef void event_visitor(void *context, const struct event *event);
+
+/*
+ * Visits the events that the file had when it was opened, with what it leaves implied spelt out:
+ *
+ * - A thread's spans come in order and do not overlap. They leave gaps only where the file is
+ *   damaged, and reach end_ns unless the thread was gone by then.
+ * - Each wait comes once. One that never ended has SAMPLE_OPEN, and lasts as far as is known.
+ *
+ * Samples are in no particular order. Spans and samples may reach outside start_ns and end_ns.
+ * Every number refers to an entry, every enum is in range, and no time or length exceeds 2^61.
+ */
+MUST_CHECK struct error *recording_replay(struct recording *recording, event_visitor *visit,
+					  void *context);

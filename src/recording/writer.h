@@ -1,0 +1,21 @@
+/* Appends events to a recording. */
+#pragma once
+#include "base/error.h"
+#include "recording/events.h"
+
+struct writer;
+
+/* Borrows the descriptor and the dictionary. Entries are written when an event first needs them. */
+struct writer *writer_create(int fd, const struct dictionary *dictionary);
+/* Does not flush. Accepts NULL. */
+void writer_destroy(struct writer *writer);
+
+/* The first event is a chunk. After a failed write, events are dropped and every flush fails. */
+void writer_add(struct writer *writer, const struct event *event);
+/* Writes a process or thread now, because it is new or has changed. */
+void writer_restate(struct writer *writer, enum table table, uint32_t id);
+MUST_CHECK struct error *writer_flush(struct writer *writer);
+
+uint64_t writer_file_bytes(const struct writer *writer);
+/* Before compression. */
+uint64_t writer_chunk_bytes(const struct writer *writer);

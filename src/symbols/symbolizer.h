@@ -1,0 +1,83 @@
+/*
+ * Turns copies of stacks into named frames.
+ *
+ * Binaries belong to the target, so they are parsed in a worker process that has dropped its
+ * privileges. This side only tracks address spaces and opens files. No call blocks on the worker;
+ * if that dies or hangs it is restarted without the module that it was reading.
+ *
+ * Tell it of mappings, forks, execs and stacks in the order in which they happened. Pids are those
+ * of dwell's own namespace.
+ */
+#pragma once
+#include <poll.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "base/stack_copy.h"
+#include "base/stack_end.h"
+
+enum symbol_origin {
+	SYMBOL_NATIVE,
+	SYMBOL_KERNEL,
+	SYMBOL_JIT,
+};
+
+/* One function at one address. Strings are never NULL; what is not known is "" or 0. */
+struct symbol {
+	enum symbol_origin origin;
+	const char *function; /* demangled, with no parameters; else "library+0xSTART" */
+	const char *file;
+	uint32_t line;
+	const char *module_path;
+	const char *build_id; /* in hex */
+	uint64_t file_offset; /* of the instruction; in a caller, of the call's last byte */
+	bool inlined;	      /* into the frame before it */
+	bool unnamed;	      /* `function` is made up from the address */
+};
+
+/* Frames are the numbers that symbolizer_sink.symbol returned, root first. */
+struct named_stack {
+	enum stack_end end;
+	const uint32_t *user, *kernel;
+	size_t user_depth, kernel_depth;
+};
+
+/* Called from symbolizer_pump() alone. What they are given lasts for the call. */
+struct symbolizer_sink {
+	void *context;
+	/* A symbol is new. Returns the caller's number for it. */
+	uint32_t (*symbol)(void *context, const struct symbol *symbol);
+	/* Exactly once for each accepted stack, in the order of submission. */
+	void (*stack)(void *context, const struct named_stack *stack);
+	/* Something that the user should know, such as why kernel frames have no names. */
+	void (*note)(void *context, const char *text);
+};
+
+/* The worker is `program` run with this one argument. Its main() calls symbolizer_worker_main(). */
+#define SYMBOLIZER_WORKER_ARGUMENT "--symbolizer-worker"
+int symbolizer_worker_main(void);
+
+struct symbolizer;
+
+MUST_CHECK struct error *symbolizer_create(const char *program, const struct symbolizer_sink *sink,
+					   struct symbolizer **result);
+/* Ends the worker. Stacks that are still pending get no answer. Accepts NULL. */
+void symbolizer_destroy(struct symbolizer *symbolizer);
+
+/* Opens the file at once, while it is still there. The process may be gone already. */
+void symbolizer_map(struct symbolizer *symbolizer, pid_t pid, const struct mapping *mapping);
+void symbolizer_fork(struct symbolizer *symbolizer, pid_t parent, pid_t child);
+/* The process starts again with no mappings. */
+void symbolizer_exec(struct symbolizer *symbolizer, pid_t pid);
+/* Forgets the process. Its pending stacks are still answered. */
+void symbolizer_exit(struct symbolizer *symbolizer, pid_t pid);
+
+/* Queues a copy of the stack. Returns false, and drops it, when the backlog is full. */
+MUST_CHECK bool symbolizer_submit(struct symbolizer *symbolizer, pid_t pid,
+				  const struct stack_copy *stack);
+size_t symbolizer_pending(const struct symbolizer *symbolizer);
+
+/* Sends and receives what it can. Call it when symbolizer_pollfd() is ready, and each second. */
+void symbolizer_pump(struct symbolizer *symbolizer);
+struct pollfd symbolizer_pollfd(const struct symbolizer *symbolizer);
