@@ -125,6 +125,9 @@ static inline const char *dictionary_text(const struct dictionary *dictionary, s
 
 /* Finds or adds. A process or thread that is there already takes on the rest of `entry`. */
 uint32_t dictionary_add(struct dictionary *dictionary, enum table table, const void *entry);
+/* These two return -1 for what is not there. */
+int64_t dictionary_find(struct dictionary *dictionary, enum table table, const void *entry);
+int64_t dictionary_find_string(struct dictionary *dictionary, const char *text);
 string_id dictionary_add_string(struct dictionary *dictionary, const char *text);
 stack_id dictionary_add_call(struct dictionary *dictionary, stack_id callers, frame_id leaf);
 words_id dictionary_add_word(struct dictionary *dictionary, words_id before, const char *word);

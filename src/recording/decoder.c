@@ -1,0 +1,180 @@
+#include "recording/decoder.h"
+
+#include <string.h>
+
+#include "base/containers.h"
+#include "recording/block.h"
+#include "recording/schema.h"
+
+struct decoder {
+	const struct decoding *decoding;
+	uint32_t *ids[TABLE_COUNT];    /* the dictionary's number for each of the chunk's */
+	uint32_t *depths[TABLE_COUNT]; /* of each of the dictionary's entries in its list */
+	bool chunk_opened;
+	uint64_t last_time_ns;
+	uint64_t unknown_tag; /* one that must be understood */
+};
+
+static void start_chunk(struct decoder *decoder)
+{
+	for (int table = 0; table < TABLE_COUNT; table++) {
+		array_clear(decoder->ids[table]);
+		arrput(decoder->ids[table], 0);
+	}
+	decoder->chunk_opened = false;
+}
+
+static bool read_field(struct decoder *decoder, const struct field *field,
+		       struct byte_reader *payload, void *record)
+{
+	void *at = (char *)record + field->offset;
+	if (field->type == FIELD_TIME) {
+		decoder->last_time_ns += bytes_left(payload) ? read_signed_varint(payload) : 0;
+		*(uint64_t *)at = decoder->last_time_ns;
+		return decoder->last_time_ns <= MAX_AMOUNT;
+	}
+	uint64_t value = bytes_left(payload) ? read_varint(payload) : 0;
+	switch (field->type) {
+	case FIELD_REFERENCE:
+		if (value >= arrlenu(decoder->ids[field->limit]))
+			return false;
+		*(uint32_t *)at = decoder->ids[field->limit][value];
+		return true;
+	case FIELD_U32:
+		*(uint32_t *)at = value;
+		return value <= (field->limit ? field->limit - 1U : UINT32_MAX);
+	default:
+		*(uint64_t *)at = value;
+		return field->type == FIELD_U64 || value <= MAX_AMOUNT;
+	}
+}
+
+static bool read_fields(struct decoder *decoder, const struct schema *schema,
+			struct byte_reader *payload, void *record)
+{
+	for (const struct field *field = schema->fields; field->type; field++)
+		if (!read_field(decoder, field, payload, record))
+			return false;
+	return !payload->failed;
+}
+
+static int64_t read_string(struct decoder *decoder, struct byte_reader *payload)
+{
+	struct dictionary *dictionary = decoder->decoding->dictionary;
+	size_t size = bytes_left(payload);
+	if (size > MAX_STRING_BYTES)
+		return -1;
+	AUTO_FREE char *text = xstrndup((const char *)payload->at, size);
+	return decoder->decoding->fill_dictionary ? dictionary_add_string(dictionary, text)
+						  : dictionary_find_string(dictionary, text);
+}
+
+static int64_t read_entry(struct decoder *decoder, enum table table, struct byte_reader *payload)
+{
+	struct dictionary *dictionary = decoder->decoding->dictionary;
+	union entry entry;
+	memset(&entry, 0, sizeof entry);
+	if (!read_fields(decoder, &table_schemas[table], payload, &entry))
+		return -1;
+	if (!decoder->decoding->fill_dictionary)
+		return dictionary_find(dictionary, table, &entry);
+
+	uint32_t predecessor = entry_predecessor(table, &entry);
+	uint32_t depth = 1 + (predecessor ? decoder->depths[table][predecessor] : 0);
+	if (depth > MAX_DEPTH)
+		return -1;
+	uint32_t id = dictionary_add(dictionary, table, &entry);
+	while (arrlenu(decoder->depths[table]) <= id)
+		arrput(decoder->depths[table], depth);
+	return id;
+}
+
+static bool is_sound(const struct event *event)
+{
+	if (event->type == EVENT_SPAN)
+		return event->span.thread && span_end_ns(&event->span) <= MAX_AMOUNT;
+	if (event->type == EVENT_SAMPLE)
+		return event->sample.thread &&
+		       event->sample.start_ns + event->sample.duration_ns <= MAX_AMOUNT;
+	return true;
+}
+
+static bool read_event(struct decoder *decoder, enum event_type type, struct byte_reader *payload)
+{
+	struct event event = { .type = type };
+	if (decoder->chunk_opened == (type == EVENT_CHUNK))
+		return false; /* it comes first, and once */
+	if (!read_fields(decoder, &event_schemas[type], payload, &event) || !is_sound(&event))
+		return false;
+	decoder->chunk_opened = true;
+	decoder->decoding->visit(decoder->decoding->context, &event);
+	return true;
+}
+
+static bool read_record(struct decoder *decoder, uint64_t tag, struct byte_reader *payload)
+{
+	for (int type = 0; type < EVENT_TYPE_COUNT; type++)
+		if (tag == event_schemas[type].tag)
+			return read_event(decoder, type, payload);
+	for (int table = 0; table < TABLE_COUNT; table++) {
+		if (tag != table_schemas[table].tag)
+			continue;
+		int64_t id = table == TABLE_STRING ? read_string(decoder, payload)
+						   : read_entry(decoder, table, payload);
+		if (id >= 0)
+			arrput(decoder->ids[table], id);
+		return id >= 0;
+	}
+	if (tag & TAG_MUST_UNDERSTAND)
+		decoder->unknown_tag = tag;
+	return !decoder->unknown_tag;
+}
+
+static bool read_block(struct decoder *decoder, struct byte_reader *records)
+{
+	decoder->last_time_ns = 0;
+	while (bytes_left(records)) {
+		uint64_t tag = read_varint(records), size = read_varint(records);
+		const uint8_t *bytes = read_bytes(records, size);
+		if (records->failed)
+			return false;
+		struct byte_reader payload = byte_reader_of(bytes, size);
+		if (!read_record(decoder, tag, &payload))
+			return false;
+	}
+	return true;
+}
+
+struct error *decode_file(const struct decoding *decoding, uint64_t *damaged_bytes)
+{
+	struct decoder decoder = { .decoding = decoding };
+	AUTO(block_reader_deinit) struct block_reader blocks;
+	block_reader_init(&blocks, decoding->fd, decoding->file_bytes);
+
+	uint64_t unusable_bytes = 0, damaged_at_chunk = 0;
+	bool in_chunk = false;
+	for (struct block block; !decoder.unknown_tag && block_reader_next(&blocks, &block);) {
+		if (block.starts_chunk) {
+			start_chunk(&decoder);
+			damaged_at_chunk = blocks.damaged_bytes;
+			in_chunk = true;
+		}
+		in_chunk = in_chunk && blocks.damaged_bytes == damaged_at_chunk &&
+			   read_block(&decoder, &block.records);
+		if (!in_chunk)
+			unusable_bytes += block.file_bytes;
+	}
+	*damaged_bytes = blocks.damaged_bytes + unusable_bytes;
+	for (int table = 0; table < TABLE_COUNT; table++) {
+		arrfree(decoder.ids[table]);
+		arrfree(decoder.depths[table]);
+	}
+
+	if (blocks.errnum)
+		return error_errno(blocks.errnum, "cannot read %s", decoding->name);
+	if (decoder.unknown_tag)
+		return error_new("%s is from a newer dwell (it has records of type %ju)\n"
+				 "Upgrade dwell to read it.",
+				 decoding->name, (uintmax_t)decoder.unknown_tag);
+	return NULL;
+}

@@ -1,0 +1,16 @@
+/* One pass over a file: the events just as they were written, with the dictionary's numbers. */
+#pragma once
+#include "recording/recording.h"
+
+struct decoding {
+	int fd;
+	const char *name;
+	uint64_t file_bytes;
+	struct dictionary *dictionary;
+	bool fill_dictionary; /* else an earlier pass has */
+	event_visitor *visit;
+	void *context;
+};
+
+/* Damage costs the rest of its chunk, which may refer to entries that were lost with it. */
+MUST_CHECK struct error *decode_file(const struct decoding *decoding, uint64_t *damaged_bytes);

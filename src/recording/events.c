@@ -1,0 +1,31 @@
+#include "recording/events.h"
+
+const char *thread_state_name(enum thread_state state)
+{
+	static const char *const names[STATE_COUNT] = {
+		[STATE_RUNNING] = "running",
+		[STATE_RUNNABLE] = "runnable",
+		[STATE_BLOCKED] = "blocked",
+	};
+	return names[state];
+}
+
+const char *wait_kind_name(enum wait_kind kind)
+{
+	static const char *const names[KIND_COUNT] = {
+		[KIND_NONE] = "",
+		[KIND_OTHER] = "other",
+		[KIND_NETWORK] = "network",
+		[KIND_DISK] = "disk",
+		[KIND_LOCK] = "lock",
+		[KIND_CONDITION] = "condition",
+		[KIND_PIPE] = "pipe",
+		[KIND_POLL] = "poll",
+		[KIND_SLEEP] = "sleep",
+		[KIND_CHILD] = "child",
+		[KIND_PAGE_FAULT] = "page-fault",
+		[KIND_TERMINAL] = "terminal",
+		[KIND_STOPPED] = "stopped",
+	};
+	return names[kind];
+}

@@ -1,0 +1,107 @@
+#include "recording/output_file.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/clock.h"
+#include "base/memory.h"
+
+bool output_file_is_held(int fd)
+{
+	struct flock lock = { .l_type = F_RDLCK };
+	return fcntl(fd, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+}
+
+void give_to_sudo_user(int fd)
+{
+	const char *uid = getenv("SUDO_UID"), *gid = getenv("SUDO_GID");
+	/* This fails on a file system without owners, where it does not matter. */
+	if (geteuid() == 0 && uid && gid)
+		(void)!fchown(fd, strtoul(uid, NULL, 10), strtoul(gid, NULL, 10));
+}
+
+/* Whether what has the name now may be replaced. */
+static struct error *check_existing(struct output_file *file)
+{
+	struct stat status;
+	if (fstatat(file->folder, file->name, &status, AT_SYMLINK_NOFOLLOW) < 0)
+		return errno == ENOENT ? NULL : error_errno(errno, "cannot create %s", file->path);
+	if (S_ISLNK(status.st_mode))
+		return error_new("%s is a symbolic link\nName the file itself with -o.",
+				 file->path);
+	file->is_device = S_ISCHR(status.st_mode) && !file->temporary;
+	if (file->is_device)
+		return NULL;
+	if (!S_ISREG(status.st_mode))
+		return error_new("%s is not a regular file", file->path);
+
+	AUTO_CLOSE int fd =
+		openat(file->folder, file->name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
+	if (fd >= 0 && output_file_is_held(fd))
+		return error_new("%s is being recorded to\nChoose another file with -o.",
+				 file->path);
+	return NULL;
+}
+
+struct error *output_file_init(struct output_file *file, const char *path)
+{
+	const char *slash = strrchr(path, '/');
+	AUTO_FREE char *folder = slash ? xstrndup(path, slash + 1 - path) : xstrdup(".");
+	*file = (struct output_file){ .fd = -1,
+				      .folder = open(folder, O_PATH | O_DIRECTORY | O_CLOEXEC),
+				      .path = path,
+				      .name = slash ? slash + 1 : path };
+	if (file->folder < 0)
+		return error_errno(errno, "cannot create %s", path);
+	if (!*file->name)
+		return error_new("'%s' does not name a file", path);
+	TRY(check_existing(file));
+
+	const int flags = O_WRONLY | O_NOFOLLOW | O_NOCTTY | O_CLOEXEC;
+	if (file->is_device) {
+		struct stat status;
+		file->fd = openat(file->folder, file->name, flags | O_NONBLOCK);
+		if (file->fd < 0 || fstat(file->fd, &status) < 0)
+			return error_errno(errno, "cannot open %s", path);
+		if (!S_ISCHR(status.st_mode) || isatty(file->fd))
+			return error_new("%s cannot hold a recording", path);
+		return NULL;
+	}
+
+	AUTO_FREE char *temporary = xasprintf(".dwell-%d-%jx", getpid(), (uintmax_t)monotonic_ns());
+	file->fd = openat(file->folder, temporary, flags | O_CREAT | O_EXCL | O_APPEND, 0600);
+	if (file->fd < 0)
+		return error_errno(errno, "cannot create %s", path);
+	file->temporary = TAKE(temporary);
+	fchmod(file->fd, 0600); /* whatever the umask */
+	give_to_sudo_user(file->fd);
+	if (fcntl(file->fd, F_SETLK, &(struct flock){ .l_type = F_WRLCK }) < 0)
+		return error_errno(errno, "cannot lock %s", path);
+	return NULL;
+}
+
+struct error *output_file_place(struct output_file *file)
+{
+	if (file->is_device)
+		return NULL;
+	TRY(check_existing(file));
+	AUTO_FREE char *old = xasprintf("%s.old", file->name);
+	if (renameat(file->folder, file->name, file->folder, old) < 0 && errno != ENOENT)
+		return error_errno(errno, "cannot keep %s as %s", file->path, old);
+	if (renameat(file->folder, file->temporary, file->folder, file->name) < 0)
+		return error_errno(errno, "cannot create %s", file->path);
+	free(TAKE(file->temporary));
+	return NULL;
+}
+
+void output_file_deinit(struct output_file *file)
+{
+	if (file->temporary)
+		unlinkat(file->folder, file->temporary, 0);
+	free(file->temporary);
+	cleanup_close(&file->fd);
+	cleanup_close(&file->folder);
+	*file = (struct output_file){ .fd = -1, .folder = -1 };
+}

@@ -1,0 +1,73 @@
+#include "recording/schema.h"
+
+/* clang-format off */
+#define FIELDS(...) (const struct field[]){ __VA_ARGS__, { 0, FIELD_END, 0 } }
+#define U32(member) { offsetof(RECORD, member), FIELD_U32, 0 }
+#define ENUM(member, count) { offsetof(RECORD, member), FIELD_U32, count }
+#define U64(member) { offsetof(RECORD, member), FIELD_U64, 0 }
+#define AMOUNT(member) { offsetof(RECORD, member), FIELD_AMOUNT, 0 }
+#define TIME(member) { offsetof(RECORD, member), FIELD_TIME, 0 }
+#define REFERENCE(member, table) { offsetof(RECORD, member), FIELD_REFERENCE, table }
+#define STRING(member) REFERENCE(member, TABLE_STRING)
+#define BY_STATE(member) \
+	AMOUNT(member[STATE_RUNNING]), AMOUNT(member[STATE_RUNNABLE]), AMOUNT(member[STATE_BLOCKED])
+
+const struct schema table_schemas[TABLE_COUNT] = {
+	[TABLE_STRING] = { 1, NULL, sizeof(struct dictionary_string), 0 },
+#define RECORD struct module
+	[TABLE_MODULE] = { 3, FIELDS(STRING(path), STRING(build_id)),
+			   sizeof(RECORD), sizeof(RECORD) },
+#undef RECORD
+#define RECORD struct frame
+	[TABLE_FRAME] = { 5, FIELDS(STRING(function), REFERENCE(module, TABLE_MODULE),
+				    U64(file_offset), STRING(file), U32(line), U32(flags),
+				    ENUM(type, FRAME_TYPE_COUNT), ENUM(end, STACK_END_COUNT)),
+			  sizeof(RECORD), sizeof(RECORD) },
+#undef RECORD
+#define RECORD struct stack
+	[TABLE_STACK] = { 7, FIELDS(REFERENCE(callers, TABLE_STACK), REFERENCE(leaf, TABLE_FRAME)),
+			  sizeof(RECORD), sizeof(RECORD) },
+#undef RECORD
+#define RECORD struct words
+	[TABLE_WORDS] = { 9, FIELDS(REFERENCE(before, TABLE_WORDS), STRING(last)),
+			  sizeof(RECORD), sizeof(RECORD) },
+#undef RECORD
+#define RECORD struct process
+	[TABLE_PROCESS] = { 11, FIELDS(STRING(host), STRING(boot), U32(pid), TIME(start_ns),
+				       U32(ppid), U32(ns_pid), STRING(executable),
+				       REFERENCE(argv, TABLE_WORDS), U32(flags)),
+			    sizeof(RECORD), offsetof(RECORD, ppid) },
+#undef RECORD
+#define RECORD struct thread
+	[TABLE_THREAD] = { 13, FIELDS(REFERENCE(process, TABLE_PROCESS), U32(tid), TIME(start_ns),
+				      U32(ns_tid), STRING(name)),
+			   sizeof(RECORD), offsetof(RECORD, ns_tid) },
+#undef RECORD
+};
+
+#define RECORD struct event
+const struct schema event_schemas[EVENT_TYPE_COUNT] = {
+	[EVENT_CHUNK] = { .tag = 15, .fields = FIELDS(
+		TIME(chunk.start_ns), U64(chunk.realtime_ns), STRING(chunk.host),
+		STRING(chunk.boot), STRING(chunk.engine), STRING(chunk.version),
+		REFERENCE(chunk.title, TABLE_WORDS), U32(chunk.frequency_hz), U32(chunk.cpus)) },
+	[EVENT_SPAN] = { .tag = 17, .fields = FIELDS(
+		REFERENCE(span.thread, TABLE_THREAD), TIME(span.start_ns),
+		ENUM(span.next_state, STATE_GONE + 1), BY_STATE(span.state_ns),
+		AMOUNT(span.switches), AMOUNT(span.preemptions), AMOUNT(span.lost_samples),
+		BY_STATE(span.lost_ns)) },
+	[EVENT_SAMPLE] = { .tag = 19, .fields = FIELDS(
+		REFERENCE(sample.thread, TABLE_THREAD), ENUM(sample.state, STATE_COUNT),
+		TIME(sample.start_ns), AMOUNT(sample.duration_ns), AMOUNT(sample.threshold_ns),
+		REFERENCE(sample.user_stack, TABLE_STACK),
+		REFERENCE(sample.kernel_stack, TABLE_STACK), ENUM(sample.kind, KIND_COUNT),
+		U64(sample.wait), U32(sample.flags), AMOUNT(sample.merged),
+		STRING(sample.object)) },
+	[EVENT_CHECKPOINT] = { .tag = 21, .fields = FIELDS(
+		TIME(checkpoint.time_ns), AMOUNT(checkpoint.steal_ns),
+		AMOUNT(checkpoint.lost_threads)) },
+	[EVENT_NOTE] = { .tag = 22, .fields = FIELDS(STRING(note.text)) },
+	[EVENT_CLOSING] = { .tag = 25, .fields = FIELDS(
+		ENUM(closing.exited, 2), U32(closing.exit_status)) },
+};
+/* clang-format on */

@@ -1,0 +1,59 @@
+/* The layout of every record, as tables that the writer and the reader share. */
+#pragma once
+#include "recording/events.h"
+
+enum field_type {
+	FIELD_END,
+	FIELD_U32,	 /* below `limit`, if that is not 0 */
+	FIELD_U64,	 /* any value */
+	FIELD_AMOUNT,	 /* at most MAX_AMOUNT */
+	FIELD_TIME,	 /* an amount, stored as its distance from the time before */
+	FIELD_REFERENCE, /* to an entry of the table `limit` */
+};
+
+struct field {
+	uint16_t offset;
+	uint8_t type;
+	uint8_t limit;
+};
+
+struct schema {
+	uint32_t tag;
+	const struct field *fields; /* in file order; a later release may only append */
+	/* Of a table's entries: their size, and how much of their start identifies them. */
+	size_t size, key_size;
+};
+
+#define MAX_AMOUNT (UINT64_C(1) << 61)
+#define MAX_STRING_BYTES (128 << 10)
+#define MAX_DEPTH 65536 /* frames in a stack, or words in a command line */
+
+/* A reader that does not know a tag with this bit must refuse the file. */
+#define TAG_MUST_UNDERSTAND 1
+
+extern const struct schema table_schemas[TABLE_COUNT];
+extern const struct schema event_schemas[EVENT_TYPE_COUNT];
+
+/* Room for an entry of any table but the strings. */
+union entry {
+	struct module module;
+	struct frame frame;
+	struct stack stack;
+	struct words words;
+	struct process process;
+	struct thread thread;
+};
+
+static inline void *dictionary_entry(const struct dictionary *dictionary, enum table table,
+				     uint32_t id)
+{
+	return (char *)dictionary->tables[table] + id * table_schemas[table].size;
+}
+
+/* Stacks and command lines are lists: the entry that this one follows. 0 in other tables. */
+static inline uint32_t entry_predecessor(enum table table, const void *entry)
+{
+	if (table == TABLE_STACK)
+		return ((const struct stack *)entry)->callers;
+	return table == TABLE_WORDS ? ((const struct words *)entry)->before : 0;
+}
