@@ -1,0 +1,14 @@
+/* A stack_copy as bytes, for the backlog and the way to the worker. */
+#pragma once
+#include "base/bytes.h"
+#include "base/stack_copy.h"
+
+enum {
+	MAX_KERNEL_FRAMES = 256
+};
+
+void put_stack_copy(uint8_t **buffer, const struct stack_copy *stack);
+
+/* The result points into the reader's bytes and into `kernel_addresses`. */
+void read_stack_copy(struct byte_reader *reader, uint64_t kernel_addresses[MAX_KERNEL_FRAMES],
+		     struct stack_copy *stack);

@@ -1,0 +1,122 @@
+#include "symbols/tracker/files.h"
+
+#include <elf.h>
+#include <fcntl.h>
+#include <inttypes.h>
+#include <linux/openat2.h>
+#include <string.h>
+#include <sys/syscall.h>
+
+#include "base/containers.h"
+#include "symbols/protocol.h"
+
+struct root {
+	int fd;
+	unsigned references;
+	uint64_t mount_id, inode;
+};
+
+struct root *root_of_process(struct root_table *table, pid_t pid)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/root", pid);
+	AUTO_CLOSE int fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	struct statx status;
+	if (fd < 0 || statx(fd, "", AT_EMPTY_PATH, STATX_INO | STATX_MNT_ID, &status) != 0)
+		return NULL;
+	array_each(known, table->roots)
+		if ((*known)->mount_id == status.stx_mnt_id && (*known)->inode == status.stx_ino)
+			return root_retain(*known);
+	if (arrlenu(table->roots) >= table->limit)
+		return NULL;
+	struct root *root = xcalloc(1, sizeof *root);
+	*root = (struct root){ take_fd(&fd), 1, status.stx_mnt_id, status.stx_ino };
+	arrput(table->roots, root);
+	return root;
+}
+
+struct root *root_retain(struct root *root)
+{
+	if (root)
+		root->references++;
+	return root;
+}
+
+void root_release(struct root_table *table, struct root *root)
+{
+	if (!root || --root->references)
+		return;
+	for (ptrdiff_t i = 0; i < arrlen(table->roots); i++)
+		if (table->roots[i] == root)
+			arrdelswap(table->roots, i);
+	close(root->fd);
+	free(root);
+}
+
+/* Without a root, the path is resolved in ours. */
+static int locate_regular_file(const struct root *root, const char *path, struct stat *status)
+{
+	struct open_how how = { .flags = O_PATH | O_CLOEXEC,
+				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
+	AUTO_CLOSE int handle = root ? syscall(SYS_openat2, root->fd, path, &how, sizeof how)
+				     : open(path, O_PATH | O_CLOEXEC);
+	if (handle < 0 || fstat(handle, status) != 0 || !S_ISREG(status->st_mode))
+		return -1;
+	return take_fd(&handle);
+}
+
+int locate_mapped_file(pid_t pid, const struct root *root, const struct mapping *mapping,
+		       struct stat *status)
+{
+	char by_range[80], program[32];
+	snprintf(by_range, sizeof by_range, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid,
+		 mapping->start, mapping->end);
+	snprintf(program, sizeof program, "/proc/%d/exe", pid);
+	const struct {
+		const struct root *root;
+		const char *path;
+	} places[] = {
+		{ NULL, by_range },
+		{ root, mapping->path },
+		{ NULL, mapping->path }, /* /proc/PID/maps spells a chroot's files from outside */
+		{ NULL, program },	 /* unlike map_files, it needs no capability */
+	};
+	for (size_t i = 0; i < COUNT_OF(places); i++) {
+		AUTO_CLOSE int handle = locate_regular_file(places[i].root, places[i].path, status);
+		/* On overlayfs and btrfs, st_dev is not the device that the mapping reports. */
+		if (handle >= 0 && status->st_ino == mapping->inode)
+			return take_fd(&handle);
+	}
+	return -1;
+}
+
+int open_located_file(int handle)
+{
+	char path[32];
+	snprintf(path, sizeof path, "/proc/self/fd/%d", handle);
+	/* Without O_NONBLOCK, a lease on the file would hold us up. */
+	return open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
+}
+
+static int open_elf_file(const struct root *root, const char *path)
+{
+	struct stat status;
+	AUTO_CLOSE int handle = locate_regular_file(root, path, &status);
+	/* Files in /proc have no size, and reading some of them blocks or has effects. */
+	if (handle < 0 || status.st_size < (off_t)sizeof(Elf64_Ehdr))
+		return -1;
+	AUTO_CLOSE int fd = open_located_file(handle);
+	char magic[SELFMAG];
+	if (fd < 0 || pread(fd, magic, SELFMAG, 0) != SELFMAG ||
+	    memcmp(magic, ELFMAG, SELFMAG) != 0)
+		return -1;
+	return take_fd(&fd);
+}
+
+int open_debug_file(const struct root *root, const char *name)
+{
+	if (strstr(name, ".."))
+		return -1;
+	AUTO_FREE char *path = xasprintf(DEBUG_DIRECTORY "%s", name);
+	int fd = root ? open_elf_file(root, path) : -1;
+	return fd >= 0 ? fd : open_elf_file(NULL, path);
+}

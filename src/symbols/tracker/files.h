@@ -1,0 +1,31 @@
+/*
+ * Opening the target's files with our rights, safely: a path is first resolved to a handle that
+ * opens nothing, and only a regular file is then opened. Descriptors are -1 on failure.
+ */
+#pragma once
+#include <sys/stat.h>
+#include <sys/types.h>
+
+#include "base/stack_copy.h"
+
+/* A process's root directory. It is shared, and stays usable after its processes have gone. */
+struct root;
+
+struct root_table {
+	struct root **roots;
+	size_t limit;
+};
+
+/* A new reference, or NULL if the process has gone or is not ours, or the table is full. */
+struct root *root_of_process(struct root_table *table, pid_t pid);
+/* Both accept NULL. */
+struct root *root_retain(struct root *root);
+void root_release(struct root_table *table, struct root *root);
+
+/* An O_PATH handle on the regular file behind the mapping. `root` may be NULL. */
+int locate_mapped_file(pid_t pid, const struct root *root, const struct mapping *mapping,
+		       struct stat *status);
+int open_located_file(int handle);
+
+/* Opens an ELF file below DEBUG_DIRECTORY, in `root` or else in ours. `name` is untrusted. */
+int open_debug_file(const struct root *root, const char *name);

@@ -1,0 +1,215 @@
+#include "symbols/tracker/modules.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <sys/resource.h>
+
+#include "base/clock.h"
+#include "base/containers.h"
+
+enum {
+	MAX_UNUSED_MODULES = 128,
+	MAX_OPEN_MODULES = 8192,
+};
+
+void module_table_init(struct module_table *table)
+{
+	struct rlimit files = { .rlim_cur = 1024 };
+	getrlimit(RLIMIT_NOFILE, &files);
+	size_t limit = MIN(files.rlim_cur / 4, (rlim_t)MAX_OPEN_MODULES);
+	*table = (struct module_table){ .open_limit = limit, .roots.limit = limit / 4 };
+}
+
+static struct module_key key_of(const struct mapping *mapping)
+{
+	return (struct module_key){ mapping->device, mapping->inode };
+}
+
+static void close_file(struct module_table *table, struct module *module)
+{
+	if (module->fd < 0)
+		return;
+	close(take_fd(&module->fd));
+	table->open_count--;
+}
+
+static void drop(struct module_table *table, struct module *module)
+{
+	struct module_key key = key_of(&module->mapping);
+	if (hmget(table->by_file, key) == module)
+		(void)hmdel(table->by_file, key);
+	(void)hmdel(table->by_id, module->id);
+	if (module->sent_to)
+		arrput(table->dropped_ids, module->id);
+	table->unused_count--;
+	close_file(table, module);
+	root_release(&table->roots, module->root);
+	free((char *)module->mapping.path);
+	free(module);
+}
+
+void module_table_deinit(struct module_table *table)
+{
+	while (hmlen(table->by_id))
+		drop(table, table->by_id[0].value);
+	hmfree(table->by_id);
+	hmfree(table->by_file);
+	arrfree(table->roots.roots);
+	arrfree(table->dropped_ids);
+}
+
+static bool is_unused(const struct module *module)
+{
+	return !module->references;
+}
+
+static bool is_open(const struct module *module)
+{
+	return module->fd >= 0;
+}
+
+/* A worker that has the file keeps it mapped, so ours matters only after a restart. */
+static bool is_open_but_spare(const struct module *module)
+{
+	return is_open(module) && (module->sent_to || is_unused(module));
+}
+
+static struct module *least_recent(struct module_table *table, bool (*fits)(const struct module *))
+{
+	struct module *oldest = NULL;
+	map_each(entry, table->by_id)
+		if (fits(entry->value) && (!oldest || entry->value->last_use < oldest->last_use))
+			oldest = entry->value;
+	return oldest;
+}
+
+static void keep_open(struct module_table *table, struct module *module, int handle)
+{
+	if (table->open_count >= table->open_limit) {
+		struct module *victim =
+			least_recent(table, is_open_but_spare) ?: least_recent(table, is_open);
+		if (victim)
+			close_file(table, victim);
+	}
+	module->fd = open_located_file(handle);
+	table->open_count += is_open(module);
+}
+
+static uint64_t to_ns(struct timespec time)
+{
+	return time.tv_sec * NS_PER_S + time.tv_nsec;
+}
+
+/* ctime is left out: a rename or an unlink changes it too. */
+static bool same_contents(const struct stat *a, const struct stat *b)
+{
+	return a->st_ino == b->st_ino && a->st_size == b->st_size &&
+	       to_ns(a->st_mtim) == to_ns(b->st_mtim);
+}
+
+/* mtime alone could have been set to any date, and ctime alone may be a chmod. */
+static bool written_since(const struct stat *status, const struct mapping *mapping)
+{
+	if (!mapping->time_ns)
+		return false;
+	uint64_t age_ns = monotonic_ns() - mapping->time_ns, now_ns = realtime_ns();
+	uint64_t written_ns = MIN(to_ns(status->st_mtim), to_ns(status->st_ctim));
+	/* A date in the future comes from a file server's clock, and says nothing. */
+	return written_ns > now_ns - age_ns && written_ns <= now_ns;
+}
+
+static struct module *add_module(struct module_table *table, const struct mapping *mapping,
+				 enum module_access access)
+{
+	struct module *module = xcalloc(1, sizeof *module);
+	*module = (struct module){
+		.id = ++table->last_id, .access = access, .fd = -1, .mapping = *mapping
+	};
+	const char *deleted = strstr(mapping->path, " (deleted)");
+	module->mapping.path = xstrndup(mapping->path, deleted ? (size_t)(deleted - mapping->path)
+							       : MAX_TEXT_BYTES);
+	hmput(table->by_id, module->id, module);
+	hmput(table->by_file, key_of(mapping), module);
+	table->unused_count++;
+	return module;
+}
+
+static struct module *find_or_add(struct module_table *table, pid_t pid, struct root *root,
+				  const struct mapping *mapping)
+{
+	struct module *known = hmget(table->by_file, key_of(mapping));
+	if (strcmp(mapping->path, VDSO_PATH) == 0)
+		return known ?: add_module(table, mapping, ACCESS_ALL);
+
+	struct stat status;
+	AUTO_CLOSE int handle = locate_mapped_file(pid, root, mapping, &status);
+	/* While we hold a file open, no other can have its inode. */
+	bool found = handle >= 0 || (known && is_open(known) && fstat(known->fd, &status) == 0);
+	if (!found || written_since(&status, mapping)) {
+		bool known_missing = known && !known->status.st_ino &&
+				     strcmp(known->mapping.path, mapping->path) == 0;
+		return known_missing ? known : add_module(table, mapping, ACCESS_NONE);
+	}
+	struct module *module = known;
+	if (!known || !same_contents(&known->status, &status)) {
+		module = add_module(table, mapping, ACCESS_ALL);
+		module->status = status;
+	}
+	if (!is_open(module))
+		keep_open(table, module, handle >= 0 ? handle : known->fd);
+	return module;
+}
+
+struct module *module_for_mapping(struct module_table *table, pid_t pid, struct root *root,
+				  const struct mapping *mapping)
+{
+	struct module *module = find_or_add(table, pid, root, mapping);
+	root_retain(root);
+	root_release(&table->roots, module->root);
+	module->root = root;
+	module->pid = pid;
+	module->mapping.start = mapping->start;
+	module->mapping.end = mapping->end;
+	return module_retain(table, module);
+}
+
+struct module *module_by_id(struct module_table *table, uint64_t id)
+{
+	return hmget(table->by_id, id);
+}
+
+struct module *module_retain(struct module_table *table, struct module *module)
+{
+	if (!module)
+		return NULL;
+	table->unused_count -= is_unused(module);
+	module->references++;
+	module->last_use = ++table->clock;
+	return module;
+}
+
+void module_release(struct module_table *table, struct module *module)
+{
+	if (!module || --module->references)
+		return;
+	/* A kept root would keep a finished container's mounts alive. */
+	root_release(&table->roots, TAKE(module->root));
+	module->last_use = ++table->clock;
+	if (++table->unused_count > MAX_UNUSED_MODULES)
+		drop(table, least_recent(table, is_unused) ?: module);
+}
+
+int module_open(const struct module *module)
+{
+	struct stat status;
+	if (is_open(module)) {
+		if (fstat(module->fd, &status) != 0 || !same_contents(&status, &module->status))
+			return -1;
+		return fcntl(module->fd, F_DUPFD_CLOEXEC, 0);
+	}
+	AUTO_CLOSE int handle =
+		locate_mapped_file(module->pid, module->root, &module->mapping, &status);
+	if (handle < 0 || !same_contents(&status, &module->status))
+		return -1;
+	return open_located_file(handle);
+}

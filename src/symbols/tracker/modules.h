@@ -1,0 +1,59 @@
+/*
+ * The files that processes have mapped, one module for each however many map it.
+ *
+ * A few unused modules are kept, since a build runs the same compiler again and again. Past a share
+ * of the open-file limit, descriptors are closed, and their files are looked for again when needed.
+ */
+#pragma once
+#include "symbols/protocol.h"
+#include "symbols/tracker/files.h"
+
+struct module {
+	uint64_t id; /* never 0, never reused */
+	unsigned references;
+	uint64_t last_use;
+	enum module_access access;
+	unsigned sent_to; /* the generation of the last worker that got it, or 0 */
+
+	int fd;
+	struct stat status; /* at its first opening; zeros if there was none */
+	/* Where it was last seen. The module owns mapping.path. */
+	pid_t pid;
+	struct root *root;
+	struct mapping mapping;
+};
+
+struct module_key {
+	uint64_t device, inode;
+};
+
+struct module_table {
+	struct {
+		uint64_t key;
+		struct module *value;
+	} * by_id;
+	struct {
+		struct module_key key;
+		struct module *value;
+	} * by_file;
+	struct root_table roots;
+	uint64_t last_id, clock;
+	size_t open_count, open_limit, unused_count;
+	uint64_t *dropped_ids; /* of modules that a worker was sent; for the owner to drain */
+};
+
+void module_table_init(struct module_table *table);
+/* Every reference must have been released. */
+void module_table_deinit(struct module_table *table);
+
+/* A new reference. A file that is gone or has changed gives a module with ACCESS_NONE. */
+struct module *module_for_mapping(struct module_table *table, pid_t pid, struct root *root,
+				  const struct mapping *mapping);
+/* NULL if there is none. */
+struct module *module_by_id(struct module_table *table, uint64_t id);
+/* Both accept NULL. */
+struct module *module_retain(struct module_table *table, struct module *module);
+void module_release(struct module_table *table, struct module *module);
+
+/* A descriptor for the caller, or -1 if the file is no longer what was mapped. */
+int module_open(const struct module *module);

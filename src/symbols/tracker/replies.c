@@ -1,0 +1,115 @@
+#include "symbols/tracker/replies.h"
+
+#include "base/containers.h"
+#include "base/text.h"
+
+/* The caller has a ring to drain, however much the worker has to say. */
+enum {
+	MAX_READS_AT_ONCE = 8
+};
+
+struct receiver {
+	struct worker_link *link;
+	struct spaces *spaces;
+	struct backlog *backlog;
+	const struct symbolizer_sink *sink;
+	uint32_t *frames;
+};
+
+static bool on_symbol(struct receiver *receiver, struct byte_reader *body)
+{
+	uint64_t number = read_varint(body), origin = read_varint(body);
+	struct symbol symbol = { .origin = origin };
+	symbol.line = read_varint(body);
+	symbol.file_offset = read_varint(body);
+	symbol.inlined = read_varint(body);
+	symbol.unnamed = read_varint(body);
+	symbol.function = read_text(body);
+	symbol.file = read_text(body);
+	symbol.module_path = read_text(body);
+	symbol.build_id = read_text(body);
+
+	uint32_t **symbols = &receiver->link->symbols;
+	if (body->failed || origin > SYMBOL_JIT || number > arrlenu(*symbols) ||
+	    number >= MAX_SYMBOLS)
+		return false;
+	if (number == arrlenu(*symbols))
+		arrput(*symbols, 0);
+	(*symbols)[number] = receiver->sink->symbol(receiver->sink->context, &symbol);
+	return true;
+}
+
+static bool on_stack(struct receiver *receiver, struct byte_reader *body)
+{
+	uint64_t end = read_varint(body), user_depth = read_varint(body);
+	array_clear(receiver->frames);
+	arrsetcap(receiver->frames, bytes_left(body) + 1);
+	while (bytes_left(body)) {
+		uint64_t number = read_varint(body);
+		if (number >= arrlenu(receiver->link->symbols))
+			return false;
+		arrput(receiver->frames, receiver->link->symbols[number]);
+	}
+	size_t depth = arrlenu(receiver->frames);
+	if (body->failed || end >= STACK_END_COUNT || user_depth > depth ||
+	    !backlog_awaits_worker(receiver->backlog))
+		return false;
+	backlog_pop(receiver->backlog, receiver->spaces);
+	struct named_stack stack = { .end = end,
+				     .user = receiver->frames,
+				     .user_depth = user_depth,
+				     .kernel = receiver->frames + user_depth,
+				     .kernel_depth = depth - user_depth };
+	receiver->sink->stack(receiver->sink->context, &stack);
+	return true;
+}
+
+static bool on_note(struct receiver *receiver, struct byte_reader *body)
+{
+	const char *text = read_text(body);
+	if (!text)
+		return false;
+	AUTO_FREE char *printable = text_printable(text);
+	receiver->sink->note(receiver->sink->context, printable);
+	return true;
+}
+
+static bool on_want_debug_file(struct receiver *receiver, struct byte_reader *body)
+{
+	struct module *module = module_by_id(&receiver->spaces->modules, read_varint(body));
+	const char *name = read_text(body);
+	if (!module || !name)
+		return false;
+	struct channel *channel = &receiver->link->debug_files;
+	int fd = open_debug_file(module->root, name);
+	if (fd >= 0)
+		channel_attach(channel, fd);
+	channel_begin(channel, 0);
+	channel_end(channel);
+	return channel_flush(channel);
+}
+
+static bool (*const handlers[])(struct receiver *, struct byte_reader *) = {
+	[REPLY_SYMBOL] = on_symbol,
+	[REPLY_STACK] = on_stack,
+	[REPLY_NOTE] = on_note,
+	[REPLY_WANT_DEBUG_FILE] = on_want_debug_file,
+};
+
+bool receive_replies(struct worker_link *link, struct spaces *spaces, struct backlog *backlog,
+		     const struct symbolizer_sink *sink)
+{
+	struct receiver receiver = { link, spaces, backlog, sink, NULL };
+	struct channel *channel = &link->requests;
+	int reads = 0;
+	bool sane = true;
+	for (; sane && reads < MAX_READS_AT_ONCE && channel_fill(channel); reads++) {
+		uint32_t type;
+		struct byte_reader body;
+		while (sane && channel_next(channel, MAX_REPLY_BYTES, &type, &body))
+			sane = type < COUNT_OF(handlers) && handlers[type](&receiver, &body);
+	}
+	channel->broken |= !sane;
+	arrfree(receiver.frames);
+	return reads > 0;
+}

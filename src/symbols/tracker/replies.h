@@ -1,0 +1,9 @@
+/* Acting on what the worker says. It has parsed untrusted files, so none of it is trusted. */
+#pragma once
+#include "symbols/symbolizer.h"
+#include "symbols/tracker/backlog.h"
+#include "symbols/tracker/worker_link.h"
+
+/* Returns whether anything came. A reply that makes no sense breaks the link's channel. */
+bool receive_replies(struct worker_link *link, struct spaces *spaces, struct backlog *backlog,
+		     const struct symbolizer_sink *sink);

@@ -1,0 +1,47 @@
+/*
+ * Each process's executable mappings, as snapshots. One that is shared, or that a worker has seen,
+ * never changes: whoever holds it sees the mappings of its moment.
+ */
+#pragma once
+#include "symbols/tracker/modules.h"
+
+struct snapshot_region {
+	uint64_t start, end, file_offset;
+	struct module *module; /* NULL for generated code */
+};
+
+struct snapshot {
+	uint64_t id; /* never 0, never reused */
+	unsigned references;
+	unsigned sent_to;		 /* the generation of the last worker that got it, or 0 */
+	bool in_backlog;		 /* its size has been counted there once */
+	struct snapshot_region *regions; /* sorted and disjoint */
+};
+
+struct process_space {
+	pid_t key;
+	struct snapshot *snapshot; /* NULL while there are no mappings */
+	struct root *root;
+	bool root_is_current;
+};
+
+struct spaces {
+	struct module_table modules;
+	struct process_space *processes;
+	uint64_t last_id;
+	uint64_t *dropped_ids; /* of snapshots that a worker was sent; for the owner to drain */
+};
+
+void spaces_init(struct spaces *spaces);
+/* Every snapshot that was taken must have been released. */
+void spaces_deinit(struct spaces *spaces);
+
+void spaces_map(struct spaces *spaces, pid_t pid, const struct mapping *mapping);
+void spaces_fork(struct spaces *spaces, pid_t parent, pid_t child);
+void spaces_exec(struct spaces *spaces, pid_t pid);
+void spaces_exit(struct spaces *spaces, pid_t pid);
+
+/* A new reference, or NULL for a process with no mappings. */
+struct snapshot *snapshot_take(struct spaces *spaces, pid_t pid);
+/* Accepts NULL. */
+void snapshot_release(struct spaces *spaces, struct snapshot *snapshot);

@@ -1,0 +1,43 @@
+/* What the unwinder needs to know about the processor: its conventions, and a few instructions. */
+#pragma once
+#include "base/stack_copy.h"
+#include "symbols/worker/elf_file.h"
+
+#define REGISTER_BIT(number) (UINT32_C(1) << (number))
+
+/* The registers that a call preserves, a bit for each. */
+extern const uint32_t arch_callee_saved;
+
+/* Where a frame pointer's record holds these, and where the caller's sp is, from the pointer. */
+extern const struct frame_record {
+	int saved_fp, return_address, caller_sp;
+} arch_frame_record;
+
+bool arch_is_native(const GElf_Ehdr *header);
+/* Whether a vDSO at this address is that of a 32-bit process, and so not like ours. */
+bool arch_is_foreign_vdso(uint64_t address);
+
+bool arch_follows_call(struct code return_address);
+/* Whether this is the return address that makecontext() plants under a coroutine. */
+bool arch_is_coroutine_root(struct code return_address);
+/* The distance to the target if this code is only a jump, else 0. */
+int64_t arch_jump_distance(struct code code);
+
+/* Whether the frame pointer is this function's own, `distance` bytes into it. */
+bool arch_has_frame_pointer(struct code function, uint64_t distance);
+/*
+ * If a function gets `distance` bytes in by steps that are all understood, how far it has moved sp
+ * down by then, with no register saved or lost that its caller keeps. Otherwise -1.
+ */
+int arch_frameless_depth(struct code function, uint64_t distance);
+
+/*
+ * glibc's clone and clone3 have no CFI around their system call, from which two threads return on
+ * different stacks.
+ */
+enum clone_side {
+	CLONE_NOT_HERE,
+	CLONE_CALLER, /* the return address is at sp */
+	CLONE_NEW_THREAD,
+};
+enum clone_side arch_clone_side(struct code pc, const struct stack_copy *stack);

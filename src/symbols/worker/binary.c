@@ -1,0 +1,225 @@
+#include "symbols/worker/binary.h"
+
+#include <elfutils/libdwelf.h>
+#include <string.h>
+
+#include "base/containers.h"
+#include "symbols/worker/arch.h"
+#include "symbols/worker/function_bounds.h"
+
+enum part {
+	PART_HEADERS,
+	PART_DEBUG_FILE,
+	PART_DWARF,
+	PART_CFI_FUNCTIONS,
+	PART_SYMBOLS,
+	PART_SOURCE,
+};
+
+static bool first_use(struct binary *binary, enum part part)
+{
+	bool first = !(binary->loaded_parts & 1U << part);
+	binary->loaded_parts |= 1U << part;
+	return first;
+}
+
+struct binary *binary_create(const struct binary_host *host, uint64_t id, const char *path,
+			     enum module_access access, int fd)
+{
+	struct binary *binary = xcalloc(1, sizeof *binary);
+	binary->id = id;
+	binary->path = xstrdup(path);
+	binary->access = access;
+	binary->host = host;
+	binary->is_vdso = strcmp(path, VDSO_PATH) == 0;
+	if (binary->is_vdso && access != ACCESS_NONE)
+		elf_file_init_vdso(&binary->file);
+	else
+		elf_file_init(&binary->file, fd);
+	return binary;
+}
+
+void binary_destroy(struct binary *binary)
+{
+	rule_cache_deinit(&binary->rules);
+	source_map_deinit(&binary->source);
+	symbol_table_deinit(&binary->symbols);
+	arrfree(binary->cfi_functions);
+	dwarf_cfi_end(binary->eh_frame);
+	dwarf_end(binary->dwarf);
+	dwarf_end(binary->shared_dwarf);
+	elf_file_deinit(&binary->shared_debug_file);
+	elf_file_deinit(&binary->debug_file);
+	elf_file_deinit(&binary->file);
+	free(binary->build_id);
+	free(binary->path);
+	free(binary);
+}
+
+void binary_enter(struct binary *binary)
+{
+	if (binary->host)
+		binary->host->activity->module_id = binary->id;
+	GElf_Ehdr header;
+	if (!first_use(binary, PART_HEADERS) || !elf_file_parse(&binary->file))
+		return;
+	binary->build_id = elf_file_build_id(&binary->file);
+	binary->is_foreign = gelf_getehdr(binary->file.elf, &header) && !arch_is_native(&header);
+	binary->eh_frame = dwarf_getcfi_elf(binary->file.elf);
+}
+
+void binary_leave(struct binary *binary)
+{
+	if (binary->host)
+		binary->host->activity->module_id = 0;
+}
+
+const char *binary_build_id(const struct binary *binary)
+{
+	return binary->build_id ?: "";
+}
+
+bool binary_is_foreign(const struct binary *binary)
+{
+	return binary->is_foreign;
+}
+
+/* Without a name, it goes by the build id, which must match in any case. */
+static bool fetch_debug_file(struct binary *binary, const char *name, const char *build_id,
+			     struct elf_file *file)
+{
+	const struct binary_host *host = binary->host;
+	if (!host || !*build_id || binary->access != ACCESS_ALL)
+		return false;
+	AUTO_FREE char *by_id = xasprintf(".build-id/%.2s/%s.debug", build_id, build_id + 2);
+	elf_file_init(file, host->open_debug_file(host->context, binary->id, name ?: by_id));
+	elf_file_parse(file);
+	AUTO_FREE char *found_id = elf_file_build_id(file);
+	if (strcmp(found_id, build_id) != 0)
+		elf_file_deinit(file);
+	return file->elf;
+}
+
+static bool has_section(const struct elf_file *file, const char *name)
+{
+	GElf_Shdr header;
+	return elf_file_section(file, name, &header);
+}
+
+/* The separate debug file if there is one, else the binary itself. */
+static struct elf_file *debug_file(struct binary *binary)
+{
+	if (first_use(binary, PART_DEBUG_FILE) && !has_section(&binary->file, ".debug_info"))
+		fetch_debug_file(binary, NULL, binary_build_id(binary), &binary->debug_file);
+	return binary->debug_file.elf ? &binary->debug_file : &binary->file;
+}
+
+/* libdw decompresses every section that it knows, so hide the large ones that we never read. */
+static Dwarf *begin_dwarf(struct elf_file *file)
+{
+	static const char *const unused[] = {
+		".debug_loc",	  ".debug_loclists", ".debug_macro",
+		".debug_macinfo", ".debug_pubnames", ".debug_aranges"
+	};
+	for (size_t i = 0; i < COUNT_OF(unused); i++) {
+		GElf_Shdr header;
+		Elf_Scn *section = elf_file_section(file, unused[i], &header);
+		header.sh_type = SHT_NOBITS;
+		if (section)
+			gelf_update_shdr(section, &header);
+	}
+	return file->elf ? dwarf_begin_elf(file->elf, DWARF_C_READ, NULL) : NULL;
+}
+
+/* dwz moves what a package's files have in common to another. Returns false if that is missing. */
+static bool attach_shared_dwarf(struct binary *binary)
+{
+	const char *path;
+	const void *id;
+	ssize_t id_size = dwelf_dwarf_gnu_debugaltlink(binary->dwarf, &path, &id);
+	if (id_size <= 0)
+		return id_size == 0;
+	AUTO_FREE char *build_id = build_id_text(id, id_size);
+	struct elf_file *file = &binary->shared_debug_file;
+	const char *name = strstr(path, ".dwz/");
+	if (!(name && fetch_debug_file(binary, name, build_id, file)))
+		fetch_debug_file(binary, NULL, build_id, file);
+	binary->shared_dwarf = begin_dwarf(file);
+	dwarf_setalt(binary->dwarf, binary->shared_dwarf);
+	return binary->shared_dwarf;
+}
+
+static Dwarf *debug_info(struct binary *binary)
+{
+	if (first_use(binary, PART_DWARF) && binary->access == ACCESS_ALL) {
+		binary->dwarf = begin_dwarf(debug_file(binary));
+		/* libdw would otherwise open whatever path the file names. */
+		if (binary->dwarf && !attach_shared_dwarf(binary))
+			dwarf_end(TAKE(binary->dwarf));
+	}
+	return binary->dwarf;
+}
+
+Dwarf_Frame *binary_cfi(struct binary *binary, uint64_t address)
+{
+	Dwarf_Frame *frame;
+	if (dwarf_cfi_addrframe(binary->eh_frame, address, &frame) == 0)
+		return frame;
+	const struct elf_file *file = debug_file(binary);
+	if ((has_section(file, ".debug_frame") || has_section(file, ".zdebug_frame")) &&
+	    dwarf_cfi_addrframe(dwarf_getcfi(debug_info(binary)), address, &frame) == 0)
+		return frame;
+	return NULL;
+}
+
+static const struct range *cfi_functions(struct binary *binary)
+{
+	if (first_use(binary, PART_CFI_FUNCTIONS))
+		binary->cfi_functions = functions_of_eh_frame(&binary->file);
+	return binary->cfi_functions;
+}
+
+static const struct symbol_table *symbols(struct binary *binary)
+{
+	struct symbol_table *table = &binary->symbols;
+	if (first_use(binary, PART_SYMBOLS)) {
+		symbol_table_add(table, &binary->file);
+		if (debug_file(binary) != &binary->file)
+			symbol_table_add(table, &binary->debug_file);
+		else if (binary->is_vdso) /* it names its entry points, but not where they lead */
+			symbol_table_follow_jumps(table, &binary->file, cfi_functions(binary));
+		symbol_table_sort(table);
+	}
+	return table;
+}
+
+const char *binary_function(struct binary *binary, uint64_t address, uint64_t *start)
+{
+	const struct elf_symbol *symbol = symbol_table_find(symbols(binary), address);
+	if (!symbol) {
+		const struct range *function = ranges_find(cfi_functions(binary), address);
+		*start = function ? function->start : address;
+		symbol = symbol_table_label(symbols(binary), *start)
+				 ?: symbol_table_label(symbols(binary), address);
+	}
+	if (symbol)
+		*start = symbol->start;
+	return symbol ? symbol->name : NULL;
+}
+
+bool binary_entry_point(struct binary *binary, uint64_t address, uint64_t *start)
+{
+	const struct elf_symbol *symbol = symbol_table_find(symbols(binary), address);
+	if (!symbol)
+		return find_startup_function(&binary->file, address, start);
+	*start = symbol->start;
+	/* A cold part is jumped to, with its function's frame in place. */
+	return !strstr(symbol->name, ".cold");
+}
+
+struct source_map *binary_source(struct binary *binary)
+{
+	if (first_use(binary, PART_SOURCE))
+		source_map_init(&binary->source, debug_info(binary));
+	return &binary->source;
+}

@@ -1,0 +1,57 @@
+/* A module as the worker reads it. Each part is loaded when it is first needed. */
+#pragma once
+#include "symbols/protocol.h"
+#include "symbols/worker/rules.h"
+#include "symbols/worker/source_map.h"
+#include "symbols/worker/symbol_table.h"
+
+/* What a binary needs from whoever runs it. */
+struct binary_host {
+	void *context;
+	/* Returns a descriptor or -1. The name is relative to DEBUG_DIRECTORY. */
+	int (*open_debug_file)(void *context, uint64_t module_id, const char *name);
+	struct worker_activity *activity;
+};
+
+struct binary {
+	uint64_t id;
+	char *path;
+	enum module_access access;
+	const struct binary_host *host; /* or NULL */
+	bool is_vdso;
+	struct elf_file file;
+	struct rule_cache rules;
+
+	/* The rest is private: use the functions below. */
+	unsigned loaded_parts;
+	bool is_foreign;
+	char *build_id;
+	struct elf_file debug_file, shared_debug_file;
+	Dwarf *dwarf, *shared_dwarf;
+	Dwarf_CFI *eh_frame;
+	struct range *cfi_functions;
+	struct symbol_table symbols;
+	struct source_map source;
+};
+
+/* Takes the descriptor, which is -1 for the vDSO and with ACCESS_NONE. */
+struct binary *binary_create(const struct binary_host *host, uint64_t id, const char *path,
+			     enum module_access access, int fd);
+void binary_destroy(struct binary *binary);
+
+/* Brackets each use of what follows, so that a crash is blamed on this binary. */
+void binary_enter(struct binary *binary);
+void binary_leave(struct binary *binary);
+
+const char *binary_build_id(const struct binary *binary);
+bool binary_is_foreign(const struct binary *binary);
+
+/* These take the addresses of elf_file_address(). */
+
+/* From .eh_frame or .debug_frame, or NULL. The caller frees it. */
+Dwarf_Frame *binary_cfi(struct binary *binary, uint64_t address);
+/* The raw name of the function, or NULL. `start` is its start if that is known, else `address`. */
+const char *binary_function(struct binary *binary, uint64_t address, uint64_t *start);
+/* Whether a function starts at or just before the address for sure, symbols or not. */
+bool binary_entry_point(struct binary *binary, uint64_t address, uint64_t *start);
+struct source_map *binary_source(struct binary *binary);

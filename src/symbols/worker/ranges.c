@@ -1,0 +1,33 @@
+#include "symbols/worker/ranges.h"
+
+#include "base/containers.h"
+
+static int compare_ranges(const void *left, const void *right)
+{
+	const struct range *a = left, *b = right;
+	return COMPARE(a->start, b->start) ?: COMPARE(a->value, b->value);
+}
+
+void ranges_sort(struct range *ranges)
+{
+	array_sort(ranges, compare_ranges);
+}
+
+const struct range *ranges_floor(const struct range *sorted, uint64_t address)
+{
+	size_t low = 0, high = arrlenu(sorted);
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+		if (sorted[middle].start <= address)
+			low = middle + 1;
+		else
+			high = middle;
+	}
+	return low ? &sorted[low - 1] : NULL;
+}
+
+const struct range *ranges_find(const struct range *sorted, uint64_t address)
+{
+	const struct range *range = ranges_floor(sorted, address);
+	return range && address < range->end ? range : NULL;
+}

@@ -1,0 +1,152 @@
+#include "symbols/worker/rules.h"
+
+#include <dwarf.h>
+#include <string.h>
+
+#include "base/containers.h"
+#include "symbols/worker/arch.h"
+#include "symbols/worker/binary.h"
+
+void rule_cache_deinit(struct rule_cache *cache)
+{
+	map_each(entry, cache->by_offset) {
+		for (int i = 0; i < entry->value->saved_count; i++)
+			arrfree(entry->value->saved[i].location);
+		arrfree(entry->value->cfa_expression);
+		free(entry->value);
+	}
+	hmfree(cache->by_offset);
+	free(cache->recent);
+}
+
+static Dwarf_Op *copy_expression(const Dwarf_Op *ops, size_t count)
+{
+	Dwarf_Op *copy = NULL;
+	memcpy(arraddnptr(copy, count), ops, count * sizeof *ops);
+	return copy;
+}
+
+static bool fits_offset(Dwarf_Word number)
+{
+	return (int64_t)number == (int32_t)number;
+}
+
+static bool translate_cfa(Dwarf_Frame *frame, struct rule *rule)
+{
+	Dwarf_Op *ops;
+	size_t count;
+	if (dwarf_frame_cfa(frame, &ops, &count) != 0 || !count)
+		return false;
+	if (count == 1 && ops->atom == DW_OP_bregx && ops->number < REGISTER_COUNT &&
+	    fits_offset(ops->number2)) {
+		rule->cfa_register = ops->number;
+		rule->cfa_offset = (int32_t)ops->number2;
+	} else {
+		rule->cfa_expression = copy_expression(ops, count);
+	}
+	return true;
+}
+
+static void translate_register(Dwarf_Frame *frame, int number, struct rule *rule)
+{
+	Dwarf_Op space[3], *ops;
+	size_t count;
+	if (dwarf_frame_register(frame, number, space, &ops, &count) != 0)
+		return;
+	if (!count) {
+		/* libdw's idea of which registers a call preserves leaves out rbx. */
+		rule->kept_registers |= arch_callee_saved & REGISTER_BIT(number);
+		if (number == REGISTER_PC && ops) /* "undefined", as opposed to "same value" */
+			rule->kind = RULE_ROOT;
+		return;
+	}
+	bool from_cfa = ops[0].atom == DW_OP_call_frame_cfa;
+	if (number == REGISTER_SP && from_cfa && count == 2 && ops[1].atom == DW_OP_stack_value)
+		return;
+	struct saved_register saved = { .number = number };
+	if (from_cfa && count == 2 && ops[1].atom == DW_OP_plus_uconst &&
+	    fits_offset(ops[1].number))
+		saved.offset = (int32_t)ops[1].number;
+	else
+		saved.location = copy_expression(ops, count);
+	rule->saved[rule->saved_count++] = saved;
+}
+
+static void translate(Dwarf_Frame *frame, struct rule *rule)
+{
+	if (dwarf_frame_info(frame, NULL, NULL, &rule->is_signal_frame) != REGISTER_PC ||
+	    !translate_cfa(frame, rule))
+		return;
+	rule->kind = RULE_STEP;
+	for (int number = 0; number < REGISTER_COUNT; number++)
+		translate_register(frame, number, rule);
+}
+
+/* Without CFI, only what the function's own instructions prove. */
+static void deduce(struct binary *binary, uint64_t address, struct rule *rule)
+{
+	uint64_t start;
+	if (!binary_entry_point(binary, address, &start))
+		return;
+	uint64_t distance = address - start;
+	struct code function = elf_file_code(&binary->file, rule->file_offset - distance);
+	int depth = arch_frameless_depth(function, distance);
+	if (depth < 0 && rule->ends_call)
+		depth = arch_frameless_depth(function, distance + 1);
+	if (depth >= 0) {
+		rule->kind = RULE_STEP;
+		rule->cfa_register = REGISTER_SP;
+		rule->cfa_offset = depth + (int)sizeof(uint64_t);
+		rule->kept_registers = arch_callee_saved;
+		rule->saved[rule->saved_count++] =
+			(struct saved_register){ REGISTER_PC, -(int)sizeof(uint64_t), NULL };
+	} else if (arch_has_frame_pointer(function, distance)) {
+		rule->kind = RULE_FRAME_POINTER;
+	}
+}
+
+static void work_out(struct binary *binary, struct rule *rule)
+{
+	uint64_t address;
+	if (!elf_file_address(&binary->file, rule->file_offset, &address)) {
+		rule->why_none = STACK_NO_BINARY;
+		return;
+	}
+	if (binary_is_foreign(binary)) {
+		rule->why_none = STACK_FOREIGN_ABI;
+		return;
+	}
+	struct code next = elf_file_code(&binary->file, rule->file_offset + 1);
+	rule->ends_call = arch_follows_call(next);
+	rule->is_coroutine_root = !rule->ends_call && arch_is_coroutine_root(next);
+	rule->why_none = STACK_NO_UNWIND_INFO;
+	AUTO_FREE Dwarf_Frame *frame = binary_cfi(binary, address);
+	if (frame)
+		translate(frame, rule);
+	else
+		deduce(binary, address, rule);
+}
+
+static struct rule *create_rule(struct binary *binary, uint64_t file_offset)
+{
+	struct rule *rule = xcalloc(1, sizeof *rule + REGISTER_COUNT * sizeof *rule->saved);
+	rule->file_offset = file_offset;
+	rule->kind = RULE_NONE;
+	binary_enter(binary);
+	work_out(binary, rule);
+	binary_leave(binary);
+	return xrealloc(rule, sizeof *rule + rule->saved_count * sizeof *rule->saved);
+}
+
+const struct rule *find_rule(struct binary *binary, uint64_t file_offset)
+{
+	struct rule_cache *cache = &binary->rules;
+	struct rule *rule = hmget(cache->by_offset, file_offset);
+	if (!rule) {
+		rule = create_rule(binary, file_offset);
+		hmput(cache->by_offset, file_offset, rule);
+	}
+	if (!cache->recent)
+		cache->recent = xcalloc(RECENT_RULES, sizeof *cache->recent);
+	return cache->recent[recent_rule_slot(file_offset)] = rule;
+}

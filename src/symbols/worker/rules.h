@@ -1,0 +1,68 @@
+/* For an address in a binary, how to get from its frame to the caller's. Worked out once. */
+#pragma once
+#include <elfutils/libdw.h>
+
+#include "base/stack_copy.h"
+#include "base/stack_end.h"
+
+struct binary;
+
+enum rule_kind {
+	RULE_STEP, /* find the frame's base (the CFA), which is the caller's sp, and restore */
+	RULE_ROOT,
+	RULE_FRAME_POINTER,
+	RULE_NONE,
+};
+
+/* Where the caller's value of a register is. */
+struct saved_register {
+	uint8_t number;
+	int32_t offset;	    /* from the CFA, if there is no expression */
+	Dwarf_Op *location; /* an array, or NULL */
+};
+
+struct rule {
+	uint64_t file_offset;
+	enum rule_kind kind;
+	enum stack_end why_none;
+	bool is_signal_frame; /* its caller was interrupted, and made no call */
+	bool ends_call;	      /* the next address could be a return address */
+	bool is_coroutine_root;
+
+	uint8_t cfa_register, saved_count;
+	int32_t cfa_offset;
+	uint32_t kept_registers;  /* a bit for each that the caller has the same value in */
+	Dwarf_Op *cfa_expression; /* an array; if not NULL, it replaces register and offset */
+	struct saved_register saved[];
+};
+
+enum {
+	RECENT_RULES = 2048
+};
+
+/* A zeroed one is empty. */
+struct rule_cache {
+	const struct rule **recent; /* direct-mapped, in front of the slower map */
+	struct {
+		uint64_t key;
+		struct rule *value;
+	} * by_offset;
+};
+
+void rule_cache_deinit(struct rule_cache *cache);
+
+static inline size_t recent_rule_slot(uint64_t file_offset)
+{
+	return (file_offset ^ file_offset >> 11) % RECENT_RULES;
+}
+
+/* NULL unless it was used lately. */
+static inline const struct rule *recent_rule(const struct rule_cache *cache, uint64_t file_offset)
+{
+	const struct rule *rule =
+		cache->recent ? cache->recent[recent_rule_slot(file_offset)] : NULL;
+	return rule && rule->file_offset == file_offset ? rule : NULL;
+}
+
+/* Never NULL. It lasts as long as the binary. In a caller, ask for the call's last byte. */
+const struct rule *find_rule(struct binary *binary, uint64_t file_offset);

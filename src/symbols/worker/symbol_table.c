@@ -1,0 +1,125 @@
+#include "symbols/worker/symbol_table.h"
+
+#include <string.h>
+
+#include "base/containers.h"
+#include "symbols/worker/arch.h"
+
+enum {
+	VERSION_HIDDEN = 0x8000
+};
+
+static void add_symbol(struct symbol_table *table, struct elf_symbol symbol)
+{
+	struct range range = { symbol.start, symbol.start + (symbol.size ?: 1),
+			       arrlenu(table->symbols) };
+	if (symbol.size)
+		arrput(table->sized, range);
+	else
+		arrput(table->labels, range);
+	arrput(table->symbols, symbol);
+}
+
+static bool may_be_code(const GElf_Sym *symbol)
+{
+	int type = GELF_ST_TYPE(symbol->st_info);
+	return (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE) &&
+	       symbol->st_shndx != SHN_UNDEF && symbol->st_shndx != SHN_ABS;
+}
+
+static void add_section(struct symbol_table *table, const struct elf_file *file, const char *name,
+			bool exported)
+{
+	GElf_Shdr header, versions_header;
+	Elf_Scn *section = elf_file_section(file, name, &header);
+	if (!section)
+		return;
+	Elf_Scn *versions_section =
+		exported ? elf_file_section(file, ".gnu.version", &versions_header) : NULL;
+	Elf_Data *symbols = elf_getdata(section, NULL);
+	Elf_Data *versions = elf_getdata(versions_section, NULL);
+	GElf_Sym symbol;
+	for (int i = 0; gelf_getsym(symbols, i, &symbol); i++) {
+		if (!may_be_code(&symbol))
+			continue;
+		const char *text = elf_strptr(file->elf, header.sh_link, symbol.st_name);
+		GElf_Versym version = 0;
+		gelf_getversym(versions, i, &version);
+		if (text && *text)
+			add_symbol(table,
+				   (struct elf_symbol){ text, symbol.st_value, symbol.st_size,
+							exported, version & VERSION_HIDDEN });
+	}
+}
+
+void symbol_table_add(struct symbol_table *table, const struct elf_file *file)
+{
+	add_section(table, file, ".dynsym", true);
+	add_section(table, file, ".symtab", false);
+}
+
+void symbol_table_follow_jumps(struct symbol_table *table, const struct elf_file *file,
+			       const struct range *functions)
+{
+	uint64_t base;
+	if (!elf_file_address(file, 0, &base))
+		return;
+	for (size_t i = 0, count = arrlenu(table->symbols); i < count; i++) {
+		struct elf_symbol symbol = table->symbols[i];
+		int64_t distance = arch_jump_distance(elf_file_code(file, symbol.start - base));
+		const struct range *target = ranges_find(functions, symbol.start + distance);
+		if (!distance || !target || target->start != symbol.start + distance)
+			continue;
+		symbol.start = target->start;
+		symbol.size = target->end - target->start;
+		add_symbol(table, symbol);
+	}
+}
+
+void symbol_table_sort(struct symbol_table *table)
+{
+	ranges_sort(table->sized);
+	ranges_sort(table->labels);
+}
+
+void symbol_table_deinit(struct symbol_table *table)
+{
+	arrfree(table->symbols);
+	arrfree(table->sized);
+	arrfree(table->labels);
+}
+
+/* Negative if `a` is the name that a programmer would sooner know. */
+static int compare_aliases(const struct elf_symbol *a, const struct elf_symbol *b)
+{
+	return COMPARE(b->exported, a->exported)
+		       ?: COMPARE(strspn(a->name, "_"), strspn(b->name, "_"))
+		       ?: COMPARE(a->obsolete, b->obsolete)
+		       ?: COMPARE(strlen(a->name), strlen(b->name))
+		       ?: strcmp(a->name, b->name);
+}
+
+static const struct elf_symbol *best_alias(const struct symbol_table *table,
+					   const struct range *ranges, uint64_t address)
+{
+	const struct range *last = ranges_floor(ranges, address);
+	if (!last)
+		return NULL;
+	const struct elf_symbol *best = NULL;
+	for (ptrdiff_t i = last - ranges; i >= 0 && ranges[i].start == last->start; i--) {
+		const struct elf_symbol *alias = &table->symbols[ranges[i].value];
+		if (address < ranges[i].end && (!best || compare_aliases(alias, best) < 0))
+			best = alias;
+	}
+	return best;
+}
+
+const struct elf_symbol *symbol_table_find(const struct symbol_table *table, uint64_t address)
+{
+	return best_alias(table, table->sized, address);
+}
+
+const struct elf_symbol *symbol_table_label(const struct symbol_table *table, uint64_t address)
+{
+	return best_alias(table, table->labels, address);
+}

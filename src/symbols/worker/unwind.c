@@ -1,0 +1,201 @@
+#include "symbols/worker/unwind.h"
+
+#include "base/containers.h"
+#include "symbols/worker/arch.h"
+#include "symbols/worker/expression.h"
+
+#define SP_AND_PC (REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_PC))
+
+static const struct rule generated_code = { .kind = RULE_FRAME_POINTER,
+					    .why_none = STACK_GENERATED_CODE };
+static const struct rule foreign_code = { .kind = RULE_NONE, .why_none = STACK_FOREIGN_ABI };
+
+struct walk {
+	struct frame_state state;
+	const struct region *regions;
+	const struct region *region; /* of the current frame */
+	const struct rule *rule;
+	struct frame frame;
+	bool is_caller; /* pc is a return address, not the next instruction to run */
+};
+
+static const struct region *find_region(const struct region *regions, uint64_t address)
+{
+	size_t low = 0, high = arrlenu(regions);
+	while (low < high) {
+		size_t middle = (low + high) / 2;
+		if (address < regions[middle].start)
+			high = middle;
+		else if (address >= regions[middle].end)
+			low = middle + 1;
+		else
+			return &regions[middle];
+	}
+	return NULL;
+}
+
+/* Makes the code at `address` the current frame. */
+static inline bool locate(struct walk *walk, uint64_t address)
+{
+	const struct region *region = walk->region;
+	if (!region || address < region->start || address >= region->end)
+		region = walk->region = find_region(walk->regions, address);
+	if (!region)
+		return false;
+	struct binary *binary = region->binary;
+	uint64_t offset = address - region->start + region->file_offset;
+	walk->frame = (struct frame){ binary, offset };
+	if (!binary) {
+		walk->rule = &generated_code;
+	} else if (binary->is_vdso && arch_is_foreign_vdso(address)) {
+		walk->rule = &foreign_code;
+		return false;
+	} else {
+		walk->rule = recent_rule(&binary->rules, offset) ?: find_rule(binary, offset);
+	}
+	return true;
+}
+
+static inline bool find_cfa(struct frame_state *state, const struct rule *rule, uint64_t *cfa)
+{
+	if (rule->cfa_expression)
+		return evaluate_expression(state, rule->cfa_expression, 0, cfa);
+	if (!read_register(state, rule->cfa_register, cfa))
+		return false;
+	*cfa += rule->cfa_offset;
+	return true;
+}
+
+static inline bool step_by_rule(struct frame_state *state, const struct rule *rule)
+{
+	uint64_t cfa, values[REGISTER_COUNT];
+	if (!find_cfa(state, rule, &cfa))
+		return false;
+	uint32_t known =
+		(state->known_registers & rule->kept_registers) | REGISTER_BIT(REGISTER_SP);
+	state->failure = STACK_NO_UNWIND_INFO;
+	/* All are read before any is written, as one's location may depend on another. */
+	for (int i = 0; i < rule->saved_count; i++) {
+		const struct saved_register *saved = &rule->saved[i];
+		values[i] = 0;
+		if (saved->location ? evaluate_location(state, saved->location, cfa, &values[i])
+				    : read_stack(state, cfa + saved->offset, &values[i]))
+			known |= REGISTER_BIT(saved->number);
+		else
+			known &= ~REGISTER_BIT(saved->number);
+	}
+	state->registers[REGISTER_SP] = cfa;
+	for (int i = 0; i < rule->saved_count; i++)
+		state->registers[rule->saved[i].number] = values[i];
+	state->known_registers = known;
+	return (known & SP_AND_PC) == SP_AND_PC;
+}
+
+static bool step_by_frame_pointer(struct frame_state *state, enum stack_end why_not)
+{
+	uint64_t fp, *registers = state->registers;
+	if (!read_register(state, REGISTER_FP, &fp))
+		return false;
+	if (fp < registers[REGISTER_SP] || fp % sizeof fp)
+		return fail_with(state, why_not);
+	if (!read_stack(state, fp + arch_frame_record.saved_fp, &registers[REGISTER_FP]) ||
+	    !read_stack(state, fp + arch_frame_record.return_address, &registers[REGISTER_PC]))
+		return fail_with(state,
+				 state->failure == STACK_OVER_LIMIT ? STACK_OVER_LIMIT : why_not);
+	registers[REGISTER_SP] = fp + arch_frame_record.caller_sp;
+	state->known_registers = SP_AND_PC | REGISTER_BIT(REGISTER_FP);
+	return true;
+}
+
+static bool step_out_of_clone(struct walk *walk)
+{
+	struct frame_state *state = &walk->state;
+	struct binary *binary = walk->frame.binary;
+	binary_enter(binary);
+	uint64_t pc_offset = walk->frame.file_offset + state->stack->in_system_call;
+	enum clone_side side =
+		arch_clone_side(elf_file_code(&binary->file, pc_offset), state->stack);
+	binary_leave(binary);
+	if (side != CLONE_CALLER)
+		return fail_with(state,
+				 side == CLONE_NEW_THREAD ? STACK_WHOLE : STACK_NO_UNWIND_INFO);
+	uint64_t sp = state->registers[REGISTER_SP];
+	state->registers[REGISTER_SP] += sizeof sp;
+	state->known_registers &= arch_callee_saved | SP_AND_PC;
+	return read_stack(state, sp, &state->registers[REGISTER_PC]);
+}
+
+/* Moves the registers to the caller's frame. At the root it fails with STACK_WHOLE. */
+static inline bool step(struct walk *walk, bool is_leaf)
+{
+	struct frame_state *state = &walk->state;
+	const struct rule *rule = walk->rule;
+	if (rule->kind == RULE_ROOT || state->registers[REGISTER_SP] == state->stack->initial_sp)
+		return fail_with(state, STACK_WHOLE);
+	if (rule->kind == RULE_STEP)
+		return step_by_rule(state, rule);
+	if (rule->kind == RULE_FRAME_POINTER)
+		return step_by_frame_pointer(state, rule->why_none);
+	if (is_leaf && rule->why_none == STACK_NO_UNWIND_INFO)
+		return step_out_of_clone(walk);
+	return fail_with(state, rule->why_none);
+}
+
+static inline bool is_plausible_caller(const struct rule *rule, const struct rule *callee)
+{
+	if (rule->ends_call || rule->is_signal_frame || rule->is_coroutine_root ||
+	    rule == &generated_code)
+		return true;
+	/* There is no code to look at, so it rests on the callee's CFI. */
+	return rule->why_none == STACK_NO_BINARY && callee->kind == RULE_STEP;
+}
+
+static inline bool move_to_caller(struct walk *walk, bool is_leaf)
+{
+	struct frame_state *state = &walk->state;
+	const struct rule *callee = walk->rule;
+	uint64_t callee_sp = state->registers[REGISTER_SP];
+	if (!step(walk, is_leaf))
+		return false;
+
+	enum stack_end doubt = callee->kind == RULE_STEP ? STACK_BAD_FRAME : callee->why_none;
+	uint64_t pc = state->registers[REGISTER_PC], sp = state->registers[REGISTER_SP];
+	/* Only a signal changes stacks. vfork holds its return address in a register. */
+	if (!callee->is_signal_frame && (sp < callee_sp || (sp == callee_sp && walk->is_caller)))
+		return fail_with(state, doubt);
+	/* Some runtimes end a stack with 0, but a page that could not be copied reads the same. */
+	if (!pc)
+		return fail_with(state, callee->kind == RULE_STEP ? STACK_UNREADABLE : doubt);
+	walk->is_caller = !callee->is_signal_frame;
+	if (!locate(walk, pc - walk->is_caller) ||
+	    (walk->is_caller && !is_plausible_caller(walk->rule, callee)))
+		return fail_with(state, doubt);
+	return true;
+}
+
+enum stack_end unwind(const struct region *regions, const struct stack_copy *stack,
+		      struct frame **frames)
+{
+	array_clear(*frames);
+	if ((stack->known_registers & SP_AND_PC) != SP_AND_PC)
+		return stack->known_registers ? STACK_NO_REGISTER : STACK_UNREADABLE;
+	struct walk walk = { .state = { .stack = stack, .known_registers = stack->known_registers },
+			     .regions = regions };
+	memcpy(walk.state.registers, stack->registers, sizeof stack->registers);
+	/* A system call can be the last instruction of its function. */
+	if (!locate(&walk, stack->registers[REGISTER_PC] - stack->in_system_call))
+		return walk.rule ? walk.rule->why_none : STACK_NO_BINARY;
+
+	for (size_t depth = 0; depth < MAX_USER_FRAMES; depth++) {
+		bool is_root = walk.is_caller && walk.rule->is_coroutine_root;
+		/* These return addresses were planted, and are the first byte of their code. */
+		if (walk.is_caller && (is_root || walk.rule->is_signal_frame))
+			walk.frame.file_offset++;
+		arrput(*frames, walk.frame);
+		if (is_root)
+			return STACK_WHOLE;
+		if (!move_to_caller(&walk, depth == 0))
+			return walk.state.failure;
+	}
+	return STACK_OVER_LIMIT;
+}
