@@ -1,0 +1,14 @@
+/* How much of a profile's time has a whole stack. */
+#pragma once
+#include "analysis/profile.h"
+
+struct coverage {
+	double end_ns[STACK_END_COUNT];
+	double gap_ns[GAP_COUNT];
+	double truncated_ns;
+	double kernel_only_ns;	    /* in exec, exit or a kernel thread: no user stack exists */
+	double expected_ns;	    /* all but kernel_only_ns */
+	enum stack_end main_reason; /* for truncation, or STACK_WHOLE */
+};
+
+struct coverage profile_coverage(const struct profile *profile);

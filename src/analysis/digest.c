@@ -1,0 +1,150 @@
+#include "analysis/digest.h"
+
+#include <ctype.h>
+#include <string.h>
+
+#include "base/containers.h"
+
+#define MOST_TELLING 4
+
+/* The main thread of the one target; with several targets, none is special. */
+static const struct thread_profile *find_main_thread(const struct profile *profile)
+{
+	const struct thread_profile *found = NULL;
+	array_each(thread, profile->threads) {
+		const struct process *process = thread_process(profile, thread->id);
+		if (!(process->flags & PROCESS_TARGET) ||
+		    profile->dictionary->threads[thread->id].tid != process->pid)
+			continue;
+		if (found)
+			return NULL;
+		found = thread;
+	}
+	return found;
+}
+
+static char *without_numbers(const char *name)
+{
+	char *pattern = xstrdup(name), *out = pattern;
+	for (const char *at = name; *at; at++) {
+		if (!isdigit((unsigned char)*at))
+			*out++ = *at;
+		else if (!isdigit((unsigned char)at[1]))
+			*out++ = '*';
+	}
+	*out = '\0';
+	return pattern;
+}
+
+static void add_thread(struct thread_group *group, const struct thread_profile *thread)
+{
+	arrput(group->threads, *thread);
+	times_add(&group->times, &thread->times);
+	for (size_t i = 0; i < thread->share_count; i++) {
+		const struct share *share = &thread->shares[i];
+		enum wait_kind kind = share->origin.kind;
+		if (share->origin.state != STATE_BLOCKED || kind == KIND_DISK ||
+		    kind == KIND_PAGE_FAULT || kind == KIND_LOCK)
+			group->busy_ns += share->ns;
+		else if (kind == KIND_CHILD)
+			group->child_ns += share->ns;
+	}
+}
+
+static struct thread_group *group_threads(const struct profile *profile)
+{
+	const struct thread_profile *main_thread = find_main_thread(profile);
+	struct thread_group *groups = NULL;
+	struct {
+		char *key;
+		size_t value;
+	} *places = NULL;
+	sh_new_arena(places);
+	array_each(thread, profile->threads) {
+		const char *name = thread_name(profile, thread->id);
+		AUTO_FREE char *pattern = without_numbers(name);
+		bool is_main = thread == main_thread;
+		ptrdiff_t known = is_main ? -1 : shgeti(places, pattern);
+		size_t place = known < 0 ? arrlenu(groups) : places[known].value;
+		if (known < 0) {
+			arrput(groups, ((struct thread_group){ .name = xstrdup(name),
+							       .is_main = is_main }));
+			if (!is_main)
+				shput(places, pattern, place);
+		} else if (strcmp(groups[place].name, name) != 0) {
+			free(groups[place].name);
+			groups[place].name = TAKE(pattern);
+		}
+		add_thread(&groups[place], thread);
+	}
+	shfree(places);
+	return groups;
+}
+
+static int compare_groups(const void *left, const void *right)
+{
+	const struct thread_group *a = left, *b = right;
+	int order = COMPARE(b->busy_ns, a->busy_ns);
+	return order ? order : COMPARE(a->threads[0].id, b->threads[0].id);
+}
+
+/* Moves a group up to the end of the telling ones. */
+static void promote(struct digest *digest, struct thread_group *group)
+{
+	struct thread_group moved = *group, *place = &digest->groups[digest->telling++];
+	memmove(place + 1, place, (group - place) * sizeof *group);
+	*place = moved;
+}
+
+static bool only_supervises(const struct thread_group *group, const struct thread_group *busiest,
+			    double duration_ns)
+{
+	double wall_ns = times_total_ns(&group->times);
+	return group->child_ns > 0.8 * wall_ns ||
+	       (group->busy_ns < 0.05 * wall_ns && busiest->busy_ns > 0.05 * duration_ns &&
+		busiest->busy_ns > 10 * group->busy_ns);
+}
+
+/* A command that waits for much of the time, and then ends, is a step of a script and not idle. */
+static bool is_slow_step(const struct profile *profile, const struct thread_group *group)
+{
+	thread_id first = group->threads[0].id;
+	double wall_ns = times_total_ns(&group->times), duration_ns = profile_duration_ns(profile);
+	return profile->dictionary->threads[first].tid == thread_process(profile, first)->pid &&
+	       thread_process(profile, first)->start_ns >= profile->window.from_ns &&
+	       wall_ns - group->child_ns > MAX(0.15 * duration_ns, 0.5 * wall_ns);
+}
+
+void digest_init(struct digest *digest, const struct profile *profile)
+{
+	*digest = (struct digest){ .groups = group_threads(profile) };
+	if (!digest->groups)
+		return;
+	array_sort(digest->groups, compare_groups);
+	struct thread_group busiest = digest->groups[0];
+	double duration_ns = profile_duration_ns(profile);
+	array_each(group, digest->groups)
+		if (group->is_main && !only_supervises(group, &busiest, duration_ns))
+			promote(digest, group);
+
+	/* Beside a main thread that works, another must do about as much to be worth the room. */
+	bool main_works = digest->telling;
+	double enough_ns = MAX((main_works ? 0.5 : 0.1) * busiest.busy_ns, 0.02 * duration_ns);
+	for (size_t i = digest->telling; i < arrlenu(digest->groups); i++) {
+		struct thread_group *group = &digest->groups[i];
+		if (digest->telling < MOST_TELLING && !group->is_main &&
+		    (group->busy_ns >= enough_ns || (!main_works && is_slow_step(profile, group))))
+			promote(digest, group);
+	}
+	if (!digest->telling)
+		digest->telling = MIN(arrlenu(digest->groups), MOST_TELLING);
+}
+
+void digest_deinit(struct digest *digest)
+{
+	array_each(group, digest->groups) {
+		free(group->name);
+		arrfree(group->threads);
+	}
+	arrfree(digest->groups);
+}

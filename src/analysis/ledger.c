@@ -1,0 +1,193 @@
+#include "analysis/ledger.h"
+
+#include "base/containers.h"
+
+/* A span of several states that reaches past the window. */
+struct cut {
+	struct span span;
+	double exact_ns[STATE_COUNT];	     /* of the exact waits within the span */
+	double exact_inside_ns[STATE_COUNT]; /* and within the window too */
+};
+
+struct pass {
+	struct ledger *ledger;
+	const struct filter *filter;
+	double part_of_recording;
+	struct thread_cuts {
+		thread_id key;
+		struct cut *value; /* at most one at each end */
+	} * cuts;
+};
+
+static void note_cut(struct pass *pass, const struct span *span)
+{
+	struct cut *cuts = hmget(pass->cuts, span->thread);
+	arrput(cuts, (struct cut){ .span = *span });
+	hmput(pass->cuts, span->thread, cuts);
+}
+
+static void add_span(struct pass *pass, const struct span *span)
+{
+	struct window window = pass->ledger->window;
+	uint64_t end_ns = span_end_ns(span), length_ns = end_ns - span->start_ns;
+	uint64_t inside_ns = window_overlap_ns(window, span->start_ns, end_ns);
+	if (!inside_ns && (length_ns || end_ns < window.from_ns || end_ns > window.to_ns))
+		return;
+
+	struct thread_account *thread = &pass->ledger->threads[span->thread];
+	if (!thread->last_ns)
+		thread->first_ns = MAX(span->start_ns, window.from_ns);
+	thread->last_ns = MIN(end_ns, window.to_ns);
+	double part = length_ns ? (double)inside_ns / length_ns : 1;
+	thread->switches += part * span->switches;
+	thread->preemptions += part * span->preemptions;
+	thread->lost_samples += part * span->lost_samples;
+
+	bool is_cut = inside_ns < length_ns;
+	for (int state = 0; state < STATE_COUNT; state++)
+		is_cut &= span->state_ns[state] < length_ns;
+	if (is_cut)
+		note_cut(pass, span);
+	for (int state = 0; state < STATE_COUNT; state++) {
+		thread->states[state].lost_ns += part * span->lost_ns[state];
+		thread->states[state].total_ns += is_cut ? 0 : part * span->state_ns[state];
+	}
+}
+
+static double part_in_window(const struct pass *pass, const struct sample *sample)
+{
+	struct window window = pass->ledger->window;
+	if (!sample->start_ns)
+		return pass->part_of_recording;
+	if (!sample->duration_ns)
+		return sample->start_ns >= window.from_ns && sample->start_ns <= window.to_ns;
+	uint64_t end_ns = sample->start_ns + sample->duration_ns;
+	return (double)window_overlap_ns(window, sample->start_ns, end_ns) / sample->duration_ns;
+}
+
+static struct tally *find_tally(struct pass *pass, const struct sample *sample)
+{
+	struct ledger *ledger = pass->ledger;
+	uint64_t samples = MAX(sample->merged, 1);
+	struct origin origin = {
+		.thread = sample->thread,
+		.user_stack = sample->user_stack,
+		.kernel_stack = sample->kernel_stack,
+		.object = sample->object,
+		.state = sample->state,
+		.kind = sample->state == STATE_BLOCKED ? sample->kind : KIND_NONE,
+		.long_enough = sample->state != STATE_RUNNING &&
+			       sample->duration_ns / samples >= pass->filter->min_wait_ns,
+	};
+	struct tally *tally = hmgetp_null(ledger->tallies, origin);
+	if (tally)
+		return tally;
+	hmputs(ledger->tallies, (struct tally){ .key = origin });
+	return &ledger->tallies[hmlen(ledger->tallies) - 1];
+}
+
+static void add_sample(struct pass *pass, const struct sample *sample)
+{
+	struct state_account *account =
+		&pass->ledger->threads[sample->thread].states[sample->state];
+	double samples = MAX(sample->merged, 1);
+	double part = part_in_window(pass, sample), ns = part * sample_weight_ns(sample);
+	if (ns <= 0)
+		return;
+	account->draws.threshold_ns =
+		MAX(account->draws.threshold_ns, sample->threshold_ns / samples);
+
+	struct tally *tally = find_tally(pass, sample);
+	if (sample_is_exact(sample) && (sample->start_ns || part == 1)) {
+		account->exact_ns += ns;
+		tally->exact_ns += ns;
+		tally->exact_waits += samples;
+		return;
+	}
+	account->draws.weight_ns += ns;
+	account->draws.squared_weights += ns * ns / samples;
+	tally->drawn_ns += ns;
+	if (sample->duration_ns)
+		tally->drawn_waits += samples * ns / sample->duration_ns;
+}
+
+static void add_event(void *context, const struct event *event)
+{
+	if (event->type == EVENT_SPAN)
+		add_span(context, &event->span);
+	else if (event->type == EVENT_SAMPLE)
+		add_sample(context, &event->sample);
+}
+
+static void place_exact_wait(void *context, const struct event *event)
+{
+	struct pass *pass = context;
+	const struct sample *sample = &event->sample;
+	if (event->type != EVENT_SAMPLE || !sample->start_ns || !sample_is_exact(sample))
+		return;
+	struct cut *cuts = hmget(pass->cuts, sample->thread);
+	array_each(cut, cuts) {
+		uint64_t start_ns = MAX(sample->start_ns, cut->span.start_ns);
+		uint64_t end_ns =
+			MIN(sample->start_ns + sample->duration_ns, span_end_ns(&cut->span));
+		if (end_ns <= start_ns)
+			continue;
+		cut->exact_ns[sample->state] += end_ns - start_ns;
+		cut->exact_inside_ns[sample->state] +=
+			window_overlap_ns(pass->ledger->window, start_ns, end_ns);
+	}
+}
+
+/* Exact waits stay where they were. The rest of each state is spread evenly between them. */
+static void add_cut(struct ledger *ledger, const struct cut *cut)
+{
+	const struct span *span = &cut->span;
+	double inside_ns = window_overlap_ns(ledger->window, span->start_ns, span_end_ns(span));
+	double placed_ns[STATE_COUNT], loose_ns[STATE_COUNT];
+	double all_placed_ns = 0, all_loose_ns = 0;
+	for (int state = 0; state < STATE_COUNT; state++) {
+		double state_ns = span->state_ns[state];
+		placed_ns[state] = MIN(cut->exact_inside_ns[state], state_ns);
+		loose_ns[state] = MAX(state_ns - cut->exact_ns[state], 0);
+		all_placed_ns += placed_ns[state];
+		all_loose_ns += loose_ns[state];
+	}
+	double room_ns = all_loose_ns > 0 ? MAX(inside_ns - all_placed_ns, 0) : 0;
+	double fit = all_placed_ns > 0 ? (inside_ns - room_ns) / all_placed_ns : 0;
+
+	struct thread_account *thread = &ledger->threads[span->thread];
+	for (int state = 0; state < STATE_COUNT; state++)
+		thread->states[state].total_ns +=
+			fit * placed_ns[state] + room_ns * loose_ns[state] / MAX(all_loose_ns, 1);
+	thread->doubt_ns += MAX(MIN(room_ns, all_loose_ns - room_ns), 0);
+}
+
+struct error *ledger_init(struct ledger *ledger, struct recording *recording,
+			  const struct filter *filter)
+{
+	struct window window = filter_window(filter, recording);
+	size_t threads = dictionary_size(&recording->dictionary, TABLE_THREAD);
+	*ledger = (struct ledger){ .window = window,
+				   .threads = xcalloc(threads, sizeof *ledger->threads) };
+	struct pass pass = { .ledger = ledger,
+			     .filter = filter,
+			     .part_of_recording = (double)(window.to_ns - window.from_ns) /
+						  MAX(recording->end_ns - recording->start_ns, 1) };
+
+	struct error *error = recording_replay(recording, add_event, &pass);
+	if (!error && hmlen(pass.cuts))
+		error = recording_replay(recording, place_exact_wait, &pass);
+	map_each(thread, pass.cuts) {
+		array_each(cut, thread->value)
+			add_cut(ledger, cut);
+		arrfree(thread->value);
+	}
+	hmfree(pass.cuts);
+	return error;
+}
+
+void ledger_deinit(struct ledger *ledger)
+{
+	free(ledger->threads);
+	hmfree(ledger->tallies);
+}

@@ -1,0 +1,53 @@
+/*
+ * What a recording's events add up to within a window, before any scaling. Sums are doubles, which
+ * count nanoseconds exactly for a hundred days and which no file can overflow.
+ */
+#pragma once
+#include "analysis/filter.h"
+
+/* Samples that were drawn by chance. */
+struct draws {
+	double weight_ns;
+	double squared_weights; /* the variance of weight_ns, near enough */
+	double threshold_ns;	/* the highest seen */
+};
+
+struct state_account {
+	double total_ns; /* from the spans */
+	double lost_ns;
+	double exact_ns;
+	struct draws draws;
+};
+
+struct thread_account {
+	struct state_account states[STATE_COUNT];
+	double switches, preemptions, lost_samples;
+	double doubt_ns; /* how far the window's cut through a span may have put a state off */
+	uint64_t first_ns, last_ns;
+};
+
+/* What samples must have in common to be added up. */
+struct origin {
+	thread_id thread;
+	stack_id user_stack, kernel_stack;
+	string_id object;
+	uint8_t state, kind;
+	uint16_t long_enough; /* a wait of at least the filter's min_wait_ns */
+};
+
+struct tally {
+	struct origin key;
+	double exact_ns, exact_waits;
+	double drawn_ns, drawn_waits;
+};
+
+struct ledger {
+	struct window window;
+	struct thread_account *threads; /* by thread_id */
+	struct tally *tallies;		/* stb_ds map */
+};
+
+/* Of the filter it applies only the range. Deinit even after a failure. */
+MUST_CHECK struct error *ledger_init(struct ledger *ledger, struct recording *recording,
+				     const struct filter *filter);
+void ledger_deinit(struct ledger *ledger);

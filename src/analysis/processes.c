@@ -1,0 +1,108 @@
+#include "analysis/processes.h"
+
+#include <fnmatch.h>
+#include <string.h>
+
+#include "base/bytes.h"
+#include "base/containers.h"
+
+#define SHORT_COMMAND 40
+
+static int compare_processes(const void *left, const void *right)
+{
+	const struct process_row *a = left, *b = right;
+	int order = times_compare_busy(&a->times, &b->times);
+	return order ? order : COMPARE(a->id, b->id);
+}
+
+struct process_row *sum_processes(const struct profile *profile,
+				  const struct thread_profile *threads, size_t thread_count)
+{
+	struct {
+		process_id key;
+		size_t value;
+	} *places = NULL;
+	struct process_row *rows = NULL;
+	for (size_t i = 0; i < thread_count; i++) {
+		const struct thread_profile *thread = &threads[i];
+		process_id id = profile->dictionary->threads[thread->id].process;
+		if (hmgeti(places, id) < 0) {
+			hmput(places, id, arrlenu(rows));
+			arrput(rows, ((struct process_row){ .id = id, .first_ns = UINT64_MAX }));
+		}
+		struct process_row *row = &rows[hmget(places, id)];
+		times_add(&row->times, &thread->times);
+		row->threads++;
+		row->first_ns = MIN(row->first_ns, thread->first_ns);
+		row->last_ns = MAX(row->last_ns, thread->last_ns);
+	}
+	hmfree(places);
+	array_sort(rows, compare_processes);
+	return rows;
+}
+
+struct process_row *profile_processes(const struct profile *profile)
+{
+	return sum_processes(profile, profile->threads, arrlenu(profile->threads));
+}
+
+static char *join(const char **words)
+{
+	AUTO_ARRAY uint8_t *text = NULL;
+	array_each(word, words) {
+		put_bytes(&text, " ", word != words);
+		put_bytes(&text, *word, strlen(*word));
+	}
+	arrput(text, '\0');
+	return xstrdup((char *)text);
+}
+
+char *join_words(const struct dictionary *dictionary, words_id words)
+{
+	AUTO_ARRAY const char **list = dictionary_list_words(dictionary, words);
+	return join(list);
+}
+
+/* A title that a server gave itself, such as "nginx: master /usr/sbin/nginx", is not a path. */
+static const char *without_folder(const char *word)
+{
+	return strchr(word, ' ') || !*basename(word) ? word : basename(word);
+}
+
+static bool is_temporary(const char *word)
+{
+	return fnmatch("cc??????.*", basename(word), 0) == 0;
+}
+
+static bool is_source(const char *word)
+{
+	return *word != '-' && !strchr(word, ' ') && !is_temporary(word) &&
+	       fnmatch("?*.@(c|cc|cpp|cxx|C|m|mm|s|S|cu|f|f90|rs|go|zig|hs|ml|java|jar|py|js|ts|rb|"
+		       "pl|php|lua|sh|sql|tex)",
+		       basename(word), FNM_EXTMATCH) == 0;
+}
+
+static const char *find_telling_word(const char **words)
+{
+	for (size_t i = 1; i < arrlenu(words); i++)
+		if (is_source(words[i]))
+			return words[i];
+	for (size_t i = 2; i < arrlenu(words); i++)
+		if (strcmp(words[i - 1], "-o") == 0 && !is_temporary(words[i]))
+			return words[i];
+	return NULL;
+}
+
+char *process_label(const struct dictionary *dictionary, process_id id)
+{
+	const struct process *process = &dictionary->processes[id];
+	AUTO_ARRAY const char **words = dictionary_list_words(dictionary, process->argv);
+	if (!arrlen(words))
+		return xstrdup(process->executable
+				       ? basename(dictionary_text(dictionary, process->executable))
+				       : "[unknown]");
+	words[0] = without_folder(words[0]);
+	AUTO_FREE char *whole = join(words);
+	const char *telling = strlen(whole) > SHORT_COMMAND ? find_telling_word(words) : NULL;
+	return telling ? xasprintf("%s %s", words[0], without_folder(telling)) : TAKE(whole);
+}

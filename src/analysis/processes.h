@@ -1,0 +1,20 @@
+/* Time by process. */
+#pragma once
+#include "analysis/profile.h"
+
+struct process_row {
+	process_id id;
+	struct times times;
+	uint32_t threads;
+	uint64_t first_ns, last_ns;
+};
+
+/* An stb_ds array for the caller to free, busiest first. */
+struct process_row *sum_processes(const struct profile *profile,
+				  const struct thread_profile *threads, size_t thread_count);
+struct process_row *profile_processes(const struct profile *profile);
+
+/* These return text for the caller to free. */
+char *join_words(const struct dictionary *dictionary, words_id words);
+/* A short command line as it is; of a long one, the program and the file that it works on. */
+char *process_label(const struct dictionary *dictionary, process_id id);

@@ -1,0 +1,74 @@
+/* A recording seen through a filter: the time that every report and export is made from. */
+#pragma once
+#include "analysis/share.h"
+#include "analysis/site.h"
+
+struct times {
+	double state_ns[STATE_COUNT];
+	double estimated_ns;
+};
+
+static inline double times_total_ns(const struct times *times)
+{
+	return times->state_ns[STATE_RUNNING] + times->state_ns[STATE_RUNNABLE] +
+	       times->state_ns[STATE_BLOCKED];
+}
+
+void times_add(struct times *sum, const struct times *times);
+void times_add_share(struct times *sum, const struct share *share);
+/* For sorting: the one that wanted a CPU for longer, or else took longer, comes first. */
+int times_compare_busy(const struct times *a, const struct times *b);
+
+struct thread_profile {
+	thread_id id;
+	struct times times; /* what the filter selects; exact unless that takes samples or a cut */
+	double switches, preemptions; /* in the whole window */
+	uint64_t first_ns, last_ns;
+	const struct share *shares;
+	size_t share_count;
+};
+
+struct profile {
+	const struct recording *recording;
+	const struct dictionary *dictionary;
+	const struct filter *filter;
+	struct window window;
+
+	/* stb_ds arrays. The threads are those with time selected, busiest first. */
+	struct thread_profile *threads;
+	struct share *shares; /* in the order of their threads' ids */
+	struct times times;
+
+	double lost_samples;
+	double unchecked_ns; /* left out for having no sample that the filter could be tried on */
+
+	struct call_tree tree;
+	struct sites sites;
+	bool *in_focus; /* by function_id: whether the filter names it */
+};
+
+/* Borrows the recording and the filter. */
+MUST_CHECK struct error *profile_create(struct recording *recording, const struct filter *filter,
+					struct profile **result);
+/* Accepts NULL. */
+void profile_destroy(struct profile *profile);
+
+static inline void profile_cleanup(struct profile **profile)
+{
+	profile_destroy(*profile);
+}
+
+static inline double profile_duration_ns(const struct profile *profile)
+{
+	return profile->window.to_ns - profile->window.from_ns;
+}
+
+static inline const char *thread_name(const struct profile *profile, thread_id id)
+{
+	return dictionary_text(profile->dictionary, profile->dictionary->threads[id].name);
+}
+
+static inline const struct process *thread_process(const struct profile *profile, thread_id id)
+{
+	return &profile->dictionary->processes[profile->dictionary->threads[id].process];
+}

@@ -1,0 +1,155 @@
+#include "analysis/rows.h"
+
+#include "base/containers.h"
+
+#define MOST_OF_IT 0.6
+
+struct row_key {
+	uint32_t thread, state, kind, object, place, line;
+};
+
+enum detail {
+	DETAIL_LINE,
+	DETAIL_CALLEE,
+	DETAIL_ANCHOR,
+	DETAIL_COUNT
+};
+
+struct row_sum {
+	struct row_key key;
+	struct row row;
+	thread_id last_thread;
+	struct leader {
+		frame_id frame;
+		double ns;
+	} leaders[DETAIL_COUNT];
+};
+
+struct summing {
+	const struct profile *profile;
+	unsigned facets;
+	struct row_sum *sums;
+	struct vote {
+		struct ballot {
+			uint32_t row, choice;
+		} key;
+		double value;
+	} * votes[DETAIL_COUNT];
+};
+
+static call_id call_of(const struct summing *summing, const struct share *share, struct site site)
+{
+	if (share->gap || !share->origin.user_stack || (summing->facets & BY_WHOLE_STACK))
+		return share->call;
+	stack_id stack = summing->facets & BY_PATH ? site.path : share->origin.user_stack;
+	return summing->profile->tree.of_stacks[stack];
+}
+
+static struct row_key key_of(const struct summing *summing, const struct share *share,
+			     struct site site)
+{
+	const struct dictionary *dictionary = summing->profile->dictionary;
+	const struct origin *origin = &share->origin;
+	const struct frame *frame = &dictionary->frames[site.frame];
+	unsigned facets = summing->facets;
+	struct row_key key = { 0 };
+	if (facets & BY_THREAD)
+		key.thread = origin->thread;
+	else if (facets & BY_THREAD_NAME)
+		key.thread = dictionary->threads[origin->thread].name;
+	if (facets & BY_KIND) {
+		key.state = origin->state;
+		key.kind = origin->kind;
+	}
+	if (facets & BY_OBJECT)
+		key.object = origin->object;
+	if (facets & (BY_PATH | BY_USER_STACK | BY_WHOLE_STACK))
+		key.place = call_of(summing, share, site);
+	else if (facets & BY_SITE)
+		key.place = share->gap ? share->gap : frame_function(frame);
+	if ((facets & (BY_SITE | BY_PATH)) && origin->state == STATE_BLOCKED)
+		key.line = frame->line;
+	return key;
+}
+
+static void vote(struct summing *summing, struct row_sum *sum, enum detail detail, frame_id id,
+		 double ns)
+{
+	if (!id)
+		return;
+	const struct frame *frame = &summing->profile->dictionary->frames[id];
+	struct ballot ballot = { sum - summing->sums,
+				 detail == DETAIL_LINE ? frame->line : frame->function };
+	ns += hmget(summing->votes[detail], ballot);
+	hmput(summing->votes[detail], ballot, ns);
+	if (ns > sum->leaders[detail].ns)
+		sum->leaders[detail] = (struct leader){ id, ns };
+}
+
+static void add_share(struct summing *summing, const struct share *share)
+{
+	const struct origin *origin = &share->origin;
+	struct site site = sites_find(&summing->profile->sites, origin->user_stack, origin->state);
+	struct row_key key = key_of(summing, share, site);
+	struct row_sum *sum = hmgetp_null(summing->sums, key);
+	if (!sum) {
+		struct row row = { .origin = *origin,
+				   .gap = share->gap,
+				   .call = call_of(summing, share, site),
+				   .site = site };
+		hmputs(summing->sums, ((struct row_sum){ .key = key, .row = row }));
+		sum = &summing->sums[hmlen(summing->sums) - 1];
+	}
+	times_add_share(&sum->row.times, share);
+	sum->row.waits += share->waits;
+	sum->row.threads += !sum->row.threads || sum->last_thread != origin->thread;
+	sum->last_thread = origin->thread;
+	if (summing->facets & (BY_SITE | BY_PATH)) {
+		vote(summing, sum, DETAIL_LINE, site.frame, share->ns);
+		vote(summing, sum, DETAIL_CALLEE, site.callee, share->ns);
+		vote(summing, sum, DETAIL_ANCHOR, site.anchor, share->ns);
+	}
+}
+
+static struct row finish_row(const struct row_sum *sum)
+{
+	const struct leader *callee = &sum->leaders[DETAIL_CALLEE];
+	const struct leader *anchor = &sum->leaders[DETAIL_ANCHOR];
+	struct row row = sum->row;
+	double most_ns = MOST_OF_IT * times_total_ns(&row.times);
+	row.site.frame = sum->leaders[DETAIL_LINE].frame;
+	row.site.callee = callee->ns > most_ns ? callee->frame : 0;
+	row.site.anchor = anchor->ns > most_ns ? anchor->frame : 0;
+	return row;
+}
+
+static int compare_rows(const void *left, const void *right)
+{
+	const struct row *a = left, *b = right;
+	int order = COMPARE(times_total_ns(&b->times), times_total_ns(&a->times));
+	order = order ? order : COMPARE(a->origin.thread, b->origin.thread);
+	return order ? order : COMPARE(a->call, b->call);
+}
+
+struct row *sum_rows(const struct profile *profile, const struct thread_profile *threads,
+		     size_t thread_count, unsigned facets)
+{
+	struct summing summing = { .profile = profile, .facets = facets };
+	for (size_t thread = 0; thread < thread_count; thread++)
+		for (size_t i = 0; i < threads[thread].share_count; i++)
+			add_share(&summing, &threads[thread].shares[i]);
+
+	struct row *rows = NULL;
+	map_each(sum, summing.sums)
+		arrput(rows, finish_row(sum));
+	array_sort(rows, compare_rows);
+	hmfree(summing.sums);
+	for (int detail = 0; detail < DETAIL_COUNT; detail++)
+		hmfree(summing.votes[detail]);
+	return rows;
+}
+
+struct row *profile_rows(const struct profile *profile, unsigned facets)
+{
+	return sum_rows(profile, profile->threads, arrlenu(profile->threads), facets);
+}

@@ -1,0 +1,38 @@
+/* Sums a profile's shares into the rows of a table. */
+#pragma once
+#include "analysis/profile.h"
+
+/* What tells one row from another. */
+enum facet {
+	BY_THREAD = 1 << 0,
+	BY_THREAD_NAME = 1 << 1,
+	BY_KIND = 1 << 2, /* the state, and the kind of a blocked one */
+	BY_OBJECT = 1 << 3,
+	BY_SITE = 1 << 4, /* the function that names the stack; for a blocked one, the line too */
+	BY_PATH = 1 << 5, /* the site's path */
+	BY_USER_STACK = 1 << 6,
+	BY_WHOLE_STACK = 1 << 7,
+};
+
+struct row {
+	/* Of one of its shares: meaningful only in what the facets make common to all. */
+	struct origin origin;
+	enum gap gap;
+	call_id call; /* under BY_PATH, BY_USER_STACK or BY_WHOLE_STACK */
+
+	/*
+	 * Under BY_SITE or BY_PATH. The frame is at the line with the most time. The callee and
+	 * the anchor are there only if they hold for most of it.
+	 */
+	struct site site;
+
+	struct times times;
+	double waits;
+	uint32_t threads;
+};
+
+/* An stb_ds array for the caller to free, longest first. */
+struct row *sum_rows(const struct profile *profile, const struct thread_profile *threads,
+		     size_t thread_count, unsigned facets);
+/* The same, of all the profile's threads. */
+struct row *profile_rows(const struct profile *profile, unsigned facets);

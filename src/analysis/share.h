@@ -1,0 +1,16 @@
+/* The unit that every table is summed from. */
+#pragma once
+#include "analysis/calls.h"
+#include "analysis/ledger.h"
+
+/* The time that one thread spent in one state at one stack. */
+struct share {
+	struct origin origin;
+	enum gap gap; /* if it has no stack, why */
+	double ns;
+	double estimated_ns; /* the part of ns that does not come from exact waits */
+	double waits;
+
+	/* In the profile's call tree: the whole stack, and the call whose self time this is. */
+	call_id call, self_call;
+};

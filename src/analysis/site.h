@@ -1,0 +1,27 @@
+/* Finds the place in the program's own code that a stack is named after. */
+#pragma once
+#include "analysis/owner.h"
+#include "base/thread_state.h"
+
+struct site {
+	frame_id frame;	 /* 0 only for an empty stack */
+	frame_id callee; /* the library or runtime function that it had called, if any */
+	frame_id anchor; /* if `frame` has no name, its nearest caller that has one */
+	stack_id path;	 /* the stack without the runtime's inner workings */
+	enum stack_end end;
+};
+
+struct sites {
+	const struct dictionary *dictionary;
+	uint8_t *owners;	     /* enum owner, by frame_id */
+	struct landmarks *landmarks; /* by stack_id */
+};
+
+void sites_init(struct sites *sites, const struct dictionary *dictionary);
+void sites_deinit(struct sites *sites);
+
+/*
+ * Running time goes to the innermost frame of the program or a library. A wait goes to the
+ * program's if there is one. Failing those, it is the loader's entry point or the leaf.
+ */
+struct site sites_find(const struct sites *sites, stack_id user_stack, enum thread_state state);

@@ -1,0 +1,171 @@
+#include "cli/filter_options.h"
+
+#include <ctype.h>
+#include <string.h>
+#include <time.h>
+
+#include "analysis/filter.h"
+#include "base/clock.h"
+#include "base/containers.h"
+#include "cli/choices.h"
+
+enum {
+	OPTION_THREAD = 0x200,
+	OPTION_PID,
+	OPTION_STATE,
+	OPTION_KIND,
+	OPTION_OBJECT,
+	OPTION_FUNCTION,
+	OPTION_MIN_WAIT,
+	OPTION_FROM,
+	OPTION_TO,
+	OPTION_LAST,
+};
+
+static const struct argp_option options[] = {
+	{ "thread", OPTION_THREAD, "NAME|TID", 0, "Only these threads", 1 },
+	{ "pid", OPTION_PID, "PID", 0, "Only this process", 1 },
+	{ "state", OPTION_STATE, "STATE", 0, "running, runnable or blocked", 2 },
+	{ "kind", OPTION_KIND, "KIND", 0,
+	  "Only waits of a kind: network, disk, lock, condition, pipe, poll, sleep, child, "
+	  "page-fault, terminal, stopped or other",
+	  3 },
+	{ "object", OPTION_OBJECT, "NAME", 0, "Only waits for this object", 3 },
+	{ "min-wait", OPTION_MIN_WAIT, "TIME", 0, "Only waits at least this long, such as 10ms",
+	  3 },
+	{ "function", OPTION_FUNCTION, "NAME", 0, "Only stacks with this function in any frame",
+	  4 },
+	{ "from", OPTION_FROM, "TIME", 0, "Begin at an offset (2.5, 1m) or an RFC 3339 time", 5 },
+	{ "to", OPTION_TO, "TIME", 0, "End at an offset or an RFC 3339 time", 6 },
+	{ "last", OPTION_LAST, "TIME", 0, "Only the recording's last TIME", 7 },
+	{ 0 },
+};
+
+static uint64_t parse_length(const char *option, const char *text)
+{
+	uint64_t ns;
+	struct error *error = parse_duration(text, &ns);
+	if (error)
+		fail_usage("%s: %s", option, error->message);
+	return ns;
+}
+
+static bool parse_rfc3339(const char *text, uint64_t *realtime_ns)
+{
+	struct tm fields = { 0 }, zone = { 0 };
+	const char *at = strptime(text, "%Y-%m-%d", &fields);
+	at = at && *at && strchr("Tt ", *at) ? strptime(at + 1, "%H:%M:%S", &fields) : NULL;
+	if (!at)
+		return false;
+	uint64_t fraction_ns = 0, digit_ns = NS_PER_S;
+	if (*at == '.')
+		while (isdigit((unsigned char)*++at))
+			fraction_ns += (*at - '0') * (digit_ns /= 10);
+	at = *at == 'z' ? at + 1 : strptime(at, "%z", &zone);
+	int day = fields.tm_mday;
+	time_t seconds = timegm(&fields) - zone.tm_gmtoff;
+	/* timegm() turns 31 April into 1 May. */
+	if (!at || *at || day != fields.tm_mday)
+		return false;
+	*realtime_ns = MIN(MAX(seconds, 0), UINT32_MAX) * NS_PER_S + fraction_ns;
+	return true;
+}
+
+static struct moment parse_moment(const char *option, const char *text)
+{
+	struct moment moment = { .base = MOMENT_REALTIME };
+	if (parse_rfc3339(text, &moment.ns))
+		return moment;
+	if (strchr(text, ':') || strchr(text, '-'))
+		fail_usage("%s: '%s' is not a time\nGive an offset from the start, such as 2.5 or "
+			   "1m, or a time such as\n2026-03-01T14:30:00+01:00.",
+			   option, text);
+	return (struct moment){ MOMENT_OFFSET, parse_length(option, text) };
+}
+
+static void add_pids(struct filter *filter, char *list)
+{
+	while (list) {
+		char *word = strsep(&list, ","), *end;
+		unsigned long pid = strtoul(word, &end, 10);
+		if (*end || !pid || pid > INT32_MAX)
+			fail_usage("--pid: '%s' is not a process id\n--thread selects by name.",
+				   word);
+		arrput(filter->pids, pid);
+	}
+}
+
+static uint32_t parse_mask(const char *option, char *list, const char *const *names, size_t count)
+{
+	uint32_t mask = 0;
+	while (list)
+		mask |= 1u << parse_choice(option, strsep(&list, ","), names, count);
+	return mask;
+}
+
+static uint32_t parse_states(char *list)
+{
+	const char *names[STATE_COUNT];
+	for (int state = 0; state < STATE_COUNT; state++)
+		names[state] = thread_state_name(state);
+	return parse_mask("--state", list, names, STATE_COUNT);
+}
+
+static uint32_t parse_kinds(char *list)
+{
+	const char *names[KIND_COUNT] = { 0 };
+	for (int kind = KIND_NONE + 1; kind < KIND_COUNT; kind++)
+		names[kind] = wait_kind_name(kind);
+	return parse_mask("--kind", list, names, KIND_COUNT);
+}
+
+static error_t parse_option(int key, char *value, struct argp_state *state)
+{
+	struct filter *filter = state->input;
+	switch (key) {
+	case OPTION_THREAD:
+		arrput(filter->threads, value);
+		return 0;
+	case OPTION_PID:
+		add_pids(filter, value);
+		return 0;
+	case OPTION_STATE:
+		filter->states |= parse_states(value);
+		return 0;
+	case OPTION_KIND:
+		filter->kinds |= parse_kinds(value);
+		return 0;
+	case OPTION_OBJECT:
+		arrput(filter->objects, value);
+		return 0;
+	case OPTION_FUNCTION:
+		arrput(filter->functions, value);
+		return 0;
+	case OPTION_MIN_WAIT: {
+		/* Zero would mean that it is unset, and every wait lasts a nanosecond. */
+		uint64_t ns = MAX(parse_length("--min-wait", value), 1);
+		filter->min_wait_ns = filter->min_wait_ns ? MIN(filter->min_wait_ns, ns) : ns;
+		return 0;
+	}
+	case OPTION_FROM:
+		filter->from = parse_moment("--from", value);
+		return 0;
+	case OPTION_TO:
+		filter->to = parse_moment("--to", value);
+		return 0;
+	case OPTION_LAST:
+		filter->last_ns = parse_length("--last", value);
+		if (!filter->last_ns)
+			fail_usage("--last must be more than 0");
+		return 0;
+	case ARGP_KEY_END:
+		if (filter->to.base && filter->from.base == filter->to.base &&
+		    filter->from.ns >= filter->to.ns)
+			fail_usage("--from must be earlier than --to");
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+const struct argp filter_argp = { .options = options, .parser = parse_option };

@@ -1,0 +1,118 @@
+#include <ctype.h>
+
+#include "base/containers.h"
+#include "cli/choices.h"
+#include "cli/commands.h"
+#include "cli/messages.h"
+#include "cli/reading.h"
+#include "render/report.h"
+
+#define OVERVIEW_ROWS 12
+#define TABLE_ROWS 40
+
+enum {
+	OPTION_JSON = 0x100,
+	OPTION_CSV,
+	OPTION_BY,
+	OPTION_LIMIT,
+};
+
+struct request {
+	struct reading reading;
+	bool json, csv;
+	enum report_key key;
+	size_t limit; /* 0 for the default */
+};
+
+static const char *const key_names[REPORT_KEY_COUNT] = {
+	[REPORT_BY_THREAD] = "thread",	   [REPORT_BY_PROCESS] = "process",
+	[REPORT_BY_FUNCTION] = "function", [REPORT_BY_STACK] = "stack",
+	[REPORT_BY_KIND] = "kind",	   [REPORT_BY_OBJECT] = "object",
+};
+
+static const struct argp_option options[] = {
+	{ "by", OPTION_BY, "KEY", 0, "One table: thread, process, function, stack, kind or object",
+	  0 },
+	{ "limit", OPTION_LIMIT, "N", 0, "At most N rows in a table; 0 for all", 0 },
+	{ "json", OPTION_JSON, NULL, 0, "Every table, as JSON", 0 },
+	{ "csv", OPTION_CSV, NULL, 0, "One table as CSV: functions, unless --by is given", 0 },
+	{ 0 },
+};
+
+static const char help[] =
+	"Show where the time in a recording went. FILE is " DEFAULT_RECORDING " by default.\n"
+	"A time with ~ before it is estimated from samples.\v"
+	"Examples:\n"
+	"  dwell report                       Threads, call paths and functions\n"
+	"  dwell report --state running       Only time on a CPU\n"
+	"  dwell report --function parse      Its callers and callees\n"
+	"  dwell report --by process          The slow files of a build\n"
+	"  dwell report --thread 'worker*' --kind lock --by stack\n"
+	"  dwell report --from 2 --to 2.5 --json old.rec";
+
+static size_t parse_limit(const char *text)
+{
+	char *end;
+	size_t limit = strtoul(text, &end, 10);
+	if (!isdigit((unsigned char)*text) || *end)
+		fail_usage("--limit: '%s' is not a number of rows", text);
+	return limit ? limit : SIZE_MAX;
+}
+
+static error_t parse_option(int key, char *value, struct argp_state *state)
+{
+	struct request *request = state->input;
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &request->reading;
+		return 0;
+	case OPTION_JSON:
+		request->json = true;
+		return 0;
+	case OPTION_CSV:
+		request->csv = true;
+		return 0;
+	case OPTION_BY:
+		request->key = parse_choice("--by", value, key_names, REPORT_KEY_COUNT);
+		return 0;
+	case OPTION_LIMIT:
+		request->limit = parse_limit(value);
+		return 0;
+	case ARGP_KEY_END:
+		if (request->json && request->csv)
+			fail_usage("give --json or --csv, not both");
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static struct error *report(struct request *request)
+{
+	TRY(reading_open(&request->reading));
+	const struct profile *profile = request->reading.profile;
+	if (request->json) {
+		render_json(stdout, profile, request->limit ?: SIZE_MAX);
+	} else if (request->csv) {
+		render_csv(stdout, profile, request->key, request->limit ?: SIZE_MAX);
+	} else {
+		struct screen screen = screen_of(stdout);
+		render_text(&screen, profile, request->key,
+			    request->limit ?: (request->key ? TABLE_ROWS : OVERVIEW_ROWS));
+	}
+	return finish_output(stdout, "standard output");
+}
+
+int report_main(int argc, char **argv)
+{
+	const struct argp_child children[] = { { .argp = &reading_argp }, { 0 } };
+	const struct argp argp = {
+		.options = options, .parser = parse_option, .doc = help, .children = children
+	};
+	struct request request = { 0 };
+	argp_err_exit_status = EXIT_USAGE;
+	argp_parse(&argp, argc, argv, 0, NULL, &request);
+	struct error *error = report(&request);
+	reading_deinit(&request.reading);
+	return error ? fail_with(EXIT_FAILURE, error) : EXIT_SUCCESS;
+}

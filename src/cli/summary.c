@@ -1,0 +1,38 @@
+#include "cli/summary.h"
+
+#include <string.h>
+
+#include "base/bytes.h"
+#include "base/containers.h"
+#include "cli/reading.h"
+#include "render/figures.h"
+#include "render/summary.h"
+
+/* The path as one word of a shell's, which no command takes for an option. */
+static char *quote_path(const char *path)
+{
+	const char *plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/";
+	const char *quote = path[strspn(path, plain)] ? "'" : "";
+	AUTO_ARRAY uint8_t *word = NULL;
+	for (const char *at = path; *at; at++)
+		put_bytes(&word, *at == '\'' ? "'\\''" : at, *at == '\'' ? 4 : 1);
+	arrput(word, '\0');
+	return xasprintf("%s%s%s%s", *path == '-' ? "./" : "", quote, (char *)word, quote);
+}
+
+struct error *print_summary(const char *recording_path, FILE *out)
+{
+	AUTO(reading_deinit) struct reading reading = { .path = recording_path };
+	TRY(recording_open(recording_path, &reading.recording));
+	TRY(profile_create(reading.recording, &reading.filter, &reading.profile));
+
+	AUTO_FREE char *saved = xasprintf("Saved to %s (%s).", recording_path,
+					  figure_bytes(reading.recording->file_bytes).text);
+	AUTO_FREE char *word = quote_path(recording_path);
+	AUTO_FREE char *next = strcmp(recording_path, DEFAULT_RECORDING) == 0
+				       ? xstrdup("dwell report")
+				       : xasprintf("dwell report %s", word);
+	struct screen screen = screen_of(out);
+	render_summary(&screen, reading.profile, saved, next);
+	return finish_output(out, "the summary's stream");
+}

@@ -1,0 +1,124 @@
+#include "render/caveats.h"
+
+#include <math.h>
+#include <string.h>
+
+#include "analysis/coverage.h"
+#include "base/containers.h"
+#include "render/figures.h"
+
+#define NEARLY_ALL 0.97
+#define LARGE_STEAL 0.05
+
+static const struct {
+	const char *key, *explanation;
+} truncations[STACK_END_COUNT] = {
+	[STACK_OVER_LIMIT] = { "over_limit", "they are deeper than dwell copies. Their inner "
+					     "frames are right; only outer callers are missing" },
+	[STACK_UNREADABLE] = { "unreadable", "stack memory could not be read. If it was swapped "
+					     "out, record again with more memory free" },
+	[STACK_NO_UNWIND_INFO] = { "no_unwind_info", "code has no unwind tables. Build it with "
+						     "-fasynchronous-unwind-tables" },
+	[STACK_NO_BINARY] = { "no_binary", "a binary could not be read. Record as root, and leave "
+					   "binaries in place meanwhile" },
+	[STACK_GENERATED_CODE] = { "generated_code",
+				   "generated code has no frame pointers. Turn them on in its "
+				   "runtime (Java: -XX:+PreserveFramePointer)" },
+	[STACK_NO_REGISTER] = { "no_register", "unwinding needs a register that was not saved. "
+					       "Build with -fno-omit-frame-pointer" },
+	[STACK_BAD_FRAME] = { "bad_frame", "a frame was not plausible. Look for assembly or "
+					   "coroutines that lack unwind tables" },
+	[STACK_FOREIGN_ABI] = { "foreign_abi", "the code is 32-bit. Build it for 64 bits" },
+};
+
+const char *truncation_key(enum stack_end end)
+{
+	return truncations[end].key;
+}
+
+char *describe_incomplete(const struct recording *recording)
+{
+	struct figure length = figure_time(recording->end_ns - recording->start_ns);
+	if (recording->damaged_bytes)
+		return xasprintf("is damaged: %s could not be read",
+				 figure_bytes(recording->damaged_bytes).text);
+	if (recording->in_progress)
+		return xasprintf("is still being recorded: this is its first %s", length.text);
+	if (!recording->complete)
+		return xasprintf("is incomplete: it was cut short after %s", length.text);
+	return NULL;
+}
+
+static void list_losses(const struct profile *profile, const struct coverage *coverage,
+			char ***caveats)
+{
+	if (profile->lost_samples > 0)
+		arrput(*caveats,
+		       xasprintf("%s lost, shown as [lost] (%s). The threads' totals are still "
+				 "exact. A lower record -F loses fewer.",
+				 figure_count(ceil(profile->lost_samples), "sample was",
+					      "samples were")
+					 .text,
+				 figure_time(coverage->gap_ns[GAP_LOST]).text));
+	if (profile->recording->lost_threads)
+		arrput(*caveats,
+		       xasprintf("The totals of %s are short or missing.",
+				 figure_count(profile->recording->lost_threads, "thread", "threads")
+					 .text));
+	if (profile->unchecked_ns > (1 - NEARLY_ALL) * times_total_ns(&profile->times))
+		arrput(*caveats,
+		       xasprintf("Another %s has no stack, so it may match the filter too.",
+				 figure_time(profile->unchecked_ns).text));
+}
+
+static void list_coverage(const struct coverage *coverage, char ***caveats)
+{
+	double whole_ns = coverage->end_ns[STACK_WHOLE];
+	if (whole_ns >= NEARLY_ALL * coverage->expected_ns)
+		return;
+	struct figure whole = figure_percent(whole_ns, coverage->expected_ns);
+	double lost_ns = coverage->gap_ns[GAP_LOST], unsampled_ns = coverage->gap_ns[GAP_UNSAMPLED];
+	if (coverage->truncated_ns > MAX(lost_ns, unsampled_ns))
+		arrput(*caveats,
+		       xasprintf("%s of the time has a whole stack. Stacks are [truncated] mainly "
+				 "because %s.",
+				 whole.text, truncations[coverage->main_reason].explanation));
+	else if (unsampled_ns > lost_ns)
+		arrput(*caveats,
+		       xasprintf("%s of the time has a whole stack. No sample fell in the "
+				 "[unsampled] part: record for longer, or with a higher -F.",
+				 whole.text));
+	else
+		arrput(*caveats, xasprintf("%s of the time has a whole stack.", whole.text));
+}
+
+static void list_conditions(const struct recording *recording, char ***caveats)
+{
+	double cpu_ns =
+		(double)(recording->end_ns - recording->start_ns) * recording->first_chunk.cpus;
+	/* The kernel reports steal in ticks of up to 10 ms, so a little of it proves nothing. */
+	if (cpu_ns > 0 && recording->steal_ns > MAX(LARGE_STEAL * cpu_ns, 30e6))
+		arrput(*caveats,
+		       xasprintf("A hypervisor took %s of this machine's CPU time (%s). What it "
+				 "took from a running thread counts as running.",
+				 figure_percent(recording->steal_ns, cpu_ns).text,
+				 figure_time(recording->steal_ns).text));
+	array_each(note, recording->notes)
+		arrput(*caveats, xstrdup(dictionary_text(&recording->dictionary, *note)));
+}
+
+void print_caveats(const struct screen *screen, const struct profile *profile)
+{
+	AUTO_ARRAY char **caveats = NULL;
+	struct coverage coverage = profile_coverage(profile);
+	list_losses(profile, &coverage, &caveats);
+	list_coverage(&coverage, &caveats);
+	list_conditions(profile->recording, &caveats);
+	if (caveats)
+		fputc('\n', screen->out);
+	array_each(caveat, caveats) {
+		for (char *rest = *caveat; rest;)
+			screen_paragraph(screen, INK_YELLOW, "%s", strsep(&rest, "\n"));
+		free(*caveat);
+	}
+}

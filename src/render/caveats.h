@@ -1,0 +1,13 @@
+/* What a reader must know before trusting the figures. */
+#pragma once
+#include "analysis/profile.h"
+#include "render/screen.h"
+
+/* Why the recording is not complete, to follow its name; or NULL. The caller frees it. */
+char *describe_incomplete(const struct recording *recording);
+
+/* The JSON key for a reason that a stack is truncated. */
+const char *truncation_key(enum stack_end end);
+
+/* An empty line and a sentence for each caveat; nothing if there is none. */
+void print_caveats(const struct screen *screen, const struct profile *profile);

@@ -1,0 +1,81 @@
+#include <string.h>
+
+#include "base/bytes.h"
+#include "base/containers.h"
+#include "base/text.h"
+#include "render/json_tables.h"
+#include "render/report.h"
+
+#define STATE_KEYS "running_s,runnable_s,blocked_s,estimated"
+
+static const struct sheet {
+	json_t *(*rows)(struct json_tables *tables);
+	const char *header;
+	const char *separator; /* between the items of a list */
+} sheets[REPORT_KEY_COUNT] = {
+	[REPORT_BY_THREAD] = { json_threads,
+			       "pid,tid,name,wall_s," STATE_KEYS ",switches,preemptions", "" },
+	[REPORT_BY_PROCESS] = { json_processes,
+				"pid,ppid,argv,start_s,end_s,threads,wall_s," STATE_KEYS, " " },
+	[REPORT_BY_FUNCTION] = { json_functions, "name,self_s,total_s," STATE_KEYS, "" },
+	[REPORT_BY_STACK] = { json_paths,
+			      "state,kind,threads,seconds,count,estimated,function,file,line,stack",
+			      ";" },
+	[REPORT_BY_KIND] = { json_kinds, "state,kind,threads,seconds,count,estimated", "" },
+	[REPORT_BY_OBJECT] = { json_objects, "kind,object,threads,seconds,count,estimated", "" },
+};
+
+static void write_text(FILE *out, const char *untrusted)
+{
+	AUTO_FREE char *text = text_printable(untrusted);
+	/* A spreadsheet takes these for the start of a formula, unless an apostrophe leads. */
+	bool is_formula = strspn(text + strspn(text, " "), "=+-@") > 0;
+	const char *quote = strpbrk(text, ",\"") ? "\"" : "";
+	fprintf(out, "%s%s", quote, is_formula ? "'" : "");
+	for (const char *at = text; *at; at++) {
+		if (*at == '"')
+			fputc('"', out);
+		fputc(*at, out);
+	}
+	fputs(quote, out);
+}
+
+static void write_list(FILE *out, const json_t *list, const char *separator)
+{
+	AUTO_ARRAY uint8_t *text = NULL;
+	for (size_t i = 0; i < json_array_size(list); i++) {
+		const json_t *item = json_array_get(list, i);
+		put_bytes(&text, separator, i ? strlen(separator) : 0);
+		put_bytes(&text, json_string_value(item), json_string_length(item));
+	}
+	arrput(text, '\0');
+	write_text(out, (char *)text);
+}
+
+static void write_row(FILE *out, const struct sheet *sheet, const json_t *row)
+{
+	AUTO_FREE char *keys = xstrdup(sheet->header);
+	for (char *rest = keys; rest;) {
+		const json_t *value = json_object_get(row, strsep(&rest, ","));
+		if (json_is_string(value))
+			write_text(out, json_string_value(value));
+		else if (json_is_array(value))
+			write_list(out, value, sheet->separator);
+		else if (json_is_real(value))
+			fprintf(out, "%.9f", json_real_value(value));
+		else if (!json_is_null(value))
+			json_dumpf(value, out, JSON_ENCODE_ANY);
+		fputs(rest ? "," : "\r\n", out);
+	}
+}
+
+void render_csv(FILE *out, const struct profile *profile, enum report_key key, size_t limit)
+{
+	const struct sheet *sheet = &sheets[key == REPORT_OVERVIEW ? REPORT_BY_FUNCTION : key];
+	AUTO(json_tables_deinit) struct json_tables tables;
+	json_tables_init(&tables, profile, limit);
+	json_auto_t *rows = sheet->rows(&tables);
+	fprintf(out, "%s\r\n", sheet->header);
+	for (size_t i = 0; i < json_array_size(rows); i++)
+		write_row(out, sheet, json_array_get(rows, i));
+}

@@ -1,0 +1,16 @@
+/* Quantities in words. A figure lasts to the end of the expression that made it. */
+#pragma once
+
+struct figure {
+	char text[48];
+};
+
+/* Three digits and a unit. */
+struct figure figure_time(double ns);
+/* With "~" in front if enough of it is estimated to change those digits. */
+struct figure figure_estimate(double ns, double estimated_ns);
+/* Only nothing is "0%", and only everything "100%". */
+struct figure figure_percent(double part, double whole);
+struct figure figure_bytes(double bytes);
+/* "1 process", "2 processes". */
+struct figure figure_count(double count, const char *one, const char *many);

@@ -1,0 +1,82 @@
+#include <math.h>
+
+#include "analysis/coverage.h"
+#include "base/containers.h"
+#include "render/caveats.h"
+#include "render/json_tables.h"
+#include "render/report.h"
+
+#define SCHEMA 1
+
+static json_t *json_coverage(const struct profile *profile)
+{
+	struct coverage coverage = profile_coverage(profile);
+	json_t *reasons = json_object();
+	for (int end = 0; end < STACK_END_COUNT; end++)
+		if (stack_is_truncated(end) && coverage.end_ns[end] > 0)
+			json_object_set_new(reasons, truncation_key(end),
+					    json_seconds(coverage.end_ns[end]));
+	json_t *stacks = json_object();
+	json_object_set_new(stacks, "whole_s", json_seconds(coverage.end_ns[STACK_WHOLE]));
+	json_object_set_new(stacks, "truncated_s", json_seconds(coverage.truncated_ns));
+	json_object_set_new(stacks, "kernel_only_s", json_seconds(coverage.kernel_only_ns));
+	json_object_set_new(stacks, "unsampled_s", json_seconds(coverage.gap_ns[GAP_UNSAMPLED]));
+	json_object_set_new(stacks, "lost_s", json_seconds(coverage.gap_ns[GAP_LOST]));
+	json_object_set_new(stacks, "truncated_by_reason", reasons);
+	return stacks;
+}
+
+static json_t *json_notes(const struct recording *recording)
+{
+	json_t *notes = json_array();
+	array_each(note, recording->notes)
+		json_array_append_new(notes,
+				      json_text(dictionary_text(&recording->dictionary, *note)));
+	return notes;
+}
+
+void render_json(FILE *out, const struct profile *profile, size_t limit)
+{
+	const struct recording *recording = profile->recording;
+	const struct chunk *chunk = &recording->first_chunk;
+	const struct closing *closing = &recording->closing;
+	bool has_focus = profile->filter->functions;
+	AUTO(json_tables_deinit) struct json_tables tables;
+	json_tables_init(&tables, profile, limit);
+	const struct {
+		const char *key;
+		json_t *value;
+	} members[] = {
+		{ "schema", json_integer(SCHEMA) },
+		{ "engine", json_text(dictionary_text(profile->dictionary, chunk->engine)) },
+		{ "complete", json_boolean(recording->complete) },
+		{ "in_progress", json_boolean(recording->in_progress) },
+		{ "title", json_words(profile->dictionary, chunk->title) },
+		{ "exit_status",
+		  closing->exited ? json_integer(closing->exit_status) : json_null() },
+		{ "frequency_hz", json_integer(chunk->frequency_hz) },
+		{ "from_s", json_seconds(profile->window.from_ns - recording->start_ns) },
+		{ "duration_s", json_seconds(profile_duration_ns(profile)) },
+		{ "lost_samples", json_count(ceil(profile->lost_samples)) },
+		{ "lost_threads", json_count(recording->lost_threads) },
+		{ "steal_s", json_seconds(recording->steal_ns) },
+		{ "unchecked_s", json_seconds(profile->unchecked_ns) },
+		{ "notes", json_notes(recording) },
+		{ "stacks", json_coverage(profile) },
+		{ "processes", json_processes(&tables) },
+		{ "threads", json_threads(&tables) },
+		{ "functions", json_functions(&tables) },
+		{ "callers", has_focus ? json_callers(&tables) : json_null() },
+		{ "callees", has_focus ? json_callees(&tables) : json_null() },
+		{ "paths", json_paths(&tables) },
+		{ "kinds", json_kinds(&tables) },
+		{ "objects", json_objects(&tables) },
+		{ "waits", json_waits(&tables) },
+	};
+	json_auto_t *report = json_object();
+	for (size_t i = 0; i < COUNT_OF(members); i++)
+		json_object_set_new(report, members[i].key, members[i].value);
+	/* ASCII only, so that no name can steer a terminal that this is printed to. */
+	json_dumpf(report, out, JSON_INDENT(1) | JSON_ENSURE_ASCII | JSON_DIGITS);
+	fputc('\n', out);
+}

@@ -1,0 +1,242 @@
+#include "render/json_tables.h"
+
+#include <math.h>
+
+#include "analysis/functions.h"
+#include "analysis/processes.h"
+#include "analysis/rows.h"
+#include "base/containers.h"
+#include "base/text.h"
+
+void json_tables_init(struct json_tables *tables, const struct profile *profile, size_t limit)
+{
+	*tables = (struct json_tables){
+		.profile = profile,
+		.limit = limit,
+		.names = xcalloc(function_count(profile->dictionary), sizeof *tables->names),
+	};
+}
+
+void json_tables_deinit(struct json_tables *tables)
+{
+	for (size_t id = 0; id < function_count(tables->profile->dictionary); id++)
+		json_decref(tables->names[id]);
+	free(tables->names);
+	map_each(stack, tables->stacks)
+		json_decref(stack->value);
+	hmfree(tables->stacks);
+}
+
+json_t *json_seconds(double ns)
+{
+	return json_real(round(ns) / 1e9);
+}
+
+json_t *json_count(double count)
+{
+	return json_integer(llround(MIN(count, 0x1p62)));
+}
+
+json_t *json_text(const char *untrusted)
+{
+	json_t *text = json_string(untrusted);
+	if (text)
+		return text;
+	AUTO_FREE char *printable = text_printable(untrusted);
+	return json_string(printable);
+}
+
+json_t *json_words(const struct dictionary *dictionary, words_id words)
+{
+	AUTO_ARRAY const char **list = dictionary_list_words(dictionary, words);
+	json_t *array = json_array();
+	array_each(word, list)
+		json_array_append_new(array, json_text(*word));
+	return array;
+}
+
+static json_t *text_or_null(const struct json_tables *tables, string_id id)
+{
+	return id ? json_text(dictionary_text(tables->profile->dictionary, id)) : json_null();
+}
+
+static json_t *name_of(struct json_tables *tables, function_id function)
+{
+	if (!function)
+		return json_null();
+	if (!tables->names[function]) {
+		AUTO_FREE char *name = function_name(tables->profile->dictionary, function);
+		tables->names[function] = json_text(name);
+	}
+	return json_incref(tables->names[function]);
+}
+
+static json_t *stack_of(struct json_tables *tables, call_id call)
+{
+	json_t *stack = hmget(tables->stacks, call);
+	if (!stack) {
+		stack = json_array();
+		AUTO_ARRAY function_id *functions = call_tree_list(&tables->profile->tree, call);
+		array_each(function, functions)
+			json_array_append_new(stack, name_of(tables, *function));
+		hmput(tables->stacks, call, stack);
+	}
+	return json_incref(stack);
+}
+
+static void set(json_t *object, const char *key, json_t *value)
+{
+	json_object_set_new_nocheck(object, key, value);
+}
+
+static json_t *append_row(json_t *table)
+{
+	json_t *row = json_object();
+	json_array_append_new(table, row);
+	return row;
+}
+
+static void set_times(json_t *row, const char *total_key, const struct times *times)
+{
+	set(row, total_key, json_seconds(times_total_ns(times)));
+	set(row, "running_s", json_seconds(times->state_ns[STATE_RUNNING]));
+	set(row, "runnable_s", json_seconds(times->state_ns[STATE_RUNNABLE]));
+	set(row, "blocked_s", json_seconds(times->state_ns[STATE_BLOCKED]));
+	set(row, "estimated", json_boolean(times->estimated_ns > 0));
+}
+
+static void set_thread(const struct json_tables *tables, json_t *row, const char *key, thread_id id)
+{
+	set(row, "pid", json_integer(thread_process(tables->profile, id)->pid));
+	set(row, "tid", json_integer(tables->profile->dictionary->threads[id].tid));
+	set(row, key, json_text(thread_name(tables->profile, id)));
+}
+
+json_t *json_threads(struct json_tables *tables)
+{
+	const struct thread_profile *threads = tables->profile->threads;
+	json_t *table = json_array();
+	for (size_t i = 0; i < MIN(arrlenu(threads), tables->limit); i++) {
+		json_t *row = append_row(table);
+		set_thread(tables, row, "name", threads[i].id);
+		set_times(row, "wall_s", &threads[i].times);
+		set(row, "switches", json_count(threads[i].switches));
+		set(row, "preemptions", json_count(threads[i].preemptions));
+		set(row, "counters", json_object());
+	}
+	return table;
+}
+
+json_t *json_processes(struct json_tables *tables)
+{
+	const struct dictionary *dictionary = tables->profile->dictionary;
+	uint64_t start_ns = tables->profile->recording->start_ns;
+	AUTO_ARRAY struct process_row *rows = profile_processes(tables->profile);
+	json_t *table = json_array();
+	for (size_t i = 0; i < MIN(arrlenu(rows), tables->limit); i++) {
+		const struct process *process = &dictionary->processes[rows[i].id];
+		json_t *row = append_row(table);
+		set(row, "pid", json_integer(process->pid));
+		set(row, "ns_pid", process->ns_pid ? json_integer(process->ns_pid) : json_null());
+		set(row, "ppid", json_integer(process->ppid));
+		set(row, "executable", text_or_null(tables, process->executable));
+		set(row, "argv", json_words(dictionary, process->argv));
+		set(row, "start_s", json_seconds(rows[i].first_ns - start_ns));
+		set(row, "end_s", json_seconds(rows[i].last_ns - start_ns));
+		set(row, "threads", json_integer(rows[i].threads));
+		set_times(row, "wall_s", &rows[i].times);
+	}
+	return table;
+}
+
+/* Frees the rows. */
+static json_t *function_table(struct json_tables *tables, struct function_row *rows, bool is_flat)
+{
+	json_t *table = json_array();
+	for (size_t i = 0; i < MIN(arrlenu(rows), tables->limit); i++) {
+		json_t *row = append_row(table);
+		set(row, "name", name_of(tables, rows[i].function));
+		if (is_flat)
+			set(row, "self_s", json_seconds(rows[i].self_ns));
+		set_times(row, "total_s", &rows[i].times);
+	}
+	arrfree(rows);
+	return table;
+}
+
+json_t *json_functions(struct json_tables *tables)
+{
+	return function_table(tables, profile_functions(tables->profile), true);
+}
+
+json_t *json_callers(struct json_tables *tables)
+{
+	return function_table(tables, profile_callers(tables->profile), false);
+}
+
+json_t *json_callees(struct json_tables *tables)
+{
+	return function_table(tables, profile_callees(tables->profile), false);
+}
+
+static void set_site(struct json_tables *tables, json_t *object, const struct row *row)
+{
+	const struct frame *frame = &tables->profile->dictionary->frames[row->site.frame];
+	set(object, "function",
+	    name_of(tables, row->site.frame ? frame_function(frame) : row->gap));
+	set(object, "file", text_or_null(tables, frame->file));
+	set(object, "line", frame->line ? json_integer(frame->line) : json_null());
+	set(object, "stack", stack_of(tables, row->call));
+}
+
+/* A table by object is one of blocked time. */
+static json_t *row_table(struct json_tables *tables, unsigned facets)
+{
+	AUTO_ARRAY struct row *rows = profile_rows(tables->profile, facets);
+	json_t *table = json_array();
+	array_each(row, rows) {
+		const struct origin *origin = &row->origin;
+		if (((facets & BY_OBJECT) && origin->state != STATE_BLOCKED) ||
+		    json_array_size(table) >= tables->limit)
+			continue;
+		json_t *object = append_row(table);
+		if (!(facets & BY_OBJECT))
+			set(object, "state", json_string(thread_state_name(origin->state)));
+		set(object, "kind",
+		    origin->kind ? json_string(wait_kind_name(origin->kind)) : json_null());
+		if (facets & BY_OBJECT)
+			set(object, "object", text_or_null(tables, origin->object));
+		if (facets & BY_THREAD)
+			set_thread(tables, object, "thread", origin->thread);
+		else
+			set(object, "threads", json_integer(row->threads));
+		set(object, "seconds", json_seconds(times_total_ns(&row->times)));
+		set(object, "count", row->waits > 0 ? json_count(MAX(row->waits, 1)) : json_null());
+		set(object, "estimated", json_boolean(row->times.estimated_ns > 0));
+		if (facets & (BY_SITE | BY_PATH))
+			set_site(tables, object, row);
+		if (facets & BY_THREAD)
+			set(object, "wakers", json_null());
+	}
+	return table;
+}
+
+json_t *json_paths(struct json_tables *tables)
+{
+	return row_table(tables, BY_KIND | BY_PATH);
+}
+
+json_t *json_waits(struct json_tables *tables)
+{
+	return row_table(tables, BY_THREAD | BY_KIND | BY_OBJECT | BY_SITE | BY_USER_STACK);
+}
+
+json_t *json_kinds(struct json_tables *tables)
+{
+	return row_table(tables, BY_KIND);
+}
+
+json_t *json_objects(struct json_tables *tables)
+{
+	return row_table(tables, BY_KIND | BY_OBJECT);
+}

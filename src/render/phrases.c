@@ -1,0 +1,89 @@
+#include "render/phrases.h"
+
+#include <string.h>
+
+#include "analysis/processes.h"
+#include "base/containers.h"
+#include "render/figures.h"
+
+const char *activity_name(const struct origin *origin)
+{
+	return origin->kind ? wait_kind_name(origin->kind) : thread_state_name(origin->state);
+}
+
+char *frame_location(const struct dictionary *dictionary, frame_id id)
+{
+	const struct frame *frame = &dictionary->frames[id];
+	const char *file = basename(dictionary_text(dictionary, frame->file));
+	return *file && frame->line ? xasprintf("%s:%u", file, frame->line) : xstrdup(file);
+}
+
+char *describe_states(const struct times *times)
+{
+	double total_ns = times_total_ns(times);
+	return xasprintf("%s running, %s waiting for a CPU, %s blocked",
+			 figure_percent(times->state_ns[STATE_RUNNING], total_ns).text,
+			 figure_percent(times->state_ns[STATE_RUNNABLE], total_ns).text,
+			 figure_percent(times->state_ns[STATE_BLOCKED], total_ns).text);
+}
+
+void add_time_cells(struct grid *grid, const struct times *times, double whole_ns)
+{
+	double ns = times_total_ns(times);
+	grid_add_cell(grid, INK_BOLD, "%s", figure_percent(ns, whole_ns).text);
+	grid_add_cell(grid, INK_PLAIN, "%s", figure_estimate(ns, times->estimated_ns).text);
+}
+
+void add_activity_cell(struct grid *grid, const struct origin *origin)
+{
+	static const enum ink inks[STATE_COUNT] = { INK_GREEN, INK_YELLOW, INK_BLUE };
+	grid_add_cell(grid, inks[origin->state], "%s", activity_name(origin));
+}
+
+void add_site_cells(struct grid *grid, const struct profile *profile, const struct row *row)
+{
+	const struct dictionary *dictionary = profile->dictionary;
+	frame_id frame = row->site.frame;
+	if (!row->gap && (!frame || profile->sites.owners[frame] == OWNER_LOADER)) {
+		grid_add_cell(grid, INK_PLAIN, frame ? "[loader]" : "[kernel]");
+		grid_add_cell(grid, INK_PLAIN, "%s", "");
+		return;
+	}
+	function_id function = row->gap ? row->gap : frame_function(&dictionary->frames[frame]);
+	AUTO_FREE char *name = function_name(dictionary, function);
+	AUTO_FREE char *location = frame_location(dictionary, frame);
+	grid_add_cell(grid, INK_PLAIN, "%s", name);
+	grid_add_cell(grid, INK_FAINT, "%s", location);
+}
+
+static char *describe_duration(const struct profile *profile)
+{
+	const struct recording *recording = profile->recording;
+	struct figure whole = figure_time(recording->end_ns - recording->start_ns);
+	if (!filter_has_range(profile->filter))
+		return xstrdup(whole.text);
+	return xasprintf("%.3f s to %.3f s of %s",
+			 (profile->window.from_ns - recording->start_ns) / 1e9,
+			 (profile->window.to_ns - recording->start_ns) / 1e9, whole.text);
+}
+
+void print_headline(const struct screen *screen, const struct profile *profile, const char *more)
+{
+	AUTO_ARRAY struct process_row *processes = profile_processes(profile);
+	AUTO_FREE char *words =
+		join_words(profile->dictionary, profile->recording->first_chunk.title);
+	AUTO_FREE char *duration = describe_duration(profile);
+	AUTO_FREE char *facts =
+		xasprintf("%s, %s, %s.", duration,
+			  figure_count(arrlen(processes), "process", "processes").text,
+			  figure_count(arrlen(profile->threads), "thread", "threads").text);
+	int room = screen->width - text_columns(facts) - 2;
+	AUTO_FREE char *title = screen_fit(screen, words, MAX(room, 20), false);
+	AUTO_FREE char *line = xasprintf("%s%s%s", title, *title ? ": " : "", facts);
+	if (*more && text_columns(line) + (int)strlen(more) < screen->width) {
+		screen_paragraph(screen, INK_PLAIN, "%s %s", line, more);
+	} else {
+		screen_paragraph(screen, INK_PLAIN, "%s", line);
+		screen_paragraph(screen, INK_PLAIN, "%s", more);
+	}
+}
