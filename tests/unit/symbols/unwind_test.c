@@ -1,0 +1,307 @@
+#include <alloca.h>
+#include <pthread.h>
+#include <sched.h>
+#include <signal.h>
+#include <sys/mman.h>
+#include <sys/syscall.h>
+#include <sys/wait.h>
+#include <time.h>
+
+#include "harness.h"
+
+/* Signal handlers and coroutines have no other way to hand their result over. */
+static struct stack_copy *captured;
+
+static struct answer ask_captured(struct harness *h)
+{
+	assert_int_equal(arrlen(captured), 1);
+	struct stack_copy stack = captured[0];
+	arrfree(captured);
+	return ask(h, getpid(), stack);
+}
+
+NOT_INLINED static void capture(void)
+{
+	struct stack_copy stack = capture_stack();
+	arrput(captured, stack);
+}
+
+static void *thread_main(void *unused)
+{
+	capture();
+	return unused;
+}
+
+HARNESS_TEST(a_thread_reaches_its_root)
+{
+	pthread_t thread;
+	assert_int_equal(pthread_create(&thread, NULL, thread_main, NULL), 0);
+	pthread_join(thread, NULL);
+	struct answer answer = ask_captured(h);
+	assert_int_equal(answer.end, STACK_WHOLE);
+	assert_contains(answer.user, ";thread_main;capture;");
+}
+
+NOT_INLINED static void recurse(int depth)
+{
+	if (depth)
+		recurse(depth - 1);
+	else
+		capture();
+	STAY_ON_STACK();
+}
+
+HARNESS_TEST(deep_recursion_is_whole)
+{
+	recurse(20000);
+	struct answer answer = ask_captured(h);
+	assert_int_equal(answer.end, STACK_WHOLE);
+	assert_in_range(arrlen(answer.frames), 20000, 20020);
+}
+
+HARNESS_TEST(a_short_copy_says_why_it_ends)
+{
+	for (int cut_at_limit = 0; cut_at_limit < 2; cut_at_limit++) {
+		recurse(2000);
+		captured->segments[0].size = 8192;
+		captured->cut_at_limit = cut_at_limit;
+		struct answer answer = ask_captured(h);
+		assert_int_equal(answer.end, cut_at_limit ? STACK_OVER_LIMIT : STACK_UNREADABLE);
+		assert_contains(answer.user, ";recurse;recurse;capture;");
+	}
+}
+
+HARNESS_TEST(neither_zeros_nor_junk_make_a_root)
+{
+	for (int filler = 0; filler < 2; filler++) {
+		recurse(2000);
+		memset((uint8_t *)captured->segments[0].bytes + 8192, filler, 4096);
+		struct answer answer = ask_captured(h);
+		assert_true(stack_is_truncated(answer.end));
+		assert_memory_equal(answer.user, ";recurse;", strlen(";recurse;"));
+	}
+}
+
+static void on_signal(int signal, siginfo_t *info, void *context)
+{
+	(void)info;
+	capture();
+	if (signal == SIGUSR2)
+		captured->segments[1] = copy_stack(context).segments[0];
+	STAY_ON_STACK();
+}
+
+NOT_INLINED static void interrupted(int signal, int flags)
+{
+	struct sigaction action = { .sa_sigaction = on_signal, .sa_flags = SA_SIGINFO | flags };
+	sigaction(signal, &action, NULL);
+	raise(signal);
+	STAY_ON_STACK();
+}
+
+static void assert_through_signal(struct answer answer)
+{
+	assert_int_equal(answer.end, STACK_WHOLE);
+	assert_contains(answer.user, ";interrupted;");
+	assert_contains(answer.user, ";on_signal;capture;");
+}
+
+/* Between guard pages, so that it is a mapping of its own. */
+static stack_t map_stack(void)
+{
+	size_t size = 256 << 10, page = 4096;
+	char *base = mmap(NULL, size + 2 * page, PROT_NONE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	assert_int_equal(mprotect(base + page, size, PROT_READ | PROT_WRITE), 0);
+	return (stack_t){ .ss_sp = base + page, .ss_size = size };
+}
+
+HARNESS_TEST(a_signal_handler_leads_to_what_it_interrupted)
+{
+	interrupted(SIGUSR1, 0);
+	assert_through_signal(ask_captured(h));
+
+	stack_t own = map_stack(), before;
+	sigaltstack(&own, &before);
+	interrupted(SIGUSR2, SA_ONSTACK);
+	sigaltstack(&before, NULL);
+	assert_through_signal(ask_captured(h));
+}
+
+HARNESS_TEST(a_coroutine_has_a_root_of_its_own)
+{
+	ucontext_t coroutine, back;
+	getcontext(&coroutine);
+	coroutine.uc_stack = map_stack();
+	coroutine.uc_link = &back;
+	makecontext(&coroutine, capture, 0);
+	swapcontext(&back, &coroutine);
+	struct answer answer = ask_captured(h);
+	assert_int_equal(answer.end, STACK_WHOLE);
+	assert_int_equal(arrlen(answer.frames), 3);
+}
+
+static void on_step(int signal, siginfo_t *info, void *context)
+{
+	(void)signal, (void)info;
+	struct stack_copy stack = copy_stack(context);
+	arrput(captured, stack);
+}
+
+/* With the trap flag set, each instruction raises SIGTRAP. */
+void call_stepping(void (*function)(void));
+__asm__(".text; .type call_stepping, @function; call_stepping: .cfi_startproc\n"
+	"pushf; .cfi_adjust_cfa_offset 8; orl $0x100, (%rsp); popf; .cfi_adjust_cfa_offset -8\n"
+	"push %rax; .cfi_adjust_cfa_offset 8; call *%rdi; pop %rax; .cfi_adjust_cfa_offset -8\n"
+	"pushf; .cfi_adjust_cfa_offset 8; andl $~0x100, (%rsp); popf; .cfi_adjust_cfa_offset -8\n"
+	"ret; .cfi_endproc; .size call_stepping, . - call_stepping");
+
+/* Checks the stack at every instruction of the function. */
+static void step_through(struct harness *h, void (*function)(void))
+{
+	sigaction(SIGTRAP, &(struct sigaction){ .sa_sigaction = on_step, .sa_flags = SA_SIGINFO },
+		  NULL);
+	call_stepping(function);
+	array_each(stack, captured) {
+		struct answer answer = ask(h, getpid(), *stack);
+		if (answer.end != STACK_WHOLE)
+			fail_msg("%s ends with %d", answer.user, answer.end);
+		assert_contains(answer.user, ";call_stepping;");
+	}
+	arrfree(captured);
+}
+
+static bool any_answer_has(struct harness *h, const char *part)
+{
+	array_each(answer, h->answers)
+		if (strstr(answer->user, part))
+			return true;
+	return false;
+}
+
+__attribute__((noinline, no_sanitize("address"))) static void awkward_calls(void)
+{
+	_Alignas(256) volatile char aligned[256];
+	volatile char *dynamic = alloca(getpgrp() % 64 + 1); /* its first call binds it */
+	*dynamic = aligned[0] = (char)syscall(SYS_getppid);
+	time(NULL);
+	STAY_ON_STACK();
+}
+
+HARNESS_TEST(every_instruction_of_awkward_code_is_whole)
+{
+	step_through(h, awkward_calls);
+	assert_true(any_answer_has(h, ";call_stepping;awkward_calls;getpgrp;"));
+	assert_true(any_answer_has(h, ";call_stepping;awkward_calls;syscall;"));
+}
+
+static int exit_at_once(void *unused)
+{
+	(void)unused;
+	_exit(0);
+}
+
+/* The sanitizer wraps clone(), but not this name for it. */
+int __clone(int (*function)(void *), void *stack, int flags, void *argument, ...);
+
+static void start_clone(void)
+{
+	_Alignas(16) static char stack[1 << 16];
+	__clone(exit_at_once, stack + sizeof stack, SIGCHLD, NULL);
+	STAY_ON_STACK();
+}
+
+HARNESS_TEST(both_sides_of_clone_are_whole)
+{
+	step_through(h, start_clone);
+	assert_true(wait(NULL) > 0);
+
+	const uint8_t *call = memmem((void *)__clone, 256, "\x0f\x05", 2);
+	struct stack_copy child = stack_at((uint64_t)call + 2);
+	child.known_registers |= 1; /* rax, which is 0 */
+	child.in_system_call = true;
+	struct answer answer = ask(h, getpid(), child);
+	assert_int_equal(answer.end, STACK_WHOLE);
+	assert_string_equal(answer.user, ";clone;");
+}
+
+void with_frame_pointer(void (*function)(void)), with_nothing(void (*function)(void));
+extern const char with_frame_pointer_end[];
+__asm__(".text; .type with_frame_pointer, @function; with_frame_pointer:\n"
+	"push %rbp; mov %rsp, %rbp; call *%rdi; pop %rbp; ret\n"
+	".size with_frame_pointer, . - with_frame_pointer; with_frame_pointer_end:\n"
+	".type with_nothing, @function; with_nothing:\n"
+	"push %rax; call *%rdi; pop %rax; ret; .size with_nothing, . - with_nothing");
+
+/* Its valid frame pointer would tempt an unwinder to skip it. */
+NOT_INLINED static void call_through(void (*middle)(void (*)(void)))
+{
+	__asm__ volatile("" : : "r"(__builtin_frame_address(0)));
+	middle(capture);
+	STAY_ON_STACK();
+}
+
+HARNESS_TEST(without_cfi_only_a_proven_frame_pointer_is_followed)
+{
+	call_through(with_frame_pointer);
+	struct answer answer = ask_captured(h);
+	assert_int_equal(answer.end, STACK_WHOLE);
+	assert_contains(answer.user, ";call_through;with_frame_pointer;capture;");
+
+	call_through(with_nothing);
+	answer = ask_captured(h);
+	assert_int_equal(answer.end, STACK_NO_UNWIND_INFO);
+	assert_string_equal(answer.user, ";with_nothing;capture;capture_stack;");
+}
+
+__attribute__((no_sanitize("undefined"))) static void call_generated(void (*code)(void (*)(void)))
+{
+	code(capture);
+	STAY_ON_STACK();
+}
+
+HARNESS_TEST(generated_code_is_left_by_its_frame_pointer)
+{
+	void *code = mmap(NULL, 4096, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	memcpy(code, with_frame_pointer,
+	       (uintptr_t)with_frame_pointer_end - (uintptr_t)with_frame_pointer);
+	assert_int_equal(mprotect(code, 4096, PROT_READ | PROT_EXEC), 0);
+	map_process(h, getpid());
+	call_generated(code);
+	struct answer answer = ask_captured(h);
+	assert_int_equal(answer.end, STACK_WHOLE);
+	assert_contains(answer.user, ";call_generated;[generated code];capture;");
+}
+
+HARNESS_TEST(a_rule_that_needs_an_unknown_register_says_so)
+{
+	struct answer answer = ask(h, getpid(), stack_at((uint64_t)with_frame_pointer + 4));
+	assert_int_equal(answer.end, STACK_NO_REGISTER);
+}
+
+HARNESS_TEST(code_with_no_cfi_is_a_root_at_the_initial_sp)
+{
+	struct stack_copy stack = stack_at((uint64_t)with_nothing + 1);
+	assert_int_equal(ask(h, getpid(), stack).end, STACK_NO_UNWIND_INFO);
+	stack.initial_sp = stack.registers[REGISTER_SP];
+	assert_int_equal(ask(h, getpid(), stack).end, STACK_WHOLE);
+}
+
+int main(int argc, char **argv)
+{
+	SERVE_IF_WORKER(argc, argv);
+	const struct CMUnitTest tests[] = {
+		harness_test(a_thread_reaches_its_root),
+		harness_test(deep_recursion_is_whole),
+		harness_test(a_short_copy_says_why_it_ends),
+		harness_test(neither_zeros_nor_junk_make_a_root),
+		harness_test(a_signal_handler_leads_to_what_it_interrupted),
+		harness_test(a_coroutine_has_a_root_of_its_own),
+		harness_test(every_instruction_of_awkward_code_is_whole),
+		harness_test(both_sides_of_clone_are_whole),
+		harness_test(without_cfi_only_a_proven_frame_pointer_is_followed),
+		harness_test(generated_code_is_left_by_its_frame_pointer),
+		harness_test(a_rule_that_needs_an_unknown_register_says_so),
+		harness_test(code_with_no_cfi_is_a_root_at_the_initial_sp),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
