@@ -163,11 +163,13 @@ static void print_others(const struct screen *screen, const struct digest *diges
 		names = xasprintf("%s%s%s", before, place ? ", " : "",
 				  place < MOST_NAMES ? group->name : "...");
 	}
-	if (threads > 0)
-		screen_paragraph(screen, INK_PLAIN, "%s (%s), %s%s running.",
-				 figure_count(threads, "more thread", "more threads").text, names,
+	struct figure count = figure_count(threads, "more thread", "more threads");
+	if (running_ns > 0)
+		screen_paragraph(screen, INK_PLAIN, "%s (%s), %s%s running.", count.text, names,
 				 busy_ns < 0.2 * wall_ns ? "mostly idle: " : "",
 				 figure_time(running_ns).text);
+	else if (threads > 0)
+		screen_paragraph(screen, INK_PLAIN, "%s (%s), idle.", count.text, names);
 }
 
 void render_summary(const struct screen *screen, const struct profile *profile, const char *saved,
