@@ -54,30 +54,29 @@ static void add_thread(struct thread_group *group, const struct thread_profile *
 static struct thread_group *group_threads(const struct profile *profile)
 {
 	const struct thread_profile *main_thread = find_main_thread(profile);
-	struct thread_group *groups = NULL;
-	struct {
+	struct pattern_group {
 		char *key;
-		size_t value;
-	} *places = NULL;
-	sh_new_arena(places);
+		struct thread_group value;
+	} *patterns = NULL;
+	sh_new_arena(patterns);
 	array_each(thread, profile->threads) {
 		const char *name = thread_name(profile, thread->id);
-		AUTO_FREE char *pattern = without_numbers(name);
 		bool is_main = thread == main_thread;
-		ptrdiff_t known = is_main ? -1 : shgeti(places, pattern);
-		size_t place = known < 0 ? arrlenu(groups) : places[known].value;
-		if (known < 0) {
-			arrput(groups, ((struct thread_group){ .name = xstrdup(name),
-							       .is_main = is_main }));
-			if (!is_main)
-				shput(places, pattern, place);
-		} else if (strcmp(groups[place].name, name) != 0) {
-			free(groups[place].name);
-			groups[place].name = TAKE(pattern);
+		/* No pattern has a digit in it, so the main thread is alone under this one. */
+		AUTO_FREE char *pattern = is_main ? xstrdup("0") : without_numbers(name);
+		struct thread_group group = shget(patterns, pattern);
+		if (!group.name || strcmp(group.name, name) != 0) {
+			AUTO_FREE char *before = group.name;
+			group.name = xstrdup(before ? pattern : name);
 		}
-		add_thread(&groups[place], thread);
+		group.is_main = is_main;
+		add_thread(&group, thread);
+		shput(patterns, pattern, group);
 	}
-	shfree(places);
+	struct thread_group *groups = NULL;
+	map_each(pattern, patterns)
+		arrput(groups, pattern->value);
+	shfree(patterns);
 	return groups;
 }
 

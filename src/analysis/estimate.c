@@ -144,6 +144,7 @@ struct share *estimate_shares(const struct ledger *ledger, const struct recordin
 	struct estimation estimation = { .ledger = ledger,
 					 .recording = recording,
 					 .plans = xcalloc(threads, sizeof *estimation.plans) };
+	hmdefaults(estimation.kin, (struct kin){ 0 });
 	for (thread_id id = 0; id < threads; id++)
 		plan_thread(&estimation, id);
 	for (thread_id id = 0; id < threads; id++) {

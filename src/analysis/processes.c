@@ -18,25 +18,22 @@ static int compare_processes(const void *left, const void *right)
 struct process_row *sum_processes(const struct profile *profile,
 				  const struct thread_profile *threads, size_t thread_count)
 {
-	struct {
-		process_id key;
-		size_t value;
-	} *places = NULL;
-	struct process_row *rows = NULL;
+	size_t count = dictionary_size(profile->dictionary, TABLE_PROCESS);
+	AUTO_FREE struct process_row *all = xcalloc(count, sizeof *all);
 	for (size_t i = 0; i < thread_count; i++) {
 		const struct thread_profile *thread = &threads[i];
-		process_id id = profile->dictionary->threads[thread->id].process;
-		if (hmgeti(places, id) < 0) {
-			hmput(places, id, arrlenu(rows));
-			arrput(rows, ((struct process_row){ .id = id, .first_ns = UINT64_MAX }));
-		}
-		struct process_row *row = &rows[hmget(places, id)];
+		struct process_row *row = &all[profile->dictionary->threads[thread->id].process];
 		times_add(&row->times, &thread->times);
-		row->threads++;
-		row->first_ns = MIN(row->first_ns, thread->first_ns);
+		row->first_ns =
+			row->threads++ ? MIN(row->first_ns, thread->first_ns) : thread->first_ns;
 		row->last_ns = MAX(row->last_ns, thread->last_ns);
 	}
-	hmfree(places);
+	struct process_row *rows = NULL;
+	for (process_id id = 0; id < count; id++) {
+		all[id].id = id;
+		if (all[id].threads)
+			arrput(rows, all[id]);
+	}
 	array_sort(rows, compare_processes);
 	return rows;
 }

@@ -23,21 +23,21 @@ enum {
 };
 
 static const struct argp_option options[] = {
-	{ "thread", OPTION_THREAD, "NAME|TID", 0, "Only these threads", 1 },
-	{ "pid", OPTION_PID, "PID", 0, "Only this process", 1 },
-	{ "state", OPTION_STATE, "STATE", 0, "running, runnable or blocked", 2 },
+	{ "thread", OPTION_THREAD, "NAME|TID", 0, "Only these threads", 0 },
+	{ "pid", OPTION_PID, "PID", 0, "Only this process", 0 },
+	{ "state", OPTION_STATE, "STATE", 0, "running, runnable or blocked", 0 },
 	{ "kind", OPTION_KIND, "KIND", 0,
 	  "Only waits of a kind: network, disk, lock, condition, pipe, poll, sleep, child, "
 	  "page-fault, terminal, stopped or other",
-	  3 },
-	{ "object", OPTION_OBJECT, "NAME", 0, "Only waits for this object", 3 },
+	  0 },
+	{ "object", OPTION_OBJECT, "NAME", 0, "Only waits for this object", 0 },
 	{ "min-wait", OPTION_MIN_WAIT, "TIME", 0, "Only waits at least this long, such as 10ms",
-	  3 },
+	  0 },
 	{ "function", OPTION_FUNCTION, "NAME", 0, "Only stacks with this function in any frame",
-	  4 },
-	{ "from", OPTION_FROM, "TIME", 0, "Begin at an offset (2.5, 1m) or an RFC 3339 time", 5 },
-	{ "to", OPTION_TO, "TIME", 0, "End at an offset or an RFC 3339 time", 6 },
-	{ "last", OPTION_LAST, "TIME", 0, "Only the recording's last TIME", 7 },
+	  0 },
+	{ "from", OPTION_FROM, "TIME", 0, "Begin at an offset (2.5, 1m) or an RFC 3339 time", 0 },
+	{ "to", OPTION_TO, "TIME", 0, "End at an offset or an RFC 3339 time", 0 },
+	{ "last", OPTION_LAST, "TIME", 0, "Only the recording's last TIME", 0 },
 	{ 0 },
 };
 
