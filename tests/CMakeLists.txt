@@ -25,3 +25,14 @@ foreach(source ${unit_tests})
   target_link_libraries(${layer}_${name} ${layer}_test_helpers)
   add_test(NAME ${layer}_${name} COMMAND ${layer}_${name})
 endforeach()
+
+# Programs with known answers, built without frame pointers, as distributions do.
+file(GLOB workloads CONFIGURE_DEPENDS workloads/*.c)
+foreach(source ${workloads})
+  get_filename_component(name ${source} NAME_WE)
+  add_executable(workload_${name} ${source})
+  target_compile_options(workload_${name} PRIVATE -O2 -g -fomit-frame-pointer -Wall -Wextra)
+  target_link_libraries(workload_${name} pthread)
+  set_target_properties(workload_${name} PROPERTIES OUTPUT_NAME ${name}
+                        RUNTIME_OUTPUT_DIRECTORY ${PROJECT_BINARY_DIR}/workloads)
+endforeach()

@@ -43,7 +43,7 @@ static void cut_abi_tags(char *name)
 		memmove(tag, end + 1, strlen(end));
 }
 
-char *function_name(const char *symbol)
+char *display_name(const char *symbol)
 {
 	/* glibc's prefix for calls that stay inside the library. */
 	if (strncmp(symbol, "__GI_", strlen("__GI_")) == 0)

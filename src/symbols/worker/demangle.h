@@ -4,4 +4,4 @@
  * The name of a function as its author would write it: demangled, and without parameters, symbol
  * version, hash, or the suffix of a compiler's clone. The caller frees it.
  */
-char *function_name(const char *symbol);
+char *display_name(const char *symbol);

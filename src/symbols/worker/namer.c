@@ -64,7 +64,7 @@ static uint32_t *name_native_code(struct namer *namer, struct binary *binary, ui
 		if (inlined && !raw)
 			continue;
 		AUTO_FREE char *function =
-			raw ? function_name(raw)
+			raw ? display_name(raw)
 			    : xasprintf("%s+0x%" PRIx64, basename(binary->path), start);
 		AUTO_FREE char *file = source_path(source);
 		struct symbol symbol = { .origin = SYMBOL_NATIVE,
@@ -147,7 +147,7 @@ static uint32_t number_of(struct namer *namer, const struct range *function)
 	AUTO_FREE char *text = NULL;
 	if (function) {
 		symbol.function = text =
-			function_name(kernel_function_name(&namer->kernel, function));
+			display_name(kernel_function_name(&namer->kernel, function));
 		symbol.module_path = kernel_function_module(&namer->kernel, function);
 	}
 	name->has_number = true;

@@ -1,0 +1,169 @@
+#include "capture/bpf/bpf_engine.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <sys/epoll.h>
+
+#include "base/clock.h"
+#include "base/containers.h"
+#include "capture/bpf/cpu_clock.h"
+#include "capture/bpf/mapping_feed.h"
+#include "capture/bpf/programs.h"
+#include "capture/bpf/stack_events.h"
+
+#define DRAIN_INTERVAL_MS 100
+#define THREADS_PER_READ 64 /* a sweep visits this many with news between two drains */
+
+struct bpf_engine {
+	struct engine engine;
+	const struct capture_options *options;
+	const struct capture_sink *sink;
+	struct programs programs;
+	struct ring_buffer *ring;
+	struct mapping_feed mappings;
+	struct cpu_clock cpu_clock;
+	struct stack_events stacks;
+	uint64_t drain_began_ns;
+};
+
+static int handle_event(void *context, void *data, size_t size __attribute__((unused)))
+{
+	struct bpf_engine *bpf = context;
+	const struct capture_sink *sink = bpf->sink;
+	const struct ring_event *event = data;
+	mapping_feed_deliver(&bpf->mappings, event->time_ns, sink);
+
+	if (event->type == RING_STACK) {
+		stack_events_handle(&bpf->stacks, data, sink);
+	} else if (event->type == RING_THREAD) {
+		const struct thread_report *report = &((struct thread_event *)data)->report;
+		if (report->is_last)
+			stack_events_give_up(&bpf->stacks, event->thread_key, sink);
+		sink->thread(sink->context, report);
+	} else if (event->type == RING_WAIT_ENDED) {
+		const struct wait_ended_event *ended = data;
+		sink->wait_ended(sink->context, event->thread_key, &ended->time);
+	} else {
+		const struct exec_event *exec = data;
+		stack_events_give_up(&bpf->stacks, event->thread_key, sink);
+		sink->exec_ended(sink->context, exec->pid, (const char *)(exec + 1) + exec->offset,
+				 exec->size, exec->cut);
+	}
+	/* A busy ring never runs dry, and the caller has more to do. libbpf stops at an error. */
+	return event->time_ns > bpf->drain_began_ns + 10 * NS_PER_MS ? -EAGAIN : 0;
+}
+
+static void bpf_drain(struct engine *engine)
+{
+	struct bpf_engine *bpf = (struct bpf_engine *)engine;
+	struct epoll_event ready[64];
+	(void)epoll_wait(engine->fd, ready, COUNT_OF(ready), 0); /* takes the edges */
+	bpf->drain_began_ns = monotonic_ns();
+	ring_buffer__consume(bpf->ring);
+	mapping_feed_deliver(&bpf->mappings, bpf->drain_began_ns, bpf->sink);
+	cpu_clock_vary(&bpf->cpu_clock, bpf->drain_began_ns);
+}
+
+static struct error *sweep(struct bpf_engine *bpf, enum sweep purpose, uint64_t time_ns)
+{
+	bpf_drain(&bpf->engine);
+	bpf->programs.shared->sweep_ns = time_ns;
+	bpf->programs.shared->sweep = purpose;
+	AUTO_CLOSE int iterator = bpf_iter_create(bpf->programs.sweep_link_fd);
+	if (iterator < 0)
+		return error_errno(errno, "cannot list the threads");
+	for (ssize_t got = 1; got; bpf_drain(&bpf->engine)) {
+		char threads[THREADS_PER_READ];
+		got = read(iterator, threads, sizeof threads);
+		if (got < 0 && errno != EAGAIN && errno != EINTR)
+			return error_errno(errno, "cannot list the threads");
+	}
+	if (purpose != SWEEP_LAST)
+		bpf->programs.shared->sweep = SWEEP_NONE;
+	return NULL;
+}
+
+static struct error *bpf_start(struct engine *engine)
+{
+	struct bpf_engine *bpf = (struct bpf_engine *)engine;
+	const char *caveat = programs_caveat(&bpf->programs);
+	if (caveat)
+		bpf->sink->note(bpf->sink->context, caveat);
+	return bpf->options->target == TARGET_COMMAND ? NULL
+						      : sweep(bpf, SWEEP_ATTACH, monotonic_ns());
+}
+
+static struct error *bpf_checkpoint(struct engine *engine, uint64_t time_ns, bool is_last)
+{
+	struct bpf_engine *bpf = (struct bpf_engine *)engine;
+	TRY(sweep(bpf, is_last ? SWEEP_LAST : SWEEP_CHECKPOINT, time_ns));
+	if (__atomic_exchange_n(&bpf->programs.shared->untracked_threads, 0, __ATOMIC_RELAXED))
+		bpf->sink->note(
+			bpf->sink->context,
+			"Some threads are missing: the kernel had no memory to track them.");
+	return NULL;
+}
+
+static void bpf_destroy(struct engine *engine)
+{
+	struct bpf_engine *bpf = (struct bpf_engine *)engine;
+	cpu_clock_deinit(&bpf->cpu_clock);
+	mapping_feed_deinit(&bpf->mappings);
+	ring_buffer__free(bpf->ring);
+	programs_deinit(&bpf->programs);
+	stack_events_deinit(&bpf->stacks);
+	cleanup_close(&engine->fd);
+	free(bpf);
+}
+
+static struct error *watch(struct bpf_engine *bpf, int fd)
+{
+	/* Edge-triggered: the ring is readable with one event in it, but signals only when urgent.
+	 */
+	struct epoll_event event = { .events = EPOLLIN | EPOLLET };
+	if (epoll_ctl(bpf->engine.fd, EPOLL_CTL_ADD, fd, &event) < 0)
+		return error_errno(errno, "cannot wait for the kernel's buffers");
+	return NULL;
+}
+
+static struct error *set_up(struct bpf_engine *bpf)
+{
+	TRY(programs_init(&bpf->programs, bpf->options));
+	bpf->ring = ring_buffer__new(bpf->programs.ring_fd, handle_event, bpf, NULL);
+	if (!bpf->ring)
+		return error_errno(errno, "cannot map the BPF ring");
+	TRY(mapping_feed_init(&bpf->mappings));
+	TRY(watch(bpf, bpf->programs.ring_fd));
+	array_each(fd, bpf->mappings.fds)
+		TRY(watch(bpf, *fd));
+	TRY(programs_attach(&bpf->programs));
+	return cpu_clock_init(&bpf->cpu_clock, bpf->options->frequency_hz,
+			      bpf->programs.cpu_clock_fd);
+}
+
+static struct error *bpf_create(const struct capture_options *options,
+				const struct capture_sink *sink, struct engine **result)
+{
+	struct bpf_engine *bpf = xcalloc(1, sizeof *bpf);
+	bpf->engine = (struct engine){ .type = &bpf_engine_type,
+				       .fd = epoll_create1(EPOLL_CLOEXEC),
+				       .drain_interval_ms = DRAIN_INTERVAL_MS };
+	bpf->options = options;
+	bpf->sink = sink;
+	struct error *error = set_up(bpf);
+	if (error)
+		bpf_destroy(&bpf->engine);
+	else
+		*result = &bpf->engine;
+	return error;
+}
+
+const struct engine_type bpf_engine_type = {
+	.name = "bpf",
+	.create = bpf_create,
+	.start = bpf_start,
+	.drain = bpf_drain,
+	.checkpoint = bpf_checkpoint,
+	.destroy = bpf_destroy,
+};

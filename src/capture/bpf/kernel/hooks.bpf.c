@@ -1,0 +1,210 @@
+/* The BPF programs: where the kernel calls us. */
+#include "capture/bpf/kernel/sweep.h"
+
+char program_license[] SEC("license") = "Dual MIT/GPL";
+
+/* How long before its switch-out a wake-up can come and still be meant for that sleep. */
+#define EARLY_WAKE_NS 1000000
+
+INLINE void switch_out(struct task_struct *task, struct account *account, bool preempted,
+		       uint64_t now)
+{
+	/* The tracepoint's own prev_state can be stale. */
+	uint32_t kernel_state = preempted ? 0 : task->__state;
+	account->totals.switches++;
+	if (kernel_state & TASK_DEAD) {
+		change_state(account, STATE_RUNNING, STATE_GONE, now);
+		report_thread(task, account, now, true);
+	} else if (kernel_state) {
+		account->kernel_state = kernel_state;
+		change_state(account, STATE_RUNNING, STATE_BLOCKED, now);
+	} else {
+		account->totals.preemptions++;
+		change_state(account, STATE_RUNNING, STATE_RUNNABLE, now);
+	}
+}
+
+INLINE void end_block(struct account *account, uint64_t now)
+{
+	uint64_t length_ns = change_state(account, STATE_BLOCKED, STATE_RUNNABLE, now);
+	draw_wait(account, STATE_BLOCKED, length_ns, &account->blocked);
+}
+
+INLINE void emit_drawn(void *context, struct task_struct *task, enum vantage vantage,
+		       struct account *account)
+{
+	struct stack_request request = { 0 };
+	if (account->blocked.duration_ns)
+		request_time(&request, &account->blocked);
+	if (account->runnable.duration_ns)
+		request_time(&request, &account->runnable);
+	account->blocked.duration_ns = account->runnable.duration_ns = 0;
+	forget_bounds(&request);
+	if (!emit_stack(context, task, vantage, account, &request))
+		lose_request(account, &request);
+}
+
+INLINE void switch_in(void *context, struct task_struct *task, struct account *account,
+		      uint64_t now)
+{
+	/* With no wake-up since the switch-out, that either came just before it or went unseen. */
+	if (account->state == STATE_BLOCKED &&
+	    account->early_wake_ns + EARLY_WAKE_NS < account->since_ns)
+		end_block(account, now);
+	uint64_t length_ns = change_state(account, STATE_RUNNABLE, STATE_RUNNING, now);
+	if (!draw_wait(account, STATE_RUNNABLE, length_ns, &account->runnable) &&
+	    !account->blocked.duration_ns)
+		return;
+	if (settings.stacks_at_system_call_exit)
+		emit_drawn(context, task, OF_INCOMING, account);
+	else
+		account->wants_stack = true;
+}
+
+SEC("tp_btf/sched_switch")
+int on_switch(uint64_t *context)
+{
+	struct task_struct *previous = (void *)context[1], *next = (void *)context[2];
+	uint64_t now = 0;
+	struct account *account = account_of(previous);
+	if (account) {
+		now = bpf_ktime_get_ns();
+		switch_out(previous, account, (bool)context[0], now);
+	}
+	account = account_of(next);
+	if (account)
+		switch_in(context, next, account, now ?: bpf_ktime_get_ns());
+	return 0;
+}
+
+SEC("tp_btf/sched_waking")
+int on_waking(uint64_t *context)
+{
+	struct account *account = account_of((void *)context[0]);
+	if (!account)
+		return 0;
+	if (READ_ONCE(account->state) == STATE_BLOCKED)
+		end_block(account, bpf_ktime_get_ns());
+	else
+		account->early_wake_ns = bpf_ktime_get_ns();
+	return 0;
+}
+
+/* A woken thread has not touched its user stack yet. One of the next three programs is loaded. */
+INLINE int on_resume(void *context)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct account *account = account_of(task);
+	if (account && account->wants_stack) {
+		account->wants_stack = false;
+		emit_drawn(context, task, OF_CURRENT, account);
+	}
+	return 0;
+}
+
+SEC("tp_btf/sched_exit_tp")
+int on_schedule_exit(void *context)
+{
+	return on_resume(context);
+}
+
+SEC("kprobe")
+int on_finish_switch(void *context)
+{
+	return on_resume(context);
+}
+
+SEC("tp_btf/sys_exit")
+int on_system_call_exit(void *context)
+{
+	return on_resume(context);
+}
+
+SEC("perf_event")
+int on_cpu_clock(struct cpu_sample *sample)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct account *account = account_of(task);
+	if (!account)
+		return 0;
+	uint64_t cost = account->stack_cost + 1ULL;
+	if (cost > 1 && bpf_get_prandom_u32() % cost)
+		return 0;
+	struct stack_request request = { .time_count = 1 };
+	request.times[0].state = STATE_RUNNING;
+	request.times[0].start_ns = bpf_ktime_get_ns();
+	request.times[0].threshold_ns = sample->period_ns * cost;
+	if (!emit_stack(sample, task, OF_CURRENT, account, &request))
+		lose_request(account, &request);
+	return 0;
+}
+
+SEC("tp_btf/sched_process_fork")
+int on_fork(uint64_t *context)
+{
+	struct task_struct *parent = (void *)context[0], *child = (void *)context[1];
+	bool inherits = settings.selection != SELECT_CGROUP && account_of(parent) &&
+			(settings.descendants || child->tgid == parent->tgid);
+	if (shared.sweep != SWEEP_LAST && (inherits || is_selected(child)))
+		open_account(child, visible_pid(parent));
+	return 0;
+}
+
+SEC("tp_btf/cgroup_attach_task")
+int on_cgroup_move(uint64_t *context)
+{
+	struct task_struct *task = (void *)context[2];
+	if (shared.sweep != SWEEP_LAST && !account_of(task) && is_selected(task))
+		open_account(task, 0);
+	return 0;
+}
+
+INLINE void emit_exec(struct task_struct *task, const struct account *account)
+{
+	uint64_t start = BPF_CORE_READ(task, mm, arg_start);
+	uint64_t size = settings.arguments ? BPF_CORE_READ(task, mm, arg_end) - start : 0;
+	uint64_t kept = smaller(size, MAX_ARGUMENT_BYTES);
+	struct extent pieces = whole_pieces(start, start + kept);
+
+	struct copying copying = { .offset = sizeof(struct exec_event) };
+	bpf_ringbuf_reserve_dynptr(&ring, sizeof(struct exec_event) + pieces.size, 0,
+				   &copying.record);
+	struct exec_event *event = bpf_dynptr_data(&copying.record, 0, sizeof *event);
+	if (!event) {
+		bpf_ringbuf_discard_dynptr(&copying.record, BPF_RB_NO_WAKEUP);
+		return;
+	}
+	*event = (struct exec_event){ .event = { bpf_ktime_get_ns(), account->id.key, RING_EXEC },
+				      .pid = account->id.pid,
+				      .offset = start - pieces.address,
+				      .size = kept,
+				      .cut = kept < size };
+	copy_extent(&copying, false, pieces);
+	bpf_ringbuf_submit_dynptr(&copying.record, ring_flags());
+}
+
+SEC("tp_btf/sched_process_exec")
+int on_exec(uint64_t *context)
+{
+	struct task_struct *task = (void *)context[0];
+	if (settings.selection == SELECT_COMMAND && !shared.last_key &&
+	    visible_pid(task) == settings.command_pid)
+		open_account(task, settings.recorder_pid);
+	struct account *account = account_of(task);
+	if (account) {
+		account->mm = (uint64_t)BPF_CORE_READ(task, mm);
+		account->stack_cost = 0;
+		emit_exec(task, account);
+	}
+	return 0;
+}
+
+/* A byte for each thread that adds to the ring lets the recorder drain it between reads. */
+SEC("iter.s/task")
+int on_sweep(struct bpf_iter__task *context)
+{
+	struct task_struct *task = context->task;
+	if (task && sweep_thread(context, task))
+		bpf_seq_write(context->meta->seq, &(char){ 0 }, 1);
+	return 0;
+}

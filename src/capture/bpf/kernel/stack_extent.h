@@ -1,0 +1,110 @@
+/* Finds the memory that holds a thread's user stack. This is particular to x86-64. */
+#pragma once
+#include "capture/bpf/kernel/budget.h"
+#include "capture/bpf/kernel/user_memory.h"
+
+#define RED_ZONE_BYTES 128
+#define USUAL_STACK_BYTES (16 << 10)
+
+struct stack_extents {
+	struct extent segments[2];
+	uint64_t cut_at_limit;
+};
+
+/* The main thread's stack ends at the first sp; a pthread's just below its thread pointer. */
+INLINE uint64_t nearest_top(struct task_struct *task, uint64_t sp)
+{
+	uint64_t initial_sp = BPF_CORE_READ(task, mm, start_stack) + 16;
+	uint64_t thread_pointer = task->thread.fsbase;
+	return smaller(initial_sp > sp ? initial_sp : UINT64_MAX,
+		       thread_pointer > sp ? thread_pointer : UINT64_MAX);
+}
+
+/* Go keeps the running goroutine in r14, and that begins with the bounds of its stack. */
+INLINE uint64_t goroutine_top(struct task_struct *other, uint64_t r14, uint64_t sp)
+{
+	uint64_t bounds[2] = { 0, 0 };
+	read_user(other, bounds, sizeof bounds, r14);
+	uint64_t size = bounds[1] - bounds[0];
+	bool plausible = size >= 2048 && size <= 1 << 30 && !(size & (size - 1));
+	return plausible && sp - bounds[0] < size ? bounds[1] : 0;
+}
+
+static long note_mapping_end(struct task_struct *task, struct vm_area_struct *area, uint64_t *end)
+{
+	*end = area->vm_end;
+	return 0;
+}
+
+INLINE struct extent stack_above(struct task_struct *task, struct task_struct *other, uint64_t sp,
+				 uint64_t r14, uint64_t *cut_at_limit)
+{
+	uint64_t top = nearest_top(task, sp), limit = settings.stack_limit_bytes;
+	if (top - sp > USUAL_STACK_BYTES)
+		top = goroutine_top(other, r14, sp) ?: top;
+	if (top - sp > limit) {
+		uint64_t mapping_end = UINT64_MAX;
+		bpf_find_vma(task, sp, note_mapping_end, &mapping_end, 0);
+		/* A coroutine's stack in a large heap: where it ends is not known. */
+		if (mapping_end < top && mapping_end - sp > limit)
+			limit /= 4;
+		top = smaller(top, mapping_end);
+	}
+	*cut_at_limit |= top - sp > limit;
+	return whole_pieces(sp - RED_ZONE_BYTES, sp + smaller(top - sp, limit));
+}
+
+/*
+ * The kernel puts the FPU state at the top of a signal stack, aligned to 64 bytes, and just below
+ * it the interrupted registers, which point back at it. The state's size depends on the CPU.
+ */
+#define FPU_STATE_STEPS 256
+#define SAVED_FPU_POINTER (-224)
+#define SAVED_SP (-288)
+#define SAVED_R14 (-360)
+
+struct signal_search {
+	struct task_struct *other;
+	uint64_t top, fpu_state;
+};
+
+INLINE long try_fpu_state(uint32_t step, struct signal_search *search, struct task_struct *other)
+{
+	uint64_t candidate = (search->top & -64) - step * 64ULL;
+	if (read_user_word(other, candidate + SAVED_FPU_POINTER) != candidate)
+		return 0;
+	search->fpu_state = candidate;
+	return 1;
+}
+
+static long try_fpu_state_of_current(uint32_t step, struct signal_search *search)
+{
+	return try_fpu_state(step, search, 0);
+}
+
+static long try_fpu_state_of_other(uint32_t step, struct signal_search *search)
+{
+	return try_fpu_state(step, search, search->other);
+}
+
+INLINE void find_stack(struct task_struct *task, bool of_other, uint64_t sp, uint64_t r14,
+		       struct stack_extents *found)
+{
+	struct task_struct *other = of_other ? task : 0;
+	struct extent *segment = &found->segments[0];
+	uint64_t signal_top = task->sas_ss_sp + task->sas_ss_size;
+	if (sp - task->sas_ss_sp < task->sas_ss_size) {
+		found->cut_at_limit = signal_top - sp > settings.stack_limit_bytes;
+		*segment++ = whole_pieces(sp - RED_ZONE_BYTES,
+					  smaller(signal_top, sp + settings.stack_limit_bytes));
+		struct signal_search search = { other, signal_top, address_of(0) };
+		if (of_other)
+			bpf_loop(FPU_STATE_STEPS, try_fpu_state_of_other, &search, 0);
+		else
+			bpf_loop(FPU_STATE_STEPS, try_fpu_state_of_current, &search, 0);
+		sp = read_user_word(other, search.fpu_state + SAVED_SP);
+		r14 = read_user_word(other, search.fpu_state + SAVED_R14);
+	}
+	if (sp > PAGE_BYTES)
+		*segment = stack_above(task, other, sp, r14, &found->cut_at_limit);
+}

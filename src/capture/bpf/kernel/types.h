@@ -1,0 +1,143 @@
+/* The kernel's structs, as far as we read them. libbpf finds each field in the running kernel. */
+#pragma once
+#include <linux/bpf.h>
+
+#include <bpf/bpf_core_read.h>
+#include <bpf/bpf_helpers.h>
+
+#include "capture/bpf/protocol.h"
+
+#define INLINE static inline __attribute__((always_inline))
+#define PAGE_BYTES 4096
+
+#define TASK_DEAD 0x80
+#define TASK_WAKING 0x200
+#define TASK_NEW 0x800
+#define PF_KTHREAD 0x00200000
+
+#pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
+
+struct ns_common {
+	unsigned int inum;
+};
+
+struct pid_namespace {
+	struct ns_common ns;
+};
+
+struct upid {
+	int nr;
+	struct pid_namespace *ns;
+};
+
+struct pid {
+	unsigned int level;
+	struct upid numbers[1];
+};
+
+struct mm_struct {
+	unsigned long start_stack, arg_start, arg_end;
+};
+
+struct vm_area_struct {
+	unsigned long vm_end;
+};
+
+struct thread_struct {
+	unsigned long fsbase;
+};
+
+struct kernfs_node {
+	__u64 id;
+};
+
+struct cgroup_subsys_state {
+	struct cgroup *cgroup;
+	struct cgroup_subsys_state *parent;
+};
+
+struct cgroup {
+	struct cgroup_subsys_state self;
+	struct kernfs_node *kn;
+};
+
+struct css_set {
+	struct cgroup *dfl_cgrp;
+};
+
+struct inode {
+	unsigned short i_mode;
+	unsigned int i_rdev;
+};
+
+struct qstr {
+	const unsigned char *name;
+};
+
+struct dentry {
+	struct qstr d_name;
+};
+
+struct path {
+	struct dentry *dentry;
+};
+
+struct file {
+	struct inode *f_inode;
+	struct path f_path;
+};
+
+struct fdtable {
+	unsigned int max_fds;
+	struct file **fd;
+};
+
+struct files_struct {
+	struct fdtable *fdt;
+};
+
+struct task_struct {
+	unsigned int __state, flags;
+	int on_cpu; /* its width varies, so it is read as a bit field */
+	int exit_state;
+	int pid, tgid;
+	struct task_struct *real_parent, *group_leader;
+	struct pid *thread_pid;
+	__u64 start_time;
+	char comm[16];
+	struct mm_struct *mm;
+	struct files_struct *files;
+	struct css_set *cgroups;
+	unsigned long sas_ss_sp, sas_ss_size;
+	struct thread_struct thread;
+};
+
+struct bpf_iter_meta {
+	struct seq_file *seq;
+};
+
+struct bpf_iter__task {
+	struct bpf_iter_meta *meta;
+	struct task_struct *task;
+};
+
+#pragma clang attribute pop
+
+/* The uapi's struct bpf_perf_event_data, whose header needs a host's idea of pt_regs. */
+struct cpu_sample {
+	struct saved_registers registers;
+	uint64_t period_ns;
+};
+
+#define READ_ONCE(lvalue) (*(volatile typeof(lvalue) *)&(lvalue))
+
+/* The verifier lets a pointer pass as a number only once it has been through memory. */
+INLINE uint64_t address_of(const void *pointer)
+{
+	uint64_t address = 0;
+	bpf_probe_read_kernel(&address, sizeof address, &pointer);
+	return address;
+}
+
+/* Makes the verifier forget the values in a variable, so the paths that led here count as one. */
+#define forget_bounds(variable) bpf_probe_read_kernel(variable, sizeof *(variable), variable)

@@ -1,0 +1,167 @@
+#include "capture/bpf/programs.h"
+
+#include <bpf/bpf.h>
+#include <bpf/libbpf.h>
+#include <errno.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/stat.h>
+
+#include "base/containers.h"
+#include "capture/bpf/support.h"
+
+__asm__(".pushsection .rodata\n"
+	".balign 8\n"
+	"bpf_object_start: .incbin \"" BPF_OBJECT_PATH "\"\n"
+	"bpf_object_end:\n"
+	".popsection");
+extern const char bpf_object_start[], bpf_object_end[];
+
+/* libbpf says a great deal; DWELL_DEBUG_BPF=1 shows it. */
+static int print_libbpf(enum libbpf_print_level level, const char *format, va_list args)
+{
+	return level != LIBBPF_DEBUG && getenv("DWELL_DEBUG_BPF") ? vfprintf(stderr, format, args)
+								  : 0;
+}
+
+/* A power of two, with room for several of the largest stacks. */
+static uint32_t ring_bytes(const struct capture_options *options)
+{
+	uint64_t wanted = options->buffer_bytes;
+	if (!wanted) {
+		wanted = MIN((uint64_t)sysconf(_SC_NPROCESSORS_ONLN), 256) << 20;
+		wanted = MAX(MAX(wanted, 16 << 20), options->stack_limit_bytes * UINT64_C(8));
+	}
+	uint32_t bytes = 64 << 10;
+	while (bytes < wanted && bytes < 1 << 30)
+		bytes *= 2;
+	return bytes;
+}
+
+static struct error *configure(struct programs *programs, const struct capture_options *options)
+{
+	static const enum selection selections[] = {
+		[TARGET_COMMAND] = SELECT_COMMAND,
+		[TARGET_PROCESSES] = SELECT_PROCESSES,
+		[TARGET_CGROUP] = SELECT_CGROUP,
+		[TARGET_ALL] = SELECT_ALL,
+	};
+	struct stat pid_namespace;
+	if (stat("/proc/self/ns/pid", &pid_namespace) < 0)
+		return error_errno(errno, "cannot read /proc/self/ns/pid");
+	struct settings settings = {
+		.cgroup_id = options->cgroup_id,
+		.pid_namespace = pid_namespace.st_ino,
+		.selection = selections[options->target],
+		.command_pid = options->target == TARGET_COMMAND ? options->pids[0] : 0,
+		.recorder_pid = getpid(),
+		.stack_limit_bytes = options->stack_limit_bytes,
+		.ring_bytes = ring_bytes(options),
+		.descendants = options->descendants,
+		.arguments = options->arguments,
+		.stacks_at_system_call_exit = programs->resume_hook->is_at_system_call_exit,
+	};
+
+	struct bpf_object *object = programs->object;
+	bpf_map__set_initial_value(bpf_object__find_map_by_name(object, ".rodata.settings"),
+				   &settings, sizeof settings);
+	bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "ring"), settings.ring_bytes);
+	bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "chosen_pids"),
+				 options->pid_count + 1);
+	for (const struct resume_hook *hook = resume_hooks; hook->program; hook++)
+		bpf_program__set_autoload(bpf_object__find_program_by_name(object, hook->program),
+					  hook == programs->resume_hook);
+	bpf_program__set_autoload(bpf_object__find_program_by_name(object, "on_cgroup_move"),
+				  options->target == TARGET_CGROUP);
+	return NULL;
+}
+
+static struct error *load(struct programs *programs, const struct capture_options *options)
+{
+	struct bpf_object *object = programs->object;
+	int status = bpf_object__load(object);
+	if (status < 0)
+		return error_new("this kernel rejects dwell's BPF programs: %s\n"
+				 "Run with DWELL_DEBUG_BPF=1 to see why.",
+				 strerror(-status));
+
+	int chosen_pids = bpf_object__find_map_fd_by_name(object, "chosen_pids");
+	for (size_t i = 0; i < options->pid_count; i++)
+		if (bpf_map_update_elem(chosen_pids, &options->pids[i], &(uint8_t){ 1 }, 0) < 0)
+			return error_errno(errno, "cannot give the pids to the kernel");
+
+	void *shared = mmap(NULL, sizeof *programs->shared, PROT_READ | PROT_WRITE, MAP_SHARED,
+			    bpf_object__find_map_fd_by_name(object, ".bss"), 0);
+	if (shared == MAP_FAILED)
+		return error_errno(errno, "cannot map the BPF programs' memory");
+	programs->shared = shared;
+	programs->ring_fd = bpf_object__find_map_fd_by_name(object, "ring");
+	programs->cpu_clock_fd =
+		bpf_program__fd(bpf_object__find_program_by_name(object, "on_cpu_clock"));
+	return NULL;
+}
+
+struct error *programs_init(struct programs *programs, const struct capture_options *options)
+{
+	*programs = (struct programs){ 0 };
+	libbpf_set_print(print_libbpf);
+	TRY(check_bpf_support(&programs->resume_hook, &programs->probed_symbol));
+
+	LIBBPF_OPTS(bpf_object_open_opts, open_options, .object_name = "dwell");
+	programs->object = bpf_object__open_mem(bpf_object_start, bpf_object_end - bpf_object_start,
+						&open_options);
+	if (!programs->object)
+		return error_errno(errno, "cannot open dwell's BPF programs");
+	TRY(configure(programs, options));
+	return load(programs, options);
+}
+
+static struct error *attach(struct programs *programs, const char *name)
+{
+	struct bpf_program *program = bpf_object__find_program_by_name(programs->object, name);
+	if (!bpf_program__autoload(program))
+		return NULL;
+	struct bpf_link *link =
+		bpf_program__type(program) == BPF_PROG_TYPE_KPROBE
+			? bpf_program__attach_kprobe(program, false, programs->probed_symbol)
+			: bpf_program__attach(program);
+	if (!link)
+		return error_errno(errno, "cannot attach the BPF program %s", name);
+	arrput(programs->links, link);
+	return NULL;
+}
+
+struct error *programs_attach(struct programs *programs)
+{
+	TRY(attach(programs, "on_sweep"));
+	programs->sweep_link_fd = bpf_link__fd(programs->links[0]);
+	/* Those that open accounts come last, so that no account misses a switch. */
+	const char *const names[] = { programs->resume_hook->program,
+				      "on_switch",
+				      "on_waking",
+				      "on_exec",
+				      "on_fork",
+				      "on_cgroup_move" };
+	for (size_t i = 0; i < COUNT_OF(names); i++)
+		TRY(attach(programs, names[i]));
+	return NULL;
+}
+
+const char *programs_caveat(const struct programs *programs)
+{
+	if (!programs->resume_hook->is_at_system_call_exit)
+		return NULL;
+	return "This kernel has no hook at the end of a switch, so a thread that was preempted or "
+	       "took a page fault shows only its innermost function.";
+}
+
+void programs_deinit(struct programs *programs)
+{
+	while (arrlen(programs->links))
+		bpf_link__destroy(arrpop(programs->links));
+	arrfree(programs->links);
+	if (programs->shared)
+		munmap(programs->shared, sizeof *programs->shared);
+	bpf_object__close(programs->object);
+	free(programs->probed_symbol);
+}

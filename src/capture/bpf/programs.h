@@ -1,0 +1,23 @@
+/* The BPF programs in the kernel. Nothing is pinned: all of it goes when dwell does. */
+#pragma once
+#include "capture/bpf/protocol.h"
+#include "capture/engine.h"
+
+struct programs {
+	struct bpf_object *object;
+	struct bpf_link **links; /* stb_ds array */
+	struct shared *shared;	 /* mapped, so both sides see each change */
+	int ring_fd, cpu_clock_fd, sweep_link_fd;
+	const struct resume_hook *resume_hook;
+	char *probed_symbol;
+};
+
+/* Deinit even after a failure. */
+MUST_CHECK struct error *programs_init(struct programs *programs,
+				       const struct capture_options *options);
+void programs_deinit(struct programs *programs);
+
+/* Hooks them in, except for the one that runs on cpu-clock events. */
+MUST_CHECK struct error *programs_attach(struct programs *programs);
+/* What the user should know about the hooks that this kernel has, or NULL. */
+const char *programs_caveat(const struct programs *programs);

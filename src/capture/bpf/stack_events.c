@@ -1,0 +1,88 @@
+#include "capture/bpf/stack_events.h"
+
+#include <string.h>
+
+#include "base/containers.h"
+
+static void set_user_stack(struct stack_copy *stack, const struct stack_event *event)
+{
+	const struct saved_registers *r = &event->registers;
+	const uint64_t by_dwarf_number[REGISTER_COUNT] = { r->ax,  r->dx,  r->cx,  r->bx,  r->si,
+							   r->di,  r->bp,  r->sp,  r->r8,  r->r9,
+							   r->r10, r->r11, r->r12, r->r13, r->r14,
+							   r->r15, r->ip };
+	memcpy(stack->registers, by_dwarf_number, sizeof stack->registers);
+	stack->known_registers = (1U << REGISTER_COUNT) - 1;
+	stack->initial_sp = event->initial_sp;
+	stack->cut_at_limit = event->cut_at_limit;
+	/* The instruction saves its return address in rcx; a signal or an exec changes pc alone. */
+	stack->in_system_call = (int64_t)r->system_call != NO_SYSTEM_CALL && r->cx == r->ip;
+
+	const uint8_t *bytes = (const uint8_t *)(event + 1);
+	for (size_t i = 0; i < COUNT_OF(event->segments); i++) {
+		const struct extent *segment = &event->segments[i];
+		stack->segments[i] =
+			(struct stack_segment){ segment->address, segment->size, bytes };
+		bytes += segment->size;
+	}
+}
+
+static void deliver(const struct stack_event *event, const struct stack_event *user,
+		    const struct capture_sink *sink)
+{
+	struct capture_sample sample = {
+		.thread_key = event->event.thread_key,
+		.times = { event->times[0], event->times[1] },
+		.time_count = event->time_count,
+		.stack = { .kernel_addresses = event->kernel_addresses,
+			   .kernel_depth = event->kernel_depth },
+		.absent = event->absent,
+		.facts = event->facts,
+	};
+	if (!event->absent)
+		set_user_stack(&sample.stack, user);
+	sink->sample(sink->context, &sample);
+}
+
+static void release_deferred(struct stack_events *events, uint64_t thread_key,
+			     const struct stack_event *user, const struct capture_sink *sink)
+{
+	struct stack_event *waiting = hmget(events->deferred, thread_key);
+	array_each(event, waiting) {
+		/* After an exec, or if a user stack was lost, this one is of another call. */
+		bool is_same_call = user && !user->absent &&
+				    user->registers.sp == event->registers.sp &&
+				    user->registers.ip == event->registers.ip;
+		deliver(event, is_same_call ? user : event, sink);
+	}
+	arrfree(waiting);
+	(void)hmdel(events->deferred, thread_key);
+}
+
+void stack_events_handle(struct stack_events *events, const struct stack_event *event,
+			 const struct capture_sink *sink)
+{
+	uint64_t key = event->event.thread_key;
+	if (event->deferred) {
+		struct stack_event *waiting = hmget(events->deferred, key);
+		arrput(waiting, *event);
+		hmput(events->deferred, key, waiting);
+	} else if (event->time_count) {
+		deliver(event, event, sink);
+	} else {
+		release_deferred(events, key, event, sink);
+	}
+}
+
+void stack_events_give_up(struct stack_events *events, uint64_t thread_key,
+			  const struct capture_sink *sink)
+{
+	release_deferred(events, thread_key, NULL, sink);
+}
+
+void stack_events_deinit(struct stack_events *events)
+{
+	map_each(entry, events->deferred)
+		arrfree(entry->value);
+	hmfree(events->deferred);
+}

@@ -1,0 +1,86 @@
+#include "capture/bpf/support.h"
+
+#include <bpf/bpf.h>
+#include <bpf/btf.h>
+#include <errno.h>
+#include <string.h>
+
+#include "base/memory.h"
+
+enum {
+	HOOK_TRACEPOINT,
+	HOOK_KPROBE,
+	HOOK_SYSTEM_CALL,
+	HOOK_COUNT
+};
+
+const struct resume_hook resume_hooks[HOOK_COUNT + 1] = {
+	[HOOK_TRACEPOINT] = { "sched_exit_tp", "on_schedule_exit", false },
+	[HOOK_KPROBE] = { "kprobe", "on_finish_switch", false },
+	[HOOK_SYSTEM_CALL] = { "sys_exit", "on_system_call_exit", true },
+};
+
+/* A tracing program needs CAP_BPF and CAP_PERFMON. This one returns at once, and never runs. */
+static struct error *check_permission(void)
+{
+	const struct bpf_insn program[] = { { .code = BPF_ALU64 | BPF_MOV | BPF_K },
+					    { .code = BPF_JMP | BPF_EXIT } };
+	AUTO_CLOSE int fd = bpf_prog_load(BPF_PROG_TYPE_PERF_EVENT, NULL, "GPL", program, 2, NULL);
+	if (fd >= 0)
+		return NULL;
+	if (errno != EPERM && errno != EACCES)
+		return error_errno(errno, "this kernel cannot run BPF tracing programs");
+	return error_new("no permission to load BPF programs\n%s",
+			 geteuid() ? "Run dwell with sudo, or with CAP_BPF and CAP_PERFMON."
+				   : "In a container, allow CAP_BPF, CAP_PERFMON and the bpf "
+				     "system call.");
+}
+
+/* The compiler gives the function a suffix, such as ".isra.0". */
+static char *find_probe_symbol(void)
+{
+	if (access("/sys/bus/event_source/devices/kprobe", F_OK) < 0)
+		return NULL;
+	AUTO_FCLOSE FILE *symbols = fopen("/proc/kallsyms", "re");
+	for (char line[1024]; symbols && fgets(line, sizeof line, symbols);) {
+		const char *name = strstr(line, " finish_task_switch");
+		if (name && !strstr(name, ".cold"))
+			return xstrndup(name + 1, strcspn(name + 1, "\n"));
+	}
+	return NULL;
+}
+
+static bool has_hook(const struct btf *kernel, int hook, char **symbol)
+{
+	if (hook == HOOK_KPROBE) {
+		*symbol = find_probe_symbol();
+		return *symbol;
+	}
+	AUTO_FREE char *type = xasprintf("btf_trace_%s", resume_hooks[hook].name);
+	return btf__find_by_name_kind(kernel, type, BTF_KIND_TYPEDEF) > 0;
+}
+
+static void btf_cleanup(struct btf **btf)
+{
+	btf__free(*btf);
+}
+
+struct error *check_bpf_support(const struct resume_hook **hook, char **symbol)
+{
+	TRY(check_permission());
+	AUTO(btf_cleanup) struct btf *kernel = btf__load_vmlinux_btf();
+	if (!kernel)
+		return error_new("this kernel has no BTF type information\n"
+				 "It must be built with CONFIG_DEBUG_INFO_BTF.");
+	if (btf__find_by_name_kind(kernel, "bpf_dynptr_kern", BTF_KIND_STRUCT) < 0)
+		return error_new(
+			"this kernel lacks BPF dynamic pointers, which came in Linux 5.19");
+
+	const char *wanted = getenv("DWELL_BPF_HOOK");
+	for (int i = 0; i < HOOK_COUNT; i++) {
+		*hook = &resume_hooks[i];
+		if ((!wanted || strcmp(wanted, (*hook)->name) == 0) && has_hook(kernel, i, symbol))
+			return NULL;
+	}
+	return error_new("this kernel has no %s hook for BPF", wanted ?: "scheduler");
+}

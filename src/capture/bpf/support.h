@@ -1,0 +1,18 @@
+/* What this kernel and this user allow, found by trying and never from a version number. */
+#pragma once
+#include <stdbool.h>
+
+#include "base/error.h"
+
+/* A place to take the stack of a thread that has just got its CPU back. */
+struct resume_hook {
+	const char *name; /* DWELL_BPF_HOOK=NAME insists on one */
+	const char *program;
+	bool is_at_system_call_exit;
+};
+
+/* The best first, up to one with no program. */
+extern const struct resume_hook resume_hooks[];
+
+/* For the kprobe hook, `symbol` gets the function to probe, which the caller frees. */
+MUST_CHECK struct error *check_bpf_support(const struct resume_hook **hook, char **symbol);

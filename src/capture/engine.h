@@ -1,0 +1,83 @@
+/* The one interface to the ways of watching threads. */
+#pragma once
+#include <stddef.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "base/stack_copy.h"
+#include "base/stack_end.h"
+#include "capture/observations.h"
+
+enum target_type {
+	TARGET_COMMAND, /* pids[0], from its next exec */
+	TARGET_PROCESSES,
+	TARGET_CGROUP,
+	TARGET_ALL,
+};
+
+struct capture_options {
+	enum target_type target;
+	const pid_t *pids;
+	size_t pid_count;
+	uint64_t cgroup_id;
+	bool descendants;
+	bool arguments;
+	uint32_t frequency_hz;
+	uint32_t stack_limit_bytes;
+	uint32_t buffer_bytes; /* 0 leaves it to the engine */
+};
+
+/* One stack, which may stand for a blocked interval and the runnable one after it. */
+struct capture_sample {
+	uint64_t thread_key;
+	struct drawn_time times[2];
+	size_t time_count;
+	struct stack_copy stack;
+	enum stack_end absent; /* why there is no user stack; STACK_WHOLE if there is one */
+	struct wait_facts facts;
+};
+
+/* Calls come in the order of the events. What they are given lasts for the call. */
+struct capture_sink {
+	void *context;
+	/* A thread's first report comes before anything else about it. */
+	void (*thread)(void *context, const struct thread_report *report);
+	void (*sample)(void *context, const struct capture_sample *sample);
+	/* A wait that was sampled while open is over. */
+	void (*wait_ended)(void *context, uint64_t thread_key, const struct drawn_time *time);
+
+	/* These three may be about any process on the machine. */
+	void (*exec_began)(void *context, pid_t pid);
+	void (*mapping)(void *context, pid_t pid, const struct mapping *mapping);
+	void (*mappings_lost)(void *context);
+
+	/* Each argument ends with a NUL, unless the list is cut. */
+	void (*exec_ended)(void *context, pid_t pid, const char *arguments, size_t size, bool cut);
+	void (*note)(void *context, const char *text);
+};
+
+struct engine {
+	const struct engine_type *type;
+	int fd;		       /* readable when drain() is urgent */
+	int drain_interval_ms; /* and it is due this often anyway */
+};
+
+struct engine_type {
+	const char *name;
+	/* Does all that may be slow or refused. Borrows its arguments until destroy(). */
+	struct error *(*create)(const struct capture_options *options,
+				const struct capture_sink *sink, struct engine **result);
+	/* Begins to watch, and reports the threads that are there. */
+	struct error *(*start)(struct engine *engine);
+	void (*drain)(struct engine *engine);
+	/*
+	 * Reports each thread that has changed, up to time_ns or a little later, and samples long
+	 * waits that are open. The last checkpoint reports every thread and every open wait.
+	 */
+	struct error *(*checkpoint)(struct engine *engine, uint64_t time_ns, bool is_last);
+	void (*destroy)(struct engine *engine);
+};
+
+/* "auto" takes the best engine that works. One that is asked for by name never falls back. */
+MUST_CHECK struct error *engine_create(const char *name, const struct capture_options *options,
+				       const struct capture_sink *sink, struct engine **result);

@@ -1,0 +1,60 @@
+/* What an engine observes. The BPF programs fill these in directly. Pids are in our namespace. */
+#pragma once
+#include <stdbool.h>
+#include <stdint.h>
+
+#include "base/thread_state.h"
+
+/* Since the thread was first watched. */
+struct totals {
+	uint64_t state_ns[STATE_COUNT];
+	uint64_t switches, preemptions;
+	uint64_t lost_samples, lost_ns[STATE_COUNT];
+};
+
+struct thread_identity {
+	uint64_t key; /* the engine's own number for it, never reused */
+	uint64_t start_ns, process_start_ns;
+	uint32_t pid, tid, ns_pid, ns_tid, ppid;
+	uint32_t forked_from; /* the process that it began as a copy of, if we saw that; else 0 */
+};
+
+struct thread_report {
+	struct thread_identity id;
+	uint64_t begin_ns; /* the totals run from here, for as long as they add up to */
+	struct totals totals;
+	uint32_t state; /* enum thread_state, at the end of that */
+	bool is_first;
+	bool is_last; /* it is gone, or the recording is over */
+	char name[16];
+};
+
+/* Time that has been drawn for a stack. See struct sample. */
+struct drawn_time {
+	uint64_t start_ns, duration_ns, threshold_ns;
+	uint64_t wait;
+	uint32_t state; /* enum thread_state */
+	bool is_open;
+	bool began_earlier;
+};
+
+enum file_type {
+	FILE_UNKNOWN,
+	FILE_STORED, /* a regular file, folder or block device */
+	FILE_PIPE,
+	FILE_SOCKET,
+	FILE_TERMINAL,
+	FILE_TIMER,
+	FILE_EVENT,
+	FILE_OTHER,
+};
+
+#define NO_SYSTEM_CALL (-1)
+
+/* What a waiting thread was doing. */
+struct wait_facts {
+	int64_t system_call;
+	uint64_t arguments[6];
+	uint32_t file_type;    /* enum file_type of the first argument, taken as a descriptor */
+	uint32_t kernel_state; /* the task's state bits as it went to sleep, or 0 if unknown */
+};

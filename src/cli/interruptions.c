@@ -1,0 +1,73 @@
+#include "cli/interruptions.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+
+#include "base/cleanup.h"
+
+static bool is_ignored(int signal)
+{
+	struct sigaction action;
+	return sigaction(signal, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
+}
+
+struct error *interruptions_init(struct interruptions *interruptions, const struct command *command)
+{
+	*interruptions = (struct interruptions){ .fd = -1,
+						 .command = command,
+						 .keyboard_is_ignored = is_ignored(SIGINT) };
+	/* A closed pipe or a file size limit then shows as a failed write. */
+	signal(SIGPIPE, SIG_IGN);
+	signal(SIGXFSZ, SIG_IGN);
+
+	sigset_t signals;
+	sigemptyset(&signals);
+	sigaddset(&signals, SIGINT);
+	sigaddset(&signals, SIGQUIT);
+	sigaddset(&signals, SIGTERM);
+	sigaddset(&signals, SIGCHLD);
+	if (!is_ignored(SIGHUP)) /* as under nohup */
+		sigaddset(&signals, SIGHUP);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	interruptions->fd = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
+	if (interruptions->fd < 0)
+		return error_errno(errno, "cannot wait for signals");
+	return command ? witness_init(&interruptions->witness) : NULL;
+}
+
+void interruptions_deinit(struct interruptions *interruptions)
+{
+	witness_deinit(&interruptions->witness);
+	cleanup_close(&interruptions->fd);
+}
+
+static void pass_on(const struct interruptions *interruptions, int signal, bool from_keyboard)
+{
+	pid_t pid = interruptions->command->pid, group = getpgid(pid);
+	bool to_group = witness_saw(&interruptions->witness, signal) || from_keyboard;
+	if (!to_group)
+		kill(pid, signal);
+	else if (group == pid) /* without dwell, it would have led the group that was signalled */
+		kill(-group, signal);
+}
+
+void interruptions_take(struct interruptions *interruptions)
+{
+	for (struct signalfd_siginfo info; read(interruptions->fd, &info, sizeof info) > 0;) {
+		int signal = info.ssi_signo;
+		bool is_key = signal == SIGINT || signal == SIGQUIT;
+		bool from_keyboard = is_key && info.ssi_code == SI_KERNEL;
+		if (signal == SIGCHLD || (from_keyboard && interruptions->keyboard_is_ignored))
+			continue;
+		if (is_key && interruptions->command)
+			pass_on(interruptions, signal, from_keyboard);
+		if (!interruptions_demand_exit(interruptions))
+			interruptions->last = signal;
+	}
+}
+
+bool interruptions_demand_exit(const struct interruptions *interruptions)
+{
+	return interruptions->last == SIGTERM || interruptions->last == SIGHUP;
+}

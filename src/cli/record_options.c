@@ -1,0 +1,170 @@
+#include "cli/record_options.h"
+
+#include <argp.h>
+#include <ctype.h>
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/containers.h"
+#include "cli/commands.h"
+#include "cli/messages.h"
+
+enum {
+	OPTION_CGROUP = 256,
+	OPTION_NO_CHILDREN,
+	OPTION_NO_ARGS,
+	OPTION_ENGINE,
+	OPTION_STACK_LIMIT,
+	OPTION_BUFFER,
+};
+
+static const struct argp_option options_table[] = {
+	{ .doc = "What to record, if not CMD:" },
+	{ "pid", 'p', "PID|NAME,...", 0, "Running processes, and their descendants", 0 },
+	{ "cgroup", OPTION_CGROUP, "PATH", 0, "Everything in a cgroup (version 2)", 0 },
+	{ "all", 'a', NULL, 0, "The whole machine", 0 },
+	{ .doc = "How:" },
+	{ "output", 'o', "FILE", 0, "Where to save (dwell.rec); an existing file becomes FILE.old",
+	  0 },
+	{ "duration", 'd', "TIME", 0, "End the recording, but not CMD, after 10, 250ms, 2m...", 0 },
+	{ "frequency", 'F', "HZ", 0, "On-CPU samples a second (499)", 0 },
+	{ "no-children", OPTION_NO_CHILDREN, NULL, 0, "Leave out descendants", 0 },
+	{ "no-args", OPTION_NO_ARGS, NULL, 0, "Leave out the arguments of processes", 0 },
+	{ "engine", OPTION_ENGINE, "NAME", 0, "auto (the default) or bpf", 0 },
+	{ "stack-limit", OPTION_STACK_LIMIT, "SIZE", 0,
+	  "How much of a stack to unwind (1M; up to 16M)", 0 },
+	{ "buffer", OPTION_BUFFER, "SIZE", 0, "The kernel's buffer for stacks (16M, or 1M a CPU)",
+	  0 },
+	{ "quiet", 'q', NULL, 0, "Print no progress and no summary", 0 },
+	{ NULL, 'g', NULL, 0, "Accepted, as in perf; stacks are always recorded", 0 },
+	{ 0 },
+};
+
+static const char help[] =
+	"Record where every thread spends its time: running, waiting for a CPU, or blocked."
+	"\v"
+	"Examples:\n"
+	"  sudo dwell record -- make -j8            A command and its descendants\n"
+	"  sudo dwell record -p 1234 -d 30          A running process, for 30 seconds\n"
+	"  sudo dwell record -p redis-server -- redis-benchmark\n"
+	"                                           A server, while a client runs\n"
+	"  sudo dwell record --cgroup system.slice/nginx.service\n"
+	"                                           A service, until Ctrl-C\n\n"
+	"The exit status is CMD's, or 128+N if signal N ended it; 125 if dwell failed, 126 if CMD "
+	"cannot be run, and 127 if it was not found.";
+
+static __attribute__((noreturn)) void refuse(struct error *error)
+{
+	exit(fail_with(EXIT_RECORD_FAILED, error));
+}
+
+/* A whole number, which may end with K, M or G if it is a size. */
+static uint32_t parse_amount(const char *option, const char *text, bool is_size, uint32_t least,
+			     uint32_t most)
+{
+	char *end;
+	double number = strtoull(text, &end, 10);
+	const char *units = "KMG", *unit = is_size && *end ? strchr(units, toupper(*end)) : NULL;
+	if (unit) {
+		number *= 1 << 10 * (unit - units + 1);
+		end += strcasecmp(end + 1, "iB") == 0 ? 3 : strcasecmp(end + 1, "B") == 0 ? 2 : 1;
+	}
+	if (isdigit((unsigned char)*text) && !*end && number >= least && number <= most)
+		return number;
+	if (is_size)
+		refuse(error_new("%s takes a size from %uK to %uM, not '%s'", option, least >> 10,
+				 most >> 20, text));
+	refuse(error_new("%s takes a number from %u to %u, not '%s'", option, least, most, text));
+}
+
+static uint64_t parse_limit(const char *text)
+{
+	uint64_t duration_ns;
+	struct error *error = parse_duration(text, &duration_ns);
+	if (error || !duration_ns)
+		refuse(error ?: error_new("-d takes a time above zero"));
+	return duration_ns;
+}
+
+static void check_target(const struct record_options *options)
+{
+	int ways = !!options->attach + !!options->cgroup + options->all;
+	if (ways > 1)
+		refuse(error_new("-p, --cgroup and --all exclude each other"));
+	if (!ways && !options->command)
+		refuse(error_new("nothing to record\nGive a command, as in 'dwell record -- make', "
+				 "or -p PID."));
+}
+
+static error_t parse_option(int key, char *value, struct argp_state *state)
+{
+	struct record_options *options = state->input;
+	struct capture_options *capture = &options->recorder.capture;
+	switch (key) {
+	case 'p':
+		while (value)
+			arrput(options->attach, strsep(&value, ","));
+		return 0;
+	case OPTION_CGROUP:
+		options->cgroup = value;
+		return 0;
+	case 'a':
+		options->all = true;
+		return 0;
+	case 'o':
+		options->output_path = value;
+		return 0;
+	case 'd':
+		options->duration_ns = parse_limit(value);
+		return 0;
+	case 'F':
+		capture->frequency_hz = parse_amount("-F", value, false, 1, 20000);
+		return 0;
+	case OPTION_NO_CHILDREN:
+		capture->descendants = false;
+		return 0;
+	case OPTION_NO_ARGS:
+		capture->arguments = false;
+		return 0;
+	case OPTION_ENGINE:
+		options->recorder.engine = value;
+		return 0;
+	case OPTION_STACK_LIMIT:
+		capture->stack_limit_bytes =
+			parse_amount("--stack-limit", value, true, 4 << 10, 16 << 20);
+		return 0;
+	case OPTION_BUFFER:
+		capture->buffer_bytes = parse_amount("--buffer", value, true, 64 << 10, 1 << 30);
+		return 0;
+	case 'q':
+		options->quiet = true;
+		return 0;
+	case 'g':
+		return 0;
+	case ARGP_KEY_ARG: /* the rest is the command's */
+		options->command = state->argv + state->next - 1;
+		state->next = state->argc;
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+void parse_record_options(int argc, char **argv, struct record_options *options)
+{
+	*options = (struct record_options){
+		.output_path = "dwell.rec",
+		.recorder = { .engine = "auto",
+			      .capture = { .descendants = true,
+					   .arguments = true,
+					   .frequency_hz = 499,
+					   .stack_limit_bytes = 1 << 20 } },
+	};
+	const struct argp argp = { .options = options_table,
+				   .parser = parse_option,
+				   .args_doc = "[--] CMD...\n-p PID|NAME [[--] CMD...]",
+				   .doc = help };
+	argp_err_exit_status = EXIT_RECORD_FAILED;
+	argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, options);
+	check_target(options);
+}

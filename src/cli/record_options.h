@@ -1,0 +1,16 @@
+/* The command line of `dwell record`. */
+#pragma once
+#include "recorder/recorder.h"
+
+struct record_options {
+	const char *output_path;
+	uint64_t duration_ns; /* 0 for no limit */
+	char **command;	      /* or NULL */
+	char **attach;	      /* stb_ds array of pids and names, as typed */
+	const char *cgroup;
+	bool all, quiet;
+	struct recorder_options recorder; /* without the target, title and file */
+};
+
+/* Exits on wrong usage, and after --help. */
+void parse_record_options(int argc, char **argv, struct record_options *options);

@@ -1,0 +1,1 @@
+dwell_layer(recorder dwell_capture dwell_symbols dwell_recording dwell_target)

@@ -1,0 +1,39 @@
+/* The watched processes: their entries in the recording, and their address spaces. */
+#pragma once
+#include "capture/engine.h"
+#include "recorder/journal.h"
+#include "symbols/symbolizer.h"
+
+struct watched_process {
+	process_id id;
+	pid_t pid, some_tid;
+	size_t threads;
+	bool exec_began;     /* and has not ended */
+	string_id exec_path; /* the first file that it mapped since */
+};
+
+struct processes {
+	struct journal *journal;
+	struct symbolizer *symbolizer;
+	const struct capture_options *options;
+	struct {
+		pid_t key;
+		struct watched_process *value;
+	} * by_pid; /* stb_ds map */
+};
+
+/* A launched command maps its program before its first thread is reported. */
+void processes_expect_command(struct processes *processes, pid_t pid);
+void processes_deinit(struct processes *processes);
+
+/* The process stays until each thread that joined has left. */
+struct watched_process *processes_join(struct processes *processes,
+				       const struct thread_identity *thread);
+void processes_leave(struct processes *processes, struct watched_process *process);
+
+/* As in struct capture_sink. Processes that are not watched are ignored. */
+void processes_exec_began(struct processes *processes, pid_t pid);
+void processes_mapping(struct processes *processes, pid_t pid, const struct mapping *mapping);
+void processes_mappings_lost(struct processes *processes);
+void processes_exec_ended(struct processes *processes, pid_t pid, const char *arguments,
+			  size_t size, bool cut);

@@ -1,0 +1,270 @@
+#include "recorder/recorder.h"
+
+#include <string.h>
+
+#include "base/clock.h"
+#include "base/containers.h"
+#include "recorder/samples.h"
+#include "recorder/secrets.h"
+#include "target/machine.h"
+
+/* Under a second, so that a file whose recorder was killed lacks less than that. */
+#define CHECKPOINT_INTERVAL_NS (800 * NS_PER_MS)
+#define FIRST_CHECKPOINT_NS (200 * NS_PER_MS)
+/* A thread that has exited leaves the kernel's lists just before its last switch. */
+#define LAST_SWITCH_WAIT_NS (200 * NS_PER_MS)
+#define CHUNK_BYTES (4 << 20)
+
+struct recorder {
+	const struct recorder_options *options;
+	struct capture_sink sink;
+	struct engine *engine;
+	struct symbolizer *symbolizer;
+	struct journal journal;
+	struct processes processes;
+	struct threads threads;
+	struct samples samples;
+
+	struct chunk chunk;
+	uint64_t restated_bytes; /* that the current chunk began with */
+	uint64_t start_ns, next_checkpoint_ns, steal_ns;
+	bool is_finishing;
+	struct survivor *survivors;
+};
+
+static void on_thread(void *context, const struct thread_report *report)
+{
+	struct recorder *recorder = context;
+	const struct watched_thread *thread = threads_find(&recorder->threads, report->id.key);
+	if (thread && report->is_last) {
+		samples_forget_thread(&recorder->samples, thread->id);
+		if (recorder->is_finishing && report->state != STATE_GONE &&
+		    report->id.tid == report->id.pid) {
+			struct survivor survivor = { .pid = report->id.pid };
+			memcpy(survivor.name, report->name, sizeof survivor.name - 1);
+			arrput(recorder->survivors, survivor);
+		}
+	}
+	struct thread_report known = *report;
+	if (report->is_last && !recorder->is_finishing)
+		known.state = STATE_GONE; /* also if it has only left the cgroup */
+	threads_report(&recorder->threads, &known);
+}
+
+static void on_sample(void *context, const struct capture_sample *sample)
+{
+	samples_add(&((struct recorder *)context)->samples, sample);
+}
+
+static void on_wait_ended(void *context, uint64_t thread_key, const struct drawn_time *time)
+{
+	samples_end_wait(&((struct recorder *)context)->samples, thread_key, time);
+}
+
+static void on_exec_began(void *context, pid_t pid)
+{
+	processes_exec_began(&((struct recorder *)context)->processes, pid);
+}
+
+static void on_mapping(void *context, pid_t pid, const struct mapping *mapping)
+{
+	processes_mapping(&((struct recorder *)context)->processes, pid, mapping);
+}
+
+static void on_mappings_lost(void *context)
+{
+	processes_mappings_lost(&((struct recorder *)context)->processes);
+}
+
+static void on_exec_ended(void *context, pid_t pid, const char *arguments, size_t size, bool cut)
+{
+	processes_exec_ended(&((struct recorder *)context)->processes, pid, arguments, size, cut);
+}
+
+static void on_note(void *context, const char *text)
+{
+	journal_note(&((struct recorder *)context)->journal, text);
+}
+
+static uint32_t on_symbol(void *context, const struct symbol *symbol)
+{
+	return samples_add_symbol(&((struct recorder *)context)->samples, symbol);
+}
+
+static void on_stack(void *context, const struct named_stack *stack)
+{
+	samples_take_stack(&((struct recorder *)context)->samples, stack);
+}
+
+static struct error *set_up(struct recorder *recorder)
+{
+	const struct recorder_options *options = recorder->options;
+	journal_init(&recorder->journal, options->output_fd);
+	recorder->processes =
+		(struct processes){ .journal = &recorder->journal, .options = &options->capture };
+	recorder->threads = (struct threads){ .journal = &recorder->journal,
+					      .processes = &recorder->processes };
+	samples_init(&recorder->samples, &recorder->journal, &recorder->threads);
+
+	/* First, so that its worker gets ready while the engine loads. */
+	struct symbolizer_sink names = { recorder, on_symbol, on_stack, on_note };
+	TRY(symbolizer_create("/proc/self/exe", &names, &recorder->symbolizer));
+	recorder->processes.symbolizer = recorder->samples.symbolizer = recorder->symbolizer;
+
+	recorder->sink = (struct capture_sink){ .context = recorder,
+						.thread = on_thread,
+						.sample = on_sample,
+						.wait_ended = on_wait_ended,
+						.exec_began = on_exec_began,
+						.mapping = on_mapping,
+						.mappings_lost = on_mappings_lost,
+						.exec_ended = on_exec_ended,
+						.note = on_note };
+	return engine_create(options->engine, &options->capture, &recorder->sink,
+			     &recorder->engine);
+}
+
+struct error *recorder_create(const struct recorder_options *options, struct recorder **result)
+{
+	struct recorder *recorder = xcalloc(1, sizeof *recorder);
+	recorder->options = options;
+	struct error *error = set_up(recorder);
+	if (error)
+		recorder_destroy(recorder);
+	else
+		*result = recorder;
+	return error;
+}
+
+static void stop_engine(struct recorder *recorder)
+{
+	if (recorder->engine)
+		recorder->engine->type->destroy(recorder->engine);
+	recorder->engine = NULL;
+}
+
+void recorder_destroy(struct recorder *recorder)
+{
+	if (!recorder)
+		return;
+	stop_engine(recorder);
+	samples_deinit(&recorder->samples);
+	threads_deinit(&recorder->threads);
+	processes_deinit(&recorder->processes);
+	symbolizer_destroy(recorder->symbolizer);
+	journal_deinit(&recorder->journal);
+	arrfree(recorder->survivors);
+	free(recorder);
+}
+
+static void start_chunk(struct recorder *recorder, uint64_t start_ns)
+{
+	journal_start_chunk(&recorder->journal, recorder->chunk, start_ns);
+	map_each(thread, recorder->threads.by_key) {
+		threads_restate(&recorder->threads, thread);
+		samples_restate(&recorder->samples, thread);
+	}
+	recorder->restated_bytes = writer_chunk_bytes(recorder->journal.writer);
+}
+
+struct error *recorder_start(struct recorder *recorder)
+{
+	const struct recorder_options *options = recorder->options;
+	struct dictionary *dictionary = &recorder->journal.dictionary;
+	recorder->chunk = (struct chunk){
+		.engine = dictionary_add_string(dictionary, recorder->engine->type->name),
+		.title = add_redacted_words(dictionary, options->title, options->title_words),
+		.frequency_hz = options->capture.frequency_hz,
+	};
+	if (options->capture.target == TARGET_COMMAND)
+		processes_expect_command(&recorder->processes, options->capture.pids[0]);
+	recorder->steal_ns = read_steal_ns();
+	recorder->start_ns = monotonic_ns();
+	recorder->next_checkpoint_ns = recorder->start_ns + FIRST_CHECKPOINT_NS;
+	start_chunk(recorder, recorder->start_ns);
+	TRY(writer_flush(recorder->journal.writer));
+	return recorder->engine->type->start(recorder->engine);
+}
+
+static void write_checkpoint(struct recorder *recorder, uint64_t time_ns, uint64_t lost_threads)
+{
+	uint64_t steal_ns = MAX(read_steal_ns(), recorder->steal_ns);
+	struct checkpoint checkpoint = { time_ns, steal_ns - recorder->steal_ns, lost_threads };
+	writer_add(recorder->journal.writer,
+		   &(struct event){ .type = EVENT_CHECKPOINT, .checkpoint = checkpoint });
+	recorder->steal_ns = steal_ns;
+	recorder->journal.checkpoint_ns = time_ns;
+}
+
+static struct error *take_checkpoint(struct recorder *recorder, uint64_t time_ns)
+{
+	recorder->next_checkpoint_ns = time_ns + CHECKPOINT_INTERVAL_NS;
+	TRY(recorder->engine->type->checkpoint(recorder->engine, time_ns, false));
+	write_checkpoint(recorder, time_ns, 0);
+	if (writer_chunk_bytes(recorder->journal.writer) >
+	    CHUNK_BYTES + 4 * recorder->restated_bytes)
+		start_chunk(recorder, time_ns);
+	return writer_flush(recorder->journal.writer);
+}
+
+/* Waits for any of the engine, the symbolizer and `fd`, and then serves the first two. */
+static void serve(struct recorder *recorder, int fd, uint64_t timeout_ns)
+{
+	struct engine *engine = recorder->engine;
+	struct pollfd fds[] = { symbolizer_pollfd(recorder->symbolizer),
+				{ .fd = engine ? engine->fd : -1, .events = POLLIN },
+				{ .fd = fd, .events = POLLIN } };
+	struct timespec timeout = { timeout_ns / NS_PER_S, timeout_ns % NS_PER_S };
+	ppoll(fds, COUNT_OF(fds), &timeout, NULL);
+	/* Draining on each answer as well would have the two wake each other for single samples. */
+	if (engine && (fds[1].revents || !fds[0].revents))
+		engine->type->drain(engine);
+	symbolizer_pump(recorder->symbolizer);
+}
+
+struct error *recorder_step(struct recorder *recorder, int fd, uint64_t deadline_ns)
+{
+	uint64_t now_ns = monotonic_ns();
+	if (now_ns >= recorder->next_checkpoint_ns)
+		return take_checkpoint(recorder, now_ns);
+	uint64_t until_ns = MIN(deadline_ns, recorder->next_checkpoint_ns);
+	until_ns = MIN(until_ns, now_ns + recorder->engine->drain_interval_ms * NS_PER_MS);
+	serve(recorder, fd, until_ns > now_ns ? until_ns - now_ns : 0);
+	return NULL;
+}
+
+struct error *recorder_finish(struct recorder *recorder, const struct closing *closing)
+{
+	struct writer *writer = recorder->journal.writer;
+	uint64_t end_ns = monotonic_ns();
+	recorder->is_finishing = true;
+	TRY(recorder->engine->type->checkpoint(recorder->engine, end_ns, true));
+	uint64_t give_up_ns = monotonic_ns() + LAST_SWITCH_WAIT_NS;
+	while (hmlen(recorder->threads.by_key) && monotonic_ns() < give_up_ns)
+		serve(recorder, -1, NS_PER_MS);
+	write_checkpoint(recorder, end_ns, hmlen(recorder->threads.by_key));
+	TRY(writer_flush(writer));
+
+	symbolizer_pump(recorder->symbolizer);
+	stop_engine(recorder);
+	while (symbolizer_pending(recorder->symbolizer))
+		serve(recorder, -1, NS_PER_S);
+	writer_add(writer, &(struct event){ .type = EVENT_CLOSING, .closing = *closing });
+	return writer_flush(writer);
+}
+
+struct recorder_status recorder_status(const struct recorder *recorder)
+{
+	return (struct recorder_status){ .start_ns = recorder->start_ns,
+					 .threads = hmlen(recorder->threads.by_key),
+					 .processes = hmlen(recorder->processes.by_pid),
+					 .samples = recorder->samples.written,
+					 .lost_samples = recorder->threads.lost_samples,
+					 .file_bytes =
+						 writer_file_bytes(recorder->journal.writer) };
+}
+
+const struct survivor *recorder_survivors(const struct recorder *recorder)
+{
+	return recorder->survivors;
+}

@@ -1,0 +1,43 @@
+/* Joins an engine, the symbolizer and the writer. The caller runs the loop. */
+#pragma once
+#include "capture/engine.h"
+#include "recording/events.h"
+
+struct recorder_options {
+	const char *engine;
+	struct capture_options capture;
+	const char *const *title; /* what is being recorded, as words */
+	size_t title_words;
+	int output_fd;
+};
+
+struct recorder_status {
+	uint64_t start_ns;
+	size_t threads, processes; /* watched now */
+	uint64_t samples, lost_samples, file_bytes;
+};
+
+struct recorder;
+
+/* Does all that may be slow or refused, and writes nothing. Borrows the options. */
+MUST_CHECK struct error *recorder_create(const struct recorder_options *options,
+					 struct recorder **result);
+/* Unloads everything. Accepts NULL. */
+void recorder_destroy(struct recorder *recorder);
+
+MUST_CHECK struct error *recorder_start(struct recorder *recorder);
+/* Records for a moment: at most until `fd` is readable, or until the deadline. */
+MUST_CHECK struct error *recorder_step(struct recorder *recorder, int fd, uint64_t deadline_ns);
+/* Ends the recording now, and returns when the file is complete. */
+MUST_CHECK struct error *recorder_finish(struct recorder *recorder, const struct closing *closing);
+
+struct recorder_status recorder_status(const struct recorder *recorder);
+
+struct survivor {
+	pid_t pid;
+	char name[16];
+};
+
+/* After recorder_finish(): an stb_ds array, which stays the recorder's, of processes still alive.
+ */
+const struct survivor *recorder_survivors(const struct recorder *recorder);

@@ -1,0 +1,37 @@
+/* Holds samples until the symbolizer has named their stacks, and then writes them. */
+#pragma once
+#include <sys/queue.h>
+
+#include "recorder/threads.h"
+#include "recorder/wait_kind.h"
+
+struct samples {
+	struct journal *journal;
+	struct threads *threads;
+	struct symbolizer *symbolizer;
+	struct kind_finder kinds;
+
+	/* In the order of the events, as the symbolizer answers. */
+	STAILQ_HEAD(, queued) queue;
+	/* stb_ds map: each thread's waits that were written while open. */
+	struct open_waits {
+		thread_id key;
+		struct sample by_state[STATE_COUNT];
+	} * open;
+	uint64_t written;
+};
+
+void samples_init(struct samples *samples, struct journal *journal, struct threads *threads);
+void samples_deinit(struct samples *samples);
+
+/* As in struct capture_sink. */
+void samples_add(struct samples *samples, const struct capture_sample *sample);
+void samples_end_wait(struct samples *samples, uint64_t thread_key, const struct drawn_time *time);
+void samples_forget_thread(struct samples *samples, thread_id thread);
+
+/* As in struct symbolizer_sink. */
+frame_id samples_add_symbol(struct samples *samples, const struct symbol *symbol);
+void samples_take_stack(struct samples *samples, const struct named_stack *stack);
+
+/* Repeats the thread's open wait in a new chunk. */
+void samples_restate(struct samples *samples, const struct watched_thread *thread);

@@ -1,0 +1,125 @@
+#include "recorder/threads.h"
+
+#include <string.h>
+
+#include "base/containers.h"
+
+void threads_deinit(struct threads *threads)
+{
+	map_each(thread, threads->by_key)
+		processes_leave(threads->processes, thread->process);
+	hmfree(threads->by_key);
+}
+
+struct watched_thread *threads_find(struct threads *threads, uint64_t key)
+{
+	return hmgetp_null(threads->by_key, key);
+}
+
+static struct watched_thread *add_thread(struct threads *threads,
+					 const struct thread_report *report)
+{
+	struct watched_thread thread = { .key = report->id.key,
+					 .process = processes_join(threads->processes, &report->id),
+					 .until_ns = report->begin_ns,
+					 .state = STATE_GONE };
+	hmputs(threads->by_key, thread);
+	return threads_find(threads, thread.key);
+}
+
+static void name_thread(struct journal *journal, struct watched_thread *thread,
+			const struct thread_report *report)
+{
+	char name[sizeof report->name + 1] = "";
+	memcpy(name, report->name, sizeof report->name);
+	struct thread entry = { .start_ns = report->id.start_ns,
+				.process = thread->process->id,
+				.tid = report->id.tid,
+				.ns_tid = report->id.ns_tid,
+				.name = dictionary_add_string(&journal->dictionary, name) };
+	if (thread->id && journal->dictionary.threads[thread->id].name == entry.name)
+		return;
+	thread->id = dictionary_add(&journal->dictionary, TABLE_THREAD, &entry);
+	writer_restate(journal->writer, TABLE_THREAD, thread->id);
+}
+
+/* The recording implies as much for a thread that it says nothing of. */
+static void stay_until(struct watched_thread *thread, uint64_t time_ns)
+{
+	if (time_ns > thread->until_ns && thread->state != STATE_GONE) {
+		thread->written.state_ns[thread->state] += time_ns - thread->until_ns;
+		thread->until_ns = time_ns;
+	}
+}
+
+static uint64_t advance(uint64_t *written, uint64_t total, uint64_t most)
+{
+	uint64_t step = total > *written ? MIN(total - *written, most) : 0;
+	*written += step;
+	return step;
+}
+
+static void write_span(struct threads *threads, struct watched_thread *thread,
+		       const struct thread_report *report)
+{
+	const struct totals *totals = &report->totals, *dropped = &thread->dropped;
+	struct totals *written = &thread->written;
+	uint64_t end_ns = report->begin_ns, checkpoint_ns = threads->journal->checkpoint_ns;
+	for (int state = 0; state < STATE_COUNT; state++)
+		end_ns += totals->state_ns[state];
+	/* With no report at the last checkpoint, it had not changed by then. */
+	if (thread->state != STATE_GONE && totals->state_ns[thread->state] + thread->until_ns >=
+						   written->state_ns[thread->state] + checkpoint_ns)
+		stay_until(thread, checkpoint_ns);
+
+	struct span span = { .thread = thread->id,
+			     .next_state = report->state,
+			     .start_ns = thread->until_ns };
+	/* A report can put a moment in the wrong state, which a later one makes good. */
+	for (int state = 0; state < STATE_COUNT; state++) {
+		uint64_t left_ns = end_ns > thread->until_ns ? end_ns - thread->until_ns : 0;
+		span.state_ns[state] =
+			advance(&written->state_ns[state], totals->state_ns[state], left_ns);
+		thread->until_ns += span.state_ns[state];
+		span.lost_ns[state] =
+			advance(&written->lost_ns[state],
+				totals->lost_ns[state] + dropped->lost_ns[state], UINT64_MAX);
+	}
+	span.switches = advance(&written->switches, totals->switches, UINT64_MAX);
+	span.preemptions = advance(&written->preemptions, totals->preemptions, UINT64_MAX);
+	span.lost_samples = advance(&written->lost_samples,
+				    totals->lost_samples + dropped->lost_samples, UINT64_MAX);
+	threads->lost_samples += span.lost_samples;
+	thread->state = report->state;
+	writer_add(threads->journal->writer, &(struct event){ .type = EVENT_SPAN, .span = span });
+}
+
+void threads_report(struct threads *threads, const struct thread_report *report)
+{
+	struct watched_thread *thread = threads_find(threads, report->id.key);
+	if (!thread && !report->is_first)
+		return; /* it was overtaken by the thread's last */
+	if (!thread)
+		thread = add_thread(threads, report);
+	name_thread(threads->journal, thread, report);
+	write_span(threads, thread, report);
+	if (report->is_last) {
+		processes_leave(threads->processes, thread->process);
+		(void)hmdel(threads->by_key, report->id.key);
+	}
+}
+
+void thread_drop_sample(struct watched_thread *thread, const struct drawn_time *time)
+{
+	thread->dropped.lost_samples++;
+	thread->dropped.lost_ns[time->state] += MAX(time->duration_ns, time->threshold_ns);
+}
+
+void threads_restate(struct threads *threads, struct watched_thread *thread)
+{
+	stay_until(thread, threads->journal->checkpoint_ns);
+	struct span span = { .thread = thread->id,
+			     .next_state = thread->state,
+			     .start_ns = thread->until_ns };
+	writer_add(threads->journal->writer, &(struct event){ .type = EVENT_SPAN, .span = span });
+}

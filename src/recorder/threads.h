@@ -1,0 +1,33 @@
+/* The watched threads. Turns their running totals into the recording's spans. */
+#pragma once
+#include "recorder/processes.h"
+
+struct watched_thread {
+	uint64_t key; /* the engine's */
+	thread_id id;
+	struct watched_process *process;
+
+	/* What the recording says so far. */
+	uint64_t until_ns;
+	enum thread_state state;
+	struct totals written;
+
+	struct totals dropped; /* samples that were lost on this side of the engine */
+};
+
+struct threads {
+	struct journal *journal;
+	struct processes *processes;
+	struct watched_thread *by_key; /* stb_ds map */
+	uint64_t lost_samples;
+};
+
+void threads_deinit(struct threads *threads);
+
+/* NULL if it is not watched. The pointer lasts until the next report. */
+struct watched_thread *threads_find(struct threads *threads, uint64_t key);
+void threads_report(struct threads *threads, const struct thread_report *report);
+/* Counts a sample as lost, in the thread's next span. */
+void thread_drop_sample(struct watched_thread *thread, const struct drawn_time *time);
+/* Opens the thread's account in a new chunk. */
+void threads_restate(struct threads *threads, struct watched_thread *thread);

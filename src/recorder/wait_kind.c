@@ -1,0 +1,206 @@
+#include "recorder/wait_kind.h"
+
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <linux/futex.h>
+#include <sched.h>
+#include <sys/syscall.h>
+
+#include "base/containers.h"
+
+#define TASK_STOPPED_OR_TRACED 0xc
+#define SYS_EPOLL_PWAIT2 441
+#define SYS_FUTEX_WAITV 449
+#define SYS_FUTEX_WAIT 455
+
+/* How far from the leaf a function can be, and still say what a futex is. */
+#define FUTEX_FRAMES 10
+
+struct name_hint {
+	const char *pattern;
+	enum wait_kind kind;
+};
+
+static const struct name_hint kernel_hints[] = {
+	{ "do_signal_stop", KIND_STOPPED },
+	{ "ptrace_stop", KIND_STOPPED },
+	{ "do_freezer_trap", KIND_STOPPED },
+	{ "__refrigerator", KIND_STOPPED },
+	{ "handle_mm_fault", KIND_PAGE_FAULT },
+	{ "*exc_page_fault", KIND_PAGE_FAULT },
+	{ "fifo_open", KIND_PIPE },
+	{ "pipe_wait_*", KIND_PIPE },
+	{ "*pipe_read", KIND_PIPE },
+	{ "*pipe_write", KIND_PIPE },
+	{ "sk_wait_data", KIND_NETWORK },
+	{ "sk_stream_wait_*", KIND_NETWORK },
+	{ "n_tty_*", KIND_TERMINAL },
+	{ "tty_wait_until_sent", KIND_TERMINAL },
+	{ "io_schedule*", KIND_DISK },
+	{ "jbd2_log_wait_commit", KIND_DISK },
+	{ "do_nanosleep", KIND_SLEEP },
+	{ "do_restart_poll", KIND_POLL },
+	{ "wait_for_vfork_done", KIND_CHILD },
+	{ "rwsem_down_*", KIND_LOCK },
+	{ "__mutex_lock*", KIND_LOCK },
+	{ NULL, KIND_NONE },
+};
+
+/* C libraries, C++, Rust, Go and the JVM. */
+static const struct name_hint futex_hints[] = {
+	{ "*pthread_mutex_*lock*", KIND_LOCK },
+	{ "*pthread_rwlock_*", KIND_LOCK },
+	{ "*lll_lock_wait*", KIND_LOCK },
+	{ "mtx_*lock", KIND_LOCK },
+	{ "*Mutex*::lock*", KIND_LOCK },
+	{ "*RwLock*::*", KIND_LOCK },
+	{ "runtime.lock2", KIND_LOCK },
+	{ "*pthread_cond_*wait*", KIND_CONDITION },
+	{ "*pthread_barrier_wait", KIND_CONDITION },
+	{ "*sem_*wait*", KIND_CONDITION },
+	{ "cnd_*wait", KIND_CONDITION },
+	{ "*Condvar*::*wait*", KIND_CONDITION },
+	{ "*Parker*::park*", KIND_CONDITION },
+	{ "std::__atomic_futex_unsigned_base::*", KIND_CONDITION },
+	{ "runtime.note*sleep*", KIND_CONDITION },
+	{ "gomp_*barrier_wait*", KIND_CONDITION },
+	{ "*pthread_*join*", KIND_CHILD },
+	{ "thrd_join", KIND_CHILD },
+	{ "std::thread::join", KIND_CHILD },
+	{ NULL, KIND_NONE },
+};
+
+/* Beyond the kinds: calls whose arguments decide. */
+enum {
+	BY_FILE = KIND_COUNT,
+	BY_FUTEX,
+	BY_COUNT_0,
+	BY_COUNT_1,
+	BY_FCNTL,
+	BY_CLONE
+};
+
+/* clang-format off */
+static const uint8_t by_system_call[] = {
+	[SYS_read] = BY_FILE, [SYS_readv] = BY_FILE, [SYS_pread64] = BY_FILE,
+	[SYS_preadv] = BY_FILE, [SYS_preadv2] = BY_FILE, [SYS_write] = BY_FILE,
+	[SYS_writev] = BY_FILE, [SYS_pwrite64] = BY_FILE, [SYS_pwritev] = BY_FILE,
+	[SYS_pwritev2] = BY_FILE, [SYS_ioctl] = BY_FILE, [SYS_sendfile] = BY_FILE,
+
+	[SYS_accept] = KIND_NETWORK, [SYS_accept4] = KIND_NETWORK, [SYS_connect] = KIND_NETWORK,
+	[SYS_recvfrom] = KIND_NETWORK, [SYS_recvmsg] = KIND_NETWORK, [SYS_recvmmsg] = KIND_NETWORK,
+	[SYS_sendto] = KIND_NETWORK, [SYS_sendmsg] = KIND_NETWORK, [SYS_sendmmsg] = KIND_NETWORK,
+
+	[SYS_fsync] = KIND_DISK, [SYS_fdatasync] = KIND_DISK, [SYS_sync] = KIND_DISK,
+	[SYS_syncfs] = KIND_DISK, [SYS_sync_file_range] = KIND_DISK, [SYS_msync] = KIND_DISK,
+	[SYS_fallocate] = KIND_DISK, [SYS_ftruncate] = KIND_DISK, [SYS_truncate] = KIND_DISK,
+	[SYS_copy_file_range] = KIND_DISK, [SYS_getdents64] = KIND_DISK,
+	[SYS_io_getevents] = KIND_DISK, [SYS_io_pgetevents] = KIND_DISK,
+
+	[SYS_futex] = BY_FUTEX, [SYS_FUTEX_WAITV] = BY_FUTEX, [SYS_FUTEX_WAIT] = BY_FUTEX,
+	[SYS_restart_syscall] = BY_FUTEX, [SYS_flock] = KIND_LOCK, [SYS_fcntl] = BY_FCNTL,
+	[SYS_semop] = KIND_CONDITION, [SYS_semtimedop] = KIND_CONDITION,
+
+	[SYS_msgrcv] = KIND_PIPE, [SYS_msgsnd] = KIND_PIPE, [SYS_mq_timedreceive] = KIND_PIPE,
+	[SYS_mq_timedsend] = KIND_PIPE, [SYS_tee] = KIND_PIPE, [SYS_vmsplice] = KIND_PIPE,
+
+	[SYS_select] = BY_COUNT_0, [SYS_pselect6] = BY_COUNT_0, [SYS_poll] = BY_COUNT_1,
+	[SYS_ppoll] = BY_COUNT_1, [SYS_epoll_wait] = KIND_POLL, [SYS_epoll_pwait] = KIND_POLL,
+	[SYS_EPOLL_PWAIT2] = KIND_POLL, [SYS_io_uring_enter] = KIND_POLL,
+
+	[SYS_nanosleep] = KIND_SLEEP, [SYS_clock_nanosleep] = KIND_SLEEP, [SYS_pause] = KIND_SLEEP,
+
+	[SYS_wait4] = KIND_CHILD, [SYS_waitid] = KIND_CHILD, [SYS_vfork] = KIND_CHILD,
+	[SYS_clone] = BY_CLONE, [SYS_clone3] = KIND_CHILD,
+};
+
+static const enum wait_kind by_file_type[] = {
+	[FILE_UNKNOWN] = KIND_OTHER, [FILE_STORED] = KIND_DISK, [FILE_PIPE] = KIND_PIPE,
+	[FILE_SOCKET] = KIND_NETWORK, [FILE_TERMINAL] = KIND_TERMINAL, [FILE_TIMER] = KIND_SLEEP,
+	[FILE_EVENT] = KIND_CONDITION, [FILE_OTHER] = KIND_OTHER,
+};
+/* clang-format on */
+
+#define NOT_LOOKED_AT UINT8_MAX
+
+static enum wait_kind hint_of(struct kind_finder *finder, frame_id id)
+{
+	while (arrlenu(finder->hints) <= id)
+		arrput(finder->hints, NOT_LOOKED_AT);
+	if (finder->hints[id] == NOT_LOOKED_AT) {
+		const struct frame *frame = &finder->dictionary->frames[id];
+		const char *name = dictionary_text(finder->dictionary, frame->function);
+		const struct name_hint *hint =
+			frame->type == FRAME_KERNEL ? kernel_hints : futex_hints;
+		while (hint->pattern && fnmatch(hint->pattern, name, 0) != 0)
+			hint++;
+		finder->hints[id] = hint->kind;
+	}
+	return finder->hints[id];
+}
+
+/* The innermost hint; but a fault is a fault, whatever it waits for in turn. */
+static enum wait_kind hint_in(struct kind_finder *finder, stack_id stack, size_t most_frames)
+{
+	enum wait_kind kind = KIND_NONE;
+	for (; stack && most_frames--; stack = finder->dictionary->stacks[stack].callers) {
+		enum wait_kind hint = hint_of(finder, finder->dictionary->stacks[stack].leaf);
+		if (!kind || hint == KIND_PAGE_FAULT)
+			kind = hint;
+	}
+	return kind;
+}
+
+/* A stripped glibc reaches its futex by tail calls to nameless functions: go by its habits. */
+static enum wait_kind futex_kind_by_arguments(const struct wait_facts *facts)
+{
+	int operation = facts->arguments[1], command = operation & FUTEX_CMD_MASK;
+	uint32_t expected = facts->arguments[2];
+	if (facts->system_call != SYS_futex)
+		return KIND_OTHER;
+	if (command == FUTEX_LOCK_PI || command == FUTEX_LOCK_PI2)
+		return KIND_LOCK;
+	if (command != FUTEX_WAIT_BITSET)
+		return KIND_OTHER;
+	if (!expected)
+		return KIND_CONDITION;
+	/* pthread_join waits, not privately, for the kernel to clear a tid. */
+	return operation == (FUTEX_WAIT_BITSET | FUTEX_CLOCK_REALTIME) ? KIND_CHILD : KIND_OTHER;
+}
+
+enum wait_kind find_wait_kind(struct kind_finder *finder, const struct wait_facts *facts,
+			      stack_id user_stack, stack_id kernel_stack)
+{
+	if (facts->kernel_state & TASK_STOPPED_OR_TRACED)
+		return KIND_STOPPED;
+	enum wait_kind kind = hint_in(finder, kernel_stack, SIZE_MAX);
+	if (kind)
+		return kind;
+	if ((uint64_t)facts->system_call >= COUNT_OF(by_system_call))
+		return KIND_OTHER;
+
+	const uint64_t *arguments = facts->arguments;
+	switch (by_system_call[facts->system_call]) {
+	case BY_FILE:
+		return by_file_type[facts->file_type];
+	case BY_FUTEX:
+		return hint_in(finder, user_stack, FUTEX_FRAMES) ?: futex_kind_by_arguments(facts);
+	case BY_COUNT_0:
+		return (int)arguments[0] ? KIND_POLL : KIND_SLEEP;
+	case BY_COUNT_1:
+		return (int)arguments[1] ? KIND_POLL : KIND_SLEEP;
+	case BY_FCNTL:
+		return (int)arguments[1] == F_SETLKW || (int)arguments[1] == F_OFD_SETLKW
+			       ? KIND_LOCK
+			       : KIND_OTHER;
+	case BY_CLONE:
+		return arguments[0] & CLONE_VFORK ? KIND_CHILD : KIND_OTHER;
+	default:
+		return by_system_call[facts->system_call] ?: KIND_OTHER;
+	}
+}
+
+void kind_finder_deinit(struct kind_finder *finder)
+{
+	arrfree(finder->hints);
+}

@@ -1,0 +1,15 @@
+/* Tells what kind of thing a blocked thread waits for. */
+#pragma once
+#include "capture/observations.h"
+#include "recording/events.h"
+
+struct kind_finder {
+	const struct dictionary *dictionary;
+	uint8_t *hints; /* stb_ds array: what each frame's name suggests */
+};
+
+void kind_finder_deinit(struct kind_finder *finder);
+
+/* KIND_OTHER where the evidence does not say. */
+enum wait_kind find_wait_kind(struct kind_finder *finder, const struct wait_facts *facts,
+			      stack_id user_stack, stack_id kernel_stack);

@@ -1,0 +1,1 @@
+dwell_layer(target dwell_base)

@@ -1,0 +1,81 @@
+#include "target/command.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <string.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#include "base/cleanup.h"
+
+static __attribute__((noreturn)) void run_child(int gate, char *const argv[])
+{
+	if (TEMP_FAILURE_RETRY(read(gate, &(char){ 0 }, 1)) == 1) {
+		execvp(argv[0], argv);
+		(void)!write(gate, &errno, sizeof errno);
+	}
+	_exit(127);
+}
+
+struct error *command_init(struct command *command, char *const argv[])
+{
+	*command = (struct command){ .program = argv[0], .gate = -1 };
+	int ends[2];
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+		return error_errno(errno, "cannot start %s", argv[0]);
+	AUTO_CLOSE int ours = ends[0], theirs = ends[1];
+	pid_t pid = fork();
+	if (pid < 0)
+		return error_errno(errno, "cannot start %s", argv[0]);
+	if (pid == 0) {
+		close(ours);
+		run_child(theirs, argv);
+	}
+	signal(SIGCHLD, SIG_DFL); /* if it were ignored, the exit status would be lost */
+	command->pid = pid;
+	command->gate = take_fd(&ours);
+	return NULL;
+}
+
+void command_deinit(struct command *command)
+{
+	if (!command->pid)
+		return;
+	bool is_held = command->gate >= 0;
+	if (is_held)
+		kill(command->pid, SIGKILL);
+	cleanup_close(&command->gate);
+	if (is_held || command->has_exited)
+		waitpid(command->pid, NULL, 0);
+	command->pid = 0;
+}
+
+struct error *command_release(struct command *command)
+{
+	AUTO_CLOSE int gate = take_fd(&command->gate);
+	int errnum;
+	if (send(gate, "", 1, MSG_NOSIGNAL) != 1)
+		return error_new("%s was ended before it could start", command->program);
+	if (TEMP_FAILURE_RETRY(read(gate, &errnum, sizeof errnum)) != sizeof errnum)
+		return NULL;
+	if (errnum != ENOENT)
+		return error_errno(errnum, "cannot run %s", command->program);
+	bool exists = strchr(command->program, '/') && access(command->program, F_OK) == 0;
+	struct error *error =
+		error_new("%s: %s", command->program,
+			  exists ? "its interpreter is missing" : "command not found");
+	error->errnum = errnum;
+	return error;
+}
+
+bool command_poll(struct command *command)
+{
+	siginfo_t info = { 0 };
+	if (!command->has_exited &&
+	    waitid(P_PID, command->pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid) {
+		command->has_exited = true;
+		command->exit_status = info.si_status + (info.si_code == CLD_EXITED ? 0 : 128);
+	}
+	return command->has_exited;
+}

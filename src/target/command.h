@@ -1,0 +1,27 @@
+/* The command that dwell launches. */
+#pragma once
+#include <stdbool.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+
+struct command {
+	pid_t pid;
+	const char *program; /* borrowed */
+	int gate;	     /* the child waits on this until it may exec */
+	bool has_exited;
+	int exit_status; /* as a shell gives it */
+};
+
+/*
+ * Forks a child and holds it before its exec. Call this before changing signals or limits, so that
+ * the command inherits what dwell was given.
+ */
+MUST_CHECK struct error *command_init(struct command *command, char *const argv[]);
+/* A child that was never released exits. One that was is left alone. */
+void command_deinit(struct command *command);
+
+/* Returns once the exec is done. If that failed, the error has its errno. */
+MUST_CHECK struct error *command_release(struct command *command);
+/* Updates and returns has_exited. The zombie stays, so its pid cannot be reused. */
+bool command_poll(struct command *command);

@@ -1,0 +1,99 @@
+#include "target/proc.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <string.h>
+#include <sys/sysmacros.h>
+
+#include "base/containers.h"
+
+char *proc_read(pid_t pid, const char *name, size_t most, size_t *size)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/%s", pid, name);
+	AUTO_FCLOSE FILE *file = fopen(path, "re");
+	if (!file)
+		return NULL;
+	AUTO_FREE char *text = xrealloc(NULL, most + 1);
+	size_t got = fread(text, 1, most, file);
+	if (ferror(file))
+		return NULL;
+	text[got] = '\0';
+	if (size)
+		*size = got;
+	return TAKE(text);
+}
+
+char *proc_read_link(pid_t pid, const char *name)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/%s", pid, name);
+	char target[PATH_MAX];
+	ssize_t size = readlink(path, target, sizeof target);
+	return size < 0 ? NULL : xstrndup(target, size);
+}
+
+static const char *status_field(const char *status, const char *label)
+{
+	const char *line = strstr(status, label);
+	return line ? line + strlen(label) : "";
+}
+
+bool proc_read_status(pid_t tid, struct proc_status *status)
+{
+	/* The name on the first line has its newlines escaped, so it cannot pose as a field. */
+	AUTO_FREE char *text = proc_read(tid, "status", 64 << 10, NULL);
+	if (!text)
+		return false;
+	*status = (struct proc_status){
+		.pid = strtol(status_field(text, "\nTgid:\t"), NULL, 10),
+		.ppid = strtol(status_field(text, "\nPPid:\t"), NULL, 10),
+		.state = *status_field(text, "\nState:\t"),
+		.threads = strtol(status_field(text, "\nThreads:\t"), NULL, 10),
+	};
+	return status->pid > 0;
+}
+
+/* START-END PERMISSIONS OFFSET MAJOR:MINOR INODE PATH. False if it is not executable. */
+static bool parse_mapping(char *line, struct mapping *mapping)
+{
+	char *at = strchr(line, ' ');
+	if (!at || strnlen(at, 6) < 6 || at[3] != 'x')
+		return false;
+	*mapping = (struct mapping){ .start = strtoull(line, &at, 16) };
+	mapping->end = strtoull(at + 1, &at, 16);
+	mapping->file_offset = strtoull(at + 6, &at, 16);
+	unsigned major = strtoul(at, &at, 16);
+	mapping->device = makedev(major, strtoul(at + 1, &at, 16));
+	mapping->inode = strtoull(at, &at, 10);
+	at += strspn(at, " ");
+	at[strcspn(at, "\n")] = '\0';
+	mapping->path = at;
+	return true;
+}
+
+struct error *proc_each_mapping(pid_t pid, mapping_visitor *visit, void *context)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/maps", pid);
+	AUTO_FCLOSE FILE *maps = fopen(path, "re");
+	if (!maps)
+		return error_errno(errno, "cannot read %s", path);
+	AUTO_FREE char *line = NULL;
+	for (size_t room = 0; getline(&line, &room, maps) > 0;) {
+		struct mapping mapping;
+		if (parse_mapping(line, &mapping))
+			visit(context, &mapping);
+	}
+	return NULL;
+}
+
+pid_t *proc_list(const char *folder)
+{
+	pid_t *ids = NULL;
+	AUTO_CLOSEDIR DIR *dir = opendir(folder);
+	for (struct dirent *entry; dir && (entry = readdir(dir));) {
+		pid_t id = strtol(entry->d_name, NULL, 10);
+		if (id > 0)
+			arrput(ids, id);
+	}
+	return ids;
+}

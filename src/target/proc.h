@@ -1,0 +1,28 @@
+/* What /proc says of a process. A tid serves as well as a pid, and works when the leader is gone.
+ */
+#pragma once
+#include <stddef.h>
+#include <sys/types.h>
+
+#include "base/error.h"
+#include "base/stack_copy.h"
+
+/* Up to `most` bytes of /proc/PID/NAME, with a NUL after them; or NULL. `size` may be NULL. */
+char *proc_read(pid_t pid, const char *name, size_t most, size_t *size);
+/* Where /proc/PID/NAME points, or NULL. */
+char *proc_read_link(pid_t pid, const char *name);
+
+struct proc_status {
+	pid_t pid, ppid;
+	char state; /* R, S, D, T, t, Z and so on */
+	long threads;
+};
+
+bool proc_read_status(pid_t tid, struct proc_status *status);
+
+typedef void mapping_visitor(void *context, const struct mapping *mapping);
+/* Visits the executable mappings. */
+MUST_CHECK struct error *proc_each_mapping(pid_t pid, mapping_visitor *visit, void *context);
+
+/* The numbered entries of a folder such as /proc or /proc/PID/task, as an stb_ds array. */
+pid_t *proc_list(const char *folder);

@@ -1,0 +1,60 @@
+#include "target/witness.h"
+
+#include <errno.h>
+#include <signal.h>
+#include <sys/prctl.h>
+#include <sys/socket.h>
+#include <sys/wait.h>
+
+#include "base/cleanup.h"
+
+static __attribute__((noreturn)) void answer_questions(int socket)
+{
+	sigset_t signals;
+	sigfillset(&signals);
+	sigprocmask(SIG_BLOCK, &signals, NULL);
+	prctl(PR_SET_NAME,
+	      "signal-witness"); /* `pkill dwell` must not look like a group's signal */
+	dup2(socket, 0);
+	close_range(1, ~0U, 0);
+	for (int signal; read(0, &signal, sizeof signal) == sizeof signal;) {
+		sigemptyset(&signals);
+		sigaddset(&signals, signal);
+		bool saw = sigtimedwait(&signals, NULL, &(struct timespec){ 0 }) == signal;
+		(void)!write(0, &saw, sizeof saw);
+	}
+	_exit(0);
+}
+
+struct error *witness_init(struct witness *witness)
+{
+	int ends[2];
+	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
+		return error_errno(errno, "cannot make a socket");
+	AUTO_CLOSE int ours = ends[0], theirs = ends[1];
+	pid_t pid = fork();
+	if (pid < 0)
+		return error_errno(errno, "cannot fork");
+	if (pid == 0)
+		answer_questions(theirs);
+	*witness = (struct witness){ pid, take_fd(&ours) };
+	return NULL;
+}
+
+void witness_deinit(struct witness *witness)
+{
+	if (!witness->pid)
+		return;
+	close(witness->socket);
+	kill(witness->pid, SIGKILL);
+	waitpid(witness->pid, NULL, 0);
+	witness->pid = 0;
+}
+
+bool witness_saw(const struct witness *witness, int signal)
+{
+	bool saw = false;
+	if (send(witness->socket, &signal, sizeof signal, MSG_NOSIGNAL) == sizeof signal)
+		(void)!read(witness->socket, &saw, sizeof saw);
+	return saw;
+}
