@@ -1,0 +1,48 @@
+"""Fixtures for the end-to-end tests, which run the built program against the real kernel."""
+import os
+import subprocess
+
+import pytest
+
+from harness import Dwell
+
+
+def pytest_configure(config):
+    config.addinivalue_line("markers", "root: needs root, to load BPF programs")
+
+
+def pytest_runtest_setup(item):
+    if item.get_closest_marker("root") and os.geteuid() != 0:
+        pytest.skip("needs root, to load BPF programs")
+
+
+@pytest.hookimpl(hookwrapper=True)
+def pytest_runtest_makereport():
+    """In CI, a skip would hide that something is not tested at all."""
+    report = (yield).get_result()
+    if report.skipped and os.environ.get("CI"):
+        report.outcome = "failed"
+        report.longrepr = f"a skip is a failure in CI: {report.longrepr[2]}"
+
+
+@pytest.fixture
+def dwell(tmp_path):
+    """Runs dwell in an empty folder."""
+    return Dwell(tmp_path)
+
+
+@pytest.fixture
+def spawn(tmp_path):
+    """Starts a process, which is ended with the test. Takes Popen's arguments."""
+    started = []
+
+    def start(*argv, **options):
+        options = {"cwd": tmp_path, "stdin": subprocess.DEVNULL, "stdout": subprocess.PIPE,
+                   "text": True, **options}
+        started.append(subprocess.Popen([str(word) for word in argv], **options))
+        return started[-1]
+
+    yield start
+    for process in started:
+        process.kill()
+        process.wait()

@@ -1,0 +1,63 @@
+"""Runs a shell script as root in a QEMU guest, on another kernel."""
+import io
+import re
+import shutil
+import subprocess
+import tarfile
+from pathlib import Path
+
+from harness import BUILD, DWELL
+
+KERNELS = sorted((BUILD / "kernels").glob("vmlinuz-*"))
+
+INIT = """#!/bin/busybox sh
+/bin/busybox --install -s /bin
+mount -t proc proc /proc
+mount -t sysfs sysfs /sys
+mount -t devtmpfs dev /dev
+mount -t cgroup2 cgroup /sys/fs/cgroup
+ip link set lo up
+chmod 777 /out
+cd /out
+sh -ex /script >log 2>&1
+echo $? >status
+stty -F /dev/ttyS1 raw
+tar cz . >/dev/ttyS1
+poweroff -f
+"""
+
+
+def install(root, program):
+    """Copies a program into /bin, and its libraries to where it expects them."""
+    shutil.copy(program, root / "bin")
+    listing = subprocess.run(["ldd", program], capture_output=True, text=True).stdout
+    for library in re.findall(r"(/\S+) \(0x", listing):
+        copy = root / library[1:]
+        copy.parent.mkdir(parents=True, exist_ok=True)
+        shutil.copy(library, copy)
+
+
+def run_in_guest(kernel, folder, script, programs=()):
+    """The script starts in an empty folder, whose files then appear in `folder`."""
+    root = Path(folder) / "root"
+    for name in ("bin", "proc", "sys", "dev", "out", "tmp", "etc"):
+        (root / name).mkdir(parents=True)
+    for program in (shutil.which("busybox"), DWELL, *programs):
+        install(root, program)
+    (root / "etc/passwd").write_text("root:x:0:0::/:/bin/sh\nnobody:x:65534:65534::/:/bin/sh\n")
+    (root / "script").write_text(script)
+    (root / "init").write_text(INIT)
+    (root / "init").chmod(0o755)
+    subprocess.run("find . | busybox cpio -o -H newc -R 0:0 >../initrd", shell=True, cwd=root,
+                   check=True, capture_output=True)
+    console = subprocess.run(
+        ["qemu-system-x86_64", "-m", "1024", "-smp", "2", "-nodefaults", "-display", "none",
+         "-no-reboot", "-kernel", kernel, "-initrd", "initrd", "-serial", "stdio",
+         "-serial", "file:results", "-append", "console=ttyS0 quiet panic=-1"],
+        cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, timeout=600)
+    results = (Path(folder) / "results").read_bytes()
+    assert results, console.stdout + console.stderr
+    tarfile.open(fileobj=io.BytesIO(results)).extractall(folder)
+    log = (Path(folder) / "log").read_text(errors="replace")
+    assert (Path(folder) / "status").read_text() == "0\n", log[-6000:]
+    return log

@@ -1,0 +1,87 @@
+"""What the end-to-end tests and the benchmarks share."""
+import json
+import os
+import re
+import subprocess
+import time
+from pathlib import Path
+
+ROOT = Path(__file__).resolve().parents[2]
+BUILD = Path(os.environ.get("DWELL_BUILD", ROOT / "build")).resolve()
+DWELL = BUILD / "dwell"
+DATA = ROOT / "tests" / "data"
+STATES = ("running", "runnable", "blocked")
+MIXED_FUNCTIONS = ("compute", "nap", "fetch_reply", "read_pipe", "hand_over", "take_lock",
+                   "sync_file")
+
+
+def workload(name):
+    """A program of tests/workloads."""
+    return BUILD / "workloads" / name
+
+
+def truths(output):
+    """What a workload measured of itself."""
+    return {key: float(value) for key, value in re.findall(r"^truth (\S+) (\S+)", output, re.M)}
+
+
+def wait_until(condition, what, seconds=60):
+    """Returns the condition's value once that is true."""
+    deadline = time.monotonic() + seconds
+    while not (value := condition()):
+        assert time.monotonic() < deadline, f"gave up waiting until {what}"
+        time.sleep(0.02)
+    return value
+
+
+class Dwell:
+    """Runs dwell in one folder, where the recording is dwell.rec."""
+
+    def __init__(self, folder):
+        self.folder = Path(folder)
+        self.file = self.folder / "dwell.rec"
+
+    def run(self, *args, status=0, prefix=(), **options):
+        """Checks the exit status, unless `status` is None."""
+        if "input" not in options:
+            options.setdefault("stdin", subprocess.DEVNULL)
+        options = {"cwd": self.folder, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE,
+                   "text": True, "timeout": 300, **options}
+        result = subprocess.run([str(word) for word in (*prefix, DWELL, *args)], **options)
+        assert status in (None, result.returncode), f"{result.returncode}: {result.stderr}"
+        return result
+
+    def record(self, *args, **options):
+        return self.run("record", *args, **options)
+
+    def report(self, *args):
+        return json.loads(self.run("report", "--json", *args).stdout)
+
+    def folded(self, *args):
+        """A list of (thread, frames, seconds)."""
+        rows = []
+        for line in self.run("export", "--format", "folded", *args).stdout.splitlines():
+            stack, microseconds = line.rsplit(" ", 1)
+            thread, *frames = stack.split(";")
+            rows.append((thread, frames, int(microseconds) / 1e6))
+        return rows
+
+    def wait_until_recording(self, seconds=0.0):
+        """Until a recorder in the background has written that much."""
+        def has_enough():
+            result = self.run("report", "--json", status=None)
+            return result.returncode == 0 and json.loads(result.stdout)["duration_s"] > seconds
+        wait_until(has_enough, "the recording has begun")
+
+
+def seconds_in(rows, function, thread=None):
+    """The time of the folded stacks that pass through a function."""
+    return sum(seconds for name, frames, seconds in rows
+               if function in frames and thread in (None, name))
+
+
+def overlap(rows, truth):
+    """How much of the time of mixed's main thread is on the right function. 1 is perfect."""
+    profiled = {name: seconds_in(rows, name, "mixed") for name in MIXED_FUNCTIONS}
+    shared = sum(min(profiled[name], truth[name]) for name in MIXED_FUNCTIONS)
+    return shared / max(sum(profiled.values()), sum(truth[name] for name in MIXED_FUNCTIONS))
