@@ -99,7 +99,7 @@ static bool only_supervises(const struct thread_group *group, const struct threa
 			    double duration_ns)
 {
 	double wall_ns = times_total_ns(&group->times);
-	return group->child_ns > 0.8 * wall_ns ||
+	return group->child_ns > MAX(0.5 * wall_ns, 0.8 * group->times.state_ns[STATE_BLOCKED]) ||
 	       (group->busy_ns < 0.05 * wall_ns && busiest->busy_ns > 0.05 * duration_ns &&
 		busiest->busy_ns > 10 * group->busy_ns);
 }

@@ -65,6 +65,8 @@ static struct row_key key_of(const struct summing *summing, const struct share *
 		key.object = origin->object;
 	if (facets & (BY_PATH | BY_USER_STACK | BY_WHOLE_STACK))
 		key.place = call_of(summing, share, site);
+	else if ((facets & BY_SITE) && summing->profile->sites.owners[site.frame] == OWNER_LOADER)
+		key.place = UINT32_MAX;
 	else if (facets & BY_SITE)
 		key.place = share->gap ? share->gap : frame_function(frame);
 	if ((facets & (BY_SITE | BY_PATH)) && origin->state == STATE_BLOCKED)

@@ -85,6 +85,23 @@ static void measure(const struct grid *grid, int screen_width, int *widths)
 		continue;
 }
 
+/* `spaces` is what would still fill the row's last column. */
+static void print_footnote(const struct grid *grid, const char *footnote, const int *widths,
+			   int spaces, const struct screen *screen)
+{
+	int indent = columns_before(widths, grid->footnote_column) + GUTTER;
+	int room = screen->width - columns_before(widths, MOST_COLUMNS) - GUTTER;
+	AUTO_FREE char *text =
+		screen_fit(screen, footnote, screen->width - indent, !grid->footnotes_beside);
+	/* Out of line is better than on a line of its own. */
+	int excess = MAX(text_columns(text) - room, 0);
+	if (grid->footnotes_beside && excess <= spaces)
+		fprintf(screen->out, "%*s", spaces - excess + GUTTER, "");
+	else
+		fprintf(screen->out, "\n%*s", indent, "");
+	screen_write(screen, INK_FAINT, text);
+}
+
 static void print_row(const struct grid *grid, const struct grid_row *row, const int *widths,
 		      const struct screen *screen)
 {
@@ -104,13 +121,8 @@ static void print_row(const struct grid *grid, const struct grid_row *row, const
 		}
 		spaces += type == COLUMN_NUMBER ? 0 : slack;
 	}
-	fputc('\n', screen->out);
-	if (!row->footnote)
-		return;
-	int indent = columns_before(widths, grid->footnote_column) + GUTTER;
-	AUTO_FREE char *footnote = screen_fit(screen, row->footnote, screen->width - indent, true);
-	fprintf(screen->out, "%*s", indent, "");
-	screen_write(screen, INK_FAINT, footnote);
+	if (row->footnote)
+		print_footnote(grid, row->footnote, widths, spaces, screen);
 	fputc('\n', screen->out);
 }
 

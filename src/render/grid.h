@@ -18,7 +18,8 @@ struct column {
 /* Fill in the columns, and leave the rest as zeros. */
 struct grid {
 	struct column columns[MOST_COLUMNS];
-	int footnote_column; /* where footnotes begin */
+	int footnote_column;   /* where footnotes begin */
+	bool footnotes_beside; /* on their row's own line, if there is room */
 	struct grid_row *rows;
 };
 

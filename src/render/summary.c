@@ -14,6 +14,7 @@ static const size_t rows_for_groups[] = { 0, 10, 6, 4, 3 };
 #define SMALLEST_ROW 0.01
 #define MOST_PROCESSES 5
 #define MOST_NAMES 3
+#define LONGEST_LABEL 26
 
 static const char *frame_name(const struct profile *profile, frame_id id)
 {
@@ -27,18 +28,16 @@ static void add_row(struct grid *grid, const struct profile *profile, const stru
 	add_time_cells(grid, &row->times, whole_ns);
 	add_activity_cell(grid, &row->origin);
 	add_site_cells(grid, profile, row);
-	if (row->origin.object)
-		grid_add_cell(grid, INK_PLAIN, "%s",
-			      dictionary_text(profile->dictionary, row->origin.object));
-	else if (row->site.callee)
-		grid_add_cell(grid, INK_FAINT, "in %s", frame_name(profile, row->site.callee));
-	else if (row->site.anchor)
-		grid_add_cell(grid, INK_FAINT, "under %s", frame_name(profile, row->site.anchor));
-	if (row->site.anchor && (row->origin.object || row->site.callee)) {
-		AUTO_FREE char *under =
-			xasprintf("under %s", frame_name(profile, row->site.anchor));
-		grid_add_footnote(grid, under);
-	}
+	const struct site *site = &row->site;
+	const char *object = dictionary_text(profile->dictionary, row->origin.object);
+	AUTO_FREE char *what = *object || !site->callee
+				       ? xstrdup(object)
+				       : xasprintf("in %s", frame_name(profile, site->callee));
+	AUTO_FREE char *aside = site->anchor ? xasprintf("%s%sunder %s", what, *what ? ", " : "",
+							 frame_name(profile, site->anchor))
+					     : xstrdup(what);
+	if (*aside)
+		grid_add_footnote(grid, aside);
 }
 
 static void print_rows(const struct screen *screen, const struct profile *profile,
@@ -51,9 +50,9 @@ static void print_rows(const struct screen *screen, const struct profile *profil
 					  { .type = COLUMN_NUMBER },
 					  { .type = COLUMN_WORD },
 					  { .type = COLUMN_NAME },
-					  { .type = COLUMN_DETAIL },
-					  { .type = COLUMN_NAME } },
-			     .footnote_column = 3 };
+					  { .type = COLUMN_DETAIL } },
+			     .footnote_column = 3,
+			     .footnotes_beside = true };
 	double whole_ns = times_total_ns(&group->times);
 	struct times rest = { 0 };
 	size_t shown = 0;
@@ -123,7 +122,8 @@ static char *name_group(const struct profile *profile, const struct thread_group
 	if (profile->dictionary->threads[first].tid != thread_process(profile, first)->pid)
 		return xasprintf("Thread %s", group->name);
 	AUTO_FREE char *label = process_label(profile->dictionary, processes[0].id);
-	return strstr(label, group->name) ? TAKE(label) : xstrdup(group->name);
+	bool is_better = strlen(label) <= LONGEST_LABEL && strstr(label, group->name);
+	return xstrdup(is_better ? label : group->name);
 }
 
 static void print_group(const struct screen *screen, const struct profile *profile,
