@@ -117,8 +117,11 @@ static char *name_group(const struct profile *profile, const struct thread_group
 	if (group->is_main)
 		return xstrdup("Main thread");
 	if (threads > 1)
-		return xasprintf("%s (%zu %s)", group->name, threads,
-				 threads == arrlenu(processes) ? "processes" : "threads");
+		return xasprintf(
+			"%s (%s)", group->name,
+			figure_count(threads, "",
+				     threads == arrlenu(processes) ? "processes" : "threads")
+				.text);
 	if (profile->dictionary->threads[first].tid != thread_process(profile, first)->pid)
 		return xasprintf("Thread %s", group->name);
 	AUTO_FREE char *label = process_label(profile->dictionary, processes[0].id);
