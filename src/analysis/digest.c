@@ -135,7 +135,8 @@ void digest_init(struct digest *digest, const struct profile *profile)
 		    (group->busy_ns >= enough_ns || (!main_works && is_slow_step(profile, group))))
 			promote(digest, group);
 	}
-	if (!digest->telling)
+	/* Where nothing happens at all, the idle threads are the answer. */
+	if (!digest->telling || busiest.busy_ns < 1e-4 * duration_ns)
 		digest->telling = MIN(arrlenu(digest->groups), MOST_TELLING);
 }
 

@@ -55,6 +55,17 @@ TEST(a_supervisor_gives_way_to_its_workers)
 	assert_lacks(text, "supervise");
 }
 
+TEST(a_process_at_a_standstill_shows_where_each_thread_waits)
+{
+	SCENE scene;
+	scene_init(&scene);
+	add_waiter(&scene, 1, "app", KIND_POLL, "listen_for_work");
+	add_waiter(&scene, 2, "pool", KIND_CONDITION, "park");
+	AUTO_FREE char *text = summarize(&scene);
+	assert_has(text, "listen_for_work");
+	assert_has(text, "park");
+}
+
 TEST(a_script_shows_the_step_that_waits)
 {
 	SCENE scene;
@@ -114,6 +125,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(idle_threads_do_not_crowd_out_the_answer),
 		cmocka_unit_test(a_supervisor_gives_way_to_its_workers),
+		cmocka_unit_test(a_process_at_a_standstill_shows_where_each_thread_waits),
 		cmocka_unit_test(a_script_shows_the_step_that_waits),
 		cmocka_unit_test(a_build_reads_as_files),
 		cmocka_unit_test(caveats_are_told),

@@ -1,0 +1,156 @@
+"""The summary, `report` and `export`, on real recordings."""
+import csv
+import io
+import os
+import pty
+import re
+import shutil
+import subprocess
+
+import pytest
+
+from harness import DWELL, STATES, Dwell, seconds_in, workload
+
+KEYS = ("thread", "process", "function", "stack", "kind", "object")
+
+
+@pytest.fixture(scope="module")
+def mixed(tmp_path_factory):
+    """One recording of `mixed`, with what `record` said as its `summary`."""
+    dwell = Dwell(tmp_path_factory.mktemp("mixed"))
+    dwell.summary = dwell.record("--", workload("mixed"), 1.5).stderr
+    return dwell
+
+
+def on_terminal(dwell, **variables):
+    ours, theirs = pty.openpty()
+    with subprocess.Popen([DWELL, "report", "--by", "kind"], cwd=dwell.folder, stdout=theirs,
+                          env={"TERM": "xterm", **variables}) as process:
+        assert process.wait() == 0
+    os.close(theirs)
+    with open(ours, "rb", buffering=0) as screen:
+        return screen.read(4096).decode()
+
+
+@pytest.mark.root
+def test_the_summary_names_the_programs_own_functions(mixed):
+    for row in ("network +fetch_reply", "running +compute", "lock +take_lock", "sleep +nap"):
+        assert re.search(row + r" +mixed\.c:\d+", mixed.summary), mixed.summary
+
+
+@pytest.mark.root
+def test_a_build_reads_as_files(dwell):
+    for name in ("first", "second"):
+        functions = (f"int f{i}(int x) {{ return x * x / {i + 1}; }}\n" for i in range(300))
+        (dwell.folder / f"{name}.c").write_text("".join(functions))
+    summary = dwell.record("--", "gcc", "-O2", "-c", "first.c", "second.c").stderr
+    for text in (summary, dwell.run("report", "--by", "process").stdout):
+        assert "cc1 first.c" in text and "cc1 second.c" in text
+
+
+@pytest.mark.root
+@pytest.mark.parametrize("selection", [(), ("--from", "0.2", "--to", "700ms"),
+                                       ("--state", "blocked"), ("--function", "nap")])
+def test_every_table_adds_up_to_the_same_time(mixed, selection):
+    report = mixed.report(*selection)
+    total = pytest.approx(sum(row["wall_s"] for row in report["threads"]), abs=1e-3)
+    assert sum(row[f"{state}_s"] for row in report["threads"] for state in STATES) == total
+    assert sum(row["wall_s"] for row in report["processes"]) == total
+    assert sum(row["self_s"] for row in report["functions"]) == total
+    assert sum(row["seconds"] for row in report["paths"]) == total
+    assert sum(value for key, value in report["stacks"].items() if key.endswith("_s")) == total
+    assert sum(seconds for _, _, seconds in mixed.folded(*selection)) == total
+    assert sum(row["seconds"] for row in report["waits"]) == pytest.approx(
+        sum(row["blocked_s"] for row in report["threads"]), abs=1e-3)
+
+
+@pytest.mark.root
+def test_filters_select_what_they_name(mixed):
+    assert {row["name"] for row in mixed.report("--thread", "book*")["threads"]} == {"bookkeeper"}
+    waits = mixed.report("--thread", "mixed", "--kind", "lock")["waits"]
+    assert waits[0]["function"] == "take_lock" and {row["kind"] for row in waits} == {"lock"}
+    ranged = mixed.report("--from", "0.25", "--to", "0.75", "--thread", "mixed")
+    assert ranged["threads"][0]["wall_s"] == pytest.approx(0.5)
+
+    callers = mixed.report("--function", "nap")["callers"]
+    assert [row["name"] for row in callers] == ["main"]
+    assert callers[0]["total_s"] == pytest.approx(seconds_in(mixed.folded(), "nap"), abs=1e-3)
+
+
+@pytest.mark.root
+def test_a_range_takes_a_time_of_day(mixed):
+    whole = mixed.report()["duration_s"]
+    assert mixed.report("--from", "2001-02-03T04:05:06.5+01:00")["duration_s"] == whole
+    assert "nothing matches" in mixed.run("report", "--to", "2001-02-03T04:05:06Z").stderr
+
+
+@pytest.mark.root
+@pytest.mark.parametrize("key", KEYS)
+def test_each_table_comes_as_text_and_csv(mixed, key):
+    lines = mixed.run("report", "--by", key).stdout.splitlines()
+    assert len(lines) > 5 and max(map(len, lines)) <= 80
+    text = mixed.run("report", "--csv", "--by", key, "--limit", 2).stdout
+    header, *rows = csv.reader(io.StringIO(text))
+    assert [len(row) for row in rows] == [len(header)] * 2
+
+
+@pytest.mark.root
+def test_colour_is_for_terminals_that_want_it(mixed):
+    assert "\033[" in on_terminal(mixed)
+    assert "\033" not in on_terminal(mixed, NO_COLOR="1")
+    assert "\033" not in mixed.run("report").stdout
+
+
+@pytest.mark.root
+def test_a_filter_that_matches_nothing_says_so(mixed):
+    assert "no such thread" in mixed.run("report", "--thread", "nobody").stderr
+    assert mixed.report("--function", "nothing")["threads"] == []
+
+
+@pytest.mark.root
+def test_a_cut_recording_gives_a_report_and_one_warning(mixed, dwell):
+    dwell.file.write_bytes(mixed.file.read_bytes()[:-20])
+    result = dwell.run("report")
+    assert "fetch_reply" in result.stdout
+    assert len(result.stderr.splitlines()) == 1 and "incomplete" in result.stderr
+
+
+@pytest.mark.root
+def test_a_full_disk_is_a_failure(mixed):
+    with open("/dev/full", "w") as full:
+        assert "No space" in mixed.run("report", stdout=full, status=1).stderr
+    assert "No space" in mixed.run("export", "--format=folded", "-o/dev/full", status=1).stderr
+
+
+@pytest.mark.root
+def test_export_spares_the_recording_and_the_targets_of_links(mixed, dwell):
+    shutil.copy(mixed.file, dwell.file)
+    (dwell.folder / "link").symlink_to("elsewhere")
+    for name in ("dwell.rec", "link"):
+        dwell.run("export", "--format", "folded", "-o", name, status=1)
+    assert not (dwell.folder / "elsewhere").exists()
+    dwell.run("export", "--format", "folded", "-o", "out")
+    assert (dwell.folder / "out").read_text() == mixed.run("export", "--format=folded").stdout
+
+
+@pytest.mark.parametrize("args, hint", [
+    ("report --state asleep", "running, runnable, blocked"),
+    ("report --kind net", "network"),
+    ("report --by file", "function"),
+    ("report --pid nginx", "--thread"),
+    ("report --last soon", "250ms"),
+    ("report --from 2026-02-30T00:00:00Z", "not a time"),
+    ("report --from 2 --to 1", "earlier"),
+    ("report --limit -1", "number"),
+    ("report --json --csv", "not both"),
+    ("report a.rec b.rec", "one recording"),
+    ("report --no-such-flag", "--help"),
+    ("export", "folded"),
+    ("export --format pdf", "folded"),
+])
+def test_wrong_usage_shows_the_way_out(dwell, args, hint):
+    assert hint in dwell.run(*args.split(), status=2).stderr
+
+
+def test_without_a_recording_it_says_how_to_make_one(dwell):
+    assert "dwell record" in dwell.run("report", status=1).stderr
