@@ -74,7 +74,8 @@ static ptrdiff_t first_ending_after(const struct snapshot *snapshot, uint64_t ad
 static ptrdiff_t split_at(struct spaces *spaces, struct snapshot *snapshot, uint64_t address)
 {
 	ptrdiff_t i = first_ending_after(snapshot, address);
-	if (i == arrlen(snapshot->regions) || snapshot->regions[i].start >= address)
+	if (!snapshot->regions || i == arrlen(snapshot->regions) ||
+	    snapshot->regions[i].start >= address)
 		return i;
 	struct snapshot_region upper = snapshot->regions[i];
 	upper.file_offset += address - upper.start;

@@ -25,11 +25,13 @@ int64_t arch_jump_distance(struct code code);
 
 /* Whether the frame pointer is this function's own, `distance` bytes into it. */
 bool arch_has_frame_pointer(struct code function, uint64_t distance);
-/*
- * If a function gets `distance` bytes in by steps that are all understood, how far it has moved sp
- * down by then, with no register saved or lost that its caller keeps. Otherwise -1.
- */
-int arch_frameless_depth(struct code function, uint64_t distance);
+
+struct simple_frame {
+	int size;     /* from sp to the caller's sp, so with the return address */
+	int saved_fp; /* from the caller's sp, or 0 while the register still holds it */
+};
+/* The frame `distance` bytes into a function, if every instruction up to there is understood. */
+bool arch_simple_frame(struct code function, uint64_t distance, struct simple_frame *frame);
 
 /*
  * glibc's clone and clone3 have no CFI around their system call, from which two threads return on

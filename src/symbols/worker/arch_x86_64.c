@@ -14,6 +14,11 @@ const uint32_t arch_callee_saved = REGISTER_BIT(RBX) | REGISTER_BIT(REGISTER_FP)
 const struct frame_record arch_frame_record = { 0, 8, 16 };
 
 #define ENDBR64 "\xf3\x0f\x1e\xfa"
+#define PUSH_FP "\x55"
+#define POP_FP "\x5d"
+#define SET_FP "\x48\x89\xe5"
+#define LEAVE "\xc9"
+#define RET "\xc3"
 #define MATCHES(code, distance, literal) matches(code, distance, literal, sizeof(literal) - 1)
 
 static bool matches(struct code code, int64_t distance, const char *bytes, size_t size)
@@ -80,50 +85,67 @@ int64_t arch_jump_distance(struct code code)
 bool arch_has_frame_pointer(struct code function, uint64_t distance)
 {
 	size_t prologue = landing_pad_length(function);
-	return MATCHES(function, prologue, "\x55\x48\x89\xe5") && /* push %rbp; mov %rsp,%rbp */
-	       distance >= prologue + 4 && !MATCHES(function, distance, "\xc3") && /* ret */
-	       !MATCHES(function, distance - 1, "\x5d") &&			   /* pop %rbp */
-	       !MATCHES(function, distance - 1, "\xc9");			   /* leave */
+	bool is_torn_down = MATCHES(function, distance, RET) ||
+			    MATCHES(function, distance - 1, POP_FP) ||
+			    MATCHES(function, distance - 1, LEAVE);
+	return MATCHES(function, prologue, PUSH_FP SET_FP) &&
+	       distance >= prologue + strlen(PUSH_FP SET_FP) && !is_torn_down;
 }
 
-/* The instructions of _init, _fini and the start of the C runtime's other functions. */
+/* What the C runtime's start-up and exit functions are made of. */
 static const struct instruction {
 	const char *start;
 	size_t length;
 	int pushed_bytes;
-} frameless_instructions[] = {
+} simple_instructions[] = {
 	{ ENDBR64, 4, 0 },
+	{ PUSH_FP, 1, 8 },
+	{ POP_FP, 1, -8 },
+	{ SET_FP, 3, 0 },
 	{ "\x48\x83\xec\x08", 4, 8 },  /* sub $8,%rsp */
 	{ "\x48\x83\xc4\x08", 4, -8 }, /* add $8,%rsp */
 	{ "\x48\x8b\x05", 7, 0 },      /* mov disp(%rip),%rax */
+	{ "\x48\x8b\x3d", 7, 0 },      /* mov disp(%rip),%rdi */
+	{ "\x48\x8d\x3d", 7, 0 },      /* lea disp(%rip),%rdi */
+	{ "\xc6\x05", 7, 0 },	       /* movb $n,disp(%rip) */
 	{ "\x48\x85\xc0", 3, 0 },      /* test %rax,%rax */
 	{ "\x80\x3d", 7, 0 },	       /* cmpb $n,disp(%rip) */
+	{ "\x48\x83\x3d", 8, 0 },      /* cmpq $n,disp(%rip) */
 	{ "\x74", 2, 0 },	       /* je */
+	{ "\x75", 2, 0 },	       /* jne */
+	{ "\xe8", 5, 0 },	       /* call */
 	{ "\xff\xd0", 2, 0 },	       /* call *%rax */
 };
 
-static const struct instruction *frameless_instruction_at(struct code code, uint64_t distance)
+static const struct instruction *simple_instruction_at(struct code code, uint64_t distance)
 {
-	for (size_t i = 0; i < COUNT_OF(frameless_instructions); i++) {
-		const struct instruction *known = &frameless_instructions[i];
+	for (size_t i = 0; i < COUNT_OF(simple_instructions); i++) {
+		const struct instruction *known = &simple_instructions[i];
 		if (matches(code, distance, known->start, strlen(known->start)))
 			return known;
 	}
 	return NULL;
 }
 
-int arch_frameless_depth(struct code function, uint64_t distance)
+bool arch_simple_frame(struct code function, uint64_t distance, struct simple_frame *frame)
 {
-	int depth = 0;
+	*frame = (struct simple_frame){ .size = sizeof(uint64_t) };
 	uint64_t at = 0;
 	while (at < distance) {
-		const struct instruction *instruction = frameless_instruction_at(function, at);
-		if (!instruction)
-			return -1;
+		const struct instruction *instruction = simple_instruction_at(function, at);
+		if (!instruction || (MATCHES(function, at, SET_FP) && !frame->saved_fp))
+			return false;
+		if (MATCHES(function, at, POP_FP)) {
+			if (frame->saved_fp != -frame->size)
+				return false;
+			frame->saved_fp = 0;
+		}
+		frame->size += instruction->pushed_bytes;
+		if (MATCHES(function, at, PUSH_FP) && !frame->saved_fp)
+			frame->saved_fp = -frame->size;
 		at += instruction->length;
-		depth += instruction->pushed_bytes;
 	}
-	return at == distance && depth >= 0 ? depth : -1;
+	return at == distance && frame->size > 0;
 }
 
 /* syscall; test %rax,%rax; jl error; je child; ret */

@@ -40,7 +40,7 @@ static void cut_abi_tags(char *name)
 {
 	char *tag, *end;
 	while ((tag = strstr(name, "[abi:")) && (end = strchr(tag, ']')))
-		memmove(tag, end + 1, strlen(end));
+		memmove(tag, end + 1, strlen(end + 1) + 1);
 }
 
 char *display_name(const char *symbol)

@@ -6,7 +6,7 @@
 #include "base/containers.h"
 
 enum {
-	STARTUP_REACH_BYTES = 32
+	STARTUP_REACH_BYTES = 56
 };
 
 /* libdw does not decode an entry's range. Compilers write it in 32 bits, relative to itself. */

@@ -82,6 +82,19 @@ static void translate(Dwarf_Frame *frame, struct rule *rule)
 		translate_register(frame, number, rule);
 }
 
+static void describe_simple_frame(const struct simple_frame *frame, struct rule *rule)
+{
+	rule->kind = RULE_STEP;
+	rule->cfa_register = REGISTER_SP;
+	rule->cfa_offset = frame->size;
+	rule->kept_registers = arch_callee_saved;
+	rule->saved[rule->saved_count++] =
+		(struct saved_register){ REGISTER_PC, -(int)sizeof(uint64_t), NULL };
+	if (frame->saved_fp)
+		rule->saved[rule->saved_count++] =
+			(struct saved_register){ REGISTER_FP, frame->saved_fp, NULL };
+}
+
 /* Without CFI, only what the function's own instructions prove. */
 static void deduce(struct binary *binary, uint64_t address, struct rule *rule)
 {
@@ -90,19 +103,12 @@ static void deduce(struct binary *binary, uint64_t address, struct rule *rule)
 		return;
 	uint64_t distance = address - start;
 	struct code function = elf_file_code(&binary->file, rule->file_offset - distance);
-	int depth = arch_frameless_depth(function, distance);
-	if (depth < 0 && rule->ends_call)
-		depth = arch_frameless_depth(function, distance + 1);
-	if (depth >= 0) {
-		rule->kind = RULE_STEP;
-		rule->cfa_register = REGISTER_SP;
-		rule->cfa_offset = depth + (int)sizeof(uint64_t);
-		rule->kept_registers = arch_callee_saved;
-		rule->saved[rule->saved_count++] =
-			(struct saved_register){ REGISTER_PC, -(int)sizeof(uint64_t), NULL };
-	} else if (arch_has_frame_pointer(function, distance)) {
+	struct simple_frame frame;
+	if (arch_simple_frame(function, distance, &frame) ||
+	    (rule->ends_call && arch_simple_frame(function, distance + 1, &frame)))
+		describe_simple_frame(&frame, rule);
+	else if (arch_has_frame_pointer(function, distance))
 		rule->kind = RULE_FRAME_POINTER;
-	}
 }
 
 static void work_out(struct binary *binary, struct rule *rule)

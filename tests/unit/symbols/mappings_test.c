@@ -1,6 +1,8 @@
 #include <fcntl.h>
+#include <signal.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
+#include <sys/wait.h>
 
 #include "base/clock.h"
 #include "scratch.h"
@@ -88,6 +90,30 @@ HARNESS_TEST(a_file_written_after_it_was_mapped_is_not_used)
 	assert_string_equal(ask(h, NO_PROCESS, stack_in_copy()).user, NAME_IN_COPY);
 }
 
+HARNESS_TEST(a_process_that_has_gone_keeps_its_parents_root)
+{
+	struct mapping mapping = mapping_of(copy_program(scratch_path()));
+	const char *inside = strrchr(mapping.path, '/');
+	AUTO_FREE char *folder = xstrndup(mapping.path, inside - mapping.path);
+	pid_t parent = fork();
+	if (!parent)
+		_exit(chroot(folder) || raise(SIGSTOP));
+	int status;
+	waitpid(parent, &status, WUNTRACED);
+	if (!WIFSTOPPED(status))
+		skip();
+	map_process(h, parent);
+	symbolizer_fork(h->symbolizer, parent, NO_PROCESS);
+	kill(parent, SIGKILL);
+	waitpid(parent, NULL, 0);
+	symbolizer_exit(h->symbolizer, parent);
+
+	symbolizer_exec(h->symbolizer, NO_PROCESS);
+	mapping.path = inside;
+	symbolizer_map(h->symbolizer, NO_PROCESS, &mapping);
+	assert_string_equal(ask(h, NO_PROCESS, stack_in_copy()).user, NAME_IN_COPY);
+}
+
 HARNESS_TEST(a_fifo_is_not_opened)
 {
 	const char *path = scratch_path();
@@ -136,6 +162,7 @@ int main(int argc, char **argv)
 		harness_test(a_file_deleted_after_it_was_mapped_keeps_its_names),
 		harness_test(another_file_at_the_path_is_not_used),
 		harness_test(a_file_written_after_it_was_mapped_is_not_used),
+		harness_test(a_process_that_has_gone_keeps_its_parents_root),
 		harness_test(a_fifo_is_not_opened),
 		harness_test(more_files_than_descriptors_are_all_named),
 	};

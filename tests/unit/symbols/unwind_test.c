@@ -272,9 +272,21 @@ HARNESS_TEST(generated_code_is_left_by_its_frame_pointer)
 	assert_contains(answer.user, ";call_generated;[generated code];capture;");
 }
 
+/* Shaped like the function through which the C runtime calls a library's destructors. */
+void like_the_c_runtime(void);
+__asm__(".text; .type like_the_c_runtime, @function; like_the_c_runtime:\n"
+	"cmpb $0, captured(%rip); push %rbp; cmpq $0, captured(%rip); mov %rsp, %rbp\n"
+	"call getppid@PLT; pop %rbp; ret; .size like_the_c_runtime, . - like_the_c_runtime");
+
+HARNESS_TEST(simple_code_is_whole_without_cfi)
+{
+	step_through(h, like_the_c_runtime);
+	assert_true(any_answer_has(h, ";call_stepping;like_the_c_runtime;getppid;"));
+}
+
 HARNESS_TEST(a_rule_that_needs_an_unknown_register_says_so)
 {
-	struct answer answer = ask(h, getpid(), stack_at((uint64_t)with_frame_pointer + 4));
+	struct answer answer = ask(h, getpid(), stack_at((uint64_t)with_frame_pointer + 6));
 	assert_int_equal(answer.end, STACK_NO_REGISTER);
 }
 
@@ -300,6 +312,7 @@ int main(int argc, char **argv)
 		harness_test(both_sides_of_clone_are_whole),
 		harness_test(without_cfi_only_a_proven_frame_pointer_is_followed),
 		harness_test(generated_code_is_left_by_its_frame_pointer),
+		harness_test(simple_code_is_whole_without_cfi),
 		harness_test(a_rule_that_needs_an_unknown_register_says_so),
 		harness_test(code_with_no_cfi_is_a_root_at_the_initial_sp),
 	};
