@@ -20,6 +20,8 @@ bool arch_is_foreign_vdso(uint64_t address);
 bool arch_follows_call(struct code return_address);
 /* Whether this is the return address that makecontext() plants under a coroutine. */
 bool arch_is_coroutine_root(struct code return_address);
+/* Whether this is the jump that starts a PLT entry, `distance` bytes into the table. */
+bool arch_starts_plt_entry(struct code code, uint64_t distance);
 /* The distance to the target if this code is only a jump, else 0. */
 int64_t arch_jump_distance(struct code code);
 

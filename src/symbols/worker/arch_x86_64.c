@@ -72,6 +72,12 @@ static size_t landing_pad_length(struct code function)
 	return MATCHES(function, 0, ENDBR64) ? strlen(ENDBR64) : 0;
 }
 
+/* The same jump in the table's header comes after a push, 6 bytes in. */
+bool arch_starts_plt_entry(struct code code, uint64_t distance)
+{
+	return distance % 8 == 0 && MATCHES(code, 0, "\xff\x25"); /* jmp *disp(%rip) */
+}
+
 int64_t arch_jump_distance(struct code code)
 {
 	size_t jump = landing_pad_length(code);

@@ -146,8 +146,8 @@ static uint32_t number_of(struct namer *namer, const struct range *function)
 				 .unnamed = !function };
 	AUTO_FREE char *text = NULL;
 	if (function) {
-		symbol.function = text =
-			display_name(kernel_function_name(&namer->kernel, function));
+		text = display_name(kernel_function_name(&namer->kernel, function));
+		symbol.function = text;
 		symbol.module_path = kernel_function_module(&namer->kernel, function);
 	}
 	name->has_number = true;

@@ -95,11 +95,26 @@ static void describe_simple_frame(const struct simple_frame *frame, struct rule 
 			(struct saved_register){ REGISTER_FP, frame->saved_fp, NULL };
 }
 
+/* lld writes no CFI for the PLT, and nor does any linker in a static program. */
+static bool starts_plt_entry(const struct elf_file *file, uint64_t address, uint64_t file_offset)
+{
+	static const char *const tables[] = { ".plt", ".iplt" };
+	for (size_t i = 0; i < COUNT_OF(tables); i++) {
+		GElf_Shdr table;
+		if (elf_file_section(file, tables[i], &table) &&
+		    address - table.sh_addr < table.sh_size)
+			return arch_starts_plt_entry(elf_file_code(file, file_offset),
+						     address - table.sh_addr);
+	}
+	return false;
+}
+
 /* Without CFI, only what the function's own instructions prove. */
 static void deduce(struct binary *binary, uint64_t address, struct rule *rule)
 {
-	uint64_t start;
-	if (!binary_entry_point(binary, address, &start))
+	uint64_t start = address;
+	if (!starts_plt_entry(&binary->file, address, rule->file_offset) &&
+	    !binary_entry_point(binary, address, &start))
 		return;
 	uint64_t distance = address - start;
 	struct code function = elf_file_code(&binary->file, rule->file_offset - distance);

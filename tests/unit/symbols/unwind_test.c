@@ -284,6 +284,17 @@ HARNESS_TEST(simple_code_is_whole_without_cfi)
 	assert_true(any_answer_has(h, ";call_stepping;like_the_c_runtime;getppid;"));
 }
 
+/* The linker adds this to the PLT, and describes only the entries that it made itself. */
+void plt_entry(void);
+void (*const plt_target)(void) = like_the_c_runtime;
+__asm__(".section .iplt, \"ax\"; .balign 16; plt_entry: jmp *plt_target(%rip); .text");
+
+HARNESS_TEST(a_plt_entry_is_whole_without_cfi)
+{
+	step_through(h, plt_entry);
+	assert_true(any_answer_has(h, ";call_stepping;plt_entry;"));
+}
+
 HARNESS_TEST(a_rule_that_needs_an_unknown_register_says_so)
 {
 	struct answer answer = ask(h, getpid(), stack_at((uint64_t)with_frame_pointer + 6));
@@ -313,6 +324,7 @@ int main(int argc, char **argv)
 		harness_test(without_cfi_only_a_proven_frame_pointer_is_followed),
 		harness_test(generated_code_is_left_by_its_frame_pointer),
 		harness_test(simple_code_is_whole_without_cfi),
+		harness_test(a_plt_entry_is_whole_without_cfi),
 		harness_test(a_rule_that_needs_an_unknown_register_says_so),
 		harness_test(code_with_no_cfi_is_a_root_at_the_initial_sp),
 	};
