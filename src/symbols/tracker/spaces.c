@@ -90,10 +90,11 @@ static void place_region(struct spaces *spaces, struct snapshot *snapshot,
 {
 	ptrdiff_t first = split_at(spaces, snapshot, region.start);
 	ptrdiff_t past = split_at(spaces, snapshot, region.end);
-	for (ptrdiff_t i = first; i < past; i++)
-		module_release(&spaces->modules, snapshot->regions[i].module);
-	if (past > first)
+	if (snapshot->regions) {
+		for (ptrdiff_t i = first; i < past; i++)
+			module_release(&spaces->modules, snapshot->regions[i].module);
 		arrdeln(snapshot->regions, first, past - first);
+	}
 	arrins(snapshot->regions, first, region);
 }
 

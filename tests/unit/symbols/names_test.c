@@ -123,7 +123,7 @@ TEST(names_read_as_in_the_source)
 		{ "_Znot_mangled", "_Znot_mangled" },
 	};
 	for (size_t i = 0; i < COUNT_OF(cases); i++) {
-		AUTO_FREE char *name = function_name(cases[i][0]);
+		AUTO_FREE char *name = display_name(cases[i][0]);
 		assert_string_equal(name, cases[i][1]);
 	}
 }
