@@ -3,6 +3,7 @@ project(dwell VERSION 0.1.0 LANGUAGES C)
 
 option(DWELL_TESTS "Build the tests, their workloads and the benchmarks" OFF)
 option(DWELL_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)
+option(DWELL_FUZZ "Build the fuzzers, with clang" OFF)
 option(DWELL_WERROR "Treat warnings as errors" OFF)
 
 if(NOT CMAKE_BUILD_TYPE)
@@ -23,6 +24,9 @@ if(DWELL_SANITIZE)
   target_compile_options(dwell_options INTERFACE ${sanitizers} -O1)
   target_link_options(dwell_options INTERFACE ${sanitizers})
 endif()
+if(DWELL_FUZZ)
+  target_compile_options(dwell_options INTERFACE -fsanitize=fuzzer-no-link)
+endif()
 
 # dwell_layer(NAME USES...): the current folder becomes the library dwell_NAME.
 function(dwell_layer name)
@@ -38,7 +42,13 @@ foreach(layer ${layers})
   add_subdirectory(${folder})
 endforeach()
 
+add_executable(shop examples/shop.c)
+target_link_libraries(shop pthread)
+
 if(DWELL_TESTS)
   enable_testing()
   add_subdirectory(tests)
+endif()
+if(DWELL_TESTS OR DWELL_FUZZ)
+  add_subdirectory(tests/fuzz)
 endif()

@@ -9,6 +9,8 @@ from harness import Dwell
 
 def pytest_configure(config):
     config.addinivalue_line("markers", "root: needs root, to load BPF programs")
+    config.addinivalue_line("markers", "guest: boots another kernel in QEMU")
+    config.addinivalue_line("markers", "slow: not repeated under the sanitizers")
 
 
 def pytest_runtest_setup(item):

@@ -40,6 +40,7 @@ class Dwell:
     def __init__(self, folder):
         self.folder = Path(folder)
         self.file = self.folder / "dwell.rec"
+        self.program = DWELL
 
     def run(self, *args, status=0, prefix=(), **options):
         """Checks the exit status, unless `status` is None."""
@@ -85,3 +86,13 @@ def overlap(rows, truth):
     profiled = {name: seconds_in(rows, name, "mixed") for name in MIXED_FUNCTIONS}
     shared = sum(min(profiled[name], truth[name]) for name in MIXED_FUNCTIONS)
     return shared / max(sum(profiled.values()), sum(truth[name] for name in MIXED_FUNCTIONS))
+
+
+def total(report, key, thread=None):
+    """The sum of a key over a report's threads, or over those of one name."""
+    return sum(row[key] for row in report["threads"] if thread in (None, row["name"]))
+
+
+def steal_seconds():
+    """What a hypervisor has taken from this machine since boot."""
+    return int(Path("/proc/stat").read_text().split()[8]) / os.sysconf("SC_CLK_TCK")

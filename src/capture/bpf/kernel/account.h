@@ -14,6 +14,7 @@ struct account {
 	bool wants_stack;
 	uint64_t announced; /* wait_token() of the wait that was sampled while open */
 
+	uint64_t tick_ns; /* when the sampling timer last found it running */
 	uint64_t epoch, running_before_epoch_ns, recent_running_ns;
 	uint32_t stack_cost; /* how many samples its last stack was worth, less one */
 

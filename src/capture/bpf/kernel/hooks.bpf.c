@@ -127,13 +127,17 @@ int on_cpu_clock(struct cpu_sample *sample)
 	struct account *account = account_of(task);
 	if (!account)
 		return 0;
+	/* Ticks that fall while a hypervisor has the CPU come as one, where the thread stood. */
+	uint64_t now = bpf_ktime_get_ns(), period_ns = sample->period_ns;
+	uint64_t ticks = larger(1, (now - larger(account->tick_ns, account->since_ns)) / period_ns);
+	account->tick_ns = now;
 	uint64_t cost = account->stack_cost + 1ULL;
 	if (cost > 1 && bpf_get_prandom_u32() % cost)
 		return 0;
 	struct stack_request request = { .time_count = 1 };
 	request.times[0].state = STATE_RUNNING;
-	request.times[0].start_ns = bpf_ktime_get_ns();
-	request.times[0].threshold_ns = sample->period_ns * cost;
+	request.times[0].start_ns = now;
+	request.times[0].threshold_ns = period_ns * ticks * cost;
 	if (!emit_stack(sample, task, OF_CURRENT, account, &request))
 		lose_request(account, &request);
 	return 0;

@@ -1,0 +1,55 @@
+# A thin layer over CMake. `make` only builds; the other targets install what they need first.
+BUILD ?= build
+JOBS ?= $(shell nproc)
+SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
+PYTEST := PYTHONDONTWRITEBYTECODE=1 /usr/bin/python3 -m pytest -p no:cacheprovider -q -ra tests/e2e
+MAKEFLAGS += --no-print-directory
+
+# $(call build,FOLDER,CMAKE OPTIONS,TARGET)
+build = cmake -S . -B $(1) --log-level=WARNING -DDWELL_WERROR=$(if $(CI),ON,OFF) $(2) \
+	&& cmake --build $(1) --parallel $(JOBS) --target $(3)
+
+# $(call check,FOLDER,CMAKE OPTIONS)
+check = $(call build,$(1),-DDWELL_TESTS=ON $(2),all) \
+	&& ctest --test-dir $(1) --output-on-failure \
+	&& DWELL_BUILD=$(1) $(PYTEST) -m 'not guest $(if $(2),and not slow)'
+
+.PHONY: all demo test test-kernels fuzz bench lint clean
+
+all:
+	$(call build,$(BUILD),,dwell)
+
+demo:
+	@scripts/install-packages build
+	$(call build,$(BUILD),,dwell shop)
+	cd $(BUILD) && $(SUDO) ./dwell record -- ./shop
+
+test:
+	@scripts/install-packages build test
+	$(call check,$(BUILD))
+	$(call check,$(BUILD)/sanitize,-DDWELL_SANITIZE=ON)
+
+test-kernels:
+	@scripts/install-packages build test kernels
+	scripts/fetch-kernels $(BUILD)/kernels
+	$(call build,$(BUILD),-DDWELL_TESTS=ON,all)
+	DWELL_BUILD=$(BUILD) $(PYTEST) -m guest
+
+FUZZ_SECONDS ?= 60
+fuzz:
+	@scripts/install-packages build test fuzz
+	$(call build,$(BUILD)/fuzz,-DCMAKE_C_COMPILER=clang -DDWELL_SANITIZE=ON -DDWELL_FUZZ=ON,fuzzers)
+	scripts/fuzz $(BUILD)/fuzz $(FUZZ_SECONDS)
+
+bench:
+	@scripts/install-packages build test
+	$(call build,$(BUILD),-DDWELL_TESTS=ON,all)
+	$(SUDO) env DWELL_BUILD=$(BUILD) /usr/bin/python3 -B bench/run.py $(BENCH)
+
+lint:
+	@scripts/install-packages build test lint
+	$(call build,$(BUILD),-DDWELL_TESTS=ON,all)
+	scripts/lint $(BUILD)
+
+clean:
+	rm -rf $(BUILD)

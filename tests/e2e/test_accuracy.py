@@ -1,0 +1,92 @@
+"""The profile against what the same run measured of itself."""
+import pytest
+
+from harness import (STATES, overlap, seconds_in, steal_seconds, total, truths, workload)
+
+pytestmark = pytest.mark.root
+
+
+def median_reaches(measure, target):
+    """Sampling is random, so the figure is the median of three runs. Two that agree settle it."""
+    values = sorted(measure() for _ in range(2))
+    if values[0] < target <= values[1]:
+        values = sorted([*values, measure()])
+    assert values[-2] >= target, values
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("unit_us, target", [(1000, 0.98), (20, 0.97)])
+def test_time_lands_on_the_right_function(dwell, unit_us, target):
+    def measure():
+        output = dwell.record("--", workload("mixed"), 5, unit_us).stdout
+        return overlap(dwell.folded(), truths(output))
+    median_reaches(measure, target)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("hertz", [499, 1000])
+def test_sampling_does_not_lock_onto_a_periodic_program(dwell, hertz):
+    def measure():
+        truth = truths(dwell.record("--", workload("periodic"), 5, hertz).stdout)
+        rows = dwell.folded()
+        return sum(min(seconds_in(rows, name), truth[name]) for name in truth) / sum(truth.values())
+    median_reaches(measure, 0.98)
+
+
+def test_running_and_runnable_agree_with_the_kernel(dwell):
+    steal = steal_seconds()
+    truth = truths(dwell.record("--", workload("crowd"), 3).stdout)
+    steal = steal_seconds() - steal
+    report = dwell.report()
+    for state in ("running", "runnable"):
+        measured = total(report, f"{state}_s", "grinder")
+        assert abs(measured - truth[state]) <= 0.02 * truth[state] + steal, (state, truth, steal)
+
+
+def test_states_add_up_to_lifetimes_and_stacks_to_states(dwell):
+    truth = truths(dwell.record("--", workload("mixed"), 1.5, 100).stdout)
+    report = dwell.report()
+    assert {row["name"] for row in report["threads"]} == {"mixed", "server", "producer",
+                                                          "bookkeeper"}
+    processes = {process["pid"]: process for process in report["processes"]}
+    for thread in report["threads"]:
+        assert sum(thread[f"{state}_s"] for state in STATES) == pytest.approx(thread["wall_s"])
+        assert truth["wall"] * 0.9 < thread["wall_s"] <= report["duration_s"]
+        if thread["name"] == "server":
+            process = processes[thread["pid"]]
+            assert thread["wall_s"] == pytest.approx(process["end_s"] - process["start_s"])
+    for state in STATES:
+        in_stacks = sum(seconds for _, _, seconds in dwell.folded("--state", state))
+        assert in_stacks == pytest.approx(total(report, f"{state}_s"), abs=0.002)
+
+
+def test_every_switch_is_counted(dwell):
+    truth = truths(dwell.record("--", workload("pingpong"), 0.5).stdout)
+    report = dwell.report()
+    assert truth["trips"] <= total(report, "switches", "echo") <= 2 * truth["trips"] + 1000
+    assert report["lost_samples"] == 0
+
+
+def test_kernel_and_user_stacks_join_up(dwell):
+    dwell.record("--", workload("mixed"), 0.5)
+    _, frames, _ = max(dwell.folded("--function", "nap"), key=lambda row: row[2])
+    user = [frame for frame in frames if not frame.endswith("_[k]")]
+    assert frames[:len(user)] == user
+    assert user[0] == "_start" and user.index("main") + 1 == user.index("nap")
+    assert "do_nanosleep_[k]" in frames and not any("bpf" in frame for frame in frames)
+
+
+def test_frequency_sets_the_number_of_samples(dwell):
+    def distinct_bytes(hertz):
+        dwell.record("-F", hertz, "--", workload("periodic"), 1)
+        return dwell.file.stat().st_size
+    assert distinct_bytes(5000) > 4 * distinct_bytes(50)
+
+
+def test_stacks_at_system_call_exit_where_there_is_no_better_hook(dwell):
+    result = dwell.record("--", workload("mixed"), 2, prefix=("env", "DWELL_BPF_HOOK=sys_exit"))
+    assert "no hook at the end of a switch" in " ".join(result.stderr.split())
+    rows, truth = dwell.folded("--state", "blocked"), truths(result.stdout)
+    blocked = total(dwell.report(), "blocked_s", "mixed")
+    assert seconds_in(rows, "main", "mixed") > 0.97 * blocked
+    assert 0 < seconds_in(rows, "nap") <= truth["nap"] * 1.05

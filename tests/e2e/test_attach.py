@@ -1,0 +1,80 @@
+"""`record -p`."""
+import shutil
+import signal
+
+import pytest
+
+from harness import DWELL, seconds_in, truths, wait_until, workload
+
+pytestmark = pytest.mark.root
+
+
+def test_threads_that_never_wake_count_for_the_whole_window(dwell, spawn):
+    target = spawn(workload("parked"), 200)
+    target.stdout.readline()
+    dwell.record("-p", target.pid, "-d", 1.5)
+    target.terminate()
+    assert truths(target.stdout.read())["disturbed"] == 0
+
+    report, rows = dwell.report(), dwell.folded()
+    assert len(report["threads"]) == 201
+    assert all(thread["blocked_s"] == thread["wall_s"] > 1 for thread in report["threads"])
+    each = sum(row["blocked_s"] for row in report["threads"] if row["name"] == "parked") / 4
+    for function in ("await_job", "await_byte", "await_event", "await_morning"):
+        assert seconds_in(rows, function) == pytest.approx(each, rel=0.01)
+
+
+def test_a_wait_that_spans_checkpoints_and_then_ends_counts_once(dwell, spawn):
+    target = spawn("sh", "-c", "echo; read line; exec sleep 0.1", stdin=-1)
+    target.stdout.readline()
+    recorder = spawn(DWELL, "record", "-q", "-p", target.pid)
+    dwell.wait_until_recording(1.5)
+    target.stdin.close()
+    assert recorder.wait() == 0, "it ends when its target does"
+    report = dwell.report()
+    wait, = [row for row in report["waits"] if row["kind"] == "pipe"]
+    assert wait["count"] == 1 and 1.4 < wait["seconds"] <= report["threads"][0]["blocked_s"]
+
+
+def test_every_kind_of_wait(dwell, spawn):
+    target = spawn(workload("kinds"))
+    target.stdout.readline()
+    dwell.record("-p", target.pid, "-d", 0.3)
+    waits = sorted(dwell.report()["waits"], key=lambda row: row["seconds"])
+    longest = {row["thread"]: row["kind"] for row in waits if ":" in row["thread"]}
+    assert len(longest) == 15
+    assert longest == {name: name.split(":")[0] for name in longest}
+
+
+@pytest.mark.parametrize("option, names", [("-g", {"sh", "cat", "sleep"}),
+                                           ("--no-children", {"sh"})])
+def test_present_and_future_descendants(dwell, spawn, option, names):
+    target = spawn("sh", "-c", "cat | sh -c 'read line; exec sleep 0.1'", stdin=-1)
+    children = f"/proc/{target.pid}/task/{target.pid}/children"
+    wait_until(lambda: len(open(children).read().split()) == 2, "the pipeline runs")
+    recorder = spawn(DWELL, "record", "-q", option, "-p", target.pid)
+    dwell.wait_until_recording()
+    target.stdin.close()
+    assert recorder.wait() == 0
+    assert {thread["name"] for thread in dwell.report()["threads"]} == names
+
+
+def test_by_name_for_as_long_as_a_command_runs(dwell, spawn):
+    program = shutil.copy(workload("parked"), dwell.folder / f"long-name-of-{id(dwell)}")
+    targets = [spawn(program, 1) for _ in range(2)]
+    for target in targets:
+        target.stdout.readline()
+    dwell.record("-p", program.name, "--", "sh", "-c", "sleep 0.2; exit 4", status=4)
+    assert {row["pid"] for row in dwell.report()["processes"]} == {each.pid for each in targets}
+
+
+def test_targets_that_are_not_there(dwell, spawn):
+    zombie = spawn("sleep", 60)
+    zombie.send_signal(signal.SIGKILL)
+    wait_until(lambda: ") Z" in open(f"/proc/{zombie.pid}/stat").read(), "it has died")
+    for args, message in [(("-p", 99999999), "no such process: 99999999"),
+                          (("-p", "no-such-name"), "no process is named 'no-such-name'"),
+                          (("-p", zombie.pid), "zombie"),
+                          (("--cgroup", "/no/such"), "cgroup")]:
+        assert message in dwell.record(*args, status=125).stderr
+    assert not list(dwell.folder.iterdir())

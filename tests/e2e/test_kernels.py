@@ -1,0 +1,56 @@
+"""Debian's kernels, in QEMU. Only there may a test record the whole machine or make a cgroup."""
+import pytest
+
+from guest import KERNELS, run_in_guest
+from harness import Dwell, overlap, seconds_in, total, truths, workload
+
+pytestmark = pytest.mark.guest
+
+SCRIPT = """
+dwell record -o command.rec -- mixed 3 5000 >command.out
+DWELL_BPF_HOOK=sys_exit dwell record -o sys_exit.rec -- mixed 1 5000
+
+group=/sys/fs/cgroup/service
+mkdir -p $group/inner
+parked 8 >parked.out &
+until [ -s parked.out ]; do sleep 0.1; done
+echo $! >$group/inner/cgroup.procs
+sleep 600 &
+dwell record -o all.rec --all -- crowd 1 2
+dwell record -o cgroup.rec --cgroup service -- sh -c "echo \\$\\$ >$group/cgroup.procs; crowd 1 2"
+"""
+
+
+@pytest.fixture(scope="module", params=KERNELS or [None], ids=lambda path: path and path.name)
+def guest(request, tmp_path_factory):
+    if not request.param:
+        pytest.skip("no kernels: `make test-kernels` fetches them")
+    folder = tmp_path_factory.mktemp("guest")
+    run_in_guest(request.param, folder, SCRIPT, map(workload, ("mixed", "parked", "crowd")))
+    return Dwell(folder)
+
+
+def test_a_command(guest):
+    truth = truths((guest.folder / "command.out").read_text())
+    assert overlap(guest.folded("command.rec"), truth) >= 0.97
+
+
+def test_the_system_call_hook(guest):
+    rows = guest.folded("--kind", "sleep", "--thread", "mixed", "sys_exit.rec")
+    assert seconds_in(rows, "nap") == pytest.approx(sum(row[2] for row in rows))
+    assert seconds_in(rows, "do_nanosleep_[k]") > 0
+
+
+def test_the_whole_machine(guest):
+    names = {thread["name"] for thread in guest.report("all.rec")["threads"]}
+    assert {"init", "kthreadd", "parked", "sleep", "grinder"} <= names
+    rows = guest.folded("all.rec")
+    assert seconds_in(rows, "[kernel]", "kthreadd") > 1 and seconds_in(rows, "grind") > 1.9
+
+
+def test_a_cgroup(guest):
+    report = guest.report("cgroup.rec")
+    assert {thread["name"] for thread in report["threads"]} - {"sh"} == {"parked", "crowd",
+                                                                         "grinder"}
+    assert total(report, "wall_s", "grinder") >= 2
+    assert seconds_in(guest.folded("cgroup.rec"), "await_job") >= 2
