@@ -14,11 +14,12 @@ set(CMAKE_EXPORT_COMPILE_COMMANDS ON)
 find_package(PkgConfig REQUIRED)
 
 # What all of our own code is compiled with. The workloads are not: they stand for other programs.
+# The scope guards read a pointer of any type as a void *, hence no strict aliasing.
 add_library(dwell_options INTERFACE)
 target_include_directories(dwell_options INTERFACE src)
 target_compile_definitions(dwell_options INTERFACE _GNU_SOURCE DWELL_VERSION="${PROJECT_VERSION}")
 target_compile_options(dwell_options INTERFACE -Wall -Wextra -Wshadow -Wmissing-prototypes
-                       -fstack-protector-strong $<$<BOOL:${DWELL_WERROR}>:-Werror>)
+                       -fno-strict-aliasing -fstack-protector-strong $<$<BOOL:${DWELL_WERROR}>:-Werror>)
 if(DWELL_SANITIZE)
   set(sanitizers -fsanitize=address,undefined -fno-sanitize-recover=all)
   target_compile_options(dwell_options INTERFACE ${sanitizers} -O1)

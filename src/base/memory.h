@@ -6,11 +6,12 @@
 #include "base/cleanup.h"
 #include "base/error.h"
 
-#define NEVER_NULL __attribute__((returns_nonnull))
+/* libiberty has functions of the same names, which the linker would take for ours. */
+#define ALLOCATOR(name) __asm__("dwell_" #name) __attribute__((returns_nonnull))
 
-NEVER_NULL void *xcalloc(size_t count, size_t size);
-NEVER_NULL void *xrealloc(void *old, size_t size);
-NEVER_NULL char *xstrdup(const char *text);
-NEVER_NULL char *xstrndup(const char *text, size_t most);
-NEVER_NULL PRINTF_LIKE(1) char *xasprintf(const char *format, ...);
-NEVER_NULL char *xvasprintf(const char *format, va_list args);
+void *xcalloc(size_t count, size_t size) ALLOCATOR(xcalloc);
+void *xrealloc(void *old, size_t size) ALLOCATOR(xrealloc);
+char *xstrdup(const char *text) ALLOCATOR(xstrdup);
+char *xstrndup(const char *text, size_t most) ALLOCATOR(xstrndup);
+PRINTF_LIKE(1) char *xasprintf(const char *format, ...) ALLOCATOR(xasprintf);
+char *xvasprintf(const char *format, va_list args) ALLOCATOR(xvasprintf);

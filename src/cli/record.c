@@ -148,13 +148,16 @@ static void name_survivors(const struct survivor *survivors)
 	    count == 1 ? "" : "es", list, count > SURVIVORS_NAMED ? ", ..." : "", survivors[0].pid);
 }
 
-static struct error *conclude(struct run *run)
+/* The recording is safe by now, so a summary that cannot be shown changes no exit status. */
+static void conclude(struct run *run, bool is_readable)
 {
-	if (!run->options.quiet && !run->output.is_device)
-		TRY(print_summary(run->options.output_path, stderr));
+	struct error *error = NULL;
+	if (!run->options.quiet && is_readable)
+		error = print_summary(run->options.output_path, stderr);
+	if (error)
+		fail_with(0, error);
 	if (run->options.recorder.capture.target == TARGET_COMMAND && run->command.has_exited)
 		name_survivors(recorder_survivors(run->recorder));
-	return NULL;
 }
 
 /* Returns the exit status. */
@@ -182,8 +185,10 @@ int record_main(int argc, char **argv)
 
 	struct error *error = prepare(&run);
 	error = error ?: record(&run);
+	bool is_readable = !run.output.is_device;
 	output_file_deinit(&run.output);
-	error = error ?: conclude(&run);
+	if (!error)
+		conclude(&run, is_readable);
 	recorder_destroy(run.recorder);
 
 	int status = error ? fail_with(run.exec_status ?: EXIT_RECORD_FAILED, error) : 0;

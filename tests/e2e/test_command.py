@@ -54,16 +54,16 @@ def test_duration_ends_the_recording_but_not_the_command(dwell):
 
 def test_descendants_keep_their_arguments(dwell):
     dwell.record("sh", "-c", "sleep 0.01 & sleep 0.02 | cat -u; wait")
-    processes = dwell.report()["processes"]
+    processes = sorted(dwell.report()["processes"], key=lambda process: process["start_s"])
     assert sorted(process["argv"] for process in processes[1:]) == [
         ["cat", "-u"], ["sleep", "0.01"], ["sleep", "0.02"]]
     assert {process["ppid"] for process in processes[1:]} == {processes[0]["pid"]}
 
 
 def test_no_args_keeps_them_out(dwell):
-    result = dwell.record("--no-args", "sh", "-c", "sleep 0.0123 | cat")
+    result = dwell.record("--no-args", "sh", "-c", "env true private | cat")
     assert all(len(process["argv"]) == 1 for process in dwell.report()["processes"])
-    assert "0.0123" not in result.stderr + dwell.run("report", "--json").stdout
+    assert "private" not in result.stderr + dwell.run("report", "--json").stdout
 
 
 def test_secrets_in_arguments_are_not_recorded(dwell):

@@ -8,7 +8,8 @@ pytestmark = pytest.mark.root
 
 def test_redis_under_load(dwell, spawn):
     server = spawn("redis-server", "--port", 0, "--unixsocket", "socket", "--save", "")
-    wait_until((dwell.folder / "socket").exists, "Redis listens")
+    wait_until(lambda: "PONG" in spawn("redis-cli", "-s", "socket", "ping").stdout.read(),
+               "Redis answers")
     result = dwell.record("-p", server.pid, "--", "redis-benchmark", "-s", "socket", "-t", "set",
                           "-n", 100000, "-q")
     rows = dwell.folded("--thread", server.pid)

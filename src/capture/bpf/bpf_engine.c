@@ -12,7 +12,7 @@
 #include "capture/bpf/programs.h"
 #include "capture/bpf/stack_events.h"
 
-#define DRAIN_INTERVAL_MS 100
+#define DRAIN_INTERVAL_MS 50
 #define THREADS_PER_READ 64 /* a sweep visits this many with news between two drains */
 
 struct bpf_engine {

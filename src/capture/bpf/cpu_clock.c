@@ -7,8 +7,10 @@
 #include "base/containers.h"
 #include "capture/perf_event.h"
 
-#define PERIODS_PER_CHANGE 48
-#define SPREAD 0.3 /* the range of periods, as a share of the nominal one */
+#define PERIODS_PER_CHANGE 24
+/* Programs favour round rates, near the nominal one, which this keeps clear of. */
+#define LEAST_CHANGE 0.04
+#define MOST_CHANGE 0.2
 
 struct error *cpu_clock_init(struct cpu_clock *clock, uint32_t frequency_hz, int program_fd)
 {
@@ -41,7 +43,9 @@ void cpu_clock_vary(struct cpu_clock *clock, uint64_t now_ns)
 	if (now_ns < clock->next_change_ns)
 		return;
 	clock->next_change_ns = now_ns + PERIODS_PER_CHANGE * clock->period_ns;
-	uint64_t period_ns = clock->period_ns * (1 + SPREAD * (erand48(clock->random_state) - 0.5));
+	double change = LEAST_CHANGE + (MOST_CHANGE - LEAST_CHANGE) * erand48(clock->random_state);
+	uint64_t period_ns =
+		clock->period_ns * (jrand48(clock->random_state) < 0 ? 1 - change : 1 + change);
 	array_each(fd, clock->fds)
 		ioctl(*fd, PERF_EVENT_IOC_PERIOD, &period_ns);
 }

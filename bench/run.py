@@ -1,0 +1,15 @@
+"""run.py [NAME...]: runs the benchmarks, or those named. Prints medians, and their range."""
+import sys
+import tempfile
+
+import recording
+from harness import BUILD, Dwell
+
+BENCHMARKS = {benchmark.__name__: benchmark
+              for benchmark in (recording.pingpong, recording.mixed, recording.start)}
+
+if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
+    sys.exit(f"No benchmark {unknown.pop()}. There are: {', '.join(BENCHMARKS)}")
+for name in sys.argv[1:] or BENCHMARKS:
+    with tempfile.TemporaryDirectory(dir=BUILD) as folder:
+        BENCHMARKS[name](Dwell(folder))

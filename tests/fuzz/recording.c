@@ -1,0 +1,55 @@
+/*
+ * The reader, and everything downstream of it. Checksums would stop nearly every mutation, so an
+ * input is tried twice: as a file, and as the records of a sound block.
+ */
+#include <sys/mman.h>
+
+#include "base/containers.h"
+#include "recording/block.h"
+#include "render/folded.h"
+#include "render/report.h"
+#include "render/summary.h"
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void render_all(struct recording *recording, const struct filter *filter)
+{
+	AUTO(profile_cleanup) struct profile *profile = NULL;
+	AUTO_ERROR struct error *error = profile_create(recording, filter, &profile);
+	if (error)
+		abort(); /* what opened must replay */
+	AUTO_FCLOSE FILE *out = fopen("/dev/null", "we");
+	struct screen screen = { .out = out, .width = PLAIN_WIDTH };
+	render_summary(&screen, profile, "", "");
+	render_text(&screen, profile, REPORT_OVERVIEW, 10);
+	render_csv(out, profile, REPORT_BY_PROCESS, 10);
+	render_json(out, profile, 10);
+	render_folded(out, profile);
+}
+
+static void read_file(const uint8_t *bytes, size_t size)
+{
+	int fd = memfd_create("recording", 0);
+	if (write(fd, bytes, size) != (ssize_t)size)
+		abort();
+	AUTO(recording_cleanup) struct recording *recording = NULL;
+	AUTO_ERROR struct error *error = recording_open_fd(fd, "input", &recording);
+	if (error)
+		return;
+	render_all(recording, &(struct filter){ 0 });
+	render_all(recording,
+		   &(struct filter){ .last_ns = (recording->end_ns - recording->start_ns) / 2 });
+}
+
+int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
+{
+	read_file(data, size);
+
+	AUTO_ARRAY uint8_t *file = NULL;
+	ZSTD_CCtx *zstd = ZSTD_createCCtx();
+	put_file_header(&file);
+	put_block(&file, zstd, data, MIN(size, MAX_BLOCK_BYTES), true);
+	ZSTD_freeCCtx(zstd);
+	read_file(file, arrlenu(file));
+	return 0;
+}
