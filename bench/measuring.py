@@ -29,5 +29,6 @@ def elapsed(action):
 
 
 def show(label, values, form="{:.2f}"):
-    low, middle, high = map(form.format, (min(values), statistics.median(values), max(values)))
+    """The median, and the quartiles around it."""
+    low, middle, high = map(form.format, statistics.quantiles(values, method="inclusive"))
     print(f"{label:<58} {middle:>9}  ({low} to {high})", flush=True)

@@ -1,5 +1,4 @@
 """What recording costs, and how right it is."""
-import shutil
 import subprocess
 
 from measuring import elapsed, interleaved, ratios, show
@@ -9,15 +8,13 @@ from harness import DWELL, overlap, truths, workload
 def pingpong(dwell):
     def speed(*prefix):
         return lambda: truths(subprocess.run(
-            [*prefix, workload("pingpong"), "0.5"], cwd=dwell.folder, check=True, text=True,
+            [*prefix, workload("pingpong"), "0.2"], cwd=dwell.folder, check=True, text=True,
             capture_output=True).stdout)["trips_per_second"]
 
-    contenders = {"alone": speed(), "dwell": speed(DWELL, "record", "--")}
-    if shutil.which("perf"):
-        contenders["perf"] = speed("perf", "record", "--call-graph", "dwarf", "--")
-    values = interleaved(21, **contenders)
-    for name in list(contenders)[1:]:
-        show(f"pingpong: speed kept under {name}", ratios(values[name], values["alone"]))
+    values = interleaved(101, alone=speed(), recorded=speed(DWELL, "record", "--"))
+    show("pingpong: speed kept", ratios(values["recorded"], values["alone"]))
+    show("pingpong: time per switch, alone", [0.5e6 / trips for trips in values["alone"]],
+         "{:.2f} us")
 
 
 def mixed(dwell):

@@ -1,4 +1,4 @@
-"""run.py [NAME...]: runs the benchmarks, or those named. Prints medians, and their range."""
+"""run.py [NAME...]: runs the benchmarks, or those named. Prints medians, with quartiles."""
 import sys
 import tempfile
 

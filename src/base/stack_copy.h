@@ -23,6 +23,7 @@ struct stack_segment {
 };
 
 struct stack_copy {
+	uint64_t time_ns; /* when it was taken, on CLOCK_MONOTONIC */
 	uint64_t registers[REGISTER_COUNT];
 	uint32_t known_registers; /* a bit for each; 0 when there is no user stack */
 	/* From the red zone upwards; then, on a signal stack, the stack that was interrupted. */

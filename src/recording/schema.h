@@ -26,7 +26,7 @@ struct schema {
 
 #define MAX_AMOUNT (UINT64_C(1) << 61)
 #define MAX_STRING_BYTES (128 << 10)
-#define MAX_DEPTH 65536 /* frames in a stack, or words in a command line */
+#define MAX_DEPTH (128 << 10) /* frames in a stack, or words in a command line */
 
 /* A reader that does not know a tag with this bit must refuse the file. */
 #define TAG_MUST_UNDERSTAND 1
