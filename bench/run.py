@@ -3,10 +3,15 @@ import sys
 import tempfile
 
 import recording
+import stacks
 from harness import BUILD, Dwell
 
-BENCHMARKS = {benchmark.__name__: benchmark
-              for benchmark in (recording.pingpong, recording.mixed, recording.start)}
+BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (
+    recording.pingpong,
+    recording.mixed,
+    recording.start,
+    stacks.whole_stacks,
+)}
 
 if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
     sys.exit(f"No benchmark {unknown.pop()}. There are: {', '.join(BENCHMARKS)}")
