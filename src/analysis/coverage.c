@@ -9,6 +9,10 @@ struct coverage profile_coverage(const struct profile *profile)
 		const struct origin *origin = &share->origin;
 		enum stack_end end =
 			sites_find(&profile->sites, origin->user_stack, origin->state).end;
+		if (origin->state == STATE_RUNNING) {
+			coverage.running_ns += share->ns;
+			coverage.truncated_running_ns += stack_is_truncated(end) ? share->ns : 0;
+		}
 		if (share->gap)
 			coverage.gap_ns[share->gap] += share->ns;
 		else

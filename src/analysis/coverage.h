@@ -6,6 +6,7 @@ struct coverage {
 	double end_ns[STACK_END_COUNT];
 	double gap_ns[GAP_COUNT];
 	double truncated_ns;
+	double running_ns, truncated_running_ns;
 	double kernel_only_ns;	    /* in exec, exit or a kernel thread: no user stack exists */
 	double expected_ns;	    /* all but kernel_only_ns */
 	enum stack_end main_reason; /* for truncation, or STACK_WHOLE */

@@ -13,7 +13,9 @@
 #include "cli/record_options.h"
 #include "cli/summary.h"
 #include "recording/output_file.h"
+#include "target/cgroup.h"
 #include "target/lookup.h"
+#include "target/proc.h"
 
 /* A signal that ends dwell often ends the command too, which then belongs in the recording. */
 #define GRACE_NS (300 * NS_PER_MS)
@@ -46,6 +48,11 @@ static struct error *choose_target(struct run *run)
 		TRY(find_cgroup(options->cgroup, &capture->cgroup_id));
 		arrput(run->title, "--cgroup");
 		arrput(run->title, options->cgroup);
+	} else if (options->container) {
+		capture->target = TARGET_CGROUP;
+		TRY(find_container(options->container, &capture->cgroup_id));
+		arrput(run->title, "--container");
+		arrput(run->title, options->container);
 	} else if (options->all) {
 		capture->target = TARGET_ALL;
 		arrput(run->title, "--all");
@@ -84,6 +91,7 @@ static struct error *prepare(struct run *run)
 {
 	struct record_options *options = &run->options;
 	fill_standard_descriptors();
+	TRY(proc_check_namespace());
 	if (options->command)
 		TRY(command_init(&run->command, options->command));
 	raise_file_limit();

@@ -11,6 +11,7 @@
 
 enum {
 	OPTION_CGROUP = 256,
+	OPTION_CONTAINER,
 	OPTION_NO_CHILDREN,
 	OPTION_NO_ARGS,
 	OPTION_ENGINE,
@@ -22,6 +23,7 @@ static const struct argp_option options_table[] = {
 	{ .doc = "What to record, if not CMD:" },
 	{ "pid", 'p', "PID|NAME,...", 0, "Running processes, and their descendants", 0 },
 	{ "cgroup", OPTION_CGROUP, "PATH", 0, "Everything in a cgroup (version 2)", 0 },
+	{ "container", OPTION_CONTAINER, "ID", 0, "Everything in a container", 0 },
 	{ "all", 'a', NULL, 0, "The whole machine", 0 },
 	{ .doc = "How:" },
 	{ "output", 'o', "FILE", 0, "Where to save (dwell.rec); an existing file becomes FILE.old",
@@ -88,9 +90,9 @@ static uint64_t parse_limit(const char *text)
 
 static void check_target(const struct record_options *options)
 {
-	int ways = !!options->attach + !!options->cgroup + options->all;
+	int ways = !!options->attach + !!options->cgroup + !!options->container + options->all;
 	if (ways > 1)
-		refuse(error_new("-p, --cgroup and --all exclude each other"));
+		refuse(error_new("-p, --cgroup, --container and --all exclude each other"));
 	if (!ways && !options->command)
 		refuse(error_new("nothing to record\nGive a command, as in 'dwell record -- make', "
 				 "or -p PID."));
@@ -107,6 +109,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		return 0;
 	case OPTION_CGROUP:
 		options->cgroup = value;
+		return 0;
+	case OPTION_CONTAINER:
+		options->container = value;
 		return 0;
 	case 'a':
 		options->all = true;

@@ -7,7 +7,7 @@ struct record_options {
 	uint64_t duration_ns; /* 0 for no limit */
 	char **command;	      /* or NULL */
 	char **attach;	      /* stb_ds array of pids and names, as typed */
-	const char *cgroup;
+	const char *cgroup, *container;
 	bool all, quiet;
 	struct recorder_options recorder; /* without the target, title and file */
 };

@@ -101,6 +101,13 @@ void threads_report(struct threads *threads, const struct thread_report *report)
 		return; /* it was overtaken by the thread's last */
 	if (!thread)
 		thread = add_thread(threads, report);
+	if (thread->id && threads->journal->dictionary.threads[thread->id].tid != report->id.tid) {
+		/* By an exec it has become the main thread. */
+		struct thread_report end = *report;
+		end.state = STATE_GONE;
+		write_span(threads, thread, &end);
+		thread->id = 0;
+	}
 	name_thread(threads->journal, thread, report);
 	write_span(threads, thread, report);
 	if (report->is_last) {

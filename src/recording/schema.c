@@ -9,7 +9,7 @@
 #define TIME(member) { offsetof(RECORD, member), FIELD_TIME, 0 }
 #define REFERENCE(member, table) { offsetof(RECORD, member), FIELD_REFERENCE, table }
 #define STRING(member) REFERENCE(member, TABLE_STRING)
-#define BY_STATE(member) \
+#define BY_STATE(member) /* NOLINTNEXTLINE(bugprone-macro-parentheses): it is a designator */ \
 	AMOUNT(member[STATE_RUNNING]), AMOUNT(member[STATE_RUNNABLE]), AMOUNT(member[STATE_BLOCKED])
 
 const struct schema table_schemas[TABLE_COUNT] = {

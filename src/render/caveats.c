@@ -3,8 +3,10 @@
 #include <math.h>
 #include <string.h>
 
+#include "analysis/blind_spots.h"
 #include "analysis/coverage.h"
 #include "base/containers.h"
+#include "base/text.h"
 #include "render/figures.h"
 
 #define NEARLY_ALL 0.97
@@ -13,8 +15,8 @@
 static const struct {
 	const char *key, *explanation;
 } truncations[STACK_END_COUNT] = {
-	[STACK_OVER_LIMIT] = { "over_limit", "they are deeper than dwell copies. Their inner "
-					     "frames are right; only outer callers are missing" },
+	[STACK_OVER_LIMIT] = { "over_limit",
+			       "they are deeper than dwell copies. Raise record's --stack-limit" },
 	[STACK_UNREADABLE] = { "unreadable", "stack memory could not be read. If it was swapped "
 					     "out, record again with more memory free" },
 	[STACK_NO_UNWIND_INFO] = { "no_unwind_info", "code has no unwind tables. Build it with "
@@ -29,6 +31,24 @@ static const struct {
 	[STACK_BAD_FRAME] = { "bad_frame", "a frame was not plausible. Look for assembly or "
 					   "coroutines that lack unwind tables" },
 	[STACK_FOREIGN_ABI] = { "foreign_abi", "the code is 32-bit. Build it for 64 bits" },
+};
+
+/* Each follows the name of a program. */
+static const char *const blind_spots[BLIND_COUNT] = {
+	[BLIND_PYTHON] = "shows the interpreter's C functions, not Python's own. From Python 3.12 "
+			 "on, -X perf adds those.",
+	[BLIND_INTERPRETER] = "shows its interpreter's C functions, not the script's own.",
+	[BLIND_JAVA] = "has Java methods with no name. Run it with -XX:+PreserveFramePointer "
+		       "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit.",
+	[BLIND_NODE] = "has JavaScript functions with no name. Run it with --perf-basic-prof "
+		       "--interpreted-frames-native-stack.",
+	[BLIND_GOROUTINES] =
+		"has goroutines. One that is parked on a channel, a lock or the network "
+		"has no thread, so its wait is not shown; Go's own execution trace has it.",
+	[BLIND_CONTAINER_CLIENT] = "is only a client: the work happens elsewhere, in a container. "
+				   "Record that with --container ID.",
+	[BLIND_SERVICE_CLIENT] = "is only a client: the work happens elsewhere. Record it there, "
+				 "with -p or --cgroup.",
 };
 
 const char *truncation_key(enum stack_end end)
@@ -55,7 +75,7 @@ static void list_losses(const struct profile *profile, const struct coverage *co
 	if (profile->lost_samples > 0)
 		arrput(*caveats,
 		       xasprintf("%s lost, shown as [lost] (%s). The threads' totals are still "
-				 "exact. A lower record -F loses fewer.",
+				 "exact. A larger --buffer or a lower -F loses fewer.",
 				 figure_count(ceil(profile->lost_samples), "sample was",
 					      "samples were")
 					 .text,
@@ -71,25 +91,48 @@ static void list_losses(const struct profile *profile, const struct coverage *co
 				 figure_time(profile->unchecked_ns).text));
 }
 
-static void list_coverage(const struct coverage *coverage, char ***caveats)
+static void list_coverage(const struct coverage *coverage, bool always, char ***caveats)
 {
 	double whole_ns = coverage->end_ns[STACK_WHOLE];
-	if (whole_ns >= NEARLY_ALL * coverage->expected_ns)
+	/* Idle threads can hide that most of the work has no stack. */
+	bool is_short = whole_ns < NEARLY_ALL * coverage->expected_ns ||
+			coverage->truncated_running_ns > (1 - NEARLY_ALL) * coverage->running_ns;
+	if (coverage->expected_ns <= 0 || !(always || is_short))
 		return;
 	struct figure whole = figure_percent(whole_ns, coverage->expected_ns);
 	double lost_ns = coverage->gap_ns[GAP_LOST], unsampled_ns = coverage->gap_ns[GAP_UNSAMPLED];
 	if (coverage->truncated_ns > MAX(lost_ns, unsampled_ns))
 		arrput(*caveats,
-		       xasprintf("%s of the time has a whole stack. Stacks are [truncated] mainly "
-				 "because %s.",
-				 whole.text, truncations[coverage->main_reason].explanation));
-	else if (unsampled_ns > lost_ns)
+		       xasprintf(
+			       "%s of the time has a whole stack. Stacks are [truncated], in %s of "
+			       "the running time, mainly because %s.",
+			       whole.text,
+			       figure_percent(coverage->truncated_running_ns, coverage->running_ns)
+				       .text,
+			       truncations[coverage->main_reason].explanation));
+	else if (is_short && unsampled_ns > lost_ns)
 		arrput(*caveats,
 		       xasprintf("%s of the time has a whole stack. No sample fell in the "
 				 "[unsampled] part: record for longer, or with a higher -F.",
 				 whole.text));
 	else
 		arrput(*caveats, xasprintf("%s of the time has a whole stack.", whole.text));
+}
+
+static void list_blind_spots(const struct profile *profile, char ***caveats)
+{
+	const struct dictionary *dictionary = profile->dictionary;
+	process_id culprits[BLIND_COUNT];
+	find_blind_spots(profile, culprits);
+	for (int spot = 0; spot < BLIND_COUNT; spot++) {
+		if (!culprits[spot])
+			continue;
+		string_id path = dictionary->processes[culprits[spot]].executable;
+		AUTO_FREE char *program =
+			text_printable(basename(dictionary_text(dictionary, path)));
+		arrput(*caveats,
+		       xasprintf("%s %s", path ? program : "A program", blind_spots[spot]));
+	}
 }
 
 static void list_conditions(const struct recording *recording, char ***caveats)
@@ -107,12 +150,13 @@ static void list_conditions(const struct recording *recording, char ***caveats)
 		arrput(*caveats, xstrdup(dictionary_text(&recording->dictionary, *note)));
 }
 
-void print_caveats(const struct screen *screen, const struct profile *profile)
+void print_caveats(const struct screen *screen, const struct profile *profile, bool with_coverage)
 {
 	AUTO_ARRAY char **caveats = NULL;
 	struct coverage coverage = profile_coverage(profile);
 	list_losses(profile, &coverage, &caveats);
-	list_coverage(&coverage, &caveats);
+	list_coverage(&coverage, with_coverage, &caveats);
+	list_blind_spots(profile, &caveats);
 	list_conditions(profile->recording, &caveats);
 	if (caveats)
 		fputc('\n', screen->out);

@@ -9,5 +9,8 @@ char *describe_incomplete(const struct recording *recording);
 /* The JSON key for a reason that a stack is truncated. */
 const char *truncation_key(enum stack_end end);
 
-/* An empty line and a sentence for each caveat; nothing if there is none. */
-void print_caveats(const struct screen *screen, const struct profile *profile);
+/*
+ * An empty line and a sentence for each caveat; nothing if there is none. `with_coverage` gives the
+ * share of whole stacks even when it is no cause for concern.
+ */
+void print_caveats(const struct screen *screen, const struct profile *profile, bool with_coverage);

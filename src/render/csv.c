@@ -14,9 +14,12 @@ static const struct sheet {
 	const char *separator; /* between the items of a list */
 } sheets[REPORT_KEY_COUNT] = {
 	[REPORT_BY_THREAD] = { json_threads,
-			       "pid,tid,name,wall_s," STATE_KEYS ",switches,preemptions", "" },
+			       "pid,tid,name,wall_s," STATE_KEYS
+			       ",switches,preemptions,ns_pid,ns_tid",
+			       "" },
 	[REPORT_BY_PROCESS] = { json_processes,
-				"pid,ppid,argv,start_s,end_s,threads,wall_s," STATE_KEYS, " " },
+				"pid,ppid,argv,start_s,end_s,threads,wall_s," STATE_KEYS ",ns_pid",
+				" " },
 	[REPORT_BY_FUNCTION] = { json_functions, "name,self_s,total_s," STATE_KEYS, "" },
 	[REPORT_BY_STACK] = { json_paths,
 			      "state,kind,threads,seconds,count,estimated,function,file,line,stack",

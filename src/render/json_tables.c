@@ -60,6 +60,11 @@ static json_t *text_or_null(const struct json_tables *tables, string_id id)
 	return id ? json_text(dictionary_text(tables->profile->dictionary, id)) : json_null();
 }
 
+static json_t *id_or_null(uint32_t id)
+{
+	return id ? json_integer(id) : json_null();
+}
+
 static json_t *name_of(struct json_tables *tables, function_id function)
 {
 	if (!function)
@@ -119,6 +124,10 @@ json_t *json_threads(struct json_tables *tables)
 	for (size_t i = 0; i < MIN(arrlenu(threads), tables->limit); i++) {
 		json_t *row = append_row(table);
 		set_thread(tables, row, "name", threads[i].id);
+		set(row, "ns_pid",
+		    id_or_null(thread_process(tables->profile, threads[i].id)->ns_pid));
+		set(row, "ns_tid",
+		    id_or_null(tables->profile->dictionary->threads[threads[i].id].ns_tid));
 		set_times(row, "wall_s", &threads[i].times);
 		set(row, "switches", json_count(threads[i].switches));
 		set(row, "preemptions", json_count(threads[i].preemptions));
@@ -137,7 +146,7 @@ json_t *json_processes(struct json_tables *tables)
 		const struct process *process = &dictionary->processes[rows[i].id];
 		json_t *row = append_row(table);
 		set(row, "pid", json_integer(process->pid));
-		set(row, "ns_pid", process->ns_pid ? json_integer(process->ns_pid) : json_null());
+		set(row, "ns_pid", id_or_null(process->ns_pid));
 		set(row, "ppid", json_integer(process->ppid));
 		set(row, "executable", text_or_null(tables, process->executable));
 		set(row, "argv", json_words(dictionary, process->argv));

@@ -188,7 +188,7 @@ void render_summary(const struct screen *screen, const struct profile *profile, 
 	for (size_t i = 0; i < digest.telling; i++)
 		print_group(screen, profile, &digest.groups[i],
 			    rows_for_groups[MIN(digest.telling, COUNT_OF(rows_for_groups) - 1)]);
-	print_caveats(screen, profile);
+	print_caveats(screen, profile, false);
 	if (!profile->threads)
 		return;
 	fputc('\n', screen->out);

@@ -55,6 +55,15 @@ static void add_wall_cells(const struct page *page, struct grid *grid, const str
 	{ "RUNNING", COLUMN_NUMBER }, { "RUNNABLE", COLUMN_NUMBER }, { "BLOCKED", COLUMN_NUMBER }
 /* clang-format on */
 
+/* With the id that its container knows it by, if that is another. */
+static void add_id_cell(struct grid *grid, uint32_t id, uint32_t in_namespace)
+{
+	if (in_namespace && in_namespace != id)
+		grid_add_cell(grid, INK_FAINT, "%u (%u)", id, in_namespace);
+	else
+		grid_add_cell(grid, INK_FAINT, "%u", id);
+}
+
 static void print_threads(const struct page *page)
 {
 	const struct profile *profile = page->profile;
@@ -66,7 +75,8 @@ static void print_threads(const struct page *page)
 	for (size_t i = 0; i < MIN(arrlenu(profile->threads), page->limit); i++) {
 		const struct thread_profile *thread = &profile->threads[i];
 		grid_add_row(&grid);
-		grid_add_cell(&grid, INK_FAINT, "%u", profile->dictionary->threads[thread->id].tid);
+		const struct thread *entry = &profile->dictionary->threads[thread->id];
+		add_id_cell(&grid, entry->tid, entry->ns_tid);
 		add_wall_cells(page, &grid, &thread->times);
 		grid_add_cell(&grid, INK_PLAIN, "%.0f", thread->switches);
 		grid_add_cell(&grid, INK_PLAIN, "%s", thread_name(profile, thread->id));
@@ -85,7 +95,8 @@ static void print_processes(const struct page *page)
 	for (size_t i = 0; i < MIN(arrlenu(rows), page->limit); i++) {
 		AUTO_FREE char *label = process_label(dictionary, rows[i].id);
 		grid_add_row(&grid);
-		grid_add_cell(&grid, INK_FAINT, "%u", dictionary->processes[rows[i].id].pid);
+		const struct process *process = &dictionary->processes[rows[i].id];
+		add_id_cell(&grid, process->pid, process->ns_pid);
 		add_wall_cells(page, &grid, &rows[i].times);
 		grid_add_cell(&grid, INK_PLAIN, "%s", label);
 	}
@@ -253,5 +264,5 @@ void render_text(const struct screen *screen, const struct profile *profile, enu
 				 figure_time(page.whole_ns).text, states);
 		printers[key](&page);
 	}
-	print_caveats(screen, profile);
+	print_caveats(screen, profile, true);
 }

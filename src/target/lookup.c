@@ -1,12 +1,7 @@
 #include "target/lookup.h"
 
-#include <errno.h>
 #include <limits.h>
-#include <linux/magic.h>
-#include <mntent.h>
 #include <string.h>
-#include <sys/stat.h>
-#include <sys/vfs.h>
 
 #include "base/containers.h"
 #include "target/proc.h"
@@ -53,39 +48,5 @@ struct error *find_processes(const char *pid_or_name, pid_t **pids)
 	if (has_exited(&status))
 		return error_new("process %s has exited, and is a zombie", pid_or_name);
 	arrput(*pids, status.pid);
-	return NULL;
-}
-
-static char *find_cgroup_mount(void)
-{
-	AUTO_FCLOSE FILE *mounts = setmntent("/proc/self/mounts", "re");
-	for (struct mntent *mount; mounts && (mount = getmntent(mounts));)
-		if (strcmp(mount->mnt_type, "cgroup2") == 0)
-			return xstrdup(mount->mnt_dir);
-	return NULL;
-}
-
-static long file_system_type(const char *path)
-{
-	struct statfs file_system;
-	return statfs(path, &file_system) == 0 ? file_system.f_type : 0;
-}
-
-struct error *find_cgroup(const char *path, uint64_t *id)
-{
-	AUTO_FREE char *mount = find_cgroup_mount();
-	if (!mount)
-		return error_new("cgroup v2 is not mounted");
-	long type = file_system_type(path);
-	if (type == CGROUP_SUPER_MAGIC)
-		return error_new("%s is a cgroup of version 1\nName one under %s.", path, mount);
-	AUTO_FREE char *folder =
-		type == CGROUP2_SUPER_MAGIC ? xstrdup(path) : xasprintf("%s/%s", mount, path);
-
-	struct stat status;
-	if (stat(folder, &status) < 0 || !S_ISDIR(status.st_mode) ||
-	    file_system_type(folder) != CGROUP2_SUPER_MAGIC)
-		return error_new("no such cgroup: %s", path);
-	*id = status.st_ino;
 	return NULL;
 }

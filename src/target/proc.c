@@ -8,6 +8,15 @@
 
 #include "base/containers.h"
 
+struct error *proc_check_namespace(void)
+{
+	char self[16] = "";
+	if (readlink("/proc/self", self, sizeof self - 1) > 0 && strtol(self, NULL, 10) == getpid())
+		return NULL;
+	return error_new("/proc is not that of dwell's pid namespace\n"
+			 "Mount it, as 'unshare --mount-proc' does.");
+}
+
 char *proc_read(pid_t pid, const char *name, size_t most, size_t *size)
 {
 	AUTO_FREE char *path = xasprintf("/proc/%d/%s", pid, name);

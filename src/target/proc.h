@@ -7,6 +7,9 @@
 #include "base/error.h"
 #include "base/stack_copy.h"
 
+/* Fails unless /proc shows pids as dwell itself sees them. */
+MUST_CHECK struct error *proc_check_namespace(void);
+
 /* Up to `most` bytes of /proc/PID/NAME, with a NUL after them; or NULL. `size` may be NULL. */
 char *proc_read(pid_t pid, const char *name, size_t most, size_t *size);
 /* Where /proc/PID/NAME points, or NULL. */

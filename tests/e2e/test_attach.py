@@ -75,6 +75,7 @@ def test_targets_that_are_not_there(dwell, spawn):
     for args, message in [(("-p", 99999999), "no such process: 99999999"),
                           (("-p", "no-such-name"), "no process is named 'no-such-name'"),
                           (("-p", zombie.pid), "zombie"),
+                          (("--container", "0123abc"), "no running container"),
                           (("--cgroup", "/no/such"), "cgroup")]:
         assert message in dwell.record(*args, status=125).stderr
     assert not list(dwell.folder.iterdir())

@@ -18,6 +18,13 @@ echo $! >$group/inner/cgroup.procs
 sleep 600 &
 dwell record -o all.rec --all -- crowd 1 2
 dwell record -o cgroup.rec --cgroup service -- sh -c "echo \\$\\$ >$group/cgroup.procs; crowd 1 2"
+
+id=$(echo container | sha256sum | cut -c1-64)
+mkdir -p $group/../machine.slice/libpod-$id.scope $group/../machine.slice/libpod-conmon-$id.scope
+sh -c "echo \\$\\$ >$group/../machine.slice/libpod-$id.scope/cgroup.procs
+       exec unshare -fpm parked 4" >contained.out &
+until [ -s contained.out ]; do sleep 0.1; done
+dwell record -o container.rec --container $(echo $id | cut -c1-12) -d 0.5
 """
 
 
@@ -38,7 +45,7 @@ def test_a_command(guest):
 def test_the_system_call_hook(guest):
     rows = guest.folded("--kind", "sleep", "--thread", "mixed", "sys_exit.rec")
     assert seconds_in(rows, "nap") == pytest.approx(sum(row[2] for row in rows))
-    assert seconds_in(rows, "do_nanosleep_[k]") > 0
+    assert seconds_in(rows, "hrtimer_nanosleep_[k]") > 0
 
 
 def test_the_whole_machine(guest):
@@ -54,3 +61,10 @@ def test_a_cgroup(guest):
                                                                          "grinder"}
     assert total(report, "wall_s", "grinder") >= 2
     assert seconds_in(guest.folded("cgroup.rec"), "await_job") >= 2
+
+
+def test_a_container(guest):
+    report = guest.report("container.rec")
+    assert sorted(thread["name"] for thread in report["threads"]) == ["parked"] * 5 + ["unshare"]
+    assert 1 in {process["ns_pid"] for process in report["processes"]}
+    assert seconds_in(guest.folded("container.rec"), "await_job") > 0.3

@@ -1,21 +1,39 @@
 """Programs that we did not write, as Debian ships them."""
+import shutil
+
 import pytest
 
-from harness import ROOT, seconds_in, total, wait_until
+from harness import ROOT, seconds_in, total
+from real_programs import COMMANDS, SERVERS, record_program, whole_share
 
 pytestmark = pytest.mark.root
 
 
-def test_redis_under_load(dwell, spawn):
-    server = spawn("redis-server", "--port", 0, "--unixsocket", "socket", "--save", "")
-    wait_until(lambda: "PONG" in spawn("redis-cli", "-s", "socket", "ping").stdout.read(),
-               "Redis answers")
-    result = dwell.record("-p", server.pid, "--", "redis-benchmark", "-s", "socket", "-t", "set",
-                          "-n", 100000, "-q")
-    rows = dwell.folded("--thread", server.pid)
+@pytest.mark.slow
+@pytest.mark.parametrize("name", [*SERVERS, *COMMANDS])
+def test_nearly_all_time_has_a_whole_stack(dwell, name):
+    record_program(dwell, name)
+    assert whole_share(dwell.report()) >= 0.97
+    assert "of the time has a whole stack" in dwell.run("report").stdout
+
+
+def test_redis_under_load(dwell):
+    summary = record_program(dwell, "redis").stderr
+    rows = dwell.folded("--thread", "redis-server")
     assert seconds_in(rows, "aeMain") > 0.97 * sum(seconds for _, _, seconds in rows)
-    assert seconds_in(rows, "setCommand") > 0
-    assert "futex" not in result.stderr and "[k]" not in result.stderr
+    assert seconds_in(rows, "processCommand") > 0
+    assert "futex" not in summary and "[k]" not in summary
+
+
+@pytest.mark.parametrize("name, hint", [("python3", "-X perf"), ("node", "--perf-basic-prof")])
+def test_the_summary_says_what_a_runtime_hides(dwell, name, hint):
+    assert hint in " ".join(record_program(dwell, name).stderr.split())
+
+
+def test_a_client_gets_a_warning(dwell):
+    client = shutil.copy("/bin/sleep", dwell.folder / "docker")
+    assert "--container ID" in " ".join(dwell.record(client, 0.1).stderr.split())
+    assert "client" not in dwell.record("sleep", 0.1).stderr
 
 
 def test_python(dwell):

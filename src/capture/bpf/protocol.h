@@ -31,7 +31,8 @@ enum sweep {
 /* How busy the watched threads were during about a second. */
 struct epoch {
 	uint64_t number;
-	uint64_t threads, main_threads, running_ns;
+	int64_t threads, main_threads; /* a race can leave them a little off, even below zero */
+	uint64_t running_ns;
 };
 
 struct shared {

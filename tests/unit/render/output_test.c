@@ -57,9 +57,9 @@ TEST(csv_quotes_and_keeps_formulas_as_text)
 	struct profile *profile = small(&scene, "=SUM(1,\"2\")", "work");
 	AUTO_FREE char *text = CAPTURE(render_csv(screen.out, profile, REPORT_BY_THREAD, 9));
 	assert_string_equal(text, "pid,tid,name,wall_s,running_s,runnable_s,blocked_s,estimated,"
-				  "switches,preemptions\r\n"
+				  "switches,preemptions,ns_pid,ns_tid\r\n"
 				  "1,1,\"'=SUM(1,\"\"2\"\")\",0.100000000,0.020000000,0.005000000,"
-				  "0.075000000,false,0,0"
+				  "0.075000000,false,0,0,,"
 				  "\r\n");
 }
 

@@ -27,6 +27,17 @@ INLINE void join_epoch(struct account *account, uint64_t number)
 		__sync_fetch_and_add(&epoch->main_threads, 1);
 }
 
+/* A thousand commands that run one after another need the budget of one thread. */
+INLINE void leave_epoch(const struct account *account)
+{
+	struct epoch *epoch = &shared.epochs[account->epoch & 1];
+	if (epoch->number != account->epoch)
+		return;
+	__sync_fetch_and_sub(&epoch->threads, 1);
+	if (account->id.tid == account->id.pid)
+		__sync_fetch_and_sub(&epoch->main_threads, 1);
+}
+
 INLINE uint64_t larger(uint64_t a, uint64_t b)
 {
 	return a > b ? a : b;
@@ -45,8 +56,10 @@ __attribute__((noinline)) int threshold_us(uint64_t number, uint64_t running_ns,
 		const struct epoch *epoch = &shared.epochs[i];
 		if (epoch->number + 1 < number)
 			continue;
-		load.threads = larger(load.threads, epoch->threads);
-		load.main_threads = larger(load.main_threads, epoch->main_threads);
+		if (epoch->threads > load.threads)
+			load.threads = epoch->threads;
+		if (epoch->main_threads > load.main_threads)
+			load.main_threads = epoch->main_threads;
 		load.running_ns = larger(load.running_ns, epoch->running_ns);
 	}
 	const uint64_t pool_millihertz = POOL_HZ * 1000ULL;

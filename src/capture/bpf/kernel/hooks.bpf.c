@@ -14,6 +14,7 @@ INLINE void switch_out(struct task_struct *task, struct account *account, bool p
 	account->totals.switches++;
 	if (kernel_state & TASK_DEAD) {
 		change_state(account, STATE_RUNNING, STATE_GONE, now);
+		leave_epoch(account);
 		report_thread(task, account, now, true);
 	} else if (kernel_state) {
 		account->kernel_state = kernel_state;
@@ -198,6 +199,13 @@ int on_exec(uint64_t *context)
 	if (account) {
 		account->mm = (uint64_t)BPF_CORE_READ(task, mm);
 		account->stack_cost = 0;
+		if (account->id.tid != account->id.pid) {
+			/* The kernel has ended the main thread, and put this one in its place. */
+			account->id.tid = account->id.pid;
+			account->id.ns_tid = account->id.ns_pid;
+			account->id.start_ns = account->id.process_start_ns;
+			report_thread(task, account, bpf_ktime_get_ns(), false);
+		}
 		emit_exec(task, account);
 	}
 	return 0;
