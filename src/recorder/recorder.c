@@ -242,7 +242,8 @@ struct error *recorder_finish(struct recorder *recorder, const struct closing *c
 	uint64_t give_up_ns = monotonic_ns() + LAST_SWITCH_WAIT_NS;
 	while (hmlen(recorder->threads.by_key) && monotonic_ns() < give_up_ns)
 		serve(recorder, -1, NS_PER_MS);
-	write_checkpoint(recorder, end_ns, hmlen(recorder->threads.by_key));
+	write_checkpoint(recorder, MAX(end_ns, recorder->threads.last_exit_ns),
+			 hmlen(recorder->threads.by_key));
 	TRY(writer_flush(writer));
 
 	symbolizer_pump(recorder->symbolizer);

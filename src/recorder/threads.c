@@ -110,6 +110,8 @@ void threads_report(struct threads *threads, const struct thread_report *report)
 	}
 	name_thread(threads->journal, thread, report);
 	write_span(threads, thread, report);
+	if (report->state == STATE_GONE)
+		threads->last_exit_ns = MAX(threads->last_exit_ns, thread->until_ns);
 	if (report->is_last) {
 		processes_leave(threads->processes, thread->process);
 		(void)hmdel(threads->by_key, report->id.key);

@@ -20,6 +20,7 @@ struct threads {
 	struct processes *processes;
 	struct watched_thread *by_key; /* stb_ds map */
 	uint64_t lost_samples;
+	uint64_t last_exit_ns;
 };
 
 void threads_deinit(struct threads *threads);

@@ -59,7 +59,7 @@ TEST(csv_quotes_and_keeps_formulas_as_text)
 	assert_string_equal(text, "pid,tid,name,wall_s,running_s,runnable_s,blocked_s,estimated,"
 				  "switches,preemptions,ns_pid,ns_tid\r\n"
 				  "1,1,\"'=SUM(1,\"\"2\"\")\",0.100000000,0.020000000,0.005000000,"
-				  "0.075000000,false,0,0,,"
+				  "0.075000000,false,0,0,1001,"
 				  "\r\n");
 }
 
