@@ -26,7 +26,10 @@ struct stack_copy {
 	uint64_t time_ns; /* when it was taken, on CLOCK_MONOTONIC */
 	uint64_t registers[REGISTER_COUNT];
 	uint32_t known_registers; /* a bit for each; 0 when there is no user stack */
-	/* From the red zone upwards; then, on a signal stack, the stack that was interrupted. */
+	/*
+	 * From the red zone upwards. Then, on a signal stack, the stack that was interrupted; or
+	 * else perhaps the code at pc, which may be in no file.
+	 */
 	struct stack_segment segments[2];
 	uint64_t initial_sp; /* the process's sp when its program started, or 0 */
 	bool cut_at_limit;   /* the stack goes on above what was copied */

@@ -1,3 +1,4 @@
 pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw libelf)
 find_library(LIBIBERTY iberty REQUIRED)
-dwell_layer(symbols dwell_base PkgConfig::LIBDW ${LIBIBERTY})
+find_library(LIBZYDIS Zydis REQUIRED)
+dwell_layer(symbols dwell_base PkgConfig::LIBDW ${LIBIBERTY} ${LIBZYDIS})

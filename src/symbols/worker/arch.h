@@ -8,6 +8,9 @@
 /* The registers that a call preserves, a bit for each. */
 extern const uint32_t arch_callee_saved;
 
+/* What sp is a multiple of at a call. */
+extern const int arch_call_alignment;
+
 /* Where a frame pointer's record holds these, and where the caller's sp is, from the pointer. */
 extern const struct frame_record {
 	int saved_fp, return_address, caller_sp;
@@ -25,23 +28,22 @@ bool arch_starts_plt_entry(struct code code, uint64_t distance);
 /* The distance to the target if this code is only a jump, else 0. */
 int64_t arch_jump_distance(struct code code);
 
-/* Whether the frame pointer is this function's own, `distance` bytes into it. */
-bool arch_has_frame_pointer(struct code function, uint64_t distance);
-
-struct simple_frame {
-	int size;     /* from sp to the caller's sp, so with the return address */
-	int saved_fp; /* from the caller's sp, or 0 while the register still holds it */
-};
-/* The frame `distance` bytes into a function, if every instruction up to there is understood. */
-bool arch_simple_frame(struct code function, uint64_t distance, struct simple_frame *frame);
+bool arch_follows_system_call(struct code code);
+/* Whether this is the return address of the function that musl starts a thread with. */
+bool arch_is_thread_root(struct code return_address);
+/* Whether this is in the code that a signal handler returns to. */
+bool arch_is_signal_return(struct code code);
+/* There, how far above sp each of the interrupted registers is. */
+extern const int arch_signal_context[REGISTER_COUNT];
 
 /*
- * glibc's clone and clone3 have no CFI around their system call, from which two threads return on
- * different stacks.
+ * The C library's clone and clone3 have no CFI around their system call, from which two threads
+ * return on different stacks.
  */
 enum clone_side {
 	CLONE_NOT_HERE,
 	CLONE_CALLER, /* the return address is at sp */
 	CLONE_NEW_THREAD,
 };
+bool arch_is_in_clone(struct code pc);
 enum clone_side arch_clone_side(struct code pc, const struct stack_copy *stack);

@@ -11,14 +11,13 @@ enum {
 };
 
 const uint32_t arch_callee_saved = REGISTER_BIT(RBX) | REGISTER_BIT(REGISTER_FP) | 0xf << R12;
+const int arch_call_alignment = 16;
+const int arch_signal_context[REGISTER_COUNT] = { 144, 136, 152, 128, 112, 104, 120, 160, 40,
+						  48,  56,  64,	 72,  80,  88,	96,  168 };
 const struct frame_record arch_frame_record = { 0, 8, 16 };
 
 #define ENDBR64 "\xf3\x0f\x1e\xfa"
-#define PUSH_FP "\x55"
-#define POP_FP "\x5d"
-#define SET_FP "\x48\x89\xe5"
-#define LEAVE "\xc9"
-#define RET "\xc3"
+#define SYSCALL "\x0f\x05"
 #define MATCHES(code, distance, literal) matches(code, distance, literal, sizeof(literal) - 1)
 
 static bool matches(struct code code, int64_t distance, const char *bytes, size_t size)
@@ -88,91 +87,50 @@ int64_t arch_jump_distance(struct code code)
 	return (int64_t)jump + 5 + displacement;
 }
 
-bool arch_has_frame_pointer(struct code function, uint64_t distance)
+bool arch_follows_system_call(struct code code)
 {
-	size_t prologue = landing_pad_length(function);
-	bool is_torn_down = MATCHES(function, distance, RET) ||
-			    MATCHES(function, distance - 1, POP_FP) ||
-			    MATCHES(function, distance - 1, LEAVE);
-	return MATCHES(function, prologue, PUSH_FP SET_FP) &&
-	       distance >= prologue + strlen(PUSH_FP SET_FP) && !is_torn_down;
+	return MATCHES(code, -2, SYSCALL);
 }
 
-/* What the C runtime's start-up and exit functions are made of. */
-static const struct instruction {
-	const char *start;
-	size_t length;
-	int pushed_bytes;
-} simple_instructions[] = {
-	{ ENDBR64, 4, 0 },
-	{ PUSH_FP, 1, 8 },
-	{ POP_FP, 1, -8 },
-	{ SET_FP, 3, 0 },
-	{ "\x48\x83\xec\x08", 4, 8 },  /* sub $8,%rsp */
-	{ "\x48\x83\xc4\x08", 4, -8 }, /* add $8,%rsp */
-	{ "\x48\x8b\x05", 7, 0 },      /* mov disp(%rip),%rax */
-	{ "\x48\x8b\x3d", 7, 0 },      /* mov disp(%rip),%rdi */
-	{ "\x48\x8d\x3d", 7, 0 },      /* lea disp(%rip),%rdi */
-	{ "\xc6\x05", 7, 0 },	       /* movb $n,disp(%rip) */
-	{ "\x48\x85\xc0", 3, 0 },      /* test %rax,%rax */
-	{ "\x80\x3d", 7, 0 },	       /* cmpb $n,disp(%rip) */
-	{ "\x48\x83\x3d", 8, 0 },      /* cmpq $n,disp(%rip) */
-	{ "\x74", 2, 0 },	       /* je */
-	{ "\x75", 2, 0 },	       /* jne */
-	{ "\xe8", 5, 0 },	       /* call */
-	{ "\xff\xd0", 2, 0 },	       /* call *%rax */
-};
-
-static const struct instruction *simple_instruction_at(struct code code, uint64_t distance)
+/* xor %ebp,%ebp; pop %rdi; call *%r9 */
+bool arch_is_thread_root(struct code return_address)
 {
-	for (size_t i = 0; i < COUNT_OF(simple_instructions); i++) {
-		const struct instruction *known = &simple_instructions[i];
-		if (matches(code, distance, known->start, strlen(known->start)))
-			return known;
-	}
-	return NULL;
+	return MATCHES(return_address, -6, "\x31\xed\x5f\x41\xff\xd1");
 }
 
-bool arch_simple_frame(struct code function, uint64_t distance, struct simple_frame *frame)
+/* mov $SYS_rt_sigreturn,%rax; syscall */
+bool arch_is_signal_return(struct code code)
 {
-	*frame = (struct simple_frame){ .size = sizeof(uint64_t) };
-	uint64_t at = 0;
-	while (at < distance) {
-		const struct instruction *instruction = simple_instruction_at(function, at);
-		if (!instruction || (MATCHES(function, at, SET_FP) && !frame->saved_fp))
-			return false;
-		if (MATCHES(function, at, POP_FP)) {
-			if (frame->saved_fp != -frame->size)
-				return false;
-			frame->saved_fp = 0;
-		}
-		frame->size += instruction->pushed_bytes;
-		if (MATCHES(function, at, PUSH_FP) && !frame->saved_fp)
-			frame->saved_fp = -frame->size;
-		at += instruction->length;
-	}
-	return at == distance && frame->size > 0;
+	static const int distances[] = { 0, -7, -9 };
+	for (size_t i = 0; i < COUNT_OF(distances); i++)
+		if (MATCHES(code, distances[i], "\x48\xc7\xc0\x0f\0\0\0" SYSCALL))
+			return true;
+	return false;
 }
 
-/* syscall; test %rax,%rax; jl error; je child; ret */
 static bool is_clone_call(struct code code, int distance)
 {
-	return MATCHES(code, distance, "\x0f\x05\x48\x85\xc0\x7c") &&
-	       MATCHES(code, distance + 7, "\x74\x01\xc3");
+	/* glibc: test %rax,%rax; jl error; je child; ret */
+	if (MATCHES(code, distance, SYSCALL "\x48\x85\xc0\x7c"))
+		return MATCHES(code, distance + 7, "\x74\x01\xc3");
+	/* musl: test %eax,%eax; jne parent; xor %ebp,%ebp */
+	return MATCHES(code, distance, SYSCALL "\x85\xc0\x75") &&
+	       MATCHES(code, distance + 6, "\x31\xed");
+}
+
+bool arch_is_in_clone(struct code pc)
+{
+	for (int distance = -9; distance <= 0; distance++)
+		if (is_clone_call(pc, distance))
+			return true;
+	return false;
 }
 
 enum clone_side arch_clone_side(struct code pc, const struct stack_copy *stack)
 {
-	if (is_clone_call(pc, 0))
-		return CLONE_CALLER;
-	for (int distance = -9; distance < 0; distance++) {
-		if (!is_clone_call(pc, distance))
-			continue;
-		/* An engine with no rax sees only blocked threads, and a new one has not blocked.
-		 */
-		bool returned_zero =
-			stack->known_registers & REGISTER_BIT(RAX) && !stack->registers[RAX];
-		return returned_zero ? CLONE_NEW_THREAD : CLONE_CALLER;
-	}
-	return CLONE_NOT_HERE;
+	if (!arch_is_in_clone(pc))
+		return CLONE_NOT_HERE;
+	/* An engine with no rax sees only blocked threads, and a new one has not blocked. */
+	bool returned_zero = stack->known_registers & REGISTER_BIT(RAX) && !stack->registers[RAX];
+	return returned_zero && !is_clone_call(pc, 0) ? CLONE_NEW_THREAD : CLONE_CALLER;
 }

@@ -26,6 +26,11 @@ static inline bool read_register(struct frame_state *state, uint64_t number, uin
 	return true;
 }
 
+static inline bool segment_holds(const struct stack_segment *segment, uint64_t address)
+{
+	return address - segment->address < segment->size;
+}
+
 static inline bool read_stack(struct frame_state *state, uint64_t address, uint64_t *value)
 {
 	const struct stack_segment *segments = state->stack->segments;
@@ -36,7 +41,9 @@ static inline bool read_stack(struct frame_state *state, uint64_t address, uint6
 			return true;
 		}
 	}
-	const struct stack_segment *outer = &segments[segments[1].size != 0];
+	bool has_two_stacks = segments[1].size &&
+			      !segment_holds(&segments[1], state->stack->registers[REGISTER_PC]);
+	const struct stack_segment *outer = &segments[has_two_stacks];
 	bool over_limit = state->stack->cut_at_limit && address >= outer->address;
 	return fail_with(state, over_limit ? STACK_OVER_LIMIT : STACK_UNREADABLE);
 }

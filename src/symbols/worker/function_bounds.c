@@ -4,9 +4,11 @@
 
 #include "base/bytes.h"
 #include "base/containers.h"
+#include "symbols/worker/machine.h"
 
 enum {
-	STARTUP_REACH_BYTES = 56
+	STARTUP_REACH_BYTES = 56,
+	MAX_SWEPT_BYTES = 4 << 20,
 };
 
 /* libdw does not decode an entry's range. Compilers write it in 32 bits, relative to itself. */
@@ -27,6 +29,24 @@ struct range *functions_of_eh_frame(const struct elf_file *file)
 		uint32_t size = read_u32(&reader);
 		if (size && size <= INT32_MAX)
 			arrput(functions, ((struct range){ start, start + size, 0 }));
+	}
+	ranges_sort(functions);
+	return functions;
+}
+
+struct range *referenced_functions(const struct elf_file *file)
+{
+	GElf_Shdr text;
+	if (!elf_file_section(file, ".text", &text) || text.sh_size > MAX_SWEPT_BYTES)
+		return NULL;
+	struct code code = elf_file_code(file, text.sh_offset);
+	code.after = MIN(code.after, text.sh_size);
+	AUTO_ARRAY int64_t *references = machine_references(code);
+	struct range *functions = NULL;
+	array_each(position, references) {
+		uint64_t start = text.sh_addr + *position;
+		if ((uint64_t)*position < code.after)
+			arrput(functions, ((struct range){ start, start, 0 }));
 	}
 	ranges_sort(functions);
 	return functions;

@@ -6,16 +6,18 @@
 #include "base/containers.h"
 #include "symbols/worker/arch.h"
 #include "symbols/worker/binary.h"
+#include "symbols/worker/deduce.h"
 
 void rule_cache_deinit(struct rule_cache *cache)
 {
-	map_each(entry, cache->by_offset) {
+	map_each(entry, cache->by_place) {
 		for (int i = 0; i < entry->value->saved_count; i++)
 			arrfree(entry->value->saved[i].location);
 		arrfree(entry->value->cfa_expression);
 		free(entry->value);
 	}
-	hmfree(cache->by_offset);
+	hmfree(cache->by_place);
+	arrfree(cache->likely_entries);
 	free(cache->recent);
 }
 
@@ -82,54 +84,10 @@ static void translate(Dwarf_Frame *frame, struct rule *rule)
 		translate_register(frame, number, rule);
 }
 
-static void describe_simple_frame(const struct simple_frame *frame, struct rule *rule)
-{
-	rule->kind = RULE_STEP;
-	rule->cfa_register = REGISTER_SP;
-	rule->cfa_offset = frame->size;
-	rule->kept_registers = arch_callee_saved;
-	rule->saved[rule->saved_count++] =
-		(struct saved_register){ REGISTER_PC, -(int)sizeof(uint64_t), NULL };
-	if (frame->saved_fp)
-		rule->saved[rule->saved_count++] =
-			(struct saved_register){ REGISTER_FP, frame->saved_fp, NULL };
-}
-
-/* lld writes no CFI for the PLT, and nor does any linker in a static program. */
-static bool starts_plt_entry(const struct elf_file *file, uint64_t address, uint64_t file_offset)
-{
-	static const char *const tables[] = { ".plt", ".iplt" };
-	for (size_t i = 0; i < COUNT_OF(tables); i++) {
-		GElf_Shdr table;
-		if (elf_file_section(file, tables[i], &table) &&
-		    address - table.sh_addr < table.sh_size)
-			return arch_starts_plt_entry(elf_file_code(file, file_offset),
-						     address - table.sh_addr);
-	}
-	return false;
-}
-
-/* Without CFI, only what the function's own instructions prove. */
-static void deduce(struct binary *binary, uint64_t address, struct rule *rule)
-{
-	uint64_t start = address;
-	if (!starts_plt_entry(&binary->file, address, rule->file_offset) &&
-	    !binary_entry_point(binary, address, &start))
-		return;
-	uint64_t distance = address - start;
-	struct code function = elf_file_code(&binary->file, rule->file_offset - distance);
-	struct simple_frame frame;
-	if (arch_simple_frame(function, distance, &frame) ||
-	    (rule->ends_call && arch_simple_frame(function, distance + 1, &frame)))
-		describe_simple_frame(&frame, rule);
-	else if (arch_has_frame_pointer(function, distance))
-		rule->kind = RULE_FRAME_POINTER;
-}
-
 static void work_out(struct binary *binary, struct rule *rule)
 {
-	uint64_t address;
-	if (!elf_file_address(&binary->file, rule->file_offset, &address)) {
+	uint64_t address, offset = place_offset(rule->place);
+	if (!elf_file_address(&binary->file, offset, &address)) {
 		rule->why_none = STACK_NO_BINARY;
 		return;
 	}
@@ -137,21 +95,23 @@ static void work_out(struct binary *binary, struct rule *rule)
 		rule->why_none = STACK_FOREIGN_ABI;
 		return;
 	}
-	struct code next = elf_file_code(&binary->file, rule->file_offset + 1);
+	struct code next = elf_file_code(&binary->file, offset + 1);
 	rule->ends_call = arch_follows_call(next);
 	rule->is_coroutine_root = !rule->ends_call && arch_is_coroutine_root(next);
 	rule->why_none = STACK_NO_UNWIND_INFO;
+	if (!arch_is_signal_return(next) && deduce_from_go_table(&binary->file, address, rule))
+		return;
 	AUTO_FREE Dwarf_Frame *frame = binary_cfi(binary, address);
 	if (frame)
 		translate(frame, rule);
 	else
-		deduce(binary, address, rule);
+		deduce_from_instructions(binary, address, rule);
 }
 
-static struct rule *create_rule(struct binary *binary, uint64_t file_offset)
+static struct rule *create_rule(struct binary *binary, uint64_t place)
 {
 	struct rule *rule = xcalloc(1, sizeof *rule + REGISTER_COUNT * sizeof *rule->saved);
-	rule->file_offset = file_offset;
+	rule->place = place;
 	rule->kind = RULE_NONE;
 	binary_enter(binary);
 	work_out(binary, rule);
@@ -159,15 +119,15 @@ static struct rule *create_rule(struct binary *binary, uint64_t file_offset)
 	return xrealloc(rule, sizeof *rule + rule->saved_count * sizeof *rule->saved);
 }
 
-const struct rule *find_rule(struct binary *binary, uint64_t file_offset)
+const struct rule *find_rule(struct binary *binary, uint64_t place)
 {
 	struct rule_cache *cache = &binary->rules;
-	struct rule *rule = hmget(cache->by_offset, file_offset);
+	struct rule *rule = hmget(cache->by_place, place);
 	if (!rule) {
-		rule = create_rule(binary, file_offset);
-		hmput(cache->by_offset, file_offset, rule);
+		rule = create_rule(binary, place);
+		hmput(cache->by_place, place, rule);
 	}
 	if (!cache->recent)
 		cache->recent = xcalloc(RECENT_RULES, sizeof *cache->recent);
-	return cache->recent[recent_rule_slot(file_offset)] = rule;
+	return cache->recent[recent_rule_slot(place)] = rule;
 }

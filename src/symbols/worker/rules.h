@@ -4,6 +4,7 @@
 
 #include "base/stack_copy.h"
 #include "base/stack_end.h"
+#include "symbols/worker/ranges.h"
 
 struct binary;
 
@@ -17,17 +18,30 @@ enum rule_kind {
 /* Where the caller's value of a register is. */
 struct saved_register {
 	uint8_t number;
-	int32_t offset;	    /* from the CFA, if there is no expression */
-	Dwarf_Op *location; /* an array, or NULL */
+	bool is_in_register; /* the one whose number is `offset` */
+	int32_t offset;	     /* from the CFA, if there is no expression */
+	Dwarf_Op *location;  /* an array, or NULL */
 };
 
+/*
+ * A place is the file offset of the instruction that is about to run. With this bit, it is that of
+ * the last byte of the call or system call that is under way.
+ */
+#define PLACE_IS_PAST (UINT64_C(1) << 63)
+
+static inline uint64_t place_offset(uint64_t place)
+{
+	return place & ~PLACE_IS_PAST;
+}
+
 struct rule {
-	uint64_t file_offset;
+	uint64_t place;
 	enum rule_kind kind;
 	enum stack_end why_none;
 	bool is_signal_frame; /* its caller was interrupted, and made no call */
 	bool ends_call;	      /* the next address could be a return address */
 	bool is_coroutine_root;
+	bool is_planted; /* a runtime returns here without having called */
 
 	uint8_t cfa_register, saved_count;
 	int32_t cfa_offset;
@@ -46,23 +60,24 @@ struct rule_cache {
 	struct {
 		uint64_t key;
 		struct rule *value;
-	} * by_offset;
+	} * by_place;
+	struct range *likely_entries;
+	bool has_likely_entries;
 };
 
 void rule_cache_deinit(struct rule_cache *cache);
 
-static inline size_t recent_rule_slot(uint64_t file_offset)
+static inline size_t recent_rule_slot(uint64_t place)
 {
-	return (file_offset ^ file_offset >> 11) % RECENT_RULES;
+	return (place ^ place >> 11) % RECENT_RULES;
 }
 
 /* NULL unless it was used lately. */
-static inline const struct rule *recent_rule(const struct rule_cache *cache, uint64_t file_offset)
+static inline const struct rule *recent_rule(const struct rule_cache *cache, uint64_t place)
 {
-	const struct rule *rule =
-		cache->recent ? cache->recent[recent_rule_slot(file_offset)] : NULL;
-	return rule && rule->file_offset == file_offset ? rule : NULL;
+	const struct rule *rule = cache->recent ? cache->recent[recent_rule_slot(place)] : NULL;
+	return rule && rule->place == place ? rule : NULL;
 }
 
-/* Never NULL. It lasts as long as the binary. In a caller, ask for the call's last byte. */
-const struct rule *find_rule(struct binary *binary, uint64_t file_offset);
+/* Never NULL. It lasts as long as the binary. */
+const struct rule *find_rule(struct binary *binary, uint64_t place);

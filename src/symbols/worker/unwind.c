@@ -2,6 +2,7 @@
 
 #include "base/containers.h"
 #include "symbols/worker/arch.h"
+#include "symbols/worker/deduce.h"
 #include "symbols/worker/expression.h"
 
 #define SP_AND_PC (REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_PC))
@@ -34,9 +35,10 @@ static const struct region *find_region(const struct region *regions, uint64_t a
 	return NULL;
 }
 
-/* Makes the code at `address` the current frame. */
-static inline bool locate(struct walk *walk, uint64_t address)
+/* Makes the code at pc, or the call that ends there, the current frame. */
+static inline bool locate(struct walk *walk, uint64_t pc, bool is_past)
 {
+	uint64_t address = pc - is_past;
 	const struct region *region = walk->region;
 	if (!region || address < region->start || address >= region->end)
 		region = walk->region = find_region(walk->regions, address);
@@ -51,7 +53,8 @@ static inline bool locate(struct walk *walk, uint64_t address)
 		walk->rule = &foreign_code;
 		return false;
 	} else {
-		walk->rule = recent_rule(&binary->rules, offset) ?: find_rule(binary, offset);
+		uint64_t place = offset | (is_past ? PLACE_IS_PAST : 0);
+		walk->rule = recent_rule(&binary->rules, place) ?: find_rule(binary, place);
 	}
 	return true;
 }
@@ -66,6 +69,16 @@ static inline bool find_cfa(struct frame_state *state, const struct rule *rule, 
 	return true;
 }
 
+static inline bool restore(struct frame_state *state, const struct saved_register *saved,
+			   uint64_t cfa, uint64_t *value)
+{
+	if (saved->location)
+		return evaluate_location(state, saved->location, cfa, value);
+	if (saved->is_in_register)
+		return read_register(state, saved->offset, value);
+	return read_stack(state, cfa + saved->offset, value);
+}
+
 static inline bool step_by_rule(struct frame_state *state, const struct rule *rule)
 {
 	uint64_t cfa, values[REGISTER_COUNT];
@@ -78,8 +91,7 @@ static inline bool step_by_rule(struct frame_state *state, const struct rule *ru
 	for (int i = 0; i < rule->saved_count; i++) {
 		const struct saved_register *saved = &rule->saved[i];
 		values[i] = 0;
-		if (saved->location ? evaluate_location(state, saved->location, cfa, &values[i])
-				    : read_stack(state, cfa + saved->offset, &values[i]))
+		if (restore(state, saved, cfa, &values[i]))
 			known |= REGISTER_BIT(saved->number);
 		else
 			known &= ~REGISTER_BIT(saved->number);
@@ -105,6 +117,72 @@ static bool step_by_frame_pointer(struct frame_state *state, enum stack_end why_
 	registers[REGISTER_SP] = fp + arch_frame_record.caller_sp;
 	state->known_registers = SP_AND_PC | REGISTER_BIT(REGISTER_FP);
 	return true;
+}
+
+static bool holds_code_address(struct walk *walk, uint64_t address)
+{
+	uint64_t word;
+	if (!read_stack(&walk->state, address, &word))
+		return false;
+	return find_region(walk->regions, word);
+}
+
+static bool trace_copied_code(const struct frame_state *state, struct traced_frame *frame)
+{
+	const struct stack_segment *code = &state->stack->segments[1];
+	uint64_t pc = state->registers[REGISTER_PC], before = pc - code->address;
+	return segment_holds(code, pc) &&
+	       trace_generated((struct code){ code->bytes + before, before, code->size - before },
+			       frame);
+}
+
+static bool step_by_trace(struct frame_state *state, const struct traced_frame *frame)
+{
+	AUTO_FREE struct rule *rule =
+		xcalloc(1, sizeof *rule + REGISTER_COUNT * sizeof *rule->saved);
+	deduce_from_trace(frame, rule);
+	return step_by_rule(state, rule);
+}
+
+static bool runs_hotspot(const struct region *regions)
+{
+	array_each(region, regions)
+		if (region->binary && strstr(region->binary->path, "/libjvm.so"))
+			return true;
+	return false;
+}
+
+/*
+ * By default, HotSpot's compiled methods save the frame pointer and do not set it, so it leads past
+ * them. What they saved gives them away.
+ */
+static bool frame_pointer_skips_frames(struct walk *walk)
+{
+	const uint64_t *registers = walk->state.registers;
+	uint64_t fp = registers[REGISTER_FP], word;
+	for (uint64_t at = registers[REGISTER_SP]; at < fp && read_stack(&walk->state, at, &word);
+	     at += sizeof word)
+		if (word == fp && holds_code_address(walk, at + arch_frame_record.return_address))
+			return runs_hotspot(walk->regions);
+	return false;
+}
+
+/* Code that was interrupted may not have set up its frame yet, or may have taken it down. */
+static bool step_out_of_generated_code(struct walk *walk)
+{
+	struct frame_state *state = &walk->state;
+	if (!walk->is_caller) {
+		struct traced_frame frame;
+		if (trace_copied_code(state, &frame))
+			return step_by_trace(state, &frame);
+		uint64_t sp = state->registers[REGISTER_SP], top;
+		if (holds_code_address(walk, sp) ||
+		    (read_stack(state, sp, &top) && top == state->registers[REGISTER_FP]))
+			return fail_with(state, STACK_GENERATED_CODE);
+	}
+	if (frame_pointer_skips_frames(walk))
+		return fail_with(state, STACK_GENERATED_CODE);
+	return step_by_frame_pointer(state, STACK_GENERATED_CODE);
 }
 
 static bool step_out_of_clone(struct walk *walk)
@@ -135,7 +213,7 @@ static inline bool step(struct walk *walk, bool is_leaf)
 	if (rule->kind == RULE_STEP)
 		return step_by_rule(state, rule);
 	if (rule->kind == RULE_FRAME_POINTER)
-		return step_by_frame_pointer(state, rule->why_none);
+		return step_out_of_generated_code(walk);
 	if (is_leaf && rule->why_none == STACK_NO_UNWIND_INFO)
 		return step_out_of_clone(walk);
 	return fail_with(state, rule->why_none);
@@ -144,7 +222,7 @@ static inline bool step(struct walk *walk, bool is_leaf)
 static inline bool is_plausible_caller(const struct rule *rule, const struct rule *callee)
 {
 	if (rule->ends_call || rule->is_signal_frame || rule->is_coroutine_root ||
-	    rule == &generated_code)
+	    rule->is_planted || rule == &generated_code)
 		return true;
 	/* There is no code to look at, so it rests on the callee's CFI. */
 	return rule->why_none == STACK_NO_BINARY && callee->kind == RULE_STEP;
@@ -167,7 +245,7 @@ static inline bool move_to_caller(struct walk *walk, bool is_leaf)
 	if (!pc)
 		return fail_with(state, callee->kind == RULE_STEP ? STACK_UNREADABLE : doubt);
 	walk->is_caller = !callee->is_signal_frame;
-	if (!locate(walk, pc - walk->is_caller) ||
+	if (!locate(walk, pc, walk->is_caller) ||
 	    (walk->is_caller && !is_plausible_caller(walk->rule, callee)))
 		return fail_with(state, doubt);
 	return true;
@@ -183,7 +261,7 @@ enum stack_end unwind(const struct region *regions, const struct stack_copy *sta
 			     .regions = regions };
 	memcpy(walk.state.registers, stack->registers, sizeof stack->registers);
 	/* A system call can be the last instruction of its function. */
-	if (!locate(&walk, stack->registers[REGISTER_PC] - stack->in_system_call))
+	if (!locate(&walk, stack->registers[REGISTER_PC], stack->in_system_call))
 		return walk.rule ? walk.rule->why_none : STACK_NO_BINARY;
 
 	for (size_t depth = 0; depth < MAX_USER_FRAMES; depth++) {

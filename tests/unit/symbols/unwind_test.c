@@ -225,12 +225,16 @@ HARNESS_TEST(both_sides_of_clone_are_whole)
 }
 
 void with_frame_pointer(void (*function)(void)), with_nothing(void (*function)(void));
+void with_hidden_sp(void (*function)(void));
 extern const char with_frame_pointer_end[];
 __asm__(".text; .type with_frame_pointer, @function; with_frame_pointer:\n"
 	"push %rbp; mov %rsp, %rbp; call *%rdi; pop %rbp; ret\n"
 	".size with_frame_pointer, . - with_frame_pointer; with_frame_pointer_end:\n"
 	".type with_nothing, @function; with_nothing:\n"
-	"push %rax; call *%rdi; pop %rax; ret; .size with_nothing, . - with_nothing");
+	"push %rax; call *%rdi; pop %rax; ret; .size with_nothing, . - with_nothing\n"
+	".type with_hidden_sp, @function; with_hidden_sp:\n"
+	"mov $8, %eax; sub %rax, %rsp; call *%rdi; mov $8, %eax; add %rax, %rsp; ret\n"
+	".size with_hidden_sp, . - with_hidden_sp");
 
 /* Its valid frame pointer would tempt an unwinder to skip it. */
 NOT_INLINED static void call_through(void (*middle)(void (*)(void)))
@@ -240,7 +244,7 @@ NOT_INLINED static void call_through(void (*middle)(void (*)(void)))
 	STAY_ON_STACK();
 }
 
-HARNESS_TEST(without_cfi_only_a_proven_frame_pointer_is_followed)
+HARNESS_TEST(without_cfi_no_frame_is_skipped)
 {
 	call_through(with_frame_pointer);
 	struct answer answer = ask_captured(h);
@@ -249,8 +253,13 @@ HARNESS_TEST(without_cfi_only_a_proven_frame_pointer_is_followed)
 
 	call_through(with_nothing);
 	answer = ask_captured(h);
+	assert_int_equal(answer.end, STACK_WHOLE);
+	assert_contains(answer.user, ";call_through;with_nothing;capture;");
+
+	call_through(with_hidden_sp);
+	answer = ask_captured(h);
 	assert_int_equal(answer.end, STACK_NO_UNWIND_INFO);
-	assert_string_equal(answer.user, ";with_nothing;capture;capture_stack;");
+	assert_string_equal(answer.user, ";with_hidden_sp;capture;capture_stack;");
 }
 
 __attribute__((no_sanitize("undefined"))) static void call_generated(void (*code)(void (*)(void)))
@@ -295,15 +304,18 @@ HARNESS_TEST(a_plt_entry_is_whole_without_cfi)
 	assert_true(any_answer_has(h, ";call_stepping;plt_entry;"));
 }
 
+void with_alloca(void);
+__asm__(".text; with_alloca: push %rbp; mov %rsp, %rbp; sub %rdi, %rsp; leave; ret");
+
 HARNESS_TEST(a_rule_that_needs_an_unknown_register_says_so)
 {
-	struct answer answer = ask(h, getpid(), stack_at((uint64_t)with_frame_pointer + 6));
+	struct answer answer = ask(h, getpid(), stack_at((uint64_t)with_alloca + 7));
 	assert_int_equal(answer.end, STACK_NO_REGISTER);
 }
 
 HARNESS_TEST(code_with_no_cfi_is_a_root_at_the_initial_sp)
 {
-	struct stack_copy stack = stack_at((uint64_t)with_nothing + 1);
+	struct stack_copy stack = stack_at((uint64_t)with_hidden_sp + 8);
 	assert_int_equal(ask(h, getpid(), stack).end, STACK_NO_UNWIND_INFO);
 	stack.initial_sp = stack.registers[REGISTER_SP];
 	assert_int_equal(ask(h, getpid(), stack).end, STACK_WHOLE);
@@ -321,7 +333,7 @@ int main(int argc, char **argv)
 		harness_test(a_coroutine_has_a_root_of_its_own),
 		harness_test(every_instruction_of_awkward_code_is_whole),
 		harness_test(both_sides_of_clone_are_whole),
-		harness_test(without_cfi_only_a_proven_frame_pointer_is_followed),
+		harness_test(without_cfi_no_frame_is_skipped),
 		harness_test(generated_code_is_left_by_its_frame_pointer),
 		harness_test(simple_code_is_whole_without_cfi),
 		harness_test(a_plt_entry_is_whole_without_cfi),

@@ -78,6 +78,7 @@ INLINE bool emit_stack(void *context, struct task_struct *task, enum vantage van
 		bpf_probe_read_kernel(&sp, sizeof sp, &registers->sp);
 		bpf_probe_read_kernel(&r14, sizeof r14, &registers->r14);
 		find_stack(task, vantage == OF_SLEEPER, sp, r14, &found);
+		add_code(registers, &found);
 	}
 	forget_bounds(&found);
 	uint32_t size =

@@ -4,6 +4,7 @@
 #include "capture/bpf/kernel/user_memory.h"
 
 #define RED_ZONE_BYTES 128
+#define CODE_BYTES 128
 #define USUAL_STACK_BYTES (16 << 10)
 
 struct stack_extents {
@@ -85,6 +86,16 @@ static long try_fpu_state_of_current(uint32_t step, struct signal_search *search
 static long try_fpu_state_of_other(uint32_t step, struct signal_search *search)
 {
 	return try_fpu_state(step, search, search->other);
+}
+
+/* Generated code is in no file, and only its next instructions tell whether it has a frame. */
+INLINE void add_code(const struct saved_registers *registers, struct stack_extents *found)
+{
+	uint64_t pc = 0, system_call = 0;
+	bpf_probe_read_kernel(&pc, sizeof pc, &registers->ip);
+	bpf_probe_read_kernel(&system_call, sizeof system_call, &registers->system_call);
+	if (!found->segments[1].size && (int64_t)system_call < 0)
+		found->segments[1] = whole_pieces(pc, pc + CODE_BYTES);
 }
 
 INLINE void find_stack(struct task_struct *task, bool of_other, uint64_t sp, uint64_t r14,
