@@ -6,6 +6,7 @@
 #include "base/containers.h"
 #include "symbols/worker/arch.h"
 #include "symbols/worker/function_bounds.h"
+#include "symbols/worker/go_table.h"
 
 enum part {
 	PART_HEADERS,
@@ -196,6 +197,11 @@ static const struct symbol_table *symbols(struct binary *binary)
 const char *binary_function(struct binary *binary, uint64_t address, uint64_t *start)
 {
 	const struct elf_symbol *symbol = symbol_table_find(symbols(binary), address);
+	struct go_function go;
+	if (!symbol && go_function_at(&binary->file, address, &go)) {
+		*start = go.start;
+		return go.name;
+	}
 	if (!symbol) {
 		const struct range *function = ranges_find(cfi_functions(binary), address);
 		*start = function ? function->start : address;
