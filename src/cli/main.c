@@ -14,6 +14,7 @@ static const struct command {
 	{ "record", record_main, "Run a command, or attach to a process, and record it" },
 	{ "report", report_main, "Show where the time went" },
 	{ "export", export_main, "Write a recording in another tool's format" },
+	{ "symbolize", symbolize_main, "Fill in names from debug files found later" },
 };
 
 static void print_help(FILE *out)

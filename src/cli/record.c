@@ -12,6 +12,7 @@
 #include "cli/progress.h"
 #include "cli/record_options.h"
 #include "cli/summary.h"
+#include "cli/symbolize.h"
 #include "recording/output_file.h"
 #include "target/cgroup.h"
 #include "target/lookup.h"
@@ -160,6 +161,8 @@ static void name_survivors(const struct survivor *survivors)
 static void conclude(struct run *run, bool is_readable)
 {
 	struct error *error = NULL;
+	if (is_readable && recorder_awaits_jitdumps(run->recorder))
+		name_from_finished_jitdumps(run->options.output_path);
 	if (!run->options.quiet && is_readable)
 		error = print_summary(run->options.output_path, stderr);
 	if (error)

@@ -129,6 +129,7 @@ struct watched_process *processes_join(struct processes *processes,
 			describe_existing(processes, process, &entry);
 		}
 	}
+	symbolizer_identify(processes->symbolizer, pid, thread->ns_pid, thread->process_start_ns);
 	process->id = dictionary_add(&journal->dictionary, TABLE_PROCESS, &entry);
 	process->threads = 1;
 	return process;

@@ -269,3 +269,8 @@ const struct survivor *recorder_survivors(const struct recorder *recorder)
 {
 	return recorder->survivors;
 }
+
+bool recorder_awaits_jitdumps(const struct recorder *recorder)
+{
+	return recorder->samples.awaits_jitdumps;
+}

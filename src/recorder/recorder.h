@@ -41,3 +41,6 @@ struct survivor {
 /* After recorder_finish(): an stb_ds array, which stays the recorder's, of processes still alive.
  */
 const struct survivor *recorder_survivors(const struct recorder *recorder);
+
+/* Whether some generated code has no name yet, and belongs to a process that writes a jitdump. */
+bool recorder_awaits_jitdumps(const struct recorder *recorder);

@@ -18,6 +18,7 @@ struct samples {
 		thread_id key;
 		struct sample by_state[STATE_COUNT];
 	} * open;
+	bool awaits_jitdumps;
 	uint64_t written;
 };
 
@@ -35,3 +36,5 @@ void samples_take_stack(struct samples *samples, const struct named_stack *stack
 
 /* Repeats the thread's open wait in a new chunk. */
 void samples_restate(struct samples *samples, const struct watched_thread *thread);
+
+frame_id add_symbol_frame(struct dictionary *dictionary, const struct symbol *symbol);

@@ -38,10 +38,11 @@ struct frame {
 	module_id module;
 	string_id function, file;
 	uint32_t line;
-	uint32_t type;	/* enum frame_type */
-	uint32_t flags; /* enum frame_flag */
-	uint32_t end;	/* of a marker: enum stack_end */
-	uint32_t zero;	/* fills what would be padding in a key */
+	uint32_t type;	  /* enum frame_type */
+	uint32_t flags;	  /* enum frame_flag */
+	uint32_t end;	  /* of a marker: enum stack_end */
+	uint32_t zero;	  /* fills what would be padding in a key */
+	uint64_t address; /* as linked; in generated code, as run; 0 if not known or not needed */
 };
 
 /* A stack is its leaf and the stack of its callers, whose number is always smaller. */

@@ -21,7 +21,8 @@ const struct schema table_schemas[TABLE_COUNT] = {
 #define RECORD struct frame
 	[TABLE_FRAME] = { 5, FIELDS(STRING(function), REFERENCE(module, TABLE_MODULE),
 				    U64(file_offset), STRING(file), U32(line), U32(flags),
-				    ENUM(type, FRAME_TYPE_COUNT), ENUM(end, STACK_END_COUNT)),
+				    ENUM(type, FRAME_TYPE_COUNT), ENUM(end, STACK_END_COUNT),
+				    U64(address)),
 			  sizeof(RECORD), sizeof(RECORD) },
 #undef RECORD
 #define RECORD struct stack

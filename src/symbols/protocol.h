@@ -8,26 +8,42 @@
 enum request {
 	/* has kallsyms. Descriptors: the activity page, the socket for debug files, kallsyms. */
 	REQUEST_START,
-	/* id, enum module_access, path. A descriptor, if the access is to a file. */
+	/* id, enum module_kind, enum module_access, has a descriptor, path, build id */
 	REQUEST_MODULE,
 	REQUEST_FORGET_MODULE, /* id */
-	/* id, then for each region: start, end, file offset, module id or 0. */
+	/* id, perf map, jitdump (module ids or 0); for each region: start, end, file offset, module
+	 * id or 0. */
 	REQUEST_SPACE,
 	REQUEST_FORGET_SPACE, /* id */
 	REQUEST_STACK,	      /* space id or 0, then what put_stack_copy() writes */
+	REQUEST_PLACE,	      /* space id, file offset, address: in the space's one module */
 };
 
 enum reply {
-	/* number, origin, line, offset, inlined, unnamed, function, file, module path, build id */
+	/* number, origin, line, offset, address, since, inlined, unnamed, function, file, module
+	 * path, build id */
 	REPLY_SYMBOL,
 	/* enum stack_end, user depth, symbol numbers: the user's, then the kernel's */
 	REPLY_STACK,
 	REPLY_NOTE, /* text */
 	/*
-	 * module id, a path below DEBUG_DIRECTORY. The worker then waits on the socket for debug
-	 * files, for an empty message that has a descriptor if there is such a file.
+	 * module id, enum wanted_file, build id, name. The worker then waits on the socket for
+	 * debug files, for an empty message that has a descriptor if there is such a file.
 	 */
-	REPLY_WANT_DEBUG_FILE,
+	REPLY_WANT_FILE,
+};
+
+enum wanted_file {
+	WANT_FIRST_DEBUG_FILE, /* that may have this build id or name */
+	WANT_NEXT_DEBUG_FILE,
+	WANT_MODULE_FILE, /* a perf map or jitdump, which may not have been there before */
+};
+
+enum module_kind {
+	MODULE_MAPPED,
+	MODULE_RECORDED, /* known by its build id; the file at its path may be another */
+	MODULE_PERF_MAP,
+	MODULE_JITDUMP,
 };
 
 /* How far the worker may read a module. Each crash on it takes it one step down. */
@@ -43,6 +59,8 @@ struct worker_activity {
 };
 
 #define DEBUG_DIRECTORY "/usr/lib/debug/"
+/* Files are dated by a clock that is up to a scheduler tick behind. */
+#define FILE_TICK_NS UINT64_C(10000000)
 #define VDSO_PATH "[vdso]"
 
 enum {

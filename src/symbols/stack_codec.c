@@ -10,6 +10,7 @@ void put_stack_copy(uint8_t **buffer, const struct stack_copy *stack)
 	arrsetcap(*buffer, arrlenu(*buffer) + 2 * sizeof *stack + stack->segments[0].size +
 				   stack->segments[1].size + kernel_depth * sizeof(uint64_t));
 	put_bytes(buffer, stack->registers, sizeof stack->registers);
+	put_varint(buffer, stack->time_ns);
 	put_varint(buffer, stack->known_registers);
 	put_varint(buffer, stack->initial_sp);
 	put_varint(buffer, stack->cut_at_limit);
@@ -34,6 +35,7 @@ void read_stack_copy(struct byte_reader *reader, uint64_t kernel_addresses[MAX_K
 		     struct stack_copy *stack)
 {
 	read_words(reader, REGISTER_COUNT, stack->registers);
+	stack->time_ns = read_varint(reader);
 	stack->known_registers = read_varint(reader);
 	stack->initial_sp = read_varint(reader);
 	stack->cut_at_limit = read_varint(reader);

@@ -9,6 +9,9 @@
 /* Time enough to unpack and index a gigabyte of debug info. */
 #define HANG_NS (20 * NS_PER_S)
 
+/* Stacks queue up behind a download, and so does the end of the recording. */
+#define DOWNLOADS_NS (5 * NS_PER_S)
+
 /* Counted in a row: with no stack answered, and no module to blame. */
 enum {
 	FAILURES_TO_SKIP_STACK = 3,
@@ -21,6 +24,7 @@ struct symbolizer {
 	struct spaces spaces;
 	struct backlog backlog;
 	struct worker_link link;
+	struct debug_search search;
 	uint64_t silent_since_ns; /* 0 unless the worker owes a reply */
 	unsigned failures;
 };
@@ -31,6 +35,7 @@ struct error *symbolizer_create(const char *program, const struct symbolizer_sin
 	struct symbolizer *symbolizer = xcalloc(1, sizeof *symbolizer);
 	symbolizer->program = xstrdup(program);
 	symbolizer->sink = *sink;
+	symbolizer->search.patience_ns = DOWNLOADS_NS;
 	spaces_init(&symbolizer->spaces);
 	backlog_init(&symbolizer->backlog);
 	struct error *error = worker_link_start(&symbolizer->link, program);
@@ -48,6 +53,7 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
 	worker_link_stop(&symbolizer->link);
 	while (symbolizer->backlog.count)
 		backlog_pop(&symbolizer->backlog, &symbolizer->spaces);
+	debug_search_deinit(&symbolizer->search);
 	spaces_deinit(&symbolizer->spaces);
 	free(symbolizer->program);
 	free(symbolizer);
@@ -63,6 +69,11 @@ void symbolizer_fork(struct symbolizer *symbolizer, pid_t parent, pid_t child)
 	spaces_fork(&symbolizer->spaces, parent, child);
 }
 
+void symbolizer_identify(struct symbolizer *symbolizer, pid_t pid, pid_t ns_pid, uint64_t start_ns)
+{
+	spaces_identify(&symbolizer->spaces, pid, ns_pid, start_ns);
+}
+
 void symbolizer_exec(struct symbolizer *symbolizer, pid_t pid)
 {
 	spaces_exec(&symbolizer->spaces, pid);
@@ -76,6 +87,21 @@ void symbolizer_exit(struct symbolizer *symbolizer, pid_t pid)
 bool symbolizer_submit(struct symbolizer *symbolizer, pid_t pid, const struct stack_copy *stack)
 {
 	return backlog_push(&symbolizer->backlog, &symbolizer->spaces, pid, stack);
+}
+
+bool symbolizer_submit_place(struct symbolizer *symbolizer, const struct recorded_place *place)
+{
+	return backlog_push_place(&symbolizer->backlog, &symbolizer->spaces, place);
+}
+
+struct error *symbolizer_add_debug_folder(struct symbolizer *symbolizer, const char *folder)
+{
+	return debug_search_add_folder(&symbolizer->search, folder);
+}
+
+void symbolizer_wait_for_downloads(struct symbolizer *symbolizer)
+{
+	symbolizer->search.patience_ns = UINT64_MAX;
 }
 
 size_t symbolizer_pending(const struct symbolizer *symbolizer)
@@ -105,6 +131,7 @@ static void restart_worker(struct symbolizer *symbolizer, const char *what_happe
 	uint64_t module_id = worker_link_stop(&symbolizer->link);
 	struct module *module = module_by_id(&symbolizer->spaces.modules, module_id);
 	backlog_rewind(&symbolizer->backlog);
+	download_deinit(&symbolizer->search.download);
 	symbolizer->silent_since_ns = 0;
 
 	if (module && module->access != ACCESS_NONE) {
@@ -132,7 +159,8 @@ static void exchange(struct symbolizer *symbolizer)
 	struct worker_link *link = &symbolizer->link;
 	struct backlog *backlog = &symbolizer->backlog;
 	size_t pending = backlog->count;
-	if (receive_replies(link, &symbolizer->spaces, backlog, &symbolizer->sink))
+	if (receive_replies(link, &symbolizer->spaces, backlog, &symbolizer->search,
+			    &symbolizer->sink))
 		symbolizer->silent_since_ns = 0;
 	if (backlog->count < pending)
 		symbolizer->failures = 0;
@@ -164,6 +192,9 @@ void symbolizer_pump(struct symbolizer *symbolizer)
 
 struct pollfd symbolizer_pollfd(const struct symbolizer *symbolizer)
 {
+	if (debug_search_is_waiting(&symbolizer->search))
+		return (struct pollfd){ .fd = symbolizer->search.download.output,
+					.events = POLLIN };
 	const struct channel *channel = &symbolizer->link.requests;
 	bool has_output = symbolizer->backlog.unsent || channel_unsent(channel);
 	return (struct pollfd){ .fd = channel->socket,

@@ -32,6 +32,8 @@ struct symbol {
 	const char *module_path;
 	const char *build_id; /* in hex */
 	uint64_t file_offset; /* of the instruction; in a caller, of the call's last byte */
+	uint64_t address;     /* of that byte, as linked; in generated code, as run */
+	uint64_t since_ns;    /* see symbolizer_submit_place() */
 	bool inlined;	      /* into the frame before it */
 	bool unnamed;	      /* `function` is made up from the address */
 };
@@ -68,6 +70,8 @@ void symbolizer_destroy(struct symbolizer *symbolizer);
 /* Opens the file at once, while it is still there. The process may be gone already. */
 void symbolizer_map(struct symbolizer *symbolizer, pid_t pid, const struct mapping *mapping);
 void symbolizer_fork(struct symbolizer *symbolizer, pid_t parent, pid_t child);
+/* What it takes to find the process's perf map. It comes after symbolizer_fork(). */
+void symbolizer_identify(struct symbolizer *symbolizer, pid_t pid, pid_t ns_pid, uint64_t start_ns);
 /* The process starts again with no mappings. */
 void symbolizer_exec(struct symbolizer *symbolizer, pid_t pid);
 /* Forgets the process. Its pending stacks are still answered. */
@@ -77,6 +81,30 @@ void symbolizer_exit(struct symbolizer *symbolizer, pid_t pid);
 MUST_CHECK bool symbolizer_submit(struct symbolizer *symbolizer, pid_t pid,
 				  const struct stack_copy *stack);
 size_t symbolizer_pending(const struct symbolizer *symbolizer);
+
+/* A runtime announces its jitdump by mapping it as code. */
+bool is_jitdump_path(const char *path);
+
+/* A frame of an earlier recording. */
+struct recorded_place {
+	enum symbol_origin origin;
+	const char *module_path; /* for generated code, that of a perf map or jitdump */
+	const char *build_id;
+	uint64_t file_offset, address;
+};
+
+/*
+ * Queues a place like a stack. Native code is answered with its function and those inlined there,
+ * and with STACK_WHOLE if its module has DWARF. Generated code is answered with a frame for each
+ * function that has been at the address; the last whose since_ns has passed is the one that holds.
+ */
+MUST_CHECK bool symbolizer_submit_place(struct symbolizer *symbolizer,
+					const struct recorded_place *place);
+/* Also looks for debug files there: laid out as in /usr/lib/debug, or loose under any name. */
+MUST_CHECK struct error *symbolizer_add_debug_folder(struct symbolizer *symbolizer,
+						     const char *folder);
+/* Lifts the limit of a few seconds on downloads, for when no capture is waiting. */
+void symbolizer_wait_for_downloads(struct symbolizer *symbolizer);
 
 /* Sends and receives what it can. Call it when symbolizer_pollfd() is ready, and each second. */
 void symbolizer_pump(struct symbolizer *symbolizer);

@@ -2,6 +2,7 @@
 
 #include "base/containers.h"
 #include "symbols/stack_codec.h"
+#include "symbols/tracker/jit_files.h"
 
 enum {
 	MAX_BACKLOG_BYTES = 128 << 20
@@ -13,16 +14,15 @@ void backlog_init(struct backlog *backlog)
 	STAILQ_INIT(&backlog->stacks);
 }
 
-bool backlog_push(struct backlog *backlog, struct spaces *spaces, pid_t pid,
-		  const struct stack_copy *stack)
+/* Takes the reference and the array. */
+static void enqueue(struct backlog *backlog, enum request request, struct snapshot *snapshot,
+		    uint8_t *encoded)
 {
-	if (backlog->cost_bytes >= MAX_BACKLOG_BYTES)
-		return false;
 	struct queued_stack *queued = xcalloc(1, sizeof *queued);
-	put_stack_copy(&queued->encoded, stack);
-	queued->cost_bytes = sizeof *queued + arrcap(queued->encoded);
-
-	struct snapshot *snapshot = queued->snapshot = snapshot_take(spaces, pid);
+	queued->request = request;
+	queued->snapshot = snapshot;
+	queued->encoded = encoded;
+	queued->cost_bytes = sizeof *queued + arrcap(encoded);
 	if (snapshot && !snapshot->in_backlog) {
 		snapshot->in_backlog = true;
 		queued->cost_bytes += arrcap(snapshot->regions) * sizeof *snapshot->regions;
@@ -31,7 +31,38 @@ bool backlog_push(struct backlog *backlog, struct spaces *spaces, pid_t pid,
 	backlog->unsent = backlog->unsent ?: queued;
 	backlog->count++;
 	backlog->cost_bytes += queued->cost_bytes;
+}
+
+bool backlog_push(struct backlog *backlog, struct spaces *spaces, pid_t pid,
+		  const struct stack_copy *stack)
+{
+	if (backlog->cost_bytes >= MAX_BACKLOG_BYTES)
+		return false;
+	uint8_t *encoded = NULL;
+	put_stack_copy(&encoded, stack);
+	enqueue(backlog, REQUEST_STACK, snapshot_take(spaces, pid), encoded);
 	return true;
+}
+
+bool backlog_push_place(struct backlog *backlog, struct spaces *spaces,
+			const struct recorded_place *place)
+{
+	if (backlog->cost_bytes >= MAX_BACKLOG_BYTES)
+		return false;
+	enum module_kind kind = MODULE_RECORDED;
+	if (place->origin == SYMBOL_JIT)
+		kind = is_jitdump_path(place->module_path) ? MODULE_JITDUMP : MODULE_PERF_MAP;
+	uint8_t *encoded = NULL;
+	put_varint(&encoded, place->file_offset);
+	put_varint(&encoded, place->address);
+	enqueue(backlog, REQUEST_PLACE,
+		snapshot_of_recorded(spaces, kind, place->module_path, place->build_id), encoded);
+	return true;
+}
+
+bool backlog_is_half_full(const struct backlog *backlog)
+{
+	return backlog->cost_bytes > MAX_BACKLOG_BYTES / 2;
 }
 
 void backlog_pop(struct backlog *backlog, struct spaces *spaces)

@@ -2,11 +2,13 @@
 #pragma once
 #include <sys/queue.h>
 
+#include "symbols/symbolizer.h"
 #include "symbols/tracker/spaces.h"
 
 struct queued_stack {
 	STAILQ_ENTRY(queued_stack) link;
 	struct snapshot *snapshot; /* or NULL */
+	enum request request;	   /* for a stack or a place */
 	uint8_t *encoded;
 	size_t cost_bytes;
 };
@@ -21,6 +23,9 @@ void backlog_init(struct backlog *backlog);
 /* Returns false when it is full. */
 bool backlog_push(struct backlog *backlog, struct spaces *spaces, pid_t pid,
 		  const struct stack_copy *stack);
+bool backlog_push_place(struct backlog *backlog, struct spaces *spaces,
+			const struct recorded_place *place);
+bool backlog_is_half_full(const struct backlog *backlog);
 /* Removes the oldest, which must exist. */
 void backlog_pop(struct backlog *backlog, struct spaces *spaces);
 

@@ -8,7 +8,6 @@
 #include <sys/syscall.h>
 
 #include "base/containers.h"
-#include "symbols/protocol.h"
 
 struct root {
 	int fd;
@@ -16,10 +15,32 @@ struct root {
 	uint64_t mount_id, inode;
 };
 
+static int open_root(pid_t tid)
+{
+	char path[32];
+	snprintf(path, sizeof path, "/proc/%d/root", tid);
+	return open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+}
+
+/* Once the main thread has exited, only the others' folders in /proc lead to files. */
+static pid_t live_thread(pid_t pid)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/task", pid);
+	AUTO_CLOSEDIR DIR *threads = opendir(path);
+	for (const struct dirent *entry; threads && (entry = readdir(threads));) {
+		pid_t tid = (pid_t)strtol(entry->d_name, NULL, 10);
+		AUTO_CLOSE int root = tid ? open_root(tid) : -1;
+		if (root >= 0)
+			return tid;
+	}
+	return pid;
+}
+
 struct root *root_of_process(struct root_table *table, pid_t pid)
 {
-	AUTO_FREE char *path = xasprintf("/proc/%d/root", pid);
-	AUTO_CLOSE int fd = open(path, O_PATH | O_DIRECTORY | O_CLOEXEC);
+	AUTO_CLOSE int fd = open_root(pid);
+	if (fd < 0)
+		fd = open_root(live_thread(pid));
 	struct statx status;
 	if (fd < 0 || statx(fd, "", AT_EMPTY_PATH, STATX_INO | STATX_MNT_ID, &status) != 0)
 		return NULL;
@@ -53,19 +74,25 @@ void root_release(struct root_table *table, struct root *root)
 }
 
 /* Without a root, the path is resolved in ours. */
-static int locate_regular_file(const struct root *root, const char *path, struct stat *status)
+static int locate_regular_file(const struct root *root, const char *path, int flags,
+			       struct stat *status)
 {
-	struct open_how how = { .flags = O_PATH | O_CLOEXEC,
+	struct open_how how = { .flags = O_PATH | O_CLOEXEC | flags,
 				.resolve = RESOLVE_IN_ROOT | RESOLVE_NO_MAGICLINKS };
 	AUTO_CLOSE int handle = root ? syscall(SYS_openat2, root->fd, path, &how, sizeof how)
-				     : open(path, O_PATH | O_CLOEXEC);
+				     : open(path, (int)how.flags);
 	if (handle < 0 || fstat(handle, status) != 0 || !S_ISREG(status->st_mode))
 		return -1;
 	return take_fd(&handle);
 }
 
-int locate_mapped_file(pid_t pid, const struct root *root, const struct mapping *mapping,
-		       struct stat *status)
+int locate_plain_file(const struct root *root, const char *path, struct stat *status)
+{
+	return locate_regular_file(root, path, O_NOFOLLOW, status);
+}
+
+static int locate_through_thread(pid_t pid, const struct root *root, const struct mapping *mapping,
+				 struct stat *status)
 {
 	char by_range[80], program[32];
 	snprintf(by_range, sizeof by_range, "/proc/%d/map_files/%" PRIx64 "-%" PRIx64, pid,
@@ -81,12 +108,21 @@ int locate_mapped_file(pid_t pid, const struct root *root, const struct mapping 
 		{ NULL, program },	 /* unlike map_files, it needs no capability */
 	};
 	for (size_t i = 0; i < COUNT_OF(places); i++) {
-		AUTO_CLOSE int handle = locate_regular_file(places[i].root, places[i].path, status);
+		AUTO_CLOSE int handle =
+			locate_regular_file(places[i].root, places[i].path, 0, status);
 		/* On overlayfs and btrfs, st_dev is not the device that the mapping reports. */
 		if (handle >= 0 && status->st_ino == mapping->inode)
 			return take_fd(&handle);
 	}
 	return -1;
+}
+
+int locate_mapped_file(pid_t pid, const struct root *root, const struct mapping *mapping,
+		       struct stat *status)
+{
+	int handle = locate_through_thread(pid, root, mapping, status);
+	pid_t tid = handle < 0 ? live_thread(pid) : pid;
+	return tid == pid ? handle : locate_through_thread(tid, root, mapping, status);
 }
 
 int open_located_file(int handle)
@@ -97,10 +133,10 @@ int open_located_file(int handle)
 	return open(path, O_RDONLY | O_NONBLOCK | O_CLOEXEC);
 }
 
-static int open_elf_file(const struct root *root, const char *path)
+int open_elf_file(const struct root *root, const char *path)
 {
 	struct stat status;
-	AUTO_CLOSE int handle = locate_regular_file(root, path, &status);
+	AUTO_CLOSE int handle = locate_regular_file(root, path, 0, &status);
 	/* Files in /proc have no size, and reading some of them blocks or has effects. */
 	if (handle < 0 || status.st_size < (off_t)sizeof(Elf64_Ehdr))
 		return -1;
@@ -110,13 +146,4 @@ static int open_elf_file(const struct root *root, const char *path)
 	    memcmp(magic, ELFMAG, SELFMAG) != 0)
 		return -1;
 	return take_fd(&fd);
-}
-
-int open_debug_file(const struct root *root, const char *name)
-{
-	if (strstr(name, ".."))
-		return -1;
-	AUTO_FREE char *path = xasprintf(DEBUG_DIRECTORY "%s", name);
-	int fd = root ? open_elf_file(root, path) : -1;
-	return fd >= 0 ? fd : open_elf_file(NULL, path);
 }

@@ -27,5 +27,7 @@ int locate_mapped_file(pid_t pid, const struct root *root, const struct mapping 
 		       struct stat *status);
 int open_located_file(int handle);
 
-/* Opens an ELF file below DEBUG_DIRECTORY, in `root` or else in ours. `name` is untrusted. */
-int open_debug_file(const struct root *root, const char *name);
+/* The same for a path whose last part is no symbolic link. Without a root, it is in ours. */
+int locate_plain_file(const struct root *root, const char *path, struct stat *status);
+/* Opens the file only if it is ELF. */
+int open_elf_file(const struct root *root, const char *path);

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
+#include "symbols/tracker/jit_files.h"
 
 enum {
 	MAX_UNUSED_MODULES = 128,
@@ -45,6 +46,7 @@ static void drop(struct module_table *table, struct module *module)
 	close_file(table, module);
 	root_release(&table->roots, module->root);
 	free((char *)module->mapping.path);
+	free(module->build_id);
 	free(module);
 }
 
@@ -71,7 +73,8 @@ static bool is_open(const struct module *module)
 /* A worker that has the file keeps it mapped, so ours matters only after a restart. */
 static bool is_open_but_spare(const struct module *module)
 {
-	return is_open(module) && (module->sent_to || is_unused(module));
+	return is_open(module) &&
+	       ((module->sent_to && module->kind == MODULE_MAPPED) || is_unused(module));
 }
 
 static struct module *least_recent(struct module_table *table, bool (*fits)(const struct module *))
@@ -118,7 +121,7 @@ static bool written_since(const struct stat *status, const struct mapping *mappi
 	return written_ns > now_ns - age_ns && written_ns <= now_ns;
 }
 
-static struct module *add_module(struct module_table *table, const struct mapping *mapping,
+static struct module *new_module(struct module_table *table, const struct mapping *mapping,
 				 enum module_access access)
 {
 	struct module *module = xcalloc(1, sizeof *module);
@@ -129,8 +132,15 @@ static struct module *add_module(struct module_table *table, const struct mappin
 	module->mapping.path = xstrndup(mapping->path, deleted ? (size_t)(deleted - mapping->path)
 							       : MAX_TEXT_BYTES);
 	hmput(table->by_id, module->id, module);
-	hmput(table->by_file, key_of(mapping), module);
 	table->unused_count++;
+	return module;
+}
+
+static struct module *add_module(struct module_table *table, const struct mapping *mapping,
+				 enum module_access access)
+{
+	struct module *module = new_module(table, mapping, access);
+	hmput(table->by_file, key_of(mapping), module);
 	return module;
 }
 
@@ -173,6 +183,53 @@ struct module *module_for_mapping(struct module_table *table, pid_t pid, struct 
 	return module_retain(table, module);
 }
 
+static struct module *unshared_module(struct module_table *table, enum module_kind kind, pid_t pid,
+				      struct root *root, const struct mapping *mapping)
+{
+	struct module *module = new_module(table, mapping, ACCESS_ALL);
+	module->kind = kind;
+	module->pid = pid;
+	module->root = root_retain(root);
+	return module_retain(table, module);
+}
+
+struct module *module_for_jitdump(struct module_table *table, pid_t pid, struct root *root,
+				  const struct mapping *mapping)
+{
+	struct module *module = unshared_module(table, MODULE_JITDUMP, pid, root, mapping);
+	AUTO_CLOSE int handle = locate_mapped_file(pid, root, mapping, &module->status);
+	if (handle >= 0)
+		keep_open(table, module, handle);
+	return module;
+}
+
+struct module *module_for_perf_map(struct module_table *table, pid_t pid, struct root *root,
+				   pid_t ns_pid, uint64_t began_ns)
+{
+	AUTO_FREE char *path = xasprintf("/tmp/perf-%d.map", ns_pid);
+	struct mapping mapping = { .path = path, .time_ns = began_ns };
+	struct module *module = unshared_module(table, MODULE_PERF_MAP, pid, root, &mapping);
+	module->owner = owner_of_process(pid);
+	module_hold_perf_map(table, module);
+	return module;
+}
+
+void module_hold_perf_map(struct module_table *table, struct module *module)
+{
+	AUTO_CLOSE int fd = is_open(module) ? -1 : open_perf_map(module);
+	if (fd >= 0)
+		keep_open(table, module, fd);
+}
+
+struct module *module_for_recording(struct module_table *table, enum module_kind kind,
+				    const char *path, const char *build_id)
+{
+	struct module *module =
+		unshared_module(table, kind, 0, NULL, &(struct mapping){ .path = path });
+	module->build_id = xstrdup(build_id);
+	return module;
+}
+
 struct module *module_by_id(struct module_table *table, uint64_t id)
 {
 	return hmget(table->by_id, id);
@@ -195,11 +252,14 @@ void module_release(struct module_table *table, struct module *module)
 	/* A kept root would keep a finished container's mounts alive. */
 	root_release(&table->roots, TAKE(module->root));
 	module->last_use = ++table->clock;
-	if (++table->unused_count > MAX_UNUSED_MODULES)
+	table->unused_count++;
+	if (module->kind != MODULE_MAPPED)
+		drop(table, module);
+	else if (table->unused_count > MAX_UNUSED_MODULES)
 		drop(table, least_recent(table, is_unused) ?: module);
 }
 
-int module_open(const struct module *module)
+static int open_mapped(const struct module *module)
 {
 	struct stat status;
 	if (is_open(module)) {
@@ -212,4 +272,22 @@ int module_open(const struct module *module)
 	if (handle < 0 || !same_contents(&status, &module->status))
 		return -1;
 	return open_located_file(handle);
+}
+
+int module_open(const struct module *module)
+{
+	if (module->kind == MODULE_MAPPED)
+		return open_mapped(module);
+	if (module->kind == MODULE_RECORDED)
+		return open_elf_file(NULL, module->mapping.path);
+	if (is_open(module))
+		return fcntl(module->fd, F_DUPFD_CLOEXEC, 0);
+	if (module->kind == MODULE_PERF_MAP && module->pid)
+		return open_perf_map(module);
+	struct stat status;
+	AUTO_CLOSE int handle =
+		module->pid
+			? locate_mapped_file(module->pid, module->root, &module->mapping, &status)
+			: locate_plain_file(NULL, module->mapping.path, &status);
+	return handle < 0 ? -1 : open_located_file(handle);
 }

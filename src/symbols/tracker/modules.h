@@ -10,6 +10,7 @@
 
 struct module {
 	uint64_t id; /* never 0, never reused */
+	enum module_kind kind;
 	unsigned references;
 	uint64_t last_use;
 	enum module_access access;
@@ -20,7 +21,10 @@ struct module {
 	/* Where it was last seen. The module owns mapping.path. */
 	pid_t pid;
 	struct root *root;
-	struct mapping mapping;
+	struct mapping
+		mapping; /* of a perf map, only the path, and the time when its program began */
+	uid_t owner;	 /* that a perf map must have */
+	char *build_id;	 /* of a recorded module, else NULL */
 };
 
 struct module_key {
@@ -49,6 +53,15 @@ void module_table_deinit(struct module_table *table);
 /* A new reference. A file that is gone or has changed gives a module with ACCESS_NONE. */
 struct module *module_for_mapping(struct module_table *table, pid_t pid, struct root *root,
 				  const struct mapping *mapping);
+/* These give a new reference to a module of their own, which no other process shares. */
+struct module *module_for_jitdump(struct module_table *table, pid_t pid, struct root *root,
+				  const struct mapping *mapping);
+struct module *module_for_perf_map(struct module_table *table, pid_t pid, struct root *root,
+				   pid_t ns_pid, uint64_t began_ns);
+struct module *module_for_recording(struct module_table *table, enum module_kind kind,
+				    const char *path, const char *build_id);
+/* Opens the map if it has appeared: a container's /tmp goes with its last process. */
+void module_hold_perf_map(struct module_table *table, struct module *module);
 /* NULL if there is none. */
 struct module *module_by_id(struct module_table *table, uint64_t id);
 /* Both accept NULL. */

@@ -12,6 +12,7 @@ struct receiver {
 	struct worker_link *link;
 	struct spaces *spaces;
 	struct backlog *backlog;
+	struct debug_search *search;
 	const struct symbolizer_sink *sink;
 	uint32_t *frames;
 };
@@ -22,6 +23,8 @@ static bool on_symbol(struct receiver *receiver, struct byte_reader *body)
 	struct symbol symbol = { .origin = origin };
 	symbol.line = read_varint(body);
 	symbol.file_offset = read_varint(body);
+	symbol.address = read_varint(body);
+	symbol.since_ns = read_varint(body);
 	symbol.inlined = read_varint(body);
 	symbol.unnamed = read_varint(body);
 	symbol.function = read_text(body);
@@ -74,14 +77,9 @@ static bool on_note(struct receiver *receiver, struct byte_reader *body)
 	return true;
 }
 
-static bool on_want_debug_file(struct receiver *receiver, struct byte_reader *body)
+static bool send_file(struct receiver *receiver, int fd)
 {
-	struct module *module = module_by_id(&receiver->spaces->modules, read_varint(body));
-	const char *name = read_text(body);
-	if (!module || !name)
-		return false;
 	struct channel *channel = &receiver->link->debug_files;
-	int fd = open_debug_file(module->root, name);
 	if (fd >= 0)
 		channel_attach(channel, fd);
 	channel_begin(channel, 0);
@@ -89,20 +87,45 @@ static bool on_want_debug_file(struct receiver *receiver, struct byte_reader *bo
 	return channel_flush(channel);
 }
 
+static bool offer_debug_file(struct receiver *receiver, const struct root *root)
+{
+	int fd;
+	AUTO_ERROR struct error *error = debug_search_next(
+		receiver->search, root, backlog_is_half_full(receiver->backlog), &fd);
+	if (error)
+		receiver->sink->note(receiver->sink->context, error->message);
+	return debug_search_is_waiting(receiver->search) || send_file(receiver, fd);
+}
+
+static bool on_want_file(struct receiver *receiver, struct byte_reader *body)
+{
+	struct module *module = module_by_id(&receiver->spaces->modules, read_varint(body));
+	uint64_t wanted = read_varint(body);
+	const char *build_id = read_text(body), *name = read_text(body);
+	if (!module || body->failed)
+		return false;
+	if (wanted == WANT_MODULE_FILE)
+		return send_file(receiver, module_open(module));
+	if (wanted == WANT_FIRST_DEBUG_FILE)
+		debug_search_begin(receiver->search, module, build_id, name);
+	return offer_debug_file(receiver, module->root);
+}
+
 static bool (*const handlers[])(struct receiver *, struct byte_reader *) = {
 	[REPLY_SYMBOL] = on_symbol,
 	[REPLY_STACK] = on_stack,
 	[REPLY_NOTE] = on_note,
-	[REPLY_WANT_DEBUG_FILE] = on_want_debug_file,
+	[REPLY_WANT_FILE] = on_want_file,
 };
 
 bool receive_replies(struct worker_link *link, struct spaces *spaces, struct backlog *backlog,
-		     const struct symbolizer_sink *sink)
+		     struct debug_search *search, const struct symbolizer_sink *sink)
 {
-	struct receiver receiver = { link, spaces, backlog, sink, NULL };
+	struct receiver receiver = { link, spaces, backlog, search, sink, NULL };
 	struct channel *channel = &link->requests;
 	int reads = 0;
-	bool sane = true;
+	bool was_waiting = debug_search_is_waiting(search);
+	bool sane = !was_waiting || offer_debug_file(&receiver, NULL);
 	for (; sane && reads < MAX_READS_AT_ONCE && channel_fill(channel); reads++) {
 		uint32_t type;
 		struct byte_reader body;
@@ -111,5 +134,5 @@ bool receive_replies(struct worker_link *link, struct spaces *spaces, struct bac
 	}
 	channel->broken |= !sane;
 	arrfree(receiver.frames);
-	return reads > 0;
+	return reads > 0 || was_waiting;
 }

@@ -2,8 +2,10 @@
 #pragma once
 #include "symbols/symbolizer.h"
 #include "symbols/tracker/backlog.h"
+#include "symbols/tracker/debug_search.h"
 #include "symbols/tracker/worker_link.h"
 
-/* Returns whether anything came. A reply that makes no sense breaks the link's channel. */
+/* Returns whether anything came, or the worker waits for us. A reply that makes no sense breaks the
+ * link's channel. */
 bool receive_replies(struct worker_link *link, struct spaces *spaces, struct backlog *backlog,
-		     const struct symbolizer_sink *sink);
+		     struct debug_search *search, const struct symbolizer_sink *sink);

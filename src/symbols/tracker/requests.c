@@ -19,18 +19,20 @@ static void put_forgets(struct channel *channel, enum request type, uint64_t *id
 
 static void put_module(struct worker_link *link, struct module *module)
 {
-	enum module_access access = module->access;
-	if (access != ACCESS_NONE && strcmp(module->mapping.path, VDSO_PATH) != 0) {
-		int fd = module_open(module);
-		if (fd >= 0)
-			channel_attach(&link->requests, fd);
-		else
-			access = ACCESS_NONE;
-	}
+	/* The worker asks for the other kinds' files once it needs them. */
+	bool is_elf = module->kind == MODULE_MAPPED || module->kind == MODULE_RECORDED;
+	bool is_vdso = strcmp(module->mapping.path, VDSO_PATH) == 0;
+	int fd = is_elf && !is_vdso && module->access != ACCESS_NONE ? module_open(module) : -1;
+	bool is_lost = module->kind == MODULE_MAPPED && !is_vdso && fd < 0;
+	if (fd >= 0)
+		channel_attach(&link->requests, fd);
 	uint8_t **body = channel_begin(&link->requests, REQUEST_MODULE);
 	put_varint(body, module->id);
-	put_varint(body, access);
+	put_varint(body, module->kind);
+	put_varint(body, is_lost ? ACCESS_NONE : module->access);
+	put_varint(body, fd >= 0);
 	put_text(body, module->mapping.path);
+	put_text(body, module->build_id ?: "");
 	channel_end(&link->requests);
 	module->sent_to = link->generation;
 }
@@ -45,8 +47,14 @@ static bool put_snapshot(struct worker_link *link, struct snapshot *snapshot)
 			return false;
 		put_module(link, region->module);
 	}
+	struct module *lists[] = { snapshot->perf_map, snapshot->jitdump };
+	for (size_t i = 0; i < COUNT_OF(lists); i++)
+		if (lists[i] && lists[i]->sent_to != link->generation)
+			put_module(link, lists[i]);
 	uint8_t **body = channel_begin(&link->requests, REQUEST_SPACE);
 	put_varint(body, snapshot->id);
+	for (size_t i = 0; i < COUNT_OF(lists); i++)
+		put_varint(body, lists[i] ? lists[i]->id : 0);
 	array_each(region, snapshot->regions) {
 		put_varint(body, region->start);
 		put_varint(body, region->end);
@@ -66,7 +74,7 @@ static void put_batch(struct worker_link *link, struct backlog *backlog)
 		if (snapshot && snapshot->sent_to != link->generation &&
 		    !put_snapshot(link, snapshot))
 			return;
-		uint8_t **body = channel_begin(&link->requests, REQUEST_STACK);
+		uint8_t **body = channel_begin(&link->requests, stack->request);
 		put_varint(body, snapshot ? snapshot->id : 0);
 		put_bytes(body, stack->encoded, arrlenu(stack->encoded));
 		channel_end(&link->requests);

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/containers.h"
+#include "symbols/tracker/jit_files.h"
 
 void spaces_init(struct spaces *spaces)
 {
@@ -15,17 +16,9 @@ void spaces_deinit(struct spaces *spaces)
 	while (hmlen(spaces->processes))
 		spaces_exit(spaces, spaces->processes[0].key);
 	hmfree(spaces->processes);
+	snapshot_release(spaces, spaces->recorded);
 	arrfree(spaces->dropped_ids);
 	module_table_deinit(&spaces->modules);
-}
-
-struct snapshot *snapshot_take(struct spaces *spaces, pid_t pid)
-{
-	struct process_space *process = hmgetp_null(spaces->processes, pid);
-	if (!process || !process->snapshot)
-		return NULL;
-	process->snapshot->references++;
-	return process->snapshot;
 }
 
 void snapshot_release(struct spaces *spaces, struct snapshot *snapshot)
@@ -36,6 +29,8 @@ void snapshot_release(struct spaces *spaces, struct snapshot *snapshot)
 		arrput(spaces->dropped_ids, snapshot->id);
 	array_each(region, snapshot->regions)
 		module_release(&spaces->modules, region->module);
+	module_release(&spaces->modules, snapshot->perf_map);
+	module_release(&spaces->modules, snapshot->jitdump);
 	arrfree(snapshot->regions);
 	free(snapshot);
 }
@@ -48,6 +43,9 @@ static struct snapshot *writable_snapshot(struct spaces *spaces, struct process_
 	struct snapshot *copy = xcalloc(1, sizeof *copy);
 	*copy = (struct snapshot){ .id = ++spaces->last_id, .references = 1 };
 	if (old) {
+		copy->has_generated_code = old->has_generated_code;
+		copy->perf_map = module_retain(&spaces->modules, old->perf_map);
+		copy->jitdump = module_retain(&spaces->modules, old->jitdump);
 		array_each(region, old->regions) {
 			module_retain(&spaces->modules, region->module);
 			arrput(copy->regions, *region);
@@ -129,22 +127,108 @@ static void refresh_root(struct spaces *spaces, struct process_space *process)
 	process->root = root;
 }
 
+static struct process_space *process_of(struct spaces *spaces, pid_t pid)
+{
+	if (hmgeti(spaces->processes, pid) < 0)
+		hmputs(spaces->processes, (struct process_space){ .key = pid });
+	return hmgetp(spaces->processes, pid);
+}
+
+/* A forked child has its parent's snapshot, but from then on their generated code differs. */
+static void give_perf_map(struct spaces *spaces, struct process_space *process)
+{
+	struct snapshot *snapshot = process->snapshot;
+	if (!snapshot->has_generated_code || !process->ns_pid ||
+	    (snapshot->perf_map && snapshot->perf_map->pid == process->key))
+		return;
+	refresh_root(spaces, process);
+	snapshot = writable_snapshot(spaces, process);
+	if (snapshot->jitdump && snapshot->jitdump->pid != process->key)
+		module_release(&spaces->modules, TAKE(snapshot->jitdump));
+	module_release(&spaces->modules, snapshot->perf_map);
+	snapshot->perf_map = module_for_perf_map(&spaces->modules, process->key, process->root,
+						 process->ns_pid, process->began_ns);
+}
+
+static void map_generated_code(struct spaces *spaces, struct process_space *process,
+			       const struct mapping *mapping)
+{
+	if (is_known_generated_code(process->snapshot, mapping))
+		return;
+	struct snapshot *snapshot = writable_snapshot(spaces, process);
+	/* With this offset, the offset of a frame is its address. */
+	place_region(
+		spaces, snapshot,
+		(struct snapshot_region){ mapping->start, mapping->end, mapping->start, NULL });
+	snapshot->has_generated_code = true;
+	if (snapshot->perf_map)
+		module_hold_perf_map(&spaces->modules, snapshot->perf_map);
+	give_perf_map(spaces, process);
+}
+
+static void map_file(struct spaces *spaces, struct process_space *process,
+		     const struct mapping *mapping)
+{
+	refresh_root(spaces, process);
+	struct module_table *modules = &spaces->modules;
+	struct snapshot *snapshot = writable_snapshot(spaces, process);
+	if (is_jitdump_path(mapping->path)) {
+		module_release(modules, snapshot->jitdump);
+		snapshot->jitdump =
+			module_for_jitdump(modules, process->key, process->root, mapping);
+		return;
+	}
+	struct module *module = module_for_mapping(modules, process->key, process->root, mapping);
+	place_region(spaces, snapshot,
+		     (struct snapshot_region){ mapping->start, mapping->end, mapping->file_offset,
+					       module });
+}
+
 void spaces_map(struct spaces *spaces, pid_t pid, const struct mapping *mapping)
 {
 	if (mapping->start >= mapping->end)
 		return;
-	if (hmgeti(spaces->processes, pid) < 0)
-		hmputs(spaces->processes, (struct process_space){ .key = pid });
-	struct process_space *process = hmgetp(spaces->processes, pid);
-	struct snapshot_region region = { mapping->start, mapping->end, mapping->file_offset,
-					  NULL };
-	if (has_module(mapping)) {
-		refresh_root(spaces, process);
-		region.module = module_for_mapping(&spaces->modules, pid, process->root, mapping);
-	} else if (is_known_generated_code(process->snapshot, mapping)) {
-		return;
+	struct process_space *process = process_of(spaces, pid);
+	if (!process->snapshot)
+		process->began_ns = MAX(process->began_ns, mapping->time_ns);
+	if (has_module(mapping))
+		map_file(spaces, process, mapping);
+	else
+		map_generated_code(spaces, process, mapping);
+}
+
+void spaces_identify(struct spaces *spaces, pid_t pid, pid_t ns_pid, uint64_t start_ns)
+{
+	struct process_space *process = process_of(spaces, pid);
+	process->ns_pid = ns_pid;
+	process->began_ns = MAX(process->began_ns, start_ns);
+}
+
+struct snapshot *snapshot_take(struct spaces *spaces, pid_t pid)
+{
+	struct process_space *process = hmgetp_null(spaces->processes, pid);
+	if (!process || !process->snapshot)
+		return NULL;
+	give_perf_map(spaces, process);
+	process->snapshot->references++;
+	return process->snapshot;
+}
+
+struct snapshot *snapshot_of_recorded(struct spaces *spaces, enum module_kind kind,
+				      const char *path, const char *build_id)
+{
+	const struct module *last = spaces->recorded ? spaces->recorded->regions[0].module : NULL;
+	if (!last || last->kind != kind || strcmp(last->mapping.path, path) != 0 ||
+	    strcmp(last->build_id, build_id) != 0) {
+		snapshot_release(spaces, spaces->recorded);
+		spaces->recorded = xcalloc(1, sizeof *spaces->recorded);
+		*spaces->recorded = (struct snapshot){ .id = ++spaces->last_id, .references = 1 };
+		struct snapshot_region region = { .module = module_for_recording(
+							  &spaces->modules, kind, path, build_id) };
+		arrput(spaces->recorded->regions, region);
 	}
-	place_region(spaces, writable_snapshot(spaces, process), region);
+	spaces->recorded->references++;
+	return spaces->recorded;
 }
 
 void spaces_fork(struct spaces *spaces, pid_t parent, pid_t child)

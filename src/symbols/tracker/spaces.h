@@ -16,6 +16,8 @@ struct snapshot {
 	unsigned sent_to;		 /* the generation of the last worker that got it, or 0 */
 	bool in_backlog;		 /* its size has been counted there once */
 	struct snapshot_region *regions; /* sorted and disjoint */
+	bool has_generated_code;
+	struct module *perf_map, *jitdump; /* or NULL */
 };
 
 struct process_space {
@@ -23,11 +25,14 @@ struct process_space {
 	struct snapshot *snapshot; /* NULL while there are no mappings */
 	struct root *root;
 	bool root_is_current;
+	pid_t ns_pid;	   /* 0 until it is identified */
+	uint64_t began_ns; /* when its present program did, at the earliest */
 };
 
 struct spaces {
 	struct module_table modules;
 	struct process_space *processes;
+	struct snapshot *recorded; /* the last that snapshot_of_recorded() gave */
 	uint64_t last_id;
 	uint64_t *dropped_ids; /* of snapshots that a worker was sent; for the owner to drain */
 };
@@ -38,10 +43,14 @@ void spaces_deinit(struct spaces *spaces);
 
 void spaces_map(struct spaces *spaces, pid_t pid, const struct mapping *mapping);
 void spaces_fork(struct spaces *spaces, pid_t parent, pid_t child);
+void spaces_identify(struct spaces *spaces, pid_t pid, pid_t ns_pid, uint64_t start_ns);
 void spaces_exec(struct spaces *spaces, pid_t pid);
 void spaces_exit(struct spaces *spaces, pid_t pid);
 
 /* A new reference, or NULL for a process with no mappings. */
 struct snapshot *snapshot_take(struct spaces *spaces, pid_t pid);
+/* A new reference to a snapshot of just that module. Consecutive calls for one share it. */
+struct snapshot *snapshot_of_recorded(struct spaces *spaces, enum module_kind kind,
+				      const char *path, const char *build_id);
 /* Accepts NULL. */
 void snapshot_release(struct spaces *spaces, struct snapshot *snapshot);

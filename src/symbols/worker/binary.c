@@ -5,6 +5,7 @@
 
 #include "base/containers.h"
 #include "symbols/worker/arch.h"
+#include "symbols/worker/debug_files.h"
 #include "symbols/worker/function_bounds.h"
 #include "symbols/worker/go_table.h"
 
@@ -40,6 +41,11 @@ struct binary *binary_create(const struct binary_host *host, uint64_t id, const 
 	return binary;
 }
 
+void binary_expect_build_id(struct binary *binary, const char *build_id)
+{
+	binary->build_id = xstrdup(build_id);
+}
+
 void binary_destroy(struct binary *binary)
 {
 	rule_cache_deinit(&binary->rules);
@@ -50,6 +56,7 @@ void binary_destroy(struct binary *binary)
 	dwarf_end(binary->dwarf);
 	dwarf_end(binary->shared_dwarf);
 	elf_file_deinit(&binary->shared_debug_file);
+	elf_file_deinit(&binary->mini_debug_file);
 	elf_file_deinit(&binary->debug_file);
 	elf_file_deinit(&binary->file);
 	free(binary->build_id);
@@ -64,7 +71,13 @@ void binary_enter(struct binary *binary)
 	GElf_Ehdr header;
 	if (!first_use(binary, PART_HEADERS) || !elf_file_parse(&binary->file))
 		return;
-	binary->build_id = elf_file_build_id(&binary->file);
+	AUTO_FREE char *build_id = elf_file_build_id(&binary->file);
+	if (!binary->build_id) {
+		binary->build_id = TAKE(build_id);
+	} else if (strcmp(binary->build_id, build_id) != 0) {
+		elf_file_deinit(&binary->file);
+		return;
+	}
 	binary->is_foreign = gelf_getehdr(binary->file.elf, &header) && !arch_is_native(&header);
 	binary->eh_frame = dwarf_getcfi_elf(binary->file.elf);
 }
@@ -85,20 +98,11 @@ bool binary_is_foreign(const struct binary *binary)
 	return binary->is_foreign;
 }
 
-/* Without a name, it goes by the build id, which must match in any case. */
-static bool fetch_debug_file(struct binary *binary, const char *name, const char *build_id,
+static void fetch_debug_file(struct binary *binary, const struct debug_query *query,
 			     struct elf_file *file)
 {
-	const struct binary_host *host = binary->host;
-	if (!host || !*build_id || binary->access != ACCESS_ALL)
-		return false;
-	AUTO_FREE char *by_id = xasprintf(".build-id/%.2s/%s.debug", build_id, build_id + 2);
-	elf_file_init(file, host->open_debug_file(host->context, binary->id, name ?: by_id));
-	elf_file_parse(file);
-	AUTO_FREE char *found_id = elf_file_build_id(file);
-	if (strcmp(found_id, build_id) != 0)
-		elf_file_deinit(file);
-	return file->elf;
+	if (binary->host && binary->access == ACCESS_ALL && (*query->build_id || query->has_crc))
+		find_debug_file(binary->host, binary->id, query, file);
 }
 
 static bool has_section(const struct elf_file *file, const char *name)
@@ -110,8 +114,13 @@ static bool has_section(const struct elf_file *file, const char *name)
 /* The separate debug file if there is one, else the binary itself. */
 static struct elf_file *debug_file(struct binary *binary)
 {
-	if (first_use(binary, PART_DEBUG_FILE) && !has_section(&binary->file, ".debug_info"))
-		fetch_debug_file(binary, NULL, binary_build_id(binary), &binary->debug_file);
+	if (first_use(binary, PART_DEBUG_FILE) && !has_dwarf(&binary->file)) {
+		struct debug_query query = { .build_id = binary_build_id(binary) };
+		if (binary->file.elf)
+			query.name = dwelf_elf_gnu_debuglink(binary->file.elf, &query.crc);
+		query.has_crc = query.name;
+		fetch_debug_file(binary, &query, &binary->debug_file);
+	}
 	return binary->debug_file.elf ? &binary->debug_file : &binary->file;
 }
 
@@ -142,9 +151,7 @@ static bool attach_shared_dwarf(struct binary *binary)
 		return id_size == 0;
 	AUTO_FREE char *build_id = build_id_text(id, id_size);
 	struct elf_file *file = &binary->shared_debug_file;
-	const char *name = strstr(path, ".dwz/");
-	if (!(name && fetch_debug_file(binary, name, build_id, file)))
-		fetch_debug_file(binary, NULL, build_id, file);
+	fetch_debug_file(binary, &(struct debug_query){ .build_id = build_id, .name = path }, file);
 	binary->shared_dwarf = begin_dwarf(file);
 	dwarf_setalt(binary->dwarf, binary->shared_dwarf);
 	return binary->shared_dwarf;
@@ -189,6 +196,9 @@ static const struct symbol_table *symbols(struct binary *binary)
 			symbol_table_add(table, &binary->debug_file);
 		else if (binary->is_vdso) /* it names its entry points, but not where they lead */
 			symbol_table_follow_jumps(table, &binary->file, cfi_functions(binary));
+		if (!binary->debug_file.elf && binary->access == ACCESS_ALL)
+			unpack_mini_debug_info(&binary->file, &binary->mini_debug_file);
+		symbol_table_add(table, &binary->mini_debug_file);
 		symbol_table_sort(table);
 	}
 	return table;
@@ -221,6 +231,11 @@ bool binary_entry_point(struct binary *binary, uint64_t address, uint64_t *start
 	*start = symbol->start;
 	/* A cold part is jumped to, with its function's frame in place. */
 	return !strstr(symbol->name, ".cold");
+}
+
+bool binary_has_alias(struct binary *binary, uint64_t address, const char *name)
+{
+	return symbol_table_has_alias(symbols(binary), address, name);
 }
 
 struct source_map *binary_source(struct binary *binary)

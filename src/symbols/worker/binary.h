@@ -1,17 +1,9 @@
 /* A module as the worker reads it. Each part is loaded when it is first needed. */
 #pragma once
-#include "symbols/protocol.h"
+#include "symbols/worker/host.h"
 #include "symbols/worker/rules.h"
 #include "symbols/worker/source_map.h"
 #include "symbols/worker/symbol_table.h"
-
-/* What a binary needs from whoever runs it. */
-struct binary_host {
-	void *context;
-	/* Returns a descriptor or -1. The name is relative to DEBUG_DIRECTORY. */
-	int (*open_debug_file)(void *context, uint64_t module_id, const char *name);
-	struct worker_activity *activity;
-};
 
 struct binary {
 	uint64_t id;
@@ -26,7 +18,7 @@ struct binary {
 	unsigned loaded_parts;
 	bool is_foreign;
 	char *build_id;
-	struct elf_file debug_file, shared_debug_file;
+	struct elf_file debug_file, shared_debug_file, mini_debug_file;
 	Dwarf *dwarf, *shared_dwarf;
 	Dwarf_CFI *eh_frame;
 	struct range *cfi_functions;
@@ -37,6 +29,8 @@ struct binary {
 /* Takes the descriptor, which is -1 for the vDSO and with ACCESS_NONE. */
 struct binary *binary_create(const struct binary_host *host, uint64_t id, const char *path,
 			     enum module_access access, int fd);
+/* For a module of a recording: its own file is read only if that has this build id. */
+void binary_expect_build_id(struct binary *binary, const char *build_id);
 void binary_destroy(struct binary *binary);
 
 /* Brackets each use of what follows, so that a crash is blamed on this binary. */
@@ -54,4 +48,6 @@ Dwarf_Frame *binary_cfi(struct binary *binary, uint64_t address);
 const char *binary_function(struct binary *binary, uint64_t address, uint64_t *start);
 /* Whether a function starts at or just before the address for sure, symbols or not. */
 bool binary_entry_point(struct binary *binary, uint64_t address, uint64_t *start);
+/* Whether this is one of the names, as they are displayed, of the function at the address. */
+bool binary_has_alias(struct binary *binary, uint64_t address, const char *name);
 struct source_map *binary_source(struct binary *binary);

@@ -48,6 +48,9 @@ char *display_name(const char *symbol)
 	/* glibc's prefix for calls that stay inside the library. */
 	if (strncmp(symbol, "__GI_", strlen("__GI_")) == 0)
 		symbol += strlen("__GI_");
+	/* glibc's public function only jumps to this one, and so is never on the stack itself. */
+	if (strcmp(symbol, "__pthread_mutex_unlock_usercnt") == 0)
+		symbol = "pthread_mutex_unlock";
 	AUTO_FREE char *bare = xstrndup(symbol, strcspn(symbol, "@"));
 	cut_clone_suffixes(bare);
 	/* Rust's legacy names are valid C++ ones, with the hash as their last part. */

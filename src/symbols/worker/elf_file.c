@@ -41,6 +41,12 @@ void elf_file_init_vdso(struct elf_file *file)
 		memcpy(file->bytes, header, file->size);
 }
 
+void elf_file_init_blank(struct elf_file *file, size_t size)
+{
+	*file = (struct elf_file){ 0 };
+	map_privately(file, size, -1);
+}
+
 void elf_file_deinit(struct elf_file *file)
 {
 	elf_end(file->elf);

@@ -14,6 +14,8 @@ struct elf_file {
 void elf_file_init(struct elf_file *file, int fd);
 /* Our own vDSO, which is the same in every 64-bit process. */
 void elf_file_init_vdso(struct elf_file *file);
+/* Zeros for the caller to fill, which take memory only as they are written. */
+void elf_file_init_blank(struct elf_file *file, size_t size);
 void elf_file_deinit(struct elf_file *file);
 
 bool elf_file_parse(struct elf_file *file);

@@ -6,17 +6,22 @@
 #include "base/containers.h"
 #include "symbols/symbolizer.h"
 #include "symbols/worker/demangle.h"
+#include "symbols/worker/plt.h"
 
-void namer_forget(struct namer *namer, const struct binary *binary)
+#define GENERATED_CODE "[generated code]"
+/* Sets the key of a listed function apart from every user address. */
+#define LISTED_FUNCTION (UINT64_C(1) << 63)
+
+void namer_forget(struct namer *namer, const void *module)
 {
-	struct named_place *places = hmget(namer->places, binary);
+	struct named_place *places = hmget(namer->places, module);
 	map_each(place, places) {
 		array_each(number, place->numbers)
 			arrput(namer->free_numbers, *number);
 		arrfree(place->numbers);
 	}
 	hmfree(places);
-	(void)hmdel(namer->places, binary);
+	(void)hmdel(namer->places, module);
 }
 
 static uint32_t announce(struct namer *namer, const struct symbol *symbol)
@@ -28,6 +33,8 @@ static uint32_t announce(struct namer *namer, const struct symbol *symbol)
 	put_varint(body, symbol->origin);
 	put_varint(body, symbol->line);
 	put_varint(body, symbol->file_offset);
+	put_varint(body, symbol->address);
+	put_varint(body, symbol->since_ns);
 	put_varint(body, symbol->inlined);
 	put_varint(body, symbol->unnamed);
 	put_text(body, symbol->function);
@@ -49,71 +56,160 @@ static char *source_path(const struct source_frame *source)
 			 source->file);
 }
 
-static uint32_t *name_native_code(struct namer *namer, struct binary *binary, uint64_t file_offset)
+static char *plt_name(struct binary *binary, uint64_t address)
 {
-	uint64_t address = file_offset, start = file_offset;
-	const char *elf_name = NULL;
-	if (elf_file_address(&binary->file, file_offset, &address))
-		elf_name = binary_function(binary, address, &start);
+	struct plt_entry entry;
+	if (!find_plt_entry(&binary->file, address, &entry))
+		return NULL;
+	uint64_t start;
+	const char *raw = entry.name ?: binary_function(binary, entry.resolver, &start);
+	AUTO_FREE char *name = raw ? display_name(raw) : NULL;
+	return name ? xasprintf("%s@plt", name) : NULL;
+}
+
+/* A compiler that splits a function describes one part as inlined into the other. */
+static void fold_aliases(struct binary *binary, uint64_t address, const char *shown,
+			 struct source_frame *sources)
+{
+	while (arrlen(sources) > 1 && sources[1].function) {
+		AUTO_FREE char *inner = display_name(sources[1].function);
+		/* Under the same name, it may be a true recursive call. */
+		if (strcmp(inner, shown) == 0 || !binary_has_alias(binary, address, inner))
+			return;
+		arrdel(sources, 0);
+	}
+}
+
+static void announce_source(struct namer *namer, struct symbol symbol,
+			    const struct source_frame *source, uint32_t **numbers)
+{
+	AUTO_FREE char *file = source_path(source);
+	symbol.file = file;
+	symbol.line = source->line;
+	arrput(*numbers, announce(namer, &symbol));
+}
+
+static uint32_t *name_native_code(struct namer *namer, struct binary *binary, uint64_t file_offset,
+				  uint64_t address)
+{
+	uint64_t start = file_offset;
+	const char *raw = address ? binary_function(binary, address, &start) : NULL;
 	AUTO_ARRAY struct source_frame *sources = source_map_find(binary_source(binary), address);
+	raw = raw ?: sources[0].function;
+	AUTO_FREE char *function = raw ? display_name(raw) : plt_name(binary, address);
+	struct symbol symbol = { .origin = SYMBOL_NATIVE,
+				 .module_path = binary->path,
+				 .build_id = binary_build_id(binary),
+				 .file_offset = file_offset,
+				 .address = address,
+				 .unnamed = !function };
+	symbol.function = function =
+		function ?: xasprintf("%s+0x%" PRIx64, basename(binary->path), start);
+	fold_aliases(binary, address, function, sources);
 
 	uint32_t *numbers = NULL;
-	array_each(source, sources) {
-		bool inlined = source != sources;
-		const char *raw = !inlined && elf_name ? elf_name : source->function;
-		if (inlined && !raw)
-			continue;
-		AUTO_FREE char *function =
-			raw ? display_name(raw)
-			    : xasprintf("%s+0x%" PRIx64, basename(binary->path), start);
-		AUTO_FREE char *file = source_path(source);
-		struct symbol symbol = { .origin = SYMBOL_NATIVE,
-					 .function = function,
-					 .file = file,
-					 .line = source->line,
-					 .module_path = binary->path,
-					 .build_id = binary_build_id(binary),
-					 .file_offset = file_offset,
-					 .inlined = inlined,
-					 .unnamed = !raw };
-		arrput(numbers, announce(namer, &symbol));
+	announce_source(namer, symbol, &sources[0], &numbers);
+	symbol.inlined = true;
+	symbol.unnamed = false;
+	for (ptrdiff_t i = 1; i < arrlen(sources); i++) {
+		AUTO_FREE char *inlined =
+			sources[i].function ? display_name(sources[i].function) : NULL;
+		symbol.function = inlined;
+		if (inlined)
+			announce_source(namer, symbol, &sources[i], &numbers);
 	}
 	return numbers;
 }
 
-static uint32_t *name_place(struct namer *namer, struct binary *binary, uint64_t file_offset)
+/* The array of a place's numbers, which is empty until it is named. */
+static uint32_t **numbers_at(struct namer *namer, const void *module, uint64_t key)
 {
-	uint32_t *numbers = NULL;
-	if (binary) {
-		binary_enter(binary);
-		numbers = name_native_code(namer, binary, file_offset);
-		binary_leave(binary);
-	} else {
-		struct symbol symbol = { SYMBOL_JIT, "[generated code]", .unnamed = true };
-		arrput(numbers, announce(namer, &symbol));
+	if (hmgeti(namer->places, module) < 0)
+		hmput(namer->places, module, NULL);
+	struct named_place **places = &hmgetp(namer->places, module)->value;
+	struct named_place *place = hmgetp_null(*places, key);
+	if (!place) {
+		hmputs(*places, (struct named_place){ .key = key });
+		place = hmgetp(*places, key);
 	}
-	return numbers;
+	return &place->numbers;
 }
 
-void name_user_frames(struct namer *namer, const struct frame *frames, uint32_t **numbers)
+static void append(uint32_t **numbers, const uint32_t *more)
 {
-	struct named_place **places = NULL;
-	for (ptrdiff_t i = arrlen(frames) - 1; i >= 0; i--) {
-		struct binary *binary = frames[i].binary;
-		if (!places || binary != frames[i + 1].binary) {
-			if (hmgeti(namer->places, binary) < 0)
-				hmput(namer->places, binary, NULL);
-			places = &hmgetp(namer->places, binary)->value;
-		}
-		uint64_t key = binary ? frames[i].file_offset : 0;
-		struct named_place place = hmgets(*places, key);
-		if (!place.numbers) {
-			place = (struct named_place){ key, name_place(namer, binary, key) };
-			hmputs(*places, place);
-		}
-		array_each(number, place.numbers)
-			arrput(*numbers, *number);
+	array_each(number, more)
+		arrput(*numbers, *number);
+}
+
+static const uint32_t *name_native_frame(struct namer *namer, const struct frame *frame)
+{
+	uint32_t **numbers = numbers_at(namer, frame->binary, frame->file_offset);
+	if (*numbers)
+		return *numbers;
+	uint64_t address = 0;
+	binary_enter(frame->binary);
+	elf_file_address(&frame->binary->file, frame->file_offset, &address);
+	*numbers = name_native_code(namer, frame->binary, frame->file_offset, address);
+	binary_leave(frame->binary);
+	return *numbers;
+}
+
+static struct symbol generated_symbol(const struct jit_file *file, const char *name)
+{
+	return (struct symbol){ SYMBOL_JIT, name ?: GENERATED_CODE,
+				.module_path = file ? file->path : NULL, .unnamed = !name };
+}
+
+/* Without a name, the frame keeps its address and the file that may list it later. */
+static const uint32_t *name_generated_frame(struct namer *namer, const struct jit_sources *jit,
+					    uint64_t address)
+{
+	struct jit_file *file = jit->jitdump ?: jit->perf_map;
+	const struct jit_function *function =
+		file ? jit_file_find(file, address, jit->time_ns) : NULL;
+	if (!function && jit->jitdump && jit->perf_map) {
+		function = jit_file_find(jit->perf_map, address, jit->time_ns);
+		file = function ? jit->perf_map : file;
 	}
+	struct symbol symbol = generated_symbol(file, function ? function->name : NULL);
+	symbol.address = file && !function ? address : 0;
+	uint32_t **numbers = numbers_at(
+		namer, file,
+		function ? LISTED_FUNCTION | (function - file->table.functions) : symbol.address);
+	if (!*numbers)
+		arrput(*numbers, announce(namer, &symbol));
+	return *numbers;
+}
+
+void name_user_frames(struct namer *namer, const struct frame *frames,
+		      const struct jit_sources *jit, uint32_t **numbers)
+{
+	for (ptrdiff_t i = arrlen(frames) - 1; i >= 0; i--)
+		append(numbers, frames[i].binary
+					? name_native_frame(namer, &frames[i])
+					: name_generated_frame(namer, jit, frames[i].file_offset));
+}
+
+void name_recorded_place(struct namer *namer, struct binary *binary, uint64_t file_offset,
+			 uint64_t address, uint32_t **numbers)
+{
+	uint32_t **known = numbers_at(namer, binary, file_offset);
+	if (!*known)
+		*known = name_native_code(namer, binary, file_offset, address);
+	append(numbers, *known);
+}
+
+void name_recorded_generated_code(struct namer *namer, struct jit_file *file, uint64_t address,
+				  uint32_t **numbers)
+{
+	uint32_t **known = numbers_at(namer, file, address);
+	AUTO_ARRAY struct jit_period *periods = *known ? NULL : jit_file_periods(file, address);
+	array_each(period, periods) {
+		struct symbol symbol = generated_symbol(file, period->name);
+		symbol.since_ns = period->since_ns;
+		arrput(*known, announce(namer, &symbol));
+	}
+	append(numbers, *known);
 }
 
 static struct kernel_name *kernel_name_of(struct namer *namer, const struct range *function)

@@ -4,11 +4,12 @@
  */
 #pragma once
 #include "symbols/channel.h"
+#include "symbols/worker/jit_file.h"
 #include "symbols/worker/kernel_symbols.h"
 #include "symbols/worker/unwind.h"
 
 struct named_place {
-	uint64_t key;	   /* a file offset */
+	uint64_t key;	   /* a file offset; in generated code, an address or a function */
 	uint32_t *numbers; /* outermost first */
 };
 
@@ -25,16 +26,29 @@ struct namer {
 	struct kernel_name *kernel_names; /* for each kernel function, then for any other address */
 	bool told_of_hidden_kernel;
 	struct {
-		const struct binary *key; /* NULL for generated code */
+		const void *key; /* a binary, a jit_file, or NULL for code that nothing lists */
 		struct named_place *value;
 	} * places;
 	uint32_t next_number, *free_numbers;
 };
 
+/* What may name the generated code in a stack. Either file may be NULL. */
+struct jit_sources {
+	struct jit_file *perf_map, *jitdump;
+	uint64_t time_ns;
+};
+
 /* Both take frames leaf first, and append to the array `numbers` root first. */
-void name_user_frames(struct namer *namer, const struct frame *frames, uint32_t **numbers);
+void name_user_frames(struct namer *namer, const struct frame *frames,
+		      const struct jit_sources *jit, uint32_t **numbers);
 void name_kernel_frames(struct namer *namer, const uint64_t *addresses, size_t depth,
 			uint32_t **numbers);
 
-/* Frees the numbers of its symbols for other use. */
-void namer_forget(struct namer *namer, const struct binary *binary);
+/* These append to `numbers` what symbolizer_submit_place() promises. */
+void name_recorded_place(struct namer *namer, struct binary *binary, uint64_t file_offset,
+			 uint64_t address, uint32_t **numbers);
+void name_recorded_generated_code(struct namer *namer, struct jit_file *file, uint64_t address,
+				  uint32_t **numbers);
+
+/* Frees the numbers of the symbols of a binary or jit_file for other use. */
+void namer_forget(struct namer *namer, const void *module);

@@ -4,6 +4,7 @@
 
 #include "base/containers.h"
 #include "symbols/worker/arch.h"
+#include "symbols/worker/demangle.h"
 
 enum {
 	VERSION_HIDDEN = 0x8000
@@ -38,6 +39,7 @@ static void add_section(struct symbol_table *table, const struct elf_file *file,
 		exported ? elf_file_section(file, ".gnu.version", &versions_header) : NULL;
 	Elf_Data *symbols = elf_getdata(section, NULL);
 	Elf_Data *versions = elf_getdata(versions_section, NULL);
+	bool is_debug_file = !elf_file_section(file, ".text", &versions_header);
 	GElf_Sym symbol;
 	for (int i = 0; gelf_getsym(symbols, i, &symbol); i++) {
 		if (!may_be_code(&symbol))
@@ -45,10 +47,13 @@ static void add_section(struct symbol_table *table, const struct elf_file *file,
 		const char *text = elf_strptr(file->elf, header.sh_link, symbol.st_name);
 		GElf_Versym version = 0;
 		gelf_getversym(versions, i, &version);
+		/* A debug file has no .dynsym, but its .symtab tells the same. */
+		bool is_global = GELF_ST_BIND(symbol.st_info) != STB_LOCAL;
 		if (text && *text)
 			add_symbol(table,
 				   (struct elf_symbol){ text, symbol.st_value, symbol.st_size,
-							exported, version & VERSION_HIDDEN });
+							exported || (is_global && is_debug_file),
+							version & VERSION_HIDDEN });
 	}
 }
 
@@ -122,4 +127,16 @@ const struct elf_symbol *symbol_table_find(const struct symbol_table *table, uin
 const struct elf_symbol *symbol_table_label(const struct symbol_table *table, uint64_t address)
 {
 	return best_alias(table, table->labels, address);
+}
+
+bool symbol_table_has_alias(const struct symbol_table *table, uint64_t address, const char *name)
+{
+	const struct range *ranges = table->sized, *last = ranges_find(ranges, address);
+	for (ptrdiff_t i = last ? last - ranges : -1; i >= 0 && ranges[i].start == last->start;
+	     i--) {
+		AUTO_FREE char *alias = display_name(table->symbols[ranges[i].value].name);
+		if (strcmp(alias, name) == 0)
+			return true;
+	}
+	return false;
 }

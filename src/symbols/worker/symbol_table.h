@@ -28,3 +28,5 @@ void symbol_table_deinit(struct symbol_table *table);
 const struct elf_symbol *symbol_table_find(const struct symbol_table *table, uint64_t address);
 /* The same for a symbol without a size, which covers only its own address. */
 const struct elf_symbol *symbol_table_label(const struct symbol_table *table, uint64_t address);
+/* Whether any name of the function that covers the address is displayed as `name`. */
+bool symbol_table_has_alias(const struct symbol_table *table, uint64_t address, const char *name);

@@ -13,27 +13,42 @@
 /* A run of slow stacks must not pass for a hang. */
 #define FLUSH_INTERVAL_NS (100 * NS_PER_MS)
 
+/* One of the two is set. */
+struct module {
+	struct binary *binary;
+	struct jit_file *jit_file;
+};
+
+struct space {
+	struct region *regions;
+	struct jit_file *perf_map, *jitdump;
+	struct module last; /* that of the last region */
+};
+
 struct worker {
 	struct channel requests, debug_files;
 	struct binary_host host;
 	struct namer namer;
 	struct {
 		uint64_t key;
-		struct binary *value;
-	} * binaries;
+		struct module value;
+	} * modules;
 	struct {
 		uint64_t key;
-		struct region *value;
+		struct space value;
 	} * spaces;
 	struct frame *frames;
 	uint32_t *numbers;
 };
 
-static int ask_for_debug_file(void *context, uint64_t module_id, const char *name)
+static int ask_for_file(void *context, uint64_t module_id, enum wanted_file wanted,
+			const char *build_id, const char *name)
 {
 	struct worker *worker = context;
-	uint8_t **request = channel_begin(&worker->requests, REPLY_WANT_DEBUG_FILE);
+	uint8_t **request = channel_begin(&worker->requests, REPLY_WANT_FILE);
 	put_varint(request, module_id);
+	put_varint(request, wanted);
+	put_text(request, build_id);
 	put_text(request, name);
 	channel_end(&worker->requests);
 	channel_flush(&worker->requests);
@@ -61,66 +76,111 @@ static void on_start(struct worker *worker, struct byte_reader *body)
 static void on_module(struct worker *worker, struct byte_reader *body)
 {
 	uint64_t id = read_varint(body);
+	enum module_kind kind = read_varint(body);
 	enum module_access access = read_varint(body);
-	const char *path = read_text(body) ?: "";
-	bool has_file = access != ACCESS_NONE && strcmp(path, VDSO_PATH) != 0;
-	int fd = has_file ? channel_take_fd(&worker->requests) : -1;
-	struct binary *binary = binary_create(&worker->host, id, path, access, fd);
-	hmput(worker->binaries, id, binary);
+	int fd = read_varint(body) ? channel_take_fd(&worker->requests) : -1;
+	const char *path = read_text(body) ?: "", *build_id = read_text(body) ?: "";
+	struct module module = { 0 };
+	if (kind == MODULE_PERF_MAP || kind == MODULE_JITDUMP)
+		module.jit_file = jit_file_create(access == ACCESS_ALL ? &worker->host : NULL, id,
+						  path, kind);
+	else
+		module.binary = binary_create(&worker->host, id, path, access, fd);
+	if (kind == MODULE_RECORDED)
+		binary_expect_build_id(module.binary, build_id);
+	hmput(worker->modules, id, module);
+}
+
+/* Zeros for an id of 0. */
+static struct module read_module(struct worker *worker, struct byte_reader *body)
+{
+	uint64_t id = read_varint(body);
+	return hmget(worker->modules, id);
 }
 
 static void on_forget_module(struct worker *worker, struct byte_reader *body)
 {
 	uint64_t id = read_varint(body);
-	struct binary *binary = hmget(worker->binaries, id);
-	if (!binary)
-		return;
-	namer_forget(&worker->namer, binary);
-	binary_destroy(binary);
-	(void)hmdel(worker->binaries, id);
+	struct module module = hmget(worker->modules, id);
+	if (module.binary) {
+		namer_forget(&worker->namer, module.binary);
+		binary_destroy(module.binary);
+	} else if (module.jit_file) {
+		namer_forget(&worker->namer, module.jit_file);
+		jit_file_destroy(module.jit_file);
+	}
+	(void)hmdel(worker->modules, id);
 }
 
 static void on_space(struct worker *worker, struct byte_reader *body)
 {
 	uint64_t id = read_varint(body);
-	struct region *regions = NULL;
+	struct space space = { 0 };
+	space.perf_map = read_module(worker, body).jit_file;
+	space.jitdump = read_module(worker, body).jit_file;
 	while (bytes_left(body)) {
-		struct region *region = arraddnptr(regions, 1);
+		struct region *region = arraddnptr(space.regions, 1);
 		region->start = read_varint(body);
 		region->end = read_varint(body);
 		region->file_offset = read_varint(body);
-		uint64_t module_id = read_varint(body);
-		region->binary = hmget(worker->binaries, module_id);
+		space.last = read_module(worker, body);
+		region->binary = space.last.binary;
 	}
-	hmput(worker->spaces, id, regions);
+	hmput(worker->spaces, id, space);
 }
 
 static void on_forget_space(struct worker *worker, struct byte_reader *body)
 {
 	uint64_t id = read_varint(body);
-	struct region *regions = hmget(worker->spaces, id);
+	struct region *regions = hmget(worker->spaces, id).regions;
 	arrfree(regions);
 	(void)hmdel(worker->spaces, id);
 }
 
-static void on_stack(struct worker *worker, struct byte_reader *body)
+static void send_numbers(struct worker *worker, enum stack_end end, size_t user_depth)
 {
-	uint64_t space_id = read_varint(body), kernel_addresses[MAX_KERNEL_FRAMES];
-	struct stack_copy stack;
-	read_stack_copy(body, kernel_addresses, &stack);
-	enum stack_end end = unwind(hmget(worker->spaces, space_id), &stack, &worker->frames);
-
-	array_clear(worker->numbers);
-	name_user_frames(&worker->namer, worker->frames, &worker->numbers);
-	size_t user_depth = arrlenu(worker->numbers);
-	name_kernel_frames(&worker->namer, kernel_addresses, stack.kernel_depth, &worker->numbers);
-
 	uint8_t **reply = channel_begin(&worker->requests, REPLY_STACK);
 	put_varint(reply, end);
 	put_varint(reply, user_depth);
 	array_each(number, worker->numbers)
 		put_varint(reply, *number);
 	channel_end(&worker->requests);
+	array_clear(worker->numbers);
+}
+
+static void on_stack(struct worker *worker, struct byte_reader *body)
+{
+	uint64_t space_id = read_varint(body), kernel_addresses[MAX_KERNEL_FRAMES];
+	struct space space = hmget(worker->spaces, space_id);
+	struct stack_copy stack;
+	read_stack_copy(body, kernel_addresses, &stack);
+	enum stack_end end = unwind(space.regions, &stack, &worker->frames);
+
+	struct jit_sources jit = { space.perf_map, space.jitdump, stack.time_ns };
+	name_user_frames(&worker->namer, worker->frames, &jit, &worker->numbers);
+	size_t user_depth = arrlenu(worker->numbers);
+	name_kernel_frames(&worker->namer, kernel_addresses, stack.kernel_depth, &worker->numbers);
+	send_numbers(worker, end, user_depth);
+}
+
+static void on_place(struct worker *worker, struct byte_reader *body)
+{
+	uint64_t space_id = read_varint(body), file_offset = read_varint(body);
+	uint64_t address = read_varint(body);
+	struct module module = hmget(worker->spaces, space_id).last;
+	enum stack_end end = STACK_NO_BINARY;
+	if (module.binary) {
+		binary_enter(module.binary);
+		name_recorded_place(&worker->namer, module.binary, file_offset, address,
+				    &worker->numbers);
+		if (binary_source(module.binary)->dwarf)
+			end = STACK_WHOLE;
+		binary_leave(module.binary);
+	} else if (module.jit_file) {
+		name_recorded_generated_code(&worker->namer, module.jit_file, address,
+					     &worker->numbers);
+	}
+	send_numbers(worker, end, arrlenu(worker->numbers));
 }
 
 static void (*const handlers[])(struct worker *, struct byte_reader *) = {
@@ -130,6 +190,7 @@ static void (*const handlers[])(struct worker *, struct byte_reader *) = {
 	[REQUEST_SPACE] = on_space,
 	[REQUEST_FORGET_SPACE] = on_forget_space,
 	[REQUEST_STACK] = on_stack,
+	[REQUEST_PLACE] = on_place,
 };
 
 static void serve_what_came(struct worker *worker)
@@ -157,7 +218,7 @@ int symbolizer_worker_main(void)
 	struct worker worker = {
 		.requests = { .socket = STDIN_FILENO, .accepts_fds = true },
 		.debug_files = { .socket = -1, .accepts_fds = true },
-		.host = { &worker, ask_for_debug_file, &unshared },
+		.host = { &worker, ask_for_file, &unshared },
 		.namer.channel = &worker.requests,
 	};
 	while (channel_fill(&worker.requests))

@@ -51,6 +51,7 @@ static void on_note(void *context, const char *text)
 
 struct harness *harness_create(const char *program)
 {
+	unsetenv("DEBUGINFOD_URLS");
 	struct harness *harness = xcalloc(1, sizeof *harness);
 	harness->notes = xstrdup("");
 	struct symbolizer_sink sink = { harness, on_symbol, on_stack, on_note };
@@ -197,7 +198,8 @@ struct answer drain(struct harness *harness)
 {
 	while (symbolizer_pending(harness->symbolizer)) {
 		struct pollfd ready = symbolizer_pollfd(harness->symbolizer);
-		poll(&ready, 1, 1000);
+		poll(&ready, 1,
+		     ready.fd < 0 ? 0 : 1000); /* there is none once the worker is given up */
 		symbolizer_pump(harness->symbolizer);
 	}
 	if (!arrlen(harness->answers))

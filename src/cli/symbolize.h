@@ -1,0 +1,5 @@
+/* What `record` borrows from `symbolize`. */
+#pragma once
+
+/* Names generated code from jitdumps, which some runtimes write out only as they exit. */
+void name_from_finished_jitdumps(const char *recording_path);

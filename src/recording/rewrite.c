@@ -1,0 +1,106 @@
+#include "recording/rewrite.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/memory.h"
+#include "recording/decoder.h"
+#include "recording/output_file.h"
+#include "recording/schema.h"
+#include "recording/writer.h"
+
+struct rewriting {
+	const struct dictionary *dictionary;
+	struct writer *writer;
+	stack_mapper *map;
+	void *context;
+	bool has_begun;
+};
+
+struct error *check_rewritable(const struct recording *recording, const char *name)
+{
+	if (recording->in_progress)
+		return error_new("%s is still being recorded\nTry again once that has ended.",
+				 name);
+	if (recording->damaged_bytes)
+		return error_new("%s is damaged, and a rewritten one would hide that", name);
+	const char *version =
+		dictionary_text(&recording->dictionary, recording->first_chunk.version);
+	if (strverscmp(version, DWELL_VERSION) > 0)
+		return error_new(
+			"%s is from a newer dwell, whose additions would be lost\nUpgrade dwell.",
+			name);
+	return NULL;
+}
+
+/* The writer would leave out one that no event refers to. */
+static void restate_all(struct rewriting *rewriting, enum table table)
+{
+	for (uint32_t id = 1; id < dictionary_size(rewriting->dictionary, table); id++)
+		writer_restate(rewriting->writer, table, id);
+}
+
+static void copy_event(void *context, const struct event *original)
+{
+	struct rewriting *rewriting = context;
+	struct event event = *original;
+	uint64_t time_ns =
+		event.type == EVENT_SAMPLE ? event.sample.start_ns + event.sample.duration_ns : 0;
+	for (const struct field *field = event_schemas[event.type].fields; field->type; field++) {
+		if (field->type != FIELD_REFERENCE || field->limit != TABLE_STACK)
+			continue;
+		stack_id *stack = (stack_id *)((char *)&event + field->offset);
+		*stack = rewriting->map(rewriting->context, *stack, time_ns);
+	}
+	writer_add(rewriting->writer, &event);
+	if (!rewriting->has_begun) {
+		restate_all(rewriting, TABLE_PROCESS);
+		restate_all(rewriting, TABLE_THREAD);
+	}
+	rewriting->has_begun = true;
+}
+
+/* Unlike a new recording, it leaves no NAME.old, and there is no moment without the file. */
+static struct error *put_in_place(struct output_file *output, int original_fd)
+{
+	struct stat original, existing;
+	if (output->is_device)
+		return NULL;
+	bool replaces =
+		fstat(original_fd, &original) == 0 &&
+		fstatat(output->folder, output->name, &existing, AT_SYMLINK_NOFOLLOW) == 0 &&
+		existing.st_dev == original.st_dev && existing.st_ino == original.st_ino;
+	if (replaces && (fchown(output->fd, original.st_uid, original.st_gid) != 0 ||
+			 fchmod(output->fd, original.st_mode & ACCESSPERMS) != 0))
+		return error_errno(errno, "cannot keep the owner and mode of %s", output->path);
+	if (fsync(output->fd) != 0 ||
+	    renameat(output->folder, output->temporary, output->folder, output->name) != 0)
+		return error_errno(errno, "cannot write %s", output->path);
+	free(TAKE(output->temporary));
+	return NULL;
+}
+
+struct error *rewrite_recording(struct recording *recording, int fd, stack_mapper *map,
+				void *context, const char *path)
+{
+	AUTO(output_file_deinit) struct output_file output;
+	TRY(output_file_init(&output, path));
+	struct rewriting rewriting = { &recording->dictionary,
+				       writer_create(output.fd, &recording->dictionary), map,
+				       context, false };
+	struct decoding decoding = { .fd = fd,
+				     .name = "the recording",
+				     .file_bytes = recording->file_bytes,
+				     .dictionary = &recording->dictionary,
+				     .visit = copy_event,
+				     .context = &rewriting };
+	uint64_t damaged_bytes;
+	struct error *error =
+		decode_file(&decoding, &damaged_bytes) ?: writer_flush(rewriting.writer);
+	writer_destroy(rewriting.writer);
+	if (!error && damaged_bytes)
+		return error_new("the recording changed while it was being read");
+	return error ?: put_in_place(&output, fd);
+}
