@@ -4,6 +4,7 @@ import tempfile
 
 import recording
 import stacks
+import unwinding
 from harness import BUILD, Dwell
 
 BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (
@@ -11,6 +12,7 @@ BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (
     recording.mixed,
     recording.start,
     stacks.whole_stacks,
+    unwinding.unwinding,
 )}
 
 if unknown := set(sys.argv[1:]) - set(BENCHMARKS):

@@ -83,6 +83,20 @@ def test_node(dwell):
     assert whole_share_of(dwell.folded("--state", "running")) >= 0.97
 
 
+@pytest.mark.slow
+@pytest.mark.parametrize("tier", ["--no-opt --no-sparkplug", "--no-opt --sparkplug",
+                                  "--no-turbo-inlining"])
+def test_each_tier_of_v8_is_whole(dwell, tier):
+    dwell.record("--", "node", *tier.split(), PROGRAMS / "chain.js")
+    assert whole_share_of(dwell.folded("--state", "running")) >= 0.97
+
+
+@pytest.mark.slow
+def test_the_assembly_of_openssl_is_whole(dwell):
+    dwell.record("--", "openssl", "speed", "-seconds", 1, "-bytes", 1024, "-evp", "aes-128-gcm")
+    assert whole_share_of(dwell.folded("--state", "running")) >= 0.97
+
+
 def java_stacks(dwell, *flags):
     """The rows of the main thread while it runs generated code."""
     subprocess.run(["javac", "-d", dwell.folder, PROGRAMS / "Chain.java"], check=True)

@@ -77,10 +77,19 @@ static enum flow search_step(struct search *search)
 	return flow;
 }
 
+static bool has_restored_frame_pointer(const struct machine *machine)
+{
+	return value_equals(machine->registers[REGISTER_FP],
+			    (struct value){ VALUE_LOADED, REGISTER_FP, 0 });
+}
+
 /* As if the machine returned through the word at that address. */
 static bool leave_through(const struct machine *machine, struct value return_slot,
 			  struct traced_frame *frame)
 {
+	/* Some code reloads the frame pointer in place, and then adds to sp. */
+	if (has_restored_frame_pointer(machine))
+		return_slot = value_sum(REGISTER_FP, WORD);
 	memcpy(frame->registers, machine->registers, sizeof frame->registers);
 	frame->registers[REGISTER_PC] = machine_load(machine, return_slot);
 	frame->registers[REGISTER_SP] = value_plus(return_slot, WORD);
@@ -90,8 +99,7 @@ static bool leave_through(const struct machine *machine, struct value return_slo
 /* What follows may be a tail call, or the removal of a varying number of arguments. */
 static bool has_popped_frame_record(const struct machine *machine)
 {
-	return value_equals(machine->registers[REGISTER_FP],
-			    (struct value){ VALUE_LOADED, REGISTER_FP, 0 }) &&
+	return has_restored_frame_pointer(machine) &&
 	       value_equals(machine->registers[REGISTER_SP], value_sum(REGISTER_FP, WORD));
 }
 

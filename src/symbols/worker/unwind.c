@@ -153,8 +153,24 @@ static bool runs_hotspot(const struct region *regions)
 }
 
 /*
+ * In HotSpot, an interpreted method's frame has its caller's sp just below the frame record. The
+ * frame through which C++ calls Java points at the call's description, six words below.
+ */
+static bool could_be_uncompiled_frame(struct frame_state *state, uint64_t fp)
+{
+	static const int words_below[] = { 1, 6 };
+	for (size_t i = 0; i < COUNT_OF(words_below); i++) {
+		uint64_t pointer, word;
+		if (read_stack(state, fp - words_below[i] * sizeof word, &pointer) &&
+		    pointer > fp && read_stack(state, pointer, &word))
+			return true;
+	}
+	return false;
+}
+
+/*
  * By default, HotSpot's compiled methods save the frame pointer and do not set it, so it leads past
- * them. What they saved gives them away.
+ * them to a frame of another kind. What they saved gives them away.
  */
 static bool frame_pointer_skips_frames(struct walk *walk)
 {
@@ -163,7 +179,8 @@ static bool frame_pointer_skips_frames(struct walk *walk)
 	for (uint64_t at = registers[REGISTER_SP]; at < fp && read_stack(&walk->state, at, &word);
 	     at += sizeof word)
 		if (word == fp && holds_code_address(walk, at + arch_frame_record.return_address))
-			return runs_hotspot(walk->regions);
+			return could_be_uncompiled_frame(&walk->state, fp) &&
+			       runs_hotspot(walk->regions);
 	return false;
 }
 

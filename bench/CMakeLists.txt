@@ -1,0 +1,2 @@
+add_executable(bench_unwinding unwinding.c stopped_process.c)
+target_link_libraries(bench_unwinding dwell_symbols)
