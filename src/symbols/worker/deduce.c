@@ -20,7 +20,10 @@ static void save_at(struct rule *rule, int number, int32_t offset)
 
 void deduce_from_trace(const struct traced_frame *frame, struct rule *rule)
 {
-	struct value cfa = frame->registers[REGISTER_SP];
+	struct value cfa = frame->registers[REGISTER_SP], pc = frame->registers[REGISTER_PC];
+	/* Interpreters slip arguments under the return address. Those are not the caller's yet. */
+	if (cfa.base == REGISTER_SP)
+		cfa.offset = MAX(cfa.offset, pc.kind == VALUE_LOADED ? pc.offset + WORD : 0);
 	rule->kind = RULE_STEP;
 	rule->cfa_register = cfa.base;
 	rule->cfa_offset = cfa.offset;

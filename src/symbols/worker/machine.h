@@ -46,6 +46,7 @@ struct machine {
 		struct value address, value;
 	} slots[MACHINE_SLOTS];
 	int slot_count;
+	bool has_used_frame; /* memory just below where the frame pointer pointed at the start */
 };
 
 void machine_init(struct machine *machine, int64_t position);

@@ -134,10 +134,37 @@ static void forget_scratch_registers(struct machine *machine)
 			machine->registers[number] = unknown;
 }
 
+static void note_use_of_frame(struct machine *machine, const struct instruction *instruction)
+{
+	for (int i = 0; i < instruction->is.operand_count_visible; i++) {
+		if (instruction->operands[i].type != ZYDIS_OPERAND_TYPE_MEMORY)
+			continue;
+		struct value address = address_of(machine, &instruction->operands[i]);
+		machine->has_used_frame |=
+			value_is_near(address, REGISTER_FP) && address.offset < 0;
+	}
+}
+
 static bool is_trap(ZydisMnemonic mnemonic)
 {
 	return mnemonic == ZYDIS_MNEMONIC_INT3 || mnemonic == ZYDIS_MNEMONIC_UD2 ||
 	       mnemonic == ZYDIS_MNEMONIC_UD1 || mnemonic == ZYDIS_MNEMONIC_HLT;
+}
+
+/*
+ * V8 removes a varying number of arguments from under a return address that it holds in a register.
+ * Its callers have frame pointers, so it does no harm to leave the arguments where they are.
+ */
+static bool drops_arguments(const struct instruction *instruction, struct code code, int64_t next)
+{
+	const ZydisDecodedOperand *to = &instruction->operands[0];
+	ZydisMnemonic mnemonic = instruction->is.mnemonic;
+	struct instruction after;
+	return (mnemonic == ZYDIS_MNEMONIC_ADD || mnemonic == ZYDIS_MNEMONIC_LEA) &&
+	       to->type == ZYDIS_OPERAND_TYPE_REGISTER && to->reg.value == ZYDIS_REGISTER_RSP &&
+	       decode(code, next, &after) && after.is.mnemonic == ZYDIS_MNEMONIC_PUSH &&
+	       decode(code, next + after.is.length, &after) &&
+	       after.is.mnemonic == ZYDIS_MNEMONIC_RET;
 }
 
 enum flow machine_step(struct machine *machine, struct code code, int64_t *target)
@@ -146,6 +173,7 @@ enum flow machine_step(struct machine *machine, struct code code, int64_t *targe
 	if (!decode(code, machine->position, &instruction) || is_trap(instruction.is.mnemonic))
 		return FLOW_LOST;
 	machine->position += instruction.is.length;
+	note_use_of_frame(machine, &instruction);
 	bool is_direct = instruction.is.raw.imm[0].is_relative;
 	*target = machine->position + (is_direct ? instruction.is.raw.imm[0].value.s : 0);
 	switch (instruction.is.meta.category) {
@@ -157,7 +185,8 @@ enum flow machine_step(struct machine *machine, struct code code, int64_t *targe
 	case ZYDIS_CATEGORY_UNCOND_BR:
 		return is_direct ? FLOW_JUMP : FLOW_LOST;
 	default:
-		execute(machine, &instruction);
+		if (!drops_arguments(&instruction, code, machine->position))
+			execute(machine, &instruction);
 		return is_direct ? FLOW_BRANCH : FLOW_NEXT;
 	}
 }

@@ -119,12 +119,20 @@ bool traced_frame_can_call(const struct traced_frame *frame)
 	return is_aligned_for_call(value_sum(REGISTER_SP, 0), frame->registers[REGISTER_SP]);
 }
 
+/* After a call, a path that returns through what it pushed itself has run into other code. */
+static bool returns_to_caller(const struct path *path, const struct traced_frame *frame)
+{
+	struct value pc = frame->registers[REGISTER_PC];
+	return (!path->has_called || (pc.kind == VALUE_LOADED && pc.offset >= 0)) &&
+	       is_aligned_for_call(path->sp_at_call, frame->registers[REGISTER_SP]);
+}
+
 static bool step_leaves(struct search *search, struct traced_frame *frame)
 {
 	const struct machine *machine = &search->path.machine;
 	return (search_step(search) == FLOW_RETURN || has_popped_frame_record(machine)) &&
 	       leave_through(machine, machine->registers[REGISTER_SP], frame) &&
-	       is_aligned_for_call(search->path.sp_at_call, frame->registers[REGISTER_SP]);
+	       returns_to_caller(&search->path, frame);
 }
 
 bool trace_to_return(struct code place, bool follows_call, struct traced_frame *frame)
@@ -141,7 +149,7 @@ bool trace_to_return(struct code place, bool follows_call, struct traced_frame *
 	return false;
 }
 
-bool trace_generated(struct code place, struct traced_frame *frame)
+enum generated_frame trace_generated(struct code place, struct traced_frame *frame)
 {
 	AUTO(search_deinit)
 	struct search search = { .code = place,
@@ -152,16 +160,18 @@ bool trace_generated(struct code place, struct traced_frame *frame)
 	machine_init(&search.path.machine, 0);
 	while (search_next(&search)) {
 		if (step_leaves(&search, frame))
-			return true;
+			return GENERATED_TRACED;
+		if (machine->has_used_frame)
+			return GENERATED_IN_USE;
 		struct value fp = machine->registers[REGISTER_FP];
 		if (value_is_near(fp, REGISTER_SP) &&
 		    value_equals(fp, machine->registers[REGISTER_SP]) &&
 		    leave_through(machine, value_plus(fp, WORD), frame)) {
 			frame->registers[REGISTER_FP] = machine_load(machine, fp);
-			return true;
+			return GENERATED_TRACED;
 		}
 	}
-	return false;
+	return GENERATED_UNCLEAR;
 }
 
 /* The register to measure the frame from. A frame pointer holds on every path, alloca or not. */
@@ -221,6 +231,8 @@ bool trace_from_entry(struct code place, uint64_t distance, int pushed_bytes,
 		if (machine->position == 0)
 			return look_back(machine, pushed_bytes, frame);
 		search_step(&search);
+		/* Another path may get there with the frame still in sight. */
+		search.is_on_path &= choose_base(machine) >= 0;
 	}
 	return false;
 }

@@ -13,11 +13,17 @@ struct traced_frame {
 /* Follows the code from `place` to a return. It needs no symbol, but the function must return. */
 bool trace_to_return(struct code place, bool follows_call, struct traced_frame *frame);
 
+enum generated_frame {
+	GENERATED_UNCLEAR,
+	GENERATED_TRACED,
+	GENERATED_IN_USE, /* it has variables below the frame pointer */
+};
+
 /*
  * The same for a runtime's generated code, where setting up a frame pointer also settles it. It
  * goes past no call, as each runtime has its own convention for those.
  */
-bool trace_generated(struct code place, struct traced_frame *frame);
+enum generated_frame trace_generated(struct code place, struct traced_frame *frame);
 
 /*
  * Follows the code from the function's start, `distance` bytes before `place`. The return address

@@ -127,12 +127,14 @@ static bool holds_code_address(struct walk *walk, uint64_t address)
 	return find_region(walk->regions, word);
 }
 
-static bool trace_copied_code(const struct frame_state *state, struct traced_frame *frame)
+static enum generated_frame trace_copied_code(const struct frame_state *state,
+					      struct traced_frame *frame)
 {
 	const struct stack_segment *code = &state->stack->segments[1];
 	uint64_t pc = state->registers[REGISTER_PC], before = pc - code->address;
-	return segment_holds(code, pc) &&
-	       trace_generated((struct code){ code->bytes + before, before, code->size - before },
+	if (!segment_holds(code, pc))
+		return GENERATED_UNCLEAR;
+	return trace_generated((struct code){ code->bytes + before, before, code->size - before },
 			       frame);
 }
 
@@ -152,20 +154,31 @@ static bool runs_hotspot(const struct region *regions)
 	return false;
 }
 
-/*
- * In HotSpot, an interpreted method's frame has its caller's sp just below the frame record. The
- * frame through which C++ calls Java points at the call's description, six words below.
- */
-static bool could_be_uncompiled_frame(struct frame_state *state, uint64_t fp)
+/* The word that many below the frame pointer, or 0. */
+static uint64_t frame_word(struct frame_state *state, int words_below)
 {
-	static const int words_below[] = { 1, 6 };
-	for (size_t i = 0; i < COUNT_OF(words_below); i++) {
-		uint64_t pointer, word;
-		if (read_stack(state, fp - words_below[i] * sizeof word, &pointer) &&
-		    pointer > fp && read_stack(state, pointer, &word))
-			return true;
-	}
-	return false;
+	uint64_t word = 0;
+	read_stack(state, state->registers[REGISTER_FP] - words_below * sizeof word, &word);
+	return word;
+}
+
+static bool points_at_outer_frame(struct frame_state *state, uint64_t pointer)
+{
+	uint64_t word;
+	return pointer > state->registers[REGISTER_FP] && read_stack(state, pointer, &word);
+}
+
+/* An interpreted method of HotSpot's in a call, or the frame through which C++ calls Java. */
+static bool could_be_uncompiled_frame(struct frame_state *state)
+{
+	enum {
+		SENDER_SP = 1,
+		SP_AT_CALL = 2,
+		CALL_WRAPPER = 6
+	};
+	return (points_at_outer_frame(state, frame_word(state, SENDER_SP)) &&
+		frame_word(state, SP_AT_CALL)) ||
+	       points_at_outer_frame(state, frame_word(state, CALL_WRAPPER));
 }
 
 /*
@@ -176,12 +189,20 @@ static bool frame_pointer_skips_frames(struct walk *walk)
 {
 	const uint64_t *registers = walk->state.registers;
 	uint64_t fp = registers[REGISTER_FP], word;
-	for (uint64_t at = registers[REGISTER_SP]; at < fp && read_stack(&walk->state, at, &word);
-	     at += sizeof word)
+	/* A method that calls has more in its frame than the record. */
+	for (uint64_t at = registers[REGISTER_SP] + sizeof word;
+	     at < fp && read_stack(&walk->state, at, &word); at += sizeof word)
 		if (word == fp && holds_code_address(walk, at + arch_frame_record.return_address))
-			return could_be_uncompiled_frame(&walk->state, fp) &&
+			return could_be_uncompiled_frame(&walk->state) &&
 			       runs_hotspot(walk->regions);
 	return false;
+}
+
+static bool looks_frameless(struct walk *walk)
+{
+	uint64_t sp = walk->state.registers[REGISTER_SP], top;
+	return holds_code_address(walk, sp) ||
+	       (read_stack(&walk->state, sp, &top) && top == walk->state.registers[REGISTER_FP]);
 }
 
 /* Code that was interrupted may not have set up its frame yet, or may have taken it down. */
@@ -190,11 +211,10 @@ static bool step_out_of_generated_code(struct walk *walk)
 	struct frame_state *state = &walk->state;
 	if (!walk->is_caller) {
 		struct traced_frame frame;
-		if (trace_copied_code(state, &frame))
+		enum generated_frame found = trace_copied_code(state, &frame);
+		if (found == GENERATED_TRACED)
 			return step_by_trace(state, &frame);
-		uint64_t sp = state->registers[REGISTER_SP], top;
-		if (holds_code_address(walk, sp) ||
-		    (read_stack(state, sp, &top) && top == state->registers[REGISTER_FP]))
+		if (found == GENERATED_UNCLEAR && looks_frameless(walk))
 			return fail_with(state, STACK_GENERATED_CODE);
 	}
 	if (frame_pointer_skips_frames(walk))
