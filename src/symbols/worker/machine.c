@@ -6,7 +6,7 @@ struct value value_plus(struct value value, int64_t addend)
 {
 	if (value.kind != VALUE_SUM || addend < -MAX_FRAME_BYTES - value.offset ||
 	    addend > MAX_FRAME_BYTES - value.offset)
-		return (struct value){ VALUE_UNKNOWN };
+		return (struct value){ .kind = VALUE_UNKNOWN };
 	return value_sum(value.base, (int32_t)(value.offset + addend));
 }
 
@@ -28,7 +28,7 @@ static int find_slot(const struct machine *machine, struct value address)
 struct value machine_load(const struct machine *machine, struct value address)
 {
 	if (address.kind != VALUE_SUM)
-		return (struct value){ VALUE_UNKNOWN };
+		return (struct value){ .kind = VALUE_UNKNOWN };
 	int i = find_slot(machine, address);
 	if (i < machine->slot_count)
 		return machine->slots[i].value;

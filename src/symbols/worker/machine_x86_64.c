@@ -4,7 +4,7 @@
 #include "symbols/worker/arch.h"
 #include "symbols/worker/machine.h"
 
-static const struct value unknown = { VALUE_UNKNOWN };
+static const struct value unknown = { .kind = VALUE_UNKNOWN };
 
 struct instruction {
 	ZydisDecodedInstruction is;

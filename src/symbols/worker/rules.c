@@ -56,8 +56,11 @@ static void translate_register(Dwarf_Frame *frame, int number, struct rule *rule
 	if (dwarf_frame_register(frame, number, space, &ops, &count) != 0)
 		return;
 	if (!count) {
-		/* libdw's idea of which registers a call preserves leaves out rbx. */
-		rule->kept_registers |= arch_callee_saved & REGISTER_BIT(number);
+		/*
+		 * Scratch registers too: if a caller's CFI rests on one, as in OpenSSL's assembly,
+		 * then its callee leaves it alone.
+		 */
+		rule->kept_registers |= REGISTER_BIT(number) & ~REGISTER_BIT(REGISTER_PC);
 		if (number == REGISTER_PC && ops) /* "undefined", as opposed to "same value" */
 			rule->kind = RULE_ROOT;
 		return;

@@ -204,7 +204,7 @@ static struct value find_original(const struct machine *machine, int number, int
 	for (int holder = 0; holder < REGISTER_PC; holder++)
 		if (value_equals(machine->registers[holder], original))
 			return value_sum(holder, 0);
-	return (struct value){ VALUE_UNKNOWN };
+	return (struct value){ .kind = VALUE_UNKNOWN };
 }
 
 static bool look_back(const struct machine *machine, int pushed_bytes, struct traced_frame *frame)
