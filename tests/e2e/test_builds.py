@@ -1,5 +1,6 @@
 """The same callers come out, however a program was compiled and linked."""
 import os
+import re
 import subprocess
 
 import pytest
@@ -13,6 +14,8 @@ pytestmark = pytest.mark.root
 NO_CFI = "-fno-asynchronous-unwind-tables -fno-unwind-tables"
 CHAINS = (["main", "outer", "inner"], ["second", "outer", "inner"])
 BOTH_WAYS = pytest.mark.parametrize("how", ["launched", "attached"])
+EACH_TIER = pytest.mark.parametrize(
+    "tier", ["--no-opt --no-sparkplug", "--no-opt --sparkplug", "--no-turbo-inlining"])
 
 
 @BOTH_WAYS
@@ -84,11 +87,23 @@ def test_node(dwell):
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("tier", ["--no-opt --no-sparkplug", "--no-opt --sparkplug",
-                                  "--no-turbo-inlining"])
+@EACH_TIER
 def test_each_tier_of_v8_is_whole(dwell, tier):
     dwell.record("--", "node", *tier.split(), PROGRAMS / "chain.js")
     assert whole_share_of(dwell.folded("--state", "running")) >= 0.97
+
+
+@pytest.mark.slow
+@EACH_TIER
+def test_no_tier_of_v8_loses_a_caller(dwell, tier):
+    dwell.record("--", "node", "--perf-prof", "--interpreted-frames-native-stack", *tier.split(),
+                 PROGRAMS / "chain.js")
+    chain = ["main", "outer", "inner", "spin", "leaf"]
+    pattern = re.compile(rf";\w+:\W?({'|'.join(chain)}) [^;]*chain\.js")
+    found = [pattern.findall(";".join(frames)) for _, frames, _ in dwell.folded()
+             if TRUNCATED not in frames]
+    assert chain[:4] in found
+    assert [names for names in found if names != chain[:len(names)]] == []
 
 
 @pytest.mark.slow
