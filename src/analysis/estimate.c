@@ -17,11 +17,11 @@ struct plan {
 	ptrdiff_t pool;
 };
 
-/* The threads of one program and name, in one state. */
+/* The threads of one program and name, in one state. Unnamed threads are not main's kin. */
 struct kin {
 	struct kin_key {
 		string_id executable, name;
-		uint32_t state;
+		uint16_t state, is_main;
 	} key;
 	struct draws draws;
 	double explained_ns; /* by its members' own samples */
@@ -64,14 +64,15 @@ static void plan_thread(struct estimation *estimation, thread_id id)
 {
 	const struct dictionary *dictionary = &estimation->recording->dictionary;
 	const struct thread *thread = &dictionary->threads[id];
+	const struct process *process = &dictionary->processes[thread->process];
 	for (int state = 0; state < STATE_COUNT; state++) {
 		const struct state_account *account =
 			&estimation->ledger->threads[id].states[state];
 		struct plan *plan = &estimation->plans[id][state];
 		*plan = plan_state(account);
 
-		struct kin_key key = { dictionary->processes[thread->process].executable,
-				       thread->name, state };
+		struct kin_key key = { process->executable, thread->name, state,
+				       thread->tid == process->pid };
 		if (hmgeti(estimation->kin, key) < 0)
 			hmputs(estimation->kin, (struct kin){ .key = key });
 		plan->pool = hmgeti(estimation->kin, key);

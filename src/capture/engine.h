@@ -42,6 +42,8 @@ struct capture_sink {
 	void *context;
 	/* A thread's first report comes before anything else about it. */
 	void (*thread)(void *context, const struct thread_report *report);
+	/* So many threads were missed, or have exited with no last report. */
+	void (*threads_lost)(void *context, uint64_t count);
 	void (*sample)(void *context, const struct capture_sample *sample);
 	/* A wait that was sampled while open is over. */
 	void (*wait_ended)(void *context, uint64_t thread_key, const struct drawn_time *time);

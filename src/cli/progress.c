@@ -1,5 +1,6 @@
 #include "cli/progress.h"
 
+#include <poll.h>
 #include <stdio.h>
 #include <sys/ioctl.h>
 #include <unistd.h>
@@ -28,7 +29,9 @@ void progress_update(struct progress *progress, const struct recorder_status *st
 	if (!progress->is_live || now_ns < progress->next_ns)
 		return;
 	progress->next_ns = now_ns + REDRAW_NS;
-	if (!owns_terminal())
+	/* A write to a terminal that is paused would hold up the recording. */
+	if (!owns_terminal() ||
+	    poll(&(struct pollfd){ .fd = STDERR_FILENO, .events = POLLOUT }, 1, 0) <= 0)
 		return;
 
 	char lost[40] = "";

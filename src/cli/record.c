@@ -124,7 +124,7 @@ static bool target_has_ended(struct run *run)
 static struct error *record(struct run *run)
 {
 	const struct record_options *options = &run->options;
-	AUTO(progress_erase) struct progress progress;
+	AUTO(progress_erase) struct progress progress; /* erased last, since that may block */
 	progress_init(&progress, !options->quiet, options->command, options->output_path);
 	TRY(begin(run));
 
@@ -140,7 +140,8 @@ static struct error *record(struct run *run)
 		progress_update(&progress, &status);
 	}
 	struct closing closing = { run->command.has_exited, run->command.exit_status };
-	return recorder_finish(run->recorder, &closing);
+	TRY(recorder_finish(run->recorder, &closing));
+	return output_file_restore(&run->output);
 }
 
 static void name_survivors(const struct survivor *survivors)

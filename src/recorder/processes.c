@@ -97,7 +97,7 @@ static bool is_target(const struct capture_options *options, pid_t pid)
 }
 
 struct watched_process *processes_join(struct processes *processes,
-				       const struct thread_identity *thread)
+				       const struct thread_identity *thread, bool is_gone)
 {
 	struct journal *journal = processes->journal;
 	const struct process *entries = journal->dictionary.processes;
@@ -125,10 +125,13 @@ struct watched_process *processes_join(struct processes *processes,
 			entry.executable = entries[parent->id].executable;
 			entry.argv = entries[parent->id].argv;
 			symbolizer_fork(processes->symbolizer, parent_pid, pid);
-		} else {
+		} else if (!is_gone) {
 			describe_existing(processes, process, &entry);
 		}
 	}
+	int64_t known = dictionary_find(&journal->dictionary, TABLE_PROCESS, &entry);
+	if (is_gone && known > 0)
+		entry = journal->dictionary.processes[known];
 	symbolizer_identify(processes->symbolizer, pid, thread->ns_pid, thread->process_start_ns);
 	process->id = dictionary_add(&journal->dictionary, TABLE_PROCESS, &entry);
 	process->threads = 1;
@@ -158,14 +161,29 @@ void processes_exec_began(struct processes *processes, pid_t pid)
 	symbolizer_exec(processes->symbolizer, pid);
 }
 
+static void set_program(struct processes *processes, const struct watched_process *process,
+			const char *arguments, size_t size, bool cut)
+{
+	struct journal *journal = processes->journal;
+	struct process entry = journal->dictionary.processes[process->id];
+	entry.executable = process->exec_path;
+	entry.argv = add_arguments(processes, entry.executable, arguments, size, cut);
+	dictionary_add(&journal->dictionary, TABLE_PROCESS, &entry);
+	writer_restate(journal->writer, TABLE_PROCESS, process->id);
+}
+
 void processes_mapping(struct processes *processes, pid_t pid, const struct mapping *mapping)
 {
 	struct watched_process *process = hmget(processes->by_pid, pid);
 	if (!process)
 		return;
-	if (process->exec_began && !process->exec_path && mapping->inode)
+	if (process->exec_began && !process->exec_path && mapping->inode) {
 		process->exec_path =
 			dictionary_add_string(&processes->journal->dictionary, mapping->path);
+		if (process->id)
+			set_program(processes, process, "", 0,
+				    false); /* the arguments may never come */
+	}
 	symbolizer_map(processes->symbolizer, pid, mapping);
 }
 
@@ -187,11 +205,5 @@ void processes_exec_ended(struct processes *processes, pid_t pid, const char *ar
 	if (!process->exec_began)
 		processes_exec_began(processes, pid); /* that record was lost */
 	process->exec_began = false;
-
-	struct journal *journal = processes->journal;
-	struct process entry = journal->dictionary.processes[process->id];
-	entry.executable = process->exec_path;
-	entry.argv = add_arguments(processes, entry.executable, arguments, size, cut);
-	dictionary_add(&journal->dictionary, TABLE_PROCESS, &entry);
-	writer_restate(journal->writer, TABLE_PROCESS, process->id);
+	set_program(processes, process, arguments, size, cut);
 }

@@ -28,7 +28,7 @@ void processes_deinit(struct processes *processes);
 
 /* The process stays until each thread that joined has left. */
 struct watched_process *processes_join(struct processes *processes,
-				       const struct thread_identity *thread);
+				       const struct thread_identity *thread, bool is_gone);
 void processes_leave(struct processes *processes, struct watched_process *process);
 
 /* As in struct capture_sink. Processes that are not watched are ignored. */

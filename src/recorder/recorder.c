@@ -7,6 +7,7 @@
 #include "recorder/samples.h"
 #include "recorder/secrets.h"
 #include "target/machine.h"
+#include "target/proc.h"
 
 /* Under a second, so that a file whose recorder was killed lacks less than that. */
 #define CHECKPOINT_INTERVAL_NS (800 * NS_PER_MS)
@@ -27,8 +28,10 @@ struct recorder {
 
 	struct chunk chunk;
 	uint64_t restated_bytes; /* that the current chunk began with */
-	uint64_t start_ns, next_checkpoint_ns, steal_ns;
-	bool is_finishing;
+	uint64_t start_ns, next_checkpoint_ns;
+	uint64_t steal_ns;     /* the machine's, at the last checkpoint */
+	uint64_t lost_threads; /* since then */
+	bool is_finishing, has_survivors;
 	struct survivor *survivors;
 };
 
@@ -45,10 +48,27 @@ static void on_thread(void *context, const struct thread_report *report)
 			arrput(recorder->survivors, survivor);
 		}
 	}
+	recorder->has_survivors |=
+		recorder->is_finishing && report->is_last && report->state != STATE_GONE;
 	struct thread_report known = *report;
 	if (report->is_last && !recorder->is_finishing)
 		known.state = STATE_GONE; /* also if it has only left the cgroup */
 	threads_report(&recorder->threads, &known);
+}
+
+static void on_threads_lost(void *context, uint64_t count)
+{
+	struct recorder *recorder = context;
+	recorder->lost_threads += count;
+	for (ptrdiff_t i = hmlen(recorder->threads.by_key); i--;) {
+		const struct watched_thread *thread = &recorder->threads.by_key[i];
+		struct proc_status status;
+		uint32_t tid = recorder->journal.dictionary.threads[thread->id].tid;
+		if (proc_read_status(tid, &status) && status.pid == thread->process->pid)
+			continue;
+		samples_forget_thread(&recorder->samples, thread->id);
+		threads_abandon(&recorder->threads, thread->key);
+	}
 }
 
 static void on_sample(void *context, const struct capture_sample *sample)
@@ -113,6 +133,7 @@ static struct error *set_up(struct recorder *recorder)
 
 	recorder->sink = (struct capture_sink){ .context = recorder,
 						.thread = on_thread,
+						.threads_lost = on_threads_lost,
 						.sample = on_sample,
 						.wait_ended = on_wait_ended,
 						.exec_began = on_exec_began,
@@ -186,13 +207,20 @@ struct error *recorder_start(struct recorder *recorder)
 	return recorder->engine->type->start(recorder->engine);
 }
 
-static void write_checkpoint(struct recorder *recorder, uint64_t time_ns, uint64_t lost_threads)
+static void write_checkpoint(struct recorder *recorder, uint64_t time_ns)
 {
+	/* Processes end when their last thread does, however late that is noticed. */
+	const struct threads *threads = &recorder->threads;
+	if (recorder->options->capture.pid_count && !hmlen(threads->by_key) &&
+	    !recorder->has_survivors && threads->last_exit_ns)
+		time_ns = MAX(threads->last_exit_ns, recorder->journal.checkpoint_ns);
 	uint64_t steal_ns = MAX(read_steal_ns(), recorder->steal_ns);
-	struct checkpoint checkpoint = { time_ns, steal_ns - recorder->steal_ns, lost_threads };
+	struct checkpoint checkpoint = { time_ns, steal_ns - recorder->steal_ns,
+					 recorder->lost_threads };
 	writer_add(recorder->journal.writer,
 		   &(struct event){ .type = EVENT_CHECKPOINT, .checkpoint = checkpoint });
 	recorder->steal_ns = steal_ns;
+	recorder->lost_threads = 0;
 	recorder->journal.checkpoint_ns = time_ns;
 }
 
@@ -200,10 +228,10 @@ static struct error *take_checkpoint(struct recorder *recorder, uint64_t time_ns
 {
 	recorder->next_checkpoint_ns = time_ns + CHECKPOINT_INTERVAL_NS;
 	TRY(recorder->engine->type->checkpoint(recorder->engine, time_ns, false));
-	write_checkpoint(recorder, time_ns, 0);
+	write_checkpoint(recorder, time_ns);
 	if (writer_chunk_bytes(recorder->journal.writer) >
 	    CHUNK_BYTES + 4 * recorder->restated_bytes)
-		start_chunk(recorder, time_ns);
+		start_chunk(recorder, recorder->journal.checkpoint_ns);
 	return writer_flush(recorder->journal.writer);
 }
 
@@ -242,8 +270,8 @@ struct error *recorder_finish(struct recorder *recorder, const struct closing *c
 	uint64_t give_up_ns = monotonic_ns() + LAST_SWITCH_WAIT_NS;
 	while (hmlen(recorder->threads.by_key) && monotonic_ns() < give_up_ns)
 		serve(recorder, -1, NS_PER_MS);
-	write_checkpoint(recorder, MAX(end_ns, recorder->threads.last_exit_ns),
-			 hmlen(recorder->threads.by_key));
+	recorder->lost_threads += hmlen(recorder->threads.by_key);
+	write_checkpoint(recorder, MAX(end_ns, recorder->threads.last_exit_ns));
 	TRY(writer_flush(writer));
 
 	symbolizer_pump(recorder->symbolizer);

@@ -67,7 +67,8 @@ static void note_program(struct redaction *redaction, const char *token, size_t 
 	const char *slash = memrchr(token, '/', length), *name = slash ? slash + 1 : token;
 	for (size_t i = 0; i < COUNT_OF(short_options); i++) {
 		const char *prefix = short_options[i].program_prefix;
-		if (strncmp(name, prefix, strlen(prefix)) == 0)
+		if (strncmp(name, prefix, strlen(prefix)) == 0 &&
+		    !memchr(name, '.', token + length - name))
 			redaction->letter = short_options[i].letter;
 	}
 }
@@ -79,6 +80,13 @@ static const char *find_secret(struct redaction *redaction, const char *token, s
 		return token;
 	if (length >= 2 && token[0] == '-' && token[1] == redaction->letter)
 		return token + 2;
+	/* curl also takes it as --user, and last among other letters. */
+	if (redaction->letter == 'u' && token[0] == '-' && strncmp(token, "--user=", 7) == 0)
+		return token + 7;
+	if (redaction->letter == 'u' && token[0] == '-' &&
+	    (token[1] == '-' ? length >= 6 && strncmp(token + length - 5, "-user", 5) == 0
+			     : token[length - 1] == 'u'))
+		return token + length;
 	const char *value = find_assignment(token, length);
 	if (value)
 		return value;

@@ -20,7 +20,8 @@ static struct watched_thread *add_thread(struct threads *threads,
 					 const struct thread_report *report)
 {
 	struct watched_thread thread = { .key = report->id.key,
-					 .process = processes_join(threads->processes, &report->id),
+					 .process = processes_join(threads->processes, &report->id,
+								   report->state == STATE_GONE),
 					 .until_ns = report->begin_ns,
 					 .state = STATE_GONE };
 	hmputs(threads->by_key, thread);
@@ -116,6 +117,16 @@ void threads_report(struct threads *threads, const struct thread_report *report)
 		processes_leave(threads->processes, thread->process);
 		(void)hmdel(threads->by_key, report->id.key);
 	}
+}
+
+void threads_abandon(struct threads *threads, uint64_t key)
+{
+	struct watched_thread *thread = threads_find(threads, key);
+	stay_until(thread, threads->journal->checkpoint_ns);
+	thread->state = STATE_GONE;
+	threads_restate(threads, thread);
+	processes_leave(threads->processes, thread->process);
+	(void)hmdel(threads->by_key, key);
 }
 
 void thread_drop_sample(struct watched_thread *thread, const struct drawn_time *time)

@@ -28,6 +28,8 @@ void threads_deinit(struct threads *threads);
 /* NULL if it is not watched. The pointer lasts until the next report. */
 struct watched_thread *threads_find(struct threads *threads, uint64_t key);
 void threads_report(struct threads *threads, const struct thread_report *report);
+/* Ends a thread's account where it stands. */
+void threads_abandon(struct threads *threads, uint64_t key);
 /* Counts a sample as lost, in the thread's next span. */
 void thread_drop_sample(struct watched_thread *thread, const struct drawn_time *time);
 /* Opens the thread's account in a new chunk. */

@@ -64,6 +64,8 @@ static const struct name_hint futex_hints[] = {
 	{ "std::__atomic_futex_unsigned_base::*", KIND_CONDITION },
 	{ "runtime.note*sleep*", KIND_CONDITION },
 	{ "gomp_*barrier_wait*", KIND_CONDITION },
+	{ "*nanosleep", KIND_SLEEP }, /* these two for a call that a signal made restart */
+	{ "poll", KIND_POLL },
 	{ "*pthread_*join*", KIND_CHILD },
 	{ "thrd_join", KIND_CHILD },
 	{ "std::thread::join", KIND_CHILD },

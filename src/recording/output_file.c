@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/sendfile.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
@@ -37,6 +38,11 @@ static struct error *check_existing(struct output_file *file)
 	if (!S_ISREG(status.st_mode))
 		return error_new("%s is not a regular file", file->path);
 
+	AUTO_FREE char *old = xasprintf("%s.old", file->name);
+	if (fstatat(file->folder, old, &status, AT_SYMLINK_NOFOLLOW) == 0 &&
+	    S_ISDIR(status.st_mode))
+		return error_new("cannot keep %s as %s, which is a folder", file->path, old);
+
 	AUTO_CLOSE int fd =
 		openat(file->folder, file->name, O_RDONLY | O_NOFOLLOW | O_NONBLOCK | O_CLOEXEC);
 	if (fd >= 0 && output_file_is_held(fd))
@@ -59,7 +65,7 @@ struct error *output_file_init(struct output_file *file, const char *path)
 		return error_new("'%s' does not name a file", path);
 	TRY(check_existing(file));
 
-	const int flags = O_WRONLY | O_NOFOLLOW | O_NOCTTY | O_CLOEXEC;
+	const int flags = O_RDWR | O_NOFOLLOW | O_NOCTTY | O_CLOEXEC;
 	if (file->is_device) {
 		struct stat status;
 		file->fd = openat(file->folder, file->name, flags | O_NONBLOCK);
@@ -71,7 +77,7 @@ struct error *output_file_init(struct output_file *file, const char *path)
 	}
 
 	AUTO_FREE char *temporary = xasprintf(".dwell-%d-%jx", getpid(), (uintmax_t)monotonic_ns());
-	file->fd = openat(file->folder, temporary, flags | O_CREAT | O_EXCL | O_APPEND, 0600);
+	file->fd = openat(file->folder, temporary, flags | O_CREAT | O_EXCL, 0600);
 	if (file->fd < 0)
 		return error_errno(errno, "cannot create %s", path);
 	file->temporary = TAKE(temporary);
@@ -94,6 +100,21 @@ struct error *output_file_place(struct output_file *file)
 		return error_errno(errno, "cannot create %s", file->path);
 	free(TAKE(file->temporary));
 	return NULL;
+}
+
+struct error *output_file_restore(const struct output_file *file)
+{
+	struct stat status;
+	if (file->is_device || fstat(file->fd, &status) < 0 || status.st_nlink)
+		return NULL;
+	AUTO(output_file_deinit) struct output_file copy;
+	AUTO_ERROR struct error *error = output_file_init(&copy, file->path);
+	if (error)
+		return error_new("the recording was deleted meanwhile: %s", error->message);
+	for (off_t at = 0; at < status.st_size;)
+		if (sendfile(copy.fd, file->fd, &at, status.st_size - at) <= 0)
+			return error_errno(errno, "cannot write %s again", file->path);
+	return output_file_place(&copy);
 }
 
 void output_file_deinit(struct output_file *file)

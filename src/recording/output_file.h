@@ -21,6 +21,8 @@ struct output_file {
 MUST_CHECK struct error *output_file_init(struct output_file *file, const char *path);
 /* Gives it its name. What had that name becomes NAME.old. */
 MUST_CHECK struct error *output_file_place(struct output_file *file);
+/* Writes it again if it has been deleted, as `make clean` may do. */
+MUST_CHECK struct error *output_file_restore(const struct output_file *file);
 void output_file_deinit(struct output_file *file);
 
 /* Whether another process is recording to the file. */

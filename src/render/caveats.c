@@ -73,13 +73,15 @@ static void list_losses(const struct profile *profile, const struct coverage *co
 			char ***caveats)
 {
 	if (profile->lost_samples > 0)
-		arrput(*caveats,
-		       xasprintf("%s lost, shown as [lost] (%s). The threads' totals are still "
-				 "exact. A larger --buffer or a lower -F loses fewer.",
-				 figure_count(ceil(profile->lost_samples), "sample was",
-					      "samples were")
-					 .text,
-				 figure_time(coverage->gap_ns[GAP_LOST]).text));
+		arrput(*caveats, xasprintf("%s lost, shown as [lost] (%s).%s A larger --buffer or "
+					   "a lower -F loses fewer.",
+					   figure_count(ceil(profile->lost_samples), "sample was",
+							"samples were")
+						   .text,
+					   figure_time(coverage->gap_ns[GAP_LOST]).text,
+					   profile->recording->lost_threads
+						   ? ""
+						   : " The threads' totals are still exact."));
 	if (profile->recording->lost_threads)
 		arrput(*caveats,
 		       xasprintf("The totals of %s are short or missing.",

@@ -51,6 +51,12 @@ def test_a_file_in_use_is_refused(dwell, spawn):
     assert dwell.report()["complete"]
 
 
+@pytest.mark.root
+def test_a_recording_that_the_command_deletes_is_written_again(dwell):
+    dwell.record("sh", "-c", "until rm dwell.rec; do sleep 0.01; done")
+    assert dwell.report()["complete"]
+
+
 def test_no_permission():
     with tempfile.TemporaryDirectory() as folder:
         os.chmod(folder, 0o777)

@@ -145,3 +145,30 @@ def test_a_full_ring_loses_stacks_but_not_totals(dwell, spawn):
     assert total(report, "wall_s", "mixed") >= truth["wall"]
     assert seconds_in(rows, "[lost]", "mixed") > 0.5
     assert seconds_in(rows, "nap") < truth["nap"], "lost time is not spread over other stacks"
+
+
+def test_threads_that_exit_while_the_ring_is_full_keep_their_totals(dwell, spawn):
+    target = spawn(workload("parked"), 2000)
+    target.stdout.readline()
+    recorder = spawn(DWELL, "record", "-q", "--buffer", "256K", "-p", target.pid)
+    dwell.wait_until_recording()
+    recorder.send_signal(signal.SIGSTOP)
+    target.kill()
+    target.wait()
+    time.sleep(0.5)
+    recorder.send_signal(signal.SIGCONT)
+    assert recorder.wait(60) == 0
+    report = dwell.report()
+    assert len(report["threads"]) == 2001 and report["lost_threads"] == 0
+    assert all(thread["running_s"] > 0 for thread in report["threads"]), "each ran to exit"
+    assert report["duration_s"] == pytest.approx(report["processes"][0]["end_s"])
+
+
+def test_a_sleep_that_was_interrupted_is_still_a_sleep(dwell, spawn):
+    target = spawn("sleep", 600)
+    for number, state in ((0, ") S"), (signal.SIGSTOP, ") T"), (signal.SIGCONT, ") S")):
+        wait_until(lambda: number or "230 " in open(f"/proc/{target.pid}/syscall").read(), "sleep")
+        target.send_signal(number)
+        wait_until(lambda: state in open(f"/proc/{target.pid}/stat").read(), "it has reacted")
+    dwell.record("-p", target.pid, "-d", 0.1)
+    assert dwell.report()["waits"][0]["kind"] == "sleep"

@@ -27,6 +27,27 @@ struct bpf_engine {
 	uint64_t drain_began_ns;
 };
 
+static void pass_on_report(struct bpf_engine *bpf, const struct thread_report *report)
+{
+	if (report->is_last)
+		stack_events_give_up(&bpf->stacks, report->id.key, bpf->sink);
+	bpf->sink->thread(bpf->sink->context, report);
+}
+
+/* Once the ring has been drained of all that came before them. */
+static void take_late_reports(struct bpf_engine *bpf)
+{
+	int fd = bpf->programs.late_reports_fd;
+	AUTO_ARRAY uint64_t *keys = NULL;
+	for (uint64_t key = 0; bpf_map_get_next_key(fd, keys ? &arrlast(keys) : NULL, &key) == 0;)
+		arrput(keys, key);
+	array_each(key, keys) {
+		struct thread_report report;
+		if (bpf_map_lookup_and_delete_elem(fd, key, &report) == 0)
+			pass_on_report(bpf, &report);
+	}
+}
+
 static int handle_event(void *context, void *data, size_t size __attribute__((unused)))
 {
 	struct bpf_engine *bpf = context;
@@ -37,10 +58,7 @@ static int handle_event(void *context, void *data, size_t size __attribute__((un
 	if (event->type == RING_STACK) {
 		stack_events_handle(&bpf->stacks, data, sink);
 	} else if (event->type == RING_THREAD) {
-		const struct thread_report *report = &((struct thread_event *)data)->report;
-		if (report->is_last)
-			stack_events_give_up(&bpf->stacks, event->thread_key, sink);
-		sink->thread(sink->context, report);
+		pass_on_report(bpf, &((struct thread_event *)data)->report);
 	} else if (event->type == RING_WAIT_ENDED) {
 		const struct wait_ended_event *ended = data;
 		sink->wait_ended(sink->context, event->thread_key, &ended->time);
@@ -60,7 +78,11 @@ static void bpf_drain(struct engine *engine)
 	struct epoll_event ready[64];
 	(void)epoll_wait(engine->fd, ready, COUNT_OF(ready), 0); /* takes the edges */
 	bpf->drain_began_ns = monotonic_ns();
+	bool has_late_reports = __atomic_exchange_n(&bpf->programs.shared->has_late_reports, false,
+						    __ATOMIC_ACQUIRE);
 	ring_buffer__consume(bpf->ring);
+	if (has_late_reports)
+		take_late_reports(bpf);
 	mapping_feed_deliver(&bpf->mappings, bpf->drain_began_ns, bpf->sink);
 	cpu_clock_vary(&bpf->cpu_clock, bpf->drain_began_ns);
 }
@@ -98,10 +120,10 @@ static struct error *bpf_checkpoint(struct engine *engine, uint64_t time_ns, boo
 {
 	struct bpf_engine *bpf = (struct bpf_engine *)engine;
 	TRY(sweep(bpf, is_last ? SWEEP_LAST : SWEEP_CHECKPOINT, time_ns));
-	if (__atomic_exchange_n(&bpf->programs.shared->untracked_threads, 0, __ATOMIC_RELAXED))
-		bpf->sink->note(
-			bpf->sink->context,
-			"Some threads are missing: the kernel had no memory to track them.");
+	uint64_t lost =
+		__atomic_exchange_n(&bpf->programs.shared->lost_threads, 0, __ATOMIC_RELAXED);
+	if (lost)
+		bpf->sink->threads_lost(bpf->sink->context, lost);
 	return NULL;
 }
 

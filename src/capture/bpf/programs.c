@@ -96,6 +96,7 @@ static struct error *load(struct programs *programs, const struct capture_option
 		return error_errno(errno, "cannot map the BPF programs' memory");
 	programs->shared = shared;
 	programs->ring_fd = bpf_object__find_map_fd_by_name(object, "ring");
+	programs->late_reports_fd = bpf_object__find_map_fd_by_name(object, "late_reports");
 	programs->cpu_clock_fd =
 		bpf_program__fd(bpf_object__find_program_by_name(object, "on_cpu_clock"));
 	return NULL;

@@ -7,7 +7,7 @@ struct programs {
 	struct bpf_object *object;
 	struct bpf_link **links; /* stb_ds array */
 	struct shared *shared;	 /* mapped, so both sides see each change */
-	int ring_fd, cpu_clock_fd, sweep_link_fd;
+	int ring_fd, late_reports_fd, cpu_clock_fd, sweep_link_fd;
 	const struct resume_hook *resume_hook;
 	char *probed_symbol;
 };

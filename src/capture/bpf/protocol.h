@@ -39,7 +39,8 @@ struct shared {
 	uint64_t sweep_ns;
 	uint32_t sweep; /* enum sweep */
 	uint64_t last_key;
-	uint64_t untracked_threads; /* for want of memory */
+	uint64_t lost_threads; /* with no account, or no last report, for want of memory */
+	bool has_late_reports;
 	struct epoch epochs[2];
 };
 

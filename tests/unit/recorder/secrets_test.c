@@ -35,14 +35,18 @@ TEST(secrets_go)
 	assert_redacted("curl|-H|Authorization: Bearer s3|url",
 			"curl|-H|Authorization: " REDACTED "|url");
 	assert_redacted("curl|-d|{\"password\":\"s3\"}", "curl|-d|{\"password\":" REDACTED);
+	assert_redacted("curl|-su|me:s3|--user|me:s3", "curl|-su|" REDACTED "|--user|" REDACTED);
 	assert_redacted("/usr/bin/mysql|-ps3|shop", "/usr/bin/mysql|-p" REDACTED "|shop");
 	assert_redacted("sh|-c|redis-cli -a s3 ping", "sh|-c|redis-cli -a " REDACTED);
 }
 
 TEST(ordinary_words_stay)
 {
-	const char *const lines[] = { "cc1|-fdump-passes|token.c|-o|auth.o", "mkdir|-p|build",
-				      "curl|http://example.org:8080/a|", "sort|-k|1|keys",
+	const char *const lines[] = { "cc1|-fdump-passes|token.c|-o|auth.o",
+				      "mkdir|-p|build",
+				      "cc|mysqld.c|-pthread",
+				      "curl|http://example.org:8080/a|",
+				      "sort|-k|1|keys",
 				      "psql|--no-password|--host|db" };
 	for (size_t i = 0; i < COUNT_OF(lines); i++)
 		assert_redacted(lines[i], lines[i]);

@@ -41,6 +41,15 @@ struct {
 	__uint(type, BPF_MAP_TYPE_RINGBUF);
 } ring SEC(".maps");
 
+/* The last reports of threads that exited while the ring was full, by their keys. */
+struct {
+	__uint(type, BPF_MAP_TYPE_HASH);
+	__uint(map_flags, BPF_F_NO_PREALLOC);
+	__uint(max_entries, 1 << 17);
+	__type(key, uint64_t);
+	__type(value, struct thread_report);
+} late_reports SEC(".maps");
+
 INLINE struct account *account_of(struct task_struct *task)
 {
 	struct account *account = bpf_task_storage_get(&accounts, task, 0, 0);
@@ -98,15 +107,9 @@ INLINE uint64_t read_totals(const struct account *account, uint64_t now,
 	return since_ns;
 }
 
-/* If the ring is full, the next sweep tries again. */
-INLINE bool report_thread(struct task_struct *task, struct account *account, uint64_t now,
-			  bool is_last)
+INLINE void fill_report(struct task_struct *task, struct account *account, uint64_t now,
+			bool is_last, struct thread_report *report)
 {
-	struct thread_event *event = bpf_ringbuf_reserve(&ring, sizeof *event, 0);
-	if (!event)
-		return false;
-	event->event = (struct ring_event){ now, account->id.key, RING_THREAD };
-	struct thread_report *report = &event->report;
 	report->id = account->id;
 	report->begin_ns = account->begin_ns;
 	report->is_first = !account->introduced;
@@ -116,6 +119,32 @@ INLINE bool report_thread(struct task_struct *task, struct account *account, uin
 	__builtin_memcpy(report->name, account->reported_name, sizeof report->name);
 	account->introduced = true;
 	account->closed = is_last;
+}
+
+/* If the ring is full, the next sweep tries again. */
+INLINE bool report_thread(struct task_struct *task, struct account *account, uint64_t now,
+			  bool is_last)
+{
+	struct thread_event *event = bpf_ringbuf_reserve(&ring, sizeof *event, 0);
+	if (!event) {
+		account->id.forked_from = 0; /* by then it may be a copy no longer */
+		return false;
+	}
+	event->event = (struct ring_event){ now, account->id.key, RING_THREAD };
+	fill_report(task, account, now, is_last, &event->report);
 	bpf_ringbuf_submit(event, ring_flags());
 	return true;
+}
+
+/* No sweep will find this thread again. */
+INLINE void report_exit(struct task_struct *task, struct account *account, uint64_t now)
+{
+	if (report_thread(task, account, now, true))
+		return;
+	struct thread_report report = { 0 };
+	fill_report(task, account, now, true, &report);
+	if (bpf_map_update_elem(&late_reports, &report.id.key, &report, BPF_ANY) == 0)
+		shared.has_late_reports = true;
+	else
+		__sync_fetch_and_add(&shared.lost_threads, 1);
 }

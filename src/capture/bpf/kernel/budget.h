@@ -99,7 +99,8 @@ INLINE void lose_sample(struct account *account, const struct drawn_time *time)
 /* The recorder has this wait's stack already. */
 INLINE void end_announced_wait(struct account *account, const struct drawn_time *time)
 {
-	struct wait_ended_event *event = bpf_ringbuf_reserve(&ring, sizeof *event, 0);
+	struct wait_ended_event *event =
+		ring_has_room_for_stack(0) ? bpf_ringbuf_reserve(&ring, sizeof *event, 0) : 0;
 	if (!event)
 		return; /* the next report shows that it is over */
 	event->event = (struct ring_event){ account->since_ns, account->id.key, RING_WAIT_ENDED };

@@ -15,7 +15,7 @@ INLINE void switch_out(struct task_struct *task, struct account *account, bool p
 	if (kernel_state & TASK_DEAD) {
 		change_state(account, STATE_RUNNING, STATE_GONE, now);
 		leave_epoch(account);
-		report_thread(task, account, now, true);
+		report_exit(task, account, now);
 	} else if (kernel_state) {
 		account->kernel_state = kernel_state;
 		change_state(account, STATE_RUNNING, STATE_BLOCKED, now);
@@ -171,6 +171,8 @@ INLINE void emit_exec(struct task_struct *task, const struct account *account)
 	uint64_t kept = smaller(size, MAX_ARGUMENT_BYTES);
 	struct extent pieces = whole_pieces(start, start + kept);
 
+	if (!ring_has_room_for_stack(pieces.size))
+		return;
 	struct copying copying = { .offset = sizeof(struct exec_event) };
 	bpf_ringbuf_reserve_dynptr(&ring, sizeof(struct exec_event) + pieces.size, 0,
 				   &copying.record);

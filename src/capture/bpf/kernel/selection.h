@@ -101,7 +101,7 @@ INLINE void open_account(struct task_struct *task, uint32_t forked_from)
 	struct account *account =
 		bpf_task_storage_get(&accounts, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
 	if (!account) {
-		__sync_fetch_and_add(&shared.untracked_threads, 1);
+		__sync_fetch_and_add(&shared.lost_threads, 1);
 		return;
 	}
 	uint64_t key = __sync_fetch_and_add(&shared.last_key, 1) + 1;
