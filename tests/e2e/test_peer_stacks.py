@@ -41,6 +41,17 @@ def agree(ours, theirs):
     return ours in theirs.name or (ours.endswith("@plt") and not theirs.name)
 
 
+def all_agree(ours, theirs):
+    """dwell shows the parts of a split function as one frame; eu-stack may name it twice."""
+    if not ours or not theirs:
+        return not ours and not theirs
+    is_repeated = (len(theirs) > 1 and theirs[0].address == theirs[1].address
+                   and len({frame.name.removeprefix("__GI_").lstrip("_")
+                            for frame in theirs[:2]}) == 1)
+    return ((agree(ours[0], theirs[0]) and all_agree(ours[1:], theirs[1:]))
+            or (is_repeated and all_agree(ours, theirs[1:])))
+
+
 @pytest.mark.parametrize("name", NAMES)
 def test_frames_agree(dwell, name):
     with frozen(name) as pids:
@@ -55,4 +66,4 @@ def test_frames_agree(dwell, name):
                         if frame.name.startswith("Builtins_") or not frame.module
                         or ours[depth:depth + 1] == ["[generated code]"]), None)
         ours, theirs = ours[:guessed], theirs[:guessed]
-        assert len(ours) == len(theirs) and all(map(agree, ours, theirs)), f"{ours}\n{theirs}"
+        assert all_agree(ours, theirs), f"{ours}\n{theirs}"
