@@ -2,12 +2,40 @@
 
 #include <string.h>
 
+#include "base/containers.h"
 #include "capture/bpf/bpf_engine.h"
+#include "capture/user/user_engine.h"
+
+/* The best first. */
+static const struct engine_type *const types[] = { &bpf_engine_type, &perf_engine_type,
+						   &proc_engine_type };
+
+static void note_limits(const struct engine *engine, const struct capture_sink *sink,
+			bool fell_back)
+{
+	if (!engine->blind_spots)
+		return;
+	const char *way_out = !fell_back  ? ""
+			      : geteuid() ? " For more, use sudo, or see 'dwell doctor'."
+					  : " For more, see 'dwell doctor'.";
+	AUTO_FREE char *text =
+		xasprintf("The %s engine %s.%s", engine->type->name, engine->blind_spots, way_out);
+	sink->note(sink->context, text);
+}
 
 struct error *engine_create(const char *name, const struct capture_options *options,
 			    const struct capture_sink *sink, struct engine **result)
 {
-	if (strcmp(name, "auto") != 0 && strcmp(name, bpf_engine_type.name) != 0)
-		return error_new("'%s' is not an engine\nThe choices are auto and bpf.", name);
-	return bpf_engine_type.create(options, sink, result);
+	bool is_auto = strcmp(name, "auto") == 0;
+	struct error *error =
+		error_new("'%s' is not an engine\nThe choices are auto, bpf, perf and proc.", name);
+	for (size_t i = 0; error && i < COUNT_OF(types); i++) {
+		if (!is_auto && strcmp(name, types[i]->name) != 0)
+			continue;
+		error_destroy(error);
+		error = types[i]->create(options, sink, result);
+	}
+	if (!error)
+		note_limits(*result, sink, is_auto);
+	return error;
 }

@@ -19,7 +19,10 @@ struct capture_options {
 	enum target_type target;
 	const pid_t *pids;
 	size_t pid_count;
-	uint64_t cgroup_id;
+	const char *cgroup_folder;
+	pid_t own_child; /* one of dwell's own, and no part of any target; or 0 */
+	bool may_stop_threads;
+	unsigned workers;
 	bool descendants;
 	bool arguments;
 	uint32_t frequency_hz;
@@ -33,7 +36,7 @@ struct capture_sample {
 	struct drawn_time times[2];
 	size_t time_count;
 	struct stack_copy stack;
-	enum stack_end absent; /* why there is no user stack; STACK_WHOLE if there is one */
+	enum stack_end end; /* overrules the unwinder, unless it is STACK_WHOLE */
 	struct wait_facts facts;
 };
 
@@ -45,8 +48,11 @@ struct capture_sink {
 	/* So many threads were missed, or have exited with no last report. */
 	void (*threads_lost)(void *context, uint64_t count);
 	void (*sample)(void *context, const struct capture_sample *sample);
-	/* A wait that was sampled while open is over. */
-	void (*wait_ended)(void *context, uint64_t thread_key, const struct drawn_time *time);
+	/*
+	 * A wait that was sampled while open has grown, or is over; or this is the runnable time
+	 * that followed it, which has the same stack.
+	 */
+	void (*wait_changed)(void *context, uint64_t thread_key, const struct drawn_time *time);
 
 	/* These three may be about any process on the machine. */
 	void (*exec_began)(void *context, pid_t pid);
@@ -55,13 +61,16 @@ struct capture_sink {
 
 	/* Each argument ends with a NUL, unless the list is cut. */
 	void (*exec_ended)(void *context, pid_t pid, const char *arguments, size_t size, bool cut);
+	/* Whether a child of dwell is one that dwell started for its own ends. */
+	bool (*is_helper)(void *context, pid_t pid);
 	void (*note)(void *context, const char *text);
 };
 
 struct engine {
 	const struct engine_type *type;
-	int fd;		       /* readable when drain() is urgent */
-	int drain_interval_ms; /* and it is due this often anyway */
+	int fd;			 /* readable when drain() is urgent */
+	int drain_interval_ms;	 /* and it is due this often anyway */
+	const char *blind_spots; /* to follow "The NAME engine"; or NULL */
 };
 
 struct engine_type {

@@ -49,7 +49,37 @@ enum file_type {
 	FILE_OTHER,
 };
 
+/* From a file's mode and, for a device, its major number. */
+static inline __attribute__((always_inline)) enum file_type file_type_of(uint32_t mode,
+									 uint32_t major)
+{
+	enum {
+		PIPE = 1,
+		CHARACTER_DEVICE = 2,
+		FOLDER = 4,
+		BLOCK_DEVICE = 6,
+		REGULAR = 8,
+		SOCKET = 12
+	};
+	uint32_t type = mode >> 12;
+	if (type == SOCKET)
+		return FILE_SOCKET;
+	if (type == PIPE)
+		return FILE_PIPE;
+	if (type == REGULAR || type == FOLDER || type == BLOCK_DEVICE)
+		return FILE_STORED;
+	/* Consoles and serial lines, /dev/tty and /dev/ptmx, pseudo-terminals, USB serial, hvc. */
+	bool is_terminal = major == 4 || major == 5 || (major >= 136 && major <= 143) ||
+			   major == 166 || major == 188 || major == 229;
+	return type == CHARACTER_DEVICE && is_terminal ? FILE_TERMINAL : FILE_OTHER;
+}
+
 #define NO_SYSTEM_CALL (-1)
+#define UNKNOWN_SYSTEM_CALL (-2)
+
+/* The kernel's state bits. */
+#define TASK_STOPPED 0x4
+#define TASK_TRACED 0x8
 
 /* What a waiting thread was doing. */
 struct wait_facts {

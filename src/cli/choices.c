@@ -1,10 +1,11 @@
 #include "cli/choices.h"
 
+#include <argp.h>
+#include <ctype.h>
 #include <stdbool.h>
 #include <string.h>
 
 #include "base/memory.h"
-#include "cli/commands.h"
 #include "cli/messages.h"
 
 #define LINE_COLUMNS 76
@@ -17,7 +18,7 @@ void fail_usage(const char *format, ...)
 	va_end(args);
 	say("%s", message);
 	free(message);
-	exit(EXIT_USAGE);
+	exit(argp_err_exit_status);
 }
 
 size_t parse_choice(const char *option, const char *word, const char *const *names, size_t count)
@@ -35,4 +36,22 @@ size_t parse_choice(const char *option, const char *word, const char *const *nam
 				 i + 1 < count ? ',' : '.');
 	}
 	fail_usage("%s cannot be '%s'%s", option, word, list);
+}
+
+uint32_t parse_amount(const char *option, const char *text, bool is_size, uint32_t least,
+		      uint32_t most)
+{
+	char *end;
+	double number = strtoull(text, &end, 10);
+	const char *units = "KMG", *unit = is_size && *end ? strchr(units, toupper(*end)) : NULL;
+	if (unit) {
+		number *= 1 << 10 * (unit - units + 1);
+		end += strcasecmp(end + 1, "iB") == 0 ? 3 : strcasecmp(end + 1, "B") == 0 ? 2 : 1;
+	}
+	if (isdigit((unsigned char)*text) && !*end && number >= least && number <= most)
+		return number;
+	if (is_size)
+		fail_usage("%s takes a size from %uK to %uM, not '%s'", option, least >> 10,
+			   most >> 20, text);
+	fail_usage("%s takes a number from %u to %u, not '%s'", option, least, most, text);
 }

@@ -1,9 +1,15 @@
-/* An option whose value is one of a few words. */
+/* The values of options: one of a few words, or an amount. */
 #pragma once
+#include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 /* Returns the word's index, or ends dwell with a list of them. A NULL name is passed over. */
 size_t parse_choice(const char *option, const char *word, const char *const *names, size_t count);
 
-/* Says what is wrong with the command line, and ends dwell with EXIT_USAGE. */
+/* A whole number, which may end with K, M or G if it is a size. Ends dwell if it is none. */
+uint32_t parse_amount(const char *option, const char *text, bool is_size, uint32_t least,
+		      uint32_t most);
+
+/* Says what is wrong with the command line, and ends dwell with argp_err_exit_status. */
 __attribute__((format(printf, 1, 2), noreturn)) void fail_usage(const char *format, ...);

@@ -29,6 +29,7 @@ struct run {
 	struct output_file output;
 	struct recorder *recorder;
 	pid_t *pids;
+	char *cgroup_folder;
 	const char **title;
 	int exec_status; /* if the command could not be run */
 };
@@ -46,12 +47,12 @@ static struct error *choose_target(struct run *run)
 		}
 	} else if (options->cgroup) {
 		capture->target = TARGET_CGROUP;
-		TRY(find_cgroup(options->cgroup, &capture->cgroup_id));
+		TRY(find_cgroup(options->cgroup, &run->cgroup_folder));
 		arrput(run->title, "--cgroup");
 		arrput(run->title, options->cgroup);
 	} else if (options->container) {
 		capture->target = TARGET_CGROUP;
-		TRY(find_container(options->container, &capture->cgroup_id));
+		TRY(find_container(options->container, &run->cgroup_folder));
 		arrput(run->title, "--container");
 		arrput(run->title, options->container);
 	} else if (options->all) {
@@ -64,6 +65,12 @@ static struct error *choose_target(struct run *run)
 			if (capture->arguments || word == options->command)
 				arrput(run->title, *word);
 	}
+	capture->cgroup_folder = run->cgroup_folder;
+	capture->own_child = run->interruptions.witness.pid;
+	capture->may_stop_threads =
+		may_stop_threads(&options->stacks, capture->target == TARGET_COMMAND);
+	capture->stack_limit_bytes = options->stacks.limit_bytes;
+	capture->workers = options->stacks.workers;
 	capture->pids = run->pids;
 	capture->pid_count = arrlenu(run->pids);
 	run->options.recorder.title = run->title;
@@ -212,6 +219,7 @@ int record_main(int argc, char **argv)
 	interruptions_deinit(&run.interruptions);
 	arrfree(run.options.attach);
 	arrfree(run.pids);
+	free(run.cgroup_folder);
 	arrfree(run.title);
 	return status;
 }

@@ -1,13 +1,12 @@
 #include "cli/record_options.h"
 
 #include <argp.h>
-#include <ctype.h>
 #include <string.h>
 
 #include "base/clock.h"
 #include "base/containers.h"
+#include "cli/choices.h"
 #include "cli/commands.h"
-#include "cli/messages.h"
 
 enum {
 	OPTION_CGROUP = 256,
@@ -15,7 +14,6 @@ enum {
 	OPTION_NO_CHILDREN,
 	OPTION_NO_ARGS,
 	OPTION_ENGINE,
-	OPTION_STACK_LIMIT,
 	OPTION_BUFFER,
 };
 
@@ -32,9 +30,7 @@ static const struct argp_option options_table[] = {
 	{ "frequency", 'F', "HZ", 0, "On-CPU samples a second (499)", 0 },
 	{ "no-children", OPTION_NO_CHILDREN, NULL, 0, "Leave out descendants", 0 },
 	{ "no-args", OPTION_NO_ARGS, NULL, 0, "Leave out the arguments of processes", 0 },
-	{ "engine", OPTION_ENGINE, "NAME", 0, "auto (the default) or bpf", 0 },
-	{ "stack-limit", OPTION_STACK_LIMIT, "SIZE", 0,
-	  "How much of a stack to unwind (1M; up to 16M)", 0 },
+	{ "engine", OPTION_ENGINE, "NAME", 0, "auto (the best that works), bpf, perf or proc", 0 },
 	{ "buffer", OPTION_BUFFER, "SIZE", 0, "The kernel's buffer for stacks (16M, or 1M a CPU)",
 	  0 },
 	{ "quiet", 'q', NULL, 0, "Print no progress and no summary", 0 },
@@ -55,36 +51,12 @@ static const char help[] =
 	"The exit status is CMD's, or 128+N if signal N ended it; 125 if dwell failed, 126 if CMD "
 	"cannot be run, and 127 if it was not found.";
 
-static __attribute__((noreturn)) void refuse(struct error *error)
-{
-	exit(fail_with(EXIT_RECORD_FAILED, error));
-}
-
-/* A whole number, which may end with K, M or G if it is a size. */
-static uint32_t parse_amount(const char *option, const char *text, bool is_size, uint32_t least,
-			     uint32_t most)
-{
-	char *end;
-	double number = strtoull(text, &end, 10);
-	const char *units = "KMG", *unit = is_size && *end ? strchr(units, toupper(*end)) : NULL;
-	if (unit) {
-		number *= 1 << 10 * (unit - units + 1);
-		end += strcasecmp(end + 1, "iB") == 0 ? 3 : strcasecmp(end + 1, "B") == 0 ? 2 : 1;
-	}
-	if (isdigit((unsigned char)*text) && !*end && number >= least && number <= most)
-		return number;
-	if (is_size)
-		refuse(error_new("%s takes a size from %uK to %uM, not '%s'", option, least >> 10,
-				 most >> 20, text));
-	refuse(error_new("%s takes a number from %u to %u, not '%s'", option, least, most, text));
-}
-
 static uint64_t parse_limit(const char *text)
 {
 	uint64_t duration_ns;
 	struct error *error = parse_duration(text, &duration_ns);
 	if (error || !duration_ns)
-		refuse(error ?: error_new("-d takes a time above zero"));
+		fail_usage("%s", error ? error->message : "-d takes a time above zero");
 	return duration_ns;
 }
 
@@ -92,10 +64,10 @@ static void check_target(const struct record_options *options)
 {
 	int ways = !!options->attach + !!options->cgroup + !!options->container + options->all;
 	if (ways > 1)
-		refuse(error_new("-p, --cgroup, --container and --all exclude each other"));
+		fail_usage("-p, --cgroup, --container and --all exclude each other");
 	if (!ways && !options->command)
-		refuse(error_new("nothing to record\nGive a command, as in 'dwell record -- make', "
-				 "or -p PID."));
+		fail_usage("nothing to record\nGive a command, as in 'dwell record -- make', "
+			   "or -p PID.");
 }
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
@@ -103,6 +75,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	struct record_options *options = state->input;
 	struct capture_options *capture = &options->recorder.capture;
 	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &options->stacks;
+		return 0;
 	case 'p':
 		while (value)
 			arrput(options->attach, strsep(&value, ","));
@@ -134,10 +109,6 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	case OPTION_ENGINE:
 		options->recorder.engine = value;
 		return 0;
-	case OPTION_STACK_LIMIT:
-		capture->stack_limit_bytes =
-			parse_amount("--stack-limit", value, true, 4 << 10, 16 << 20);
-		return 0;
 	case OPTION_BUFFER:
 		capture->buffer_bytes = parse_amount("--buffer", value, true, 64 << 10, 1 << 30);
 		return 0;
@@ -162,13 +133,14 @@ void parse_record_options(int argc, char **argv, struct record_options *options)
 		.recorder = { .engine = "auto",
 			      .capture = { .descendants = true,
 					   .arguments = true,
-					   .frequency_hz = 499,
-					   .stack_limit_bytes = 1 << 20 } },
+					   .frequency_hz = 499 } },
 	};
 	const struct argp argp = { .options = options_table,
 				   .parser = parse_option,
 				   .args_doc = "[--] CMD...\n-p PID|NAME [[--] CMD...]",
-				   .doc = help };
+				   .doc = help,
+				   .children = (const struct argp_child[]){
+					   { .argp = &stack_argp, .group = 2 }, { 0 } } };
 	argp_err_exit_status = EXIT_RECORD_FAILED;
 	argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, options);
 	check_target(options);

@@ -1,5 +1,6 @@
 /* The command line of `dwell record`. */
 #pragma once
+#include "cli/stack_options.h"
 #include "recorder/recorder.h"
 
 struct record_options {
@@ -9,6 +10,7 @@ struct record_options {
 	char **attach;	      /* stb_ds array of pids and names, as typed */
 	const char *cgroup, *container;
 	bool all, quiet;
+	struct stack_options stacks;
 	struct recorder_options recorder; /* without the target, title and file */
 };
 

@@ -5,9 +5,7 @@
 
 #include "base/containers.h"
 #include "recorder/secrets.h"
-#include "target/proc.h"
-
-#define MAX_ARGUMENT_BYTES (32 << 10)
+#include "target/inspection.h"
 
 static struct watched_process *add_process(struct processes *processes, pid_t pid)
 {
@@ -17,9 +15,10 @@ static struct watched_process *add_process(struct processes *processes, pid_t pi
 	return process;
 }
 
-void processes_expect_command(struct processes *processes, pid_t pid)
+void processes_expect_command(struct processes *processes, pid_t pid, words_id argv)
 {
 	add_process(processes, pid);
+	processes->command_argv = argv;
 }
 
 void processes_deinit(struct processes *processes)
@@ -27,6 +26,7 @@ void processes_deinit(struct processes *processes)
 	map_each(entry, processes->by_pid)
 		free(entry->value);
 	hmfree(processes->by_pid);
+	arrfree(processes->uninspected);
 }
 
 static words_id add_arguments(struct processes *processes, string_id executable,
@@ -48,44 +48,61 @@ static words_id add_arguments(struct processes *processes, string_id executable,
 	return add_redacted_words(dictionary, words, arrlenu(words));
 }
 
-struct map_reading {
-	struct symbolizer *symbolizer;
-	pid_t pid;
-};
-
-static void map_existing(void *context, const struct mapping *mapping)
+static void describe(struct processes *processes, const struct watched_process *process,
+		     string_id executable, const char *arguments, size_t size, bool cut)
 {
-	const struct map_reading *reading = context;
-	symbolizer_map(reading->symbolizer, reading->pid, mapping);
+	struct journal *journal = processes->journal;
+	struct process entry = journal->dictionary.processes[process->id];
+	entry.executable = executable;
+	entry.argv = add_arguments(processes, executable, arguments, size, cut);
+	dictionary_add(&journal->dictionary, TABLE_PROCESS, &entry);
+	writer_restate(journal->writer, TABLE_PROCESS, process->id);
 }
 
-static void read_mappings(struct processes *processes, const struct watched_process *process)
+static void inspect_later(struct processes *processes, struct watched_process *process)
 {
-	struct map_reading reading = { processes->symbolizer, process->pid };
-	AUTO_ERROR struct error *error =
-		proc_each_mapping(process->some_tid, map_existing, &reading);
-	if (error && (error->errnum == EACCES || error->errnum == EPERM))
-		journal_note(processes->journal, "Some processes have no function names: reading "
-						 "another user's mappings needs CAP_SYS_PTRACE.");
+	if (!process->is_uninspected)
+		arrput(processes->uninspected, process);
+	process->is_uninspected = true;
 }
 
-static void describe_existing(struct processes *processes, const struct watched_process *process,
-			      struct process *entry)
+void processes_settle(struct processes *processes)
 {
-	AUTO_FREE char *executable = proc_read_link(process->some_tid, "exe");
-	entry->executable =
-		dictionary_add_string(&processes->journal->dictionary, executable ?: "");
-	size_t size = 0;
-	AUTO_FREE char *arguments =
-		proc_read(process->some_tid, "cmdline", MAX_ARGUMENT_BYTES, &size);
-	bool cut = size == MAX_ARGUMENT_BYTES;
-	/* A process that sets its title leaves the rest of the room blank. */
-	while (size > 1 && !arguments[size - 1] &&
-	       (!arguments[size - 2] || arguments[size - 2] == ' '))
-		arguments[--size - 1] = '\0';
-	entry->argv = add_arguments(processes, entry->executable, arguments, size, cut);
-	symbolizer_exec(processes->symbolizer, process->pid);
-	read_mappings(processes, process);
+	struct journal *journal = processes->journal;
+	AUTO_ARRAY struct watched_process **waiting = TAKE(processes->uninspected);
+	AUTO_ARRAY struct inspection *inspections = NULL;
+	array_each(process, waiting)
+		arrput(inspections, (struct inspection){ .tid = (*process)->some_tid });
+	if (inspections)
+		inspect_processes(inspections, arrlenu(inspections), processes->options->workers);
+
+	array_each(found, inspections) {
+		struct watched_process *process = waiting[found - inspections];
+		process->is_uninspected = false;
+		if (process->id && (found->executable || found->argument_bytes))
+			describe(processes, process,
+				 dictionary_add_string(&journal->dictionary,
+						       found->executable ?: ""),
+				 found->arguments, found->argument_bytes, found->are_arguments_cut);
+		array_each(mapping, found->mappings)
+			symbolizer_map(processes->symbolizer, process->pid, mapping);
+		if (found->errnum == EACCES || found->errnum == EPERM)
+			journal_note(
+				journal,
+				"Some processes have no function names: they are another user's, "
+				"or "
+				"have privileges. Reading their mappings needs CAP_SYS_PTRACE.");
+		inspection_deinit(found);
+	}
+}
+
+/* For an event that changes what it runs, and so must come after the inspection. */
+static struct watched_process *find_settled(struct processes *processes, pid_t pid)
+{
+	struct watched_process *process = hmget(processes->by_pid, pid);
+	if (process && process->is_uninspected)
+		processes_settle(processes);
+	return process;
 }
 
 static bool is_target(const struct capture_options *options, pid_t pid)
@@ -100,10 +117,10 @@ struct watched_process *processes_join(struct processes *processes,
 				       const struct thread_identity *thread, bool is_gone)
 {
 	struct journal *journal = processes->journal;
-	const struct process *entries = journal->dictionary.processes;
 	pid_t pid = thread->pid, parent_pid = thread->forked_from;
 	struct watched_process *process = hmget(processes->by_pid, pid);
-	if (process && process->id && entries[process->id].start_ns == thread->process_start_ns) {
+	if (process && process->id &&
+	    journal->dictionary.processes[process->id].start_ns == thread->process_start_ns) {
 		process->threads++;
 		return process;
 	}
@@ -114,11 +131,14 @@ struct watched_process *processes_join(struct processes *processes,
 				 .pid = pid,
 				 .ppid = thread->ppid,
 				 .ns_pid = thread->ns_pid };
-	const struct watched_process *parent = hmget(processes->by_pid, parent_pid);
+	const struct watched_process *parent = find_settled(processes, parent_pid);
+	const struct process *entries = journal->dictionary.processes;
 	bool is_command = process && !process->id;
 	if (is_command || (!parent && is_target(processes->options, pid)))
 		entry.flags = PROCESS_TARGET;
-	if (!is_command) {
+	if (is_command) {
+		entry.argv = processes->command_argv;
+	} else {
 		process = add_process(processes, pid);
 		process->some_tid = thread->tid;
 		if (parent && parent != process) {
@@ -126,7 +146,8 @@ struct watched_process *processes_join(struct processes *processes,
 			entry.argv = entries[parent->id].argv;
 			symbolizer_fork(processes->symbolizer, parent_pid, pid);
 		} else if (!is_gone) {
-			describe_existing(processes, process, &entry);
+			symbolizer_exec(processes->symbolizer, pid);
+			inspect_later(processes, process);
 		}
 	}
 	int64_t known = dictionary_find(&journal->dictionary, TABLE_PROCESS, &entry);
@@ -142,6 +163,8 @@ void processes_leave(struct processes *processes, struct watched_process *proces
 {
 	if (--process->threads)
 		return;
+	if (process->is_uninspected)
+		processes_settle(processes);
 	/* Its pid is free once it is reaped, which can be before its last switch. */
 	if (hmget(processes->by_pid, process->pid) == process) {
 		symbolizer_exit(processes->symbolizer, process->pid);
@@ -152,7 +175,7 @@ void processes_leave(struct processes *processes, struct watched_process *proces
 
 void processes_exec_began(struct processes *processes, pid_t pid)
 {
-	struct watched_process *process = hmget(processes->by_pid, pid);
+	struct watched_process *process = find_settled(processes, pid);
 	if (!process)
 		return;
 	process->some_tid = pid;
@@ -161,28 +184,17 @@ void processes_exec_began(struct processes *processes, pid_t pid)
 	symbolizer_exec(processes->symbolizer, pid);
 }
 
-static void set_program(struct processes *processes, const struct watched_process *process,
-			const char *arguments, size_t size, bool cut)
-{
-	struct journal *journal = processes->journal;
-	struct process entry = journal->dictionary.processes[process->id];
-	entry.executable = process->exec_path;
-	entry.argv = add_arguments(processes, entry.executable, arguments, size, cut);
-	dictionary_add(&journal->dictionary, TABLE_PROCESS, &entry);
-	writer_restate(journal->writer, TABLE_PROCESS, process->id);
-}
-
 void processes_mapping(struct processes *processes, pid_t pid, const struct mapping *mapping)
 {
-	struct watched_process *process = hmget(processes->by_pid, pid);
+	struct watched_process *process = find_settled(processes, pid);
 	if (!process)
 		return;
 	if (process->exec_began && !process->exec_path && mapping->inode) {
 		process->exec_path =
 			dictionary_add_string(&processes->journal->dictionary, mapping->path);
 		if (process->id)
-			set_program(processes, process, "", 0,
-				    false); /* the arguments may never come */
+			describe(processes, process, process->exec_path, "", 0,
+				 false); /* the arguments may never come */
 	}
 	symbolizer_map(processes->symbolizer, pid, mapping);
 }
@@ -193,17 +205,17 @@ void processes_mappings_lost(struct processes *processes)
 		     "dwell fell behind, and missed some programs and libraries "
 		     "being loaded. Short-lived ones may lack function names.");
 	map_each(entry, processes->by_pid)
-		read_mappings(processes, entry->value);
+		inspect_later(processes, entry->value);
 }
 
 void processes_exec_ended(struct processes *processes, pid_t pid, const char *arguments,
 			  size_t size, bool cut)
 {
-	struct watched_process *process = hmget(processes->by_pid, pid);
+	struct watched_process *process = find_settled(processes, pid);
 	if (!process || !process->id)
 		return;
 	if (!process->exec_began)
 		processes_exec_began(processes, pid); /* that record was lost */
 	process->exec_began = false;
-	set_program(processes, process, arguments, size, cut);
+	describe(processes, process, process->exec_path, arguments, size, cut);
 }

@@ -8,6 +8,7 @@ struct watched_process {
 	process_id id;
 	pid_t pid, some_tid;
 	size_t threads;
+	bool is_uninspected;
 	bool exec_began;     /* and has not ended */
 	string_id exec_path; /* the first file that it mapped since */
 };
@@ -19,17 +20,25 @@ struct processes {
 	struct {
 		pid_t key;
 		struct watched_process *value;
-	} * by_pid; /* stb_ds map */
+	} * by_pid;			      /* stb_ds map */
+	struct watched_process **uninspected; /* stb_ds array */
+	words_id command_argv;
 };
 
 /* A launched command maps its program before its first thread is reported. */
-void processes_expect_command(struct processes *processes, pid_t pid);
+void processes_expect_command(struct processes *processes, pid_t pid, words_id argv);
 void processes_deinit(struct processes *processes);
 
 /* The process stays until each thread that joined has left. */
 struct watched_process *processes_join(struct processes *processes,
 				       const struct thread_identity *thread, bool is_gone);
 void processes_leave(struct processes *processes, struct watched_process *process);
+
+/*
+ * Reads from /proc what those that have joined are running, many at once. It is due before one of
+ * their stacks is submitted.
+ */
+void processes_settle(struct processes *processes);
 
 /* As in struct capture_sink. Processes that are not watched are ignored. */
 void processes_exec_began(struct processes *processes, pid_t pid);

@@ -73,12 +73,14 @@ static void on_threads_lost(void *context, uint64_t count)
 
 static void on_sample(void *context, const struct capture_sample *sample)
 {
-	samples_add(&((struct recorder *)context)->samples, sample);
+	struct recorder *recorder = context;
+	processes_settle(&recorder->processes);
+	samples_add(&recorder->samples, sample);
 }
 
-static void on_wait_ended(void *context, uint64_t thread_key, const struct drawn_time *time)
+static void on_wait_changed(void *context, uint64_t thread_key, const struct drawn_time *time)
 {
-	samples_end_wait(&((struct recorder *)context)->samples, thread_key, time);
+	samples_change_wait(&((struct recorder *)context)->samples, thread_key, time);
 }
 
 static void on_exec_began(void *context, pid_t pid)
@@ -99,6 +101,13 @@ static void on_mappings_lost(void *context)
 static void on_exec_ended(void *context, pid_t pid, const char *arguments, size_t size, bool cut)
 {
 	processes_exec_ended(&((struct recorder *)context)->processes, pid, arguments, size, cut);
+}
+
+static bool is_helper(void *context, pid_t pid)
+{
+	const struct recorder *recorder = context;
+	return pid == recorder->options->capture.own_child ||
+	       pid == symbolizer_worker_pid(recorder->symbolizer);
 }
 
 static void on_note(void *context, const char *text)
@@ -135,7 +144,8 @@ static struct error *set_up(struct recorder *recorder)
 						.thread = on_thread,
 						.threads_lost = on_threads_lost,
 						.sample = on_sample,
-						.wait_ended = on_wait_ended,
+						.is_helper = is_helper,
+						.wait_changed = on_wait_changed,
 						.exec_began = on_exec_began,
 						.mapping = on_mapping,
 						.mappings_lost = on_mappings_lost,
@@ -198,13 +208,16 @@ struct error *recorder_start(struct recorder *recorder)
 		.frequency_hz = options->capture.frequency_hz,
 	};
 	if (options->capture.target == TARGET_COMMAND)
-		processes_expect_command(&recorder->processes, options->capture.pids[0]);
+		processes_expect_command(&recorder->processes, options->capture.pids[0],
+					 recorder->chunk.title);
 	recorder->steal_ns = read_steal_ns();
 	recorder->start_ns = monotonic_ns();
 	recorder->next_checkpoint_ns = recorder->start_ns + FIRST_CHECKPOINT_NS;
 	start_chunk(recorder, recorder->start_ns);
 	TRY(writer_flush(recorder->journal.writer));
-	return recorder->engine->type->start(recorder->engine);
+	TRY(recorder->engine->type->start(recorder->engine));
+	processes_settle(&recorder->processes);
+	return NULL;
 }
 
 static void write_checkpoint(struct recorder *recorder, uint64_t time_ns)
@@ -247,6 +260,7 @@ static void serve(struct recorder *recorder, int fd, uint64_t timeout_ns)
 	/* Draining on each answer as well would have the two wake each other for single samples. */
 	if (engine && (fds[1].revents || !fds[0].revents))
 		engine->type->drain(engine);
+	processes_settle(&recorder->processes);
 	symbolizer_pump(recorder->symbolizer);
 }
 

@@ -6,14 +6,14 @@ struct queued {
 	STAILQ_ENTRY(queued) link;
 	enum {
 		QUEUED_STACK,
-		QUEUED_WAIT_END,
+		QUEUED_WAIT,
 		QUEUED_THREAD_END
 	} type;
 	uint64_t thread_key;
 	thread_id thread;
 	struct drawn_time times[2];
 	size_t time_count;
-	enum stack_end absent;
+	enum stack_end end;
 	struct wait_facts facts;
 };
 
@@ -51,13 +51,15 @@ static void write_sample(struct samples *samples, const struct sample *sample)
 static void write_time(struct samples *samples, struct sample sample, const struct drawn_time *time)
 {
 	sample.state = time->state;
+	sample.kind = time->state == STATE_BLOCKED ? sample.kind : KIND_NONE;
 	sample.start_ns = time->start_ns;
 	sample.duration_ns = time->duration_ns;
 	sample.threshold_ns = time->threshold_ns;
 	sample.flags = (time->is_open ? SAMPLE_OPEN : 0) |
 		       (time->began_earlier ? SAMPLE_BEGAN_EARLIER : 0);
 	sample.wait = time->wait;
-	write_sample(samples, &sample);
+	if (sample_weight_ns(&sample))
+		write_sample(samples, &sample);
 	if (!time->is_open)
 		return;
 	if (hmgeti(samples->open, sample.thread) < 0)
@@ -73,17 +75,19 @@ static struct sample *find_open(struct samples *samples, thread_id thread, enum 
 	return sample && sample->thread && sample->wait == wait ? sample : NULL;
 }
 
-static void end_wait(struct samples *samples, const struct queued *end)
+static void change_wait(struct samples *samples, const struct queued *change)
 {
-	const struct drawn_time *time = &end->times[0];
-	struct sample *open = find_open(samples, end->thread, time->state, time->wait);
-	struct watched_thread *thread = threads_find(samples->threads, end->thread_key);
-	if (open) {
-		write_time(samples, *open, time);
-		open->thread = 0;
-	} else if (thread) {
+	const struct drawn_time *time = &change->times[0];
+	struct sample *open = find_open(samples, change->thread, time->state, time->wait);
+	const struct sample *model =
+		open ?: find_open(samples, change->thread, STATE_BLOCKED, time->wait);
+	struct watched_thread *thread = threads_find(samples->threads, change->thread_key);
+	if (model)
+		write_time(samples, *model, time);
+	else if (thread && !time->is_open)
 		thread_drop_sample(thread, time); /* there was no room for its stack */
-	}
+	if (open && !time->is_open)
+		open->flags &= ~SAMPLE_OPEN;
 }
 
 /* Handles what is at the head of the queue and needs no stack. */
@@ -92,8 +96,8 @@ static void work_off_queue(struct samples *samples)
 	while (!STAILQ_EMPTY(&samples->queue) &&
 	       STAILQ_FIRST(&samples->queue)->type != QUEUED_STACK) {
 		AUTO_FREE struct queued *first = dequeue(samples);
-		if (first->type == QUEUED_WAIT_END)
-			end_wait(samples, first);
+		if (first->type == QUEUED_WAIT)
+			change_wait(samples, first);
 		else
 			(void)hmdel(samples->open, first->thread);
 	}
@@ -122,15 +126,16 @@ void samples_add(struct samples *samples, const struct capture_sample *sample)
 					   .thread = thread->id,
 					   .times = { sample->times[0], sample->times[1] },
 					   .time_count = sample->time_count,
-					   .absent = sample->absent,
+					   .end = sample->end,
 					   .facts = sample->facts });
 }
 
-void samples_end_wait(struct samples *samples, uint64_t thread_key, const struct drawn_time *time)
+void samples_change_wait(struct samples *samples, uint64_t thread_key,
+			 const struct drawn_time *time)
 {
 	const struct watched_thread *thread = threads_find(samples->threads, thread_key);
 	if (thread)
-		enqueue(samples, &(struct queued){ .type = QUEUED_WAIT_END,
+		enqueue(samples, &(struct queued){ .type = QUEUED_WAIT,
 						   .thread_key = thread_key,
 						   .thread = thread->id,
 						   .times = { *time } });
@@ -185,7 +190,7 @@ void samples_take_stack(struct samples *samples, const struct named_stack *stack
 	AUTO_FREE struct queued *item = dequeue(samples);
 	struct sample sample = {
 		.thread = item->thread,
-		.user_stack = add_stack(dictionary, item->absent ?: stack->end, stack->user,
+		.user_stack = add_stack(dictionary, item->end ?: stack->end, stack->user,
 					stack->user_depth),
 		.kernel_stack =
 			add_stack(dictionary, STACK_WHOLE, stack->kernel, stack->kernel_depth),
@@ -206,7 +211,7 @@ void samples_restate(struct samples *samples, const struct watched_thread *threa
 		return;
 	struct sample *open =
 		find_open(samples, thread->id, thread->state, thread->written.switches);
-	if (open && thread->until_ns > open->start_ns) {
+	if (open && (open->flags & SAMPLE_OPEN) && thread->until_ns > open->start_ns) {
 		open->duration_ns = thread->until_ns - open->start_ns;
 		write_sample(samples, open);
 	}

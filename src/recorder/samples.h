@@ -27,7 +27,8 @@ void samples_deinit(struct samples *samples);
 
 /* As in struct capture_sink. */
 void samples_add(struct samples *samples, const struct capture_sample *sample);
-void samples_end_wait(struct samples *samples, uint64_t thread_key, const struct drawn_time *time);
+void samples_change_wait(struct samples *samples, uint64_t thread_key,
+			 const struct drawn_time *time);
 void samples_forget_thread(struct samples *samples, thread_id thread);
 
 /* As in struct symbolizer_sink. */

@@ -8,7 +8,6 @@
 
 #include "base/containers.h"
 
-#define TASK_STOPPED_OR_TRACED 0xc
 #define SYS_EPOLL_PWAIT2 441
 #define SYS_FUTEX_WAITV 449
 #define SYS_FUTEX_WAIT 455
@@ -173,11 +172,13 @@ static enum wait_kind futex_kind_by_arguments(const struct wait_facts *facts)
 enum wait_kind find_wait_kind(struct kind_finder *finder, const struct wait_facts *facts,
 			      stack_id user_stack, stack_id kernel_stack)
 {
-	if (facts->kernel_state & TASK_STOPPED_OR_TRACED)
+	if (facts->kernel_state & (TASK_STOPPED | TASK_TRACED))
 		return KIND_STOPPED;
 	enum wait_kind kind = hint_in(finder, kernel_stack, SIZE_MAX);
 	if (kind)
 		return kind;
+	if (facts->system_call == NO_SYSTEM_CALL && !kernel_stack)
+		return KIND_PAGE_FAULT; /* the one other way into the kernel that can block */
 	if ((uint64_t)facts->system_call >= COUNT_OF(by_system_call))
 		return KIND_OTHER;
 

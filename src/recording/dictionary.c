@@ -86,14 +86,15 @@ words_id dictionary_add_word(struct dictionary *dictionary, words_id before, con
 
 stack_id dictionary_add_root(struct dictionary *dictionary, enum stack_end end)
 {
-	static const char *const names[] = {
+	static const char *const names[STACK_END_COUNT] = {
 		[STACK_IN_EXEC] = "[exec]",
 		[STACK_IN_EXIT] = "[exit]",
 		[STACK_KERNEL_THREAD] = "[kernel]",
+		[STACK_IN_KERNEL] = "[kernel]",
 	};
 	if (end == STACK_WHOLE)
 		return 0;
-	const char *name = stack_is_truncated(end) ? "[truncated]" : names[end];
+	const char *name = names[end] ?: "[truncated]";
 	struct frame marker = { .function = dictionary_add_string(dictionary, name),
 				.type = FRAME_MARKER,
 				.end = end };

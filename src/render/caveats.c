@@ -31,6 +31,12 @@ static const struct {
 	[STACK_BAD_FRAME] = { "bad_frame", "a frame was not plausible. Look for assembly or "
 					   "coroutines that lack unwind tables" },
 	[STACK_FOREIGN_ABI] = { "foreign_abi", "the code is 32-bit. Build it for 64 bits" },
+	[STACK_MOVED_ON] = { "moved_on", "waits ended before their stacks could be copied. The bpf "
+					 "engine sees those" },
+	[STACK_NO_ACCESS] = { "no_access",
+			      "this user may not read the threads' memory. See 'dwell doctor'" },
+	[STACK_IN_KERNEL] = { "in_kernel", "this user may not sample time in the kernel, shown as "
+					   "[kernel]. See 'dwell doctor'" },
 };
 
 /* Each follows the name of a program. */
@@ -39,7 +45,8 @@ static const char *const blind_spots[BLIND_COUNT] = {
 			 "on, -X perf adds those.",
 	[BLIND_INTERPRETER] = "shows its interpreter's C functions, not the script's own.",
 	[BLIND_JAVA] = "has Java methods with no name. Run it with -XX:+PreserveFramePointer "
-		       "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit.",
+		       "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, and then: dwell "
+		       "symbolize --perf-map /tmp/perf-PID.map",
 	[BLIND_NODE] = "has JavaScript functions with no name. Run it with --perf-basic-prof "
 		       "--interpreted-frames-native-stack.",
 	[BLIND_GOROUTINES] =

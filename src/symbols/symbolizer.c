@@ -104,6 +104,11 @@ void symbolizer_wait_for_downloads(struct symbolizer *symbolizer)
 	symbolizer->search.patience_ns = UINT64_MAX;
 }
 
+pid_t symbolizer_worker_pid(const struct symbolizer *symbolizer)
+{
+	return symbolizer->link.pid;
+}
+
 size_t symbolizer_pending(const struct symbolizer *symbolizer)
 {
 	return symbolizer->backlog.count;

@@ -82,6 +82,9 @@ MUST_CHECK bool symbolizer_submit(struct symbolizer *symbolizer, pid_t pid,
 				  const struct stack_copy *stack);
 size_t symbolizer_pending(const struct symbolizer *symbolizer);
 
+/* The worker is a child of the caller. 0 while there is none. */
+pid_t symbolizer_worker_pid(const struct symbolizer *symbolizer);
+
 /* A runtime announces its jitdump by mapping it as code. */
 bool is_jitdump_path(const char *path);
 

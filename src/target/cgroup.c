@@ -27,7 +27,7 @@ static long file_system_type(const char *path)
 	return statfs(path, &file_system) == 0 ? file_system.f_type : 0;
 }
 
-struct error *find_cgroup(const char *path, uint64_t *id)
+struct error *find_cgroup(const char *path, char **result)
 {
 	AUTO_FREE char *mount = find_cgroup_mount();
 	if (!mount)
@@ -42,7 +42,7 @@ struct error *find_cgroup(const char *path, uint64_t *id)
 	if (stat(folder, &status) < 0 || !S_ISDIR(status.st_mode) ||
 	    file_system_type(folder) != CGROUP2_SUPER_MAGIC)
 		return error_new("no such cgroup: %s", path);
-	*id = status.st_ino;
+	*result = TAKE(folder);
 	return NULL;
 }
 
@@ -64,7 +64,7 @@ static bool has_name(const char *folder, const char *name)
 	       strcmp(folder, service) == 0;
 }
 
-struct error *find_container(const char *container, uint64_t *id)
+struct error *find_container(const char *container, char **folder)
 {
 	AUTO_FREE char *mount = find_cgroup_mount();
 	if (!mount)
@@ -79,8 +79,8 @@ struct error *find_container(const char *container, uint64_t *id)
 		if (entry->fts_info != FTS_D ||
 		    !(has_id(entry->fts_name, wanted) || has_name(entry->fts_name, wanted)))
 			continue;
-		*id = entry->fts_statp->st_ino;
-		found++;
+		if (!found++)
+			*folder = xstrdup(entry->fts_path);
 		fts_set(tree, entry, FTS_SKIP);
 	}
 	if (tree)
@@ -93,4 +93,21 @@ struct error *find_container(const char *container, uint64_t *id)
 				 "For one that Docker knows by name: docker ps -qf name=NAME",
 				 container);
 	return NULL;
+}
+
+pid_t *list_cgroup_processes(const char *folder)
+{
+	pid_t *pids = NULL;
+	FTS *tree = fts_open((char *[]){ (char *)folder, NULL },
+			     FTS_PHYSICAL | FTS_NOCHDIR | FTS_NOSTAT, NULL);
+	for (FTSENT *entry; tree && (entry = fts_read(tree));) {
+		if (strcmp(entry->fts_name, "cgroup.procs") != 0)
+			continue;
+		AUTO_FCLOSE FILE *members = fopen(entry->fts_path, "re");
+		for (char line[16]; members && fgets(line, sizeof line, members);)
+			arrput(pids, strtol(line, NULL, 10));
+	}
+	if (tree)
+		fts_close(tree);
+	return pids;
 }

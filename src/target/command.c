@@ -73,7 +73,8 @@ bool command_poll(struct command *command)
 {
 	siginfo_t info = { 0 };
 	if (!command->has_exited &&
-	    waitid(P_PID, command->pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid) {
+	    waitid(P_PID, command->pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid &&
+	    info.si_code != CLD_TRAPPED) { /* stops for our own ptrace show too */
 		command->has_exited = true;
 		command->exit_status = info.si_status + (info.si_code == CLD_EXITED ? 0 : 128);
 	}

@@ -4,6 +4,7 @@
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <sys/sysmacros.h>
 
 #include "base/containers.h"
@@ -33,6 +34,21 @@ char *proc_read(pid_t pid, const char *name, size_t most, size_t *size)
 	return TAKE(text);
 }
 
+char *proc_read_arguments(pid_t pid, size_t *size, bool *is_cut)
+{
+	enum {
+		MOST_BYTES = 32 << 10
+	};
+	*size = 0;
+	char *arguments = proc_read(pid, "cmdline", MOST_BYTES, size) ?: xstrdup("");
+	*is_cut = *size == MOST_BYTES;
+	/* A process that sets its title leaves the rest of the room blank. */
+	while (*size > 1 && !arguments[*size - 1] &&
+	       (!arguments[*size - 2] || arguments[*size - 2] == ' '))
+		arguments[--*size - 1] = '\0';
+	return arguments;
+}
+
 char *proc_read_link(pid_t pid, const char *name)
 {
 	AUTO_FREE char *path = xasprintf("/proc/%d/%s", pid, name);
@@ -47,6 +63,13 @@ static const char *status_field(const char *status, const char *label)
 	return line ? line + strlen(label) : "";
 }
 
+/* The last of the numbers on a line. */
+static pid_t innermost_id(const char *ids)
+{
+	const char *tab = memrchr(ids, '\t', strcspn(ids, "\n"));
+	return strtol(tab ?: ids, NULL, 10);
+}
+
 bool proc_read_status(pid_t tid, struct proc_status *status)
 {
 	/* The name on the first line has its newlines escaped, so it cannot pose as a field. */
@@ -58,8 +81,28 @@ bool proc_read_status(pid_t tid, struct proc_status *status)
 		.ppid = strtol(status_field(text, "\nPPid:\t"), NULL, 10),
 		.state = *status_field(text, "\nState:\t"),
 		.threads = strtol(status_field(text, "\nThreads:\t"), NULL, 10),
+		.ns_pid = innermost_id(status_field(text, "\nNStgid:\t")),
+		.ns_tid = innermost_id(status_field(text, "\nNSpid:\t")),
+		.voluntary_switches =
+			strtoull(status_field(text, "\nvoluntary_ctxt_switches:\t"), NULL, 10),
+		.preemptions =
+			strtoull(status_field(text, "\nnonvoluntary_ctxt_switches:\t"), NULL, 10),
 	};
 	return status->pid > 0;
+}
+
+struct error *proc_check_access(pid_t pid)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/maps", pid),
+		       *folder = xasprintf("/proc/%d", pid);
+	AUTO_CLOSE int maps = open(path, O_RDONLY | O_CLOEXEC);
+	struct stat owner;
+	if (maps >= 0 || (errno != EACCES && errno != EPERM) || stat(folder, &owner) < 0)
+		return NULL;
+	return error_new("no permission to inspect process %d, which %s\n%s", pid,
+			 owner.st_uid == geteuid() ? "has privileges or is not dumpable"
+						   : "belongs to another user",
+			 geteuid() ? "Run dwell with sudo." : "Allow CAP_SYS_PTRACE.");
 }
 
 /* START-END PERMISSIONS OFFSET MAJOR:MINOR INODE PATH. False if it is not executable. */

@@ -12,6 +12,8 @@ MUST_CHECK struct error *proc_check_namespace(void);
 
 /* Up to `most` bytes of /proc/PID/NAME, with a NUL after them; or NULL. `size` may be NULL. */
 char *proc_read(pid_t pid, const char *name, size_t most, size_t *size);
+/* Its arguments, each with a NUL after it, up to 32 KB of them; or none. Never NULL. */
+char *proc_read_arguments(pid_t pid, size_t *size, bool *is_cut);
 /* Where /proc/PID/NAME points, or NULL. */
 char *proc_read_link(pid_t pid, const char *name);
 
@@ -19,9 +21,14 @@ struct proc_status {
 	pid_t pid, ppid;
 	char state; /* R, S, D, T, t, Z and so on */
 	long threads;
+	pid_t ns_pid, ns_tid; /* in its own pid namespace */
+	uint64_t voluntary_switches, preemptions;
 };
 
 bool proc_read_status(pid_t tid, struct proc_status *status);
+
+/* Fails, with the reason, if this user may not see what the process runs. */
+MUST_CHECK struct error *proc_check_access(pid_t pid);
 
 typedef void mapping_visitor(void *context, const struct mapping *mapping);
 /* Visits the executable mappings. */

@@ -61,7 +61,7 @@ static int handle_event(void *context, void *data, size_t size __attribute__((un
 		pass_on_report(bpf, &((struct thread_event *)data)->report);
 	} else if (event->type == RING_WAIT_ENDED) {
 		const struct wait_ended_event *ended = data;
-		sink->wait_ended(sink->context, event->thread_key, &ended->time);
+		sink->wait_changed(sink->context, event->thread_key, &ended->time);
 	} else {
 		const struct exec_event *exec = data;
 		stack_events_give_up(&bpf->stacks, event->thread_key, sink);

@@ -46,11 +46,13 @@ static struct error *configure(struct programs *programs, const struct capture_o
 		[TARGET_CGROUP] = SELECT_CGROUP,
 		[TARGET_ALL] = SELECT_ALL,
 	};
-	struct stat pid_namespace;
+	struct stat pid_namespace, cgroup = { 0 };
+	if (options->cgroup_folder && stat(options->cgroup_folder, &cgroup) < 0)
+		return error_errno(errno, "cannot read %s", options->cgroup_folder);
 	if (stat("/proc/self/ns/pid", &pid_namespace) < 0)
 		return error_errno(errno, "cannot read /proc/self/ns/pid");
 	struct settings settings = {
-		.cgroup_id = options->cgroup_id,
+		.cgroup_id = cgroup.st_ino,
 		.pid_namespace = pid_namespace.st_ino,
 		.selection = selections[options->target],
 		.command_pid = options->target == TARGET_COMMAND ? options->pids[0] : 0,

@@ -37,7 +37,7 @@ static void deliver(const struct stack_event *event, const struct stack_event *u
 		.stack = { .time_ns = event->event.time_ns,
 			   .kernel_addresses = event->kernel_addresses,
 			   .kernel_depth = event->kernel_depth },
-		.absent = event->absent,
+		.end = event->absent,
 		.facts = event->facts,
 	};
 	if (!event->absent)

@@ -2,14 +2,6 @@
 #pragma once
 #include "capture/bpf/kernel/account.h"
 
-#define MODE_TYPE 0170000
-#define MODE_SOCKET 0140000
-#define MODE_REGULAR 0100000
-#define MODE_BLOCK_DEVICE 0060000
-#define MODE_FOLDER 0040000
-#define MODE_CHARACTER_DEVICE 0020000
-#define MODE_PIPE 0010000
-
 INLINE struct file *file_of(struct task_struct *task, uint32_t fd)
 {
 	struct fdtable *table = BPF_CORE_READ(task, files, fdt);
@@ -17,14 +9,6 @@ INLINE struct file *file_of(struct task_struct *task, uint32_t fd)
 	if (fd < BPF_CORE_READ(table, max_fds))
 		bpf_probe_read_kernel(&file, sizeof(void *), BPF_CORE_READ(table, fd) + fd);
 	return file;
-}
-
-/* Consoles and serial lines, /dev/tty and /dev/ptmx, pseudo-terminals, USB serial, hvc. */
-INLINE bool is_terminal(uint32_t device)
-{
-	uint32_t major = device >> 20;
-	return major == 4 || major == 5 || (major >= 136 && major <= 143) || major == 166 ||
-	       major == 188 || major == 229;
 }
 
 /* Files with no inode of their own differ only in name. */
@@ -46,21 +30,8 @@ __attribute__((noinline)) int type_of_descriptor(uint64_t task_address, uint32_t
 	enum file_type anonymous = anonymous_file_type(file);
 	if (anonymous)
 		return anonymous;
-	switch (BPF_CORE_READ(file, f_inode, i_mode) & MODE_TYPE) {
-	case MODE_SOCKET:
-		return FILE_SOCKET;
-	case MODE_PIPE:
-		return FILE_PIPE;
-	case MODE_REGULAR:
-	case MODE_FOLDER:
-	case MODE_BLOCK_DEVICE:
-		return FILE_STORED;
-	case MODE_CHARACTER_DEVICE:
-		return is_terminal(BPF_CORE_READ(file, f_inode, i_rdev)) ? FILE_TERMINAL
-									 : FILE_OTHER;
-	default:
-		return FILE_OTHER;
-	}
+	return file_type_of(BPF_CORE_READ(file, f_inode, i_mode),
+			    BPF_CORE_READ(file, f_inode, i_rdev) >> 20);
 }
 
 INLINE void gather_facts(struct task_struct *task, const struct account *account,

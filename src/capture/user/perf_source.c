@@ -1,0 +1,181 @@
+#include "capture/user/perf_source.h"
+
+#include <errno.h>
+#include <sys/ioctl.h>
+
+#include "base/clock.h"
+#include "base/containers.h"
+#include "capture/user/arch.h"
+#include "capture/user/perf_records.h"
+#include "capture/user/polling.h"
+
+#define MOST_STACK_BYTES (60 << 10) /* a record has a 16-bit size */
+#define MOST_RING_PAGES 512
+#define FEWEST_RING_PAGES 32
+
+static struct error *explain_refusal(int errnum)
+{
+	if (errnum != EACCES && errnum != EPERM)
+		return error_errno(errnum, "perf events are not available");
+	return error_new(
+		"no permission to open perf events\n'dwell doctor' says what would allow it.");
+}
+
+/* A buffer belongs to an event. These never count, and outlive whatever the target does. */
+static struct error *open_buffers(struct perf_source *source, size_t pages)
+{
+	struct perf_event_attr holder = { .type = PERF_TYPE_SOFTWARE,
+					  .config = PERF_COUNT_SW_DUMMY,
+					  .disabled = 1,
+					  .exclude_kernel = 1 };
+	for (int cpu = 0; cpu < sysconf(_SC_NPROCESSORS_CONF); cpu++) {
+		struct cpu_buffer buffer = { .cpu = cpu, .fd = perf_event_open(&holder, 0, cpu) };
+		if (buffer.fd < 0 && errno == ENODEV)
+			continue;
+		if (buffer.fd < 0)
+			return explain_refusal(errno);
+		arrput(source->buffers, buffer);
+		TRY(perf_ring_init(&arrlast(source->buffers).ring, buffer.fd, pages));
+	}
+	return NULL;
+}
+
+static void close_buffers(struct perf_source *source)
+{
+	array_each(buffer, source->buffers) {
+		perf_ring_deinit(&buffer->ring);
+		close(buffer->fd);
+	}
+	arrfree(source->buffers);
+}
+
+struct error *perf_source_init(struct perf_source *source, struct watch *watch)
+{
+	*source = (struct perf_source){ .watch = watch };
+	struct perf_event_attr *attributes = &source->attributes;
+	*attributes = (struct perf_event_attr){
+		.type = PERF_TYPE_SOFTWARE,
+		.config = PERF_COUNT_SW_CPU_CLOCK,
+		.sample_period = watch->period_ns,
+		.sample_type = SAMPLE_FIELDS,
+		.sample_regs_user = perf_register_mask,
+		.sample_stack_user = MIN(watch->options->stack_limit_bytes, MOST_STACK_BYTES) & ~7U,
+		.exclude_callchain_user = 1,
+		.inherit = 1,
+		.task = 1,
+		.disabled = 1,
+	};
+	mapping_records_request(attributes);
+	AUTO_CLOSE int probe = perf_event_open(attributes, 0, -1);
+	if (probe < 0) {
+		attributes->exclude_kernel = attributes->exclude_callchain_kernel = 1;
+		attributes->exclude_hv = 1;
+		if ((probe = perf_event_open(attributes, 0, -1)) < 0)
+			return explain_refusal(errno);
+	}
+
+	/* As large as the limit on locked memory allows. */
+	size_t pages = MOST_RING_PAGES;
+	while (pages * sysconf(_SC_PAGESIZE) * sysconf(_SC_NPROCESSORS_CONF) <
+	       watch->options->buffer_bytes)
+		pages *= 2;
+	for (;; pages /= 2) {
+		struct error *error = open_buffers(source, pages);
+		if (!error || pages == FEWEST_RING_PAGES)
+			return error;
+		error_destroy(error);
+		close_buffers(source);
+	}
+}
+
+void perf_source_deinit(struct perf_source *source)
+{
+	array_each(fd, source->fds)
+		close(*fd);
+	arrfree(source->fds);
+	close_buffers(source);
+	arrfree(source->records);
+	mapping_records_deinit(&source->mappings);
+}
+
+void perf_source_cover(struct perf_source *source, struct polled_thread *thread, bool from_exec)
+{
+	struct watch *watch = source->watch;
+	if (thread->perf != PERF_NOT_TRIED)
+		return;
+	thread->perf = PERF_REFUSED;
+	if (watch->spare_fds < arrlen(source->buffers)) {
+		watch_note(watch, "Some threads have no on-CPU stacks: each takes a file for each "
+				  "CPU. Raise 'ulimit -Hn'.");
+		return;
+	}
+	struct perf_event_attr attributes = source->attributes;
+	attributes.disabled = attributes.enable_on_exec = from_exec;
+	array_each(buffer, source->buffers) {
+		int fd = perf_event_open(&attributes, thread->task.tid, buffer->cpu);
+		if (fd < 0)
+			return;
+		ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, buffer->fd);
+		arrput(source->fds, fd);
+		watch->spare_fds--;
+	}
+	thread->perf = PERF_COVERED;
+	thread->explained_ns = thread->seen.running_ns;
+	thread->process->is_reported_by_perf |= from_exec;
+}
+
+static int by_time(const void *a, const void *b)
+{
+	return COMPARE(perf_record_time_ns(*(const struct perf_event_header *const *)a),
+		       perf_record_time_ns(*(const struct perf_event_header *const *)b));
+}
+
+void perf_source_drain(struct perf_source *source)
+{
+	/* What came after this may follow from a record in a buffer that was read already. */
+	uint64_t complete_until_ns = monotonic_ns();
+	array_each(buffer, source->buffers)
+		perf_ring_take(&buffer->ring, &source->records);
+	AUTO_ARRAY const struct perf_event_header **headers = NULL;
+	for (size_t at = 0; at < arrlenu(source->records); at += arrlast(headers)->size)
+		arrput(headers, (const void *)(source->records + at));
+	array_sort(headers, by_time);
+
+	AUTO_ARRAY uint8_t *later = NULL;
+	array_each(header, headers) {
+		if (perf_record_time_ns(*header) > complete_until_ns)
+			put_bytes(&later, *header, (*header)->size);
+		else
+			handle_perf_record(source, *header);
+	}
+	array_clear(source->records);
+	put_bytes(&source->records, later, arrlenu(later));
+}
+
+void perf_source_settle(struct perf_source *source, struct polled_thread *thread)
+{
+	uint64_t period_ns = source->watch->period_ns;
+	/* Each CPU's timer may be up to a period short of its next tick, so a little is no sign. */
+	if (thread->perf != PERF_COVERED || thread->is_gone ||
+	    thread->seen.running_ns < thread->explained_ns + 4 * period_ns)
+		return;
+	uint64_t missing_ns = thread->seen.running_ns - thread->explained_ns;
+	uint64_t lost = MIN(missing_ns / period_ns, source->lost_records);
+	source->lost_records -= lost;
+	thread->report.totals.lost_samples += lost;
+	thread->report.totals.lost_ns[STATE_RUNNING] += lost * period_ns;
+	thread->explained_ns += lost * period_ns;
+	if (lost || !source->attributes.exclude_kernel || !thread->has_system_time)
+		return;
+
+	thread->explained_ns += missing_ns;
+	struct capture_sample sample = {
+		.thread_key = thread->report.id.key,
+		.times = { { .start_ns = thread->seen_ns,
+			     .threshold_ns = missing_ns,
+			     .state = STATE_RUNNING } },
+		.time_count = 1,
+		.end = STACK_IN_KERNEL,
+	};
+	source->watch->sink->sample(source->watch->sink->context, &sample);
+}

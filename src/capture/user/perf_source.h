@@ -1,0 +1,31 @@
+/*
+ * On-CPU stacks from perf events that threads pass on to those they start. The same events tell of
+ * forks, execs, mappings and exits, however brief.
+ */
+#pragma once
+#include "capture/mapping_records.h"
+#include "capture/perf_event.h"
+#include "capture/user/watch.h"
+
+struct perf_source {
+	struct watch *watch;
+	struct perf_event_attr attributes;
+	struct cpu_buffer {
+		int cpu, fd;
+		struct perf_ring ring;
+	} * buffers;	  /* stb_ds arrays */
+	int *fds;	  /* they stay open for the sake of the threads that inherited them */
+	uint8_t *records; /* taken from the buffers, and not yet due */
+	struct mapping_records mappings;
+	uint64_t lost_records; /* that no thread has been charged with yet */
+};
+
+/* Fails if this user may not have perf events. Deinit even after a failure. */
+MUST_CHECK struct error *perf_source_init(struct perf_source *source, struct watch *watch);
+void perf_source_deinit(struct perf_source *source);
+
+/* It takes a descriptor for each CPU, so this is for threads that are seen to run. */
+void perf_source_cover(struct perf_source *source, struct polled_thread *thread, bool from_exec);
+void perf_source_drain(struct perf_source *source);
+/* Accounts for the thread's running time that gave no samples: lost, or in the kernel. */
+void perf_source_settle(struct perf_source *source, struct polled_thread *thread);

@@ -1,0 +1,101 @@
+/* What the parts of the engines without privileges share: the threads that they poll. */
+#pragma once
+#include <time.h>
+
+#include "capture/engine.h"
+#include "capture/user/observe.h"
+
+struct polled_process {
+	pid_t pid, ppid, ns_pid;
+	uint64_t start_ns;
+	struct polled_thread **threads; /* stb_ds array */
+
+	/* One read of this clock shows that none of its threads has run. */
+	clockid_t cpu_clock;
+	uint64_t cpu_ns, quiet_since_ns, due_ns;
+
+	/* Its program and mappings. */
+	bool is_reported_by_perf;
+	bool is_in_exec; /* the sink has heard of its start, but not of its end */
+	uint64_t code_start, initial_sp;
+	uint64_t code_pages, next_map_reading_ns;
+	uint64_t programs; /* how many it has run */
+	struct known_mapping *mappings;
+};
+
+struct polled_thread {
+	struct task task;
+	struct polled_process *process;
+	struct thread_report report; /* the last one */
+	bool has_news, is_gone;
+
+	struct schedstat base, seen; /* at begin_ns, and at seen_ns */
+	uint64_t seen_ns, due_ns;
+	uint64_t base_preemptions, voluntary_switches;
+	bool was_running_at_report;
+
+	struct drawn_time wait;	   /* the one that it was last seen in, if is_open */
+	uint64_t owed_runnable_ns; /* which its next on-CPU stack stands for too */
+
+	/* The sources of on-CPU stacks. */
+	enum {
+		PERF_NOT_TRIED,
+		PERF_COVERED,
+		PERF_REFUSED
+	} perf;
+	uint64_t
+		explained_ns; /* of seen.running_ns: by samples, or as from before there were any */
+	bool has_system_time;
+	bool is_being_stopped;
+};
+
+struct watch {
+	const struct capture_options *options;
+	const struct capture_sink *sink;
+	struct {
+		pid_t key;
+		struct polled_process *value;
+	} * processes; /* stb_ds maps */
+	struct {
+		pid_t key;
+		struct polled_thread *value;
+	} * threads;
+	uint64_t last_key;
+	bool has_gone_threads;
+	uint64_t period_ns;
+	long spare_fds; /* that may yet be kept open */
+	struct taken_stack stack;
+};
+
+void watch_init(struct watch *watch, const struct capture_options *options,
+		const struct capture_sink *sink);
+void watch_deinit(struct watch *watch);
+
+/* What must be read of a thread before it can be watched. Any thread of ours may do that. */
+struct newcomer {
+	pid_t pid, tid;
+	bool is_there;
+	pid_t ns_pid, ns_tid;
+	struct task_stat stat;
+	struct schedstat schedstat;
+	uint64_t preemptions, voluntary_switches;
+	uint64_t seen_ns;
+};
+
+/* Takes the ids, and fills in the rest. */
+void read_newcomer(struct newcomer *newcomer);
+
+/*
+ * Begins to watch it, and reports it. `born_ns` is 0 for one that was there at the start, and
+ * otherwise the earliest that it can have been born. `forked_from` is as in struct thread_identity.
+ */
+struct polled_thread *watch_add(struct watch *watch, const struct newcomer *newcomer,
+				uint64_t born_ns, pid_t forked_from);
+/* Frees the threads that are gone, and the processes that have none left. */
+void watch_sweep_up(struct watch *watch);
+void watch_keep_files(struct watch *watch, struct polled_thread *thread, bool keep);
+
+static inline void watch_note(const struct watch *watch, const char *text)
+{
+	watch->sink->note(watch->sink->context, text);
+}
