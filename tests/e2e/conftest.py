@@ -4,7 +4,7 @@ import subprocess
 
 import pytest
 
-from harness import Dwell
+from harness import Dwell, open_folder
 
 
 def pytest_configure(config):
@@ -32,6 +32,33 @@ def pytest_runtest_makereport():
 def dwell(tmp_path):
     """Runs dwell in an empty folder."""
     return Dwell(tmp_path)
+
+
+@pytest.fixture
+def nobody():
+    """Runs dwell as an ordinary user."""
+    with open_folder() as folder:
+        yield Dwell(folder, unprivileged=True)
+
+
+def dwell_with_engine(engine):
+    """The bpf engine runs as root, and the others as an ordinary user."""
+    with open_folder() as folder:
+        dwell = Dwell(folder, engine != "bpf", engine)
+        refusal = engine == "perf" and dwell.record("-o", "/dev/null", "true", status=None).stderr
+        if refusal and "no permission" in refusal:
+            pytest.skip("this machine refuses perf events to ordinary users")
+        yield dwell
+
+
+@pytest.fixture(params=[pytest.param("bpf", marks=pytest.mark.root), "perf", "proc"])
+def each_engine(request):
+    yield from dwell_with_engine(request.param)
+
+
+@pytest.fixture(params=["perf", "proc"])
+def each_poller(request):
+    yield from dwell_with_engine(request.param)
 
 
 @pytest.fixture

@@ -2,13 +2,18 @@
 import json
 import os
 import re
+import shutil
 import subprocess
+import tempfile
 import time
+from contextlib import contextmanager
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("DWELL_BUILD", ROOT / "build")).resolve()
 DWELL = BUILD / "dwell"
+# Popen's options for an ordinary user.
+UNPRIVILEGED = {"user": 65534, "group": 65534, "extra_groups": []} if os.geteuid() == 0 else {}
 DATA = ROOT / "tests" / "data"
 STATES = ("running", "runnable", "blocked")
 MIXED_FUNCTIONS = ("compute", "nap", "fetch_reply", "read_pipe", "hand_over", "take_lock",
@@ -25,6 +30,14 @@ def truths(output):
     return {key: float(value) for key, value in re.findall(r"^truth (\S+) (\S+)", output, re.M)}
 
 
+@contextmanager
+def open_folder():
+    """A new folder that any user can write to."""
+    with tempfile.TemporaryDirectory() as folder:
+        os.chmod(folder, 0o777)
+        yield Path(folder)
+
+
 def wait_until(condition, what, seconds=60):
     """Returns the condition's value once that is true."""
     deadline = time.monotonic() + seconds
@@ -35,25 +48,35 @@ def wait_until(condition, what, seconds=60):
 
 
 class Dwell:
-    """Runs dwell in one folder, where the recording is dwell.rec."""
+    """Runs dwell in one folder, where the recording is dwell.rec.
 
-    def __init__(self, folder):
+    An unprivileged one needs a folder that any user can write to. `user` has Popen's options for
+    starting a target as the same user.
+    """
+
+    def __init__(self, folder, unprivileged=False, engine=None):
         self.folder = Path(folder)
         self.file = self.folder / "dwell.rec"
-        self.program = DWELL
+        self.user = UNPRIVILEGED if unprivileged else {}
+        self.engine = ("--engine", engine) if engine else ()
+        self.program = self.adopt(DWELL)
+
+    def adopt(self, program):
+        """The program, at a path that dwell's user can reach."""
+        return Path(shutil.copy(program, self.folder)) if self.user else program
 
     def run(self, *args, status=0, prefix=(), **options):
         """Checks the exit status, unless `status` is None."""
         if "input" not in options:
             options.setdefault("stdin", subprocess.DEVNULL)
         options = {"cwd": self.folder, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE,
-                   "text": True, "timeout": 300, **options}
-        result = subprocess.run([str(word) for word in (*prefix, DWELL, *args)], **options)
+                   "text": True, "timeout": 300, **self.user, **options}
+        result = subprocess.run([str(word) for word in (*prefix, self.program, *args)], **options)
         assert status in (None, result.returncode), f"{result.returncode}: {result.stderr}"
         return result
 
     def record(self, *args, **options):
-        return self.run("record", *args, **options)
+        return self.run("record", *self.engine, *args, **options)
 
     def report(self, *args):
         return json.loads(self.run("report", "--json", *args).stdout)

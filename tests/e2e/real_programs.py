@@ -5,14 +5,11 @@ Each is a context manager that gives a Running, and ends the program afterwards.
 import os
 import signal
 import subprocess
-import tempfile
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from harness import ROOT, wait_until
-
-NOBODY = {"user": 65534, "group": 65534, "extra_groups": []}
+from harness import ROOT, UNPRIVILEGED, open_folder, wait_until
 
 PYTHON_SCRIPT = """
 import hashlib, json, re, threading, time, zlib
@@ -59,13 +56,6 @@ def succeeds(*argv):
 
 
 @contextmanager
-def open_folder():
-    with tempfile.TemporaryDirectory() as folder:
-        os.chmod(folder, 0o777)
-        yield Path(folder)
-
-
-@contextmanager
 def started(argv, folder, stop=signal.SIGKILL, **options):
     """Runs a program in a process group of its own, which is ended afterwards."""
     process = subprocess.Popen(list(map(str, argv)), cwd=folder, stdin=subprocess.PIPE,
@@ -78,19 +68,15 @@ def started(argv, folder, stop=signal.SIGKILL, **options):
         process.communicate()
 
 
-def without_root():
-    return NOBODY if os.geteuid() == 0 else {}
-
-
 @contextmanager
 def postgresql():
     tools = max(Path("/usr/lib/postgresql").glob("*/bin/postgres")).parent
     with open_folder() as folder:
         subprocess.run([tools / "initdb", "--no-sync", "-A", "trust", "-U", "test", "data"],
-                       cwd=folder, check=True, capture_output=True, **without_root())
+                       cwd=folder, check=True, capture_output=True, **UNPRIVILEGED)
         server = [tools / "postgres", "-D", "data", "-k", folder, "-c", "listen_addresses="]
         client = ["-h", str(folder), "-U", "test"]
-        with started(server, folder, signal.SIGQUIT, **without_root()) as process:
+        with started(server, folder, signal.SIGQUIT, **UNPRIVILEGED) as process:
             wait_until(lambda: succeeds(tools / "pg_isready", *client), "PostgreSQL is ready")
             pgbench = [str(tools / "pgbench"), *client, "postgres"]
             assert succeeds(*pgbench, "-i")
@@ -102,7 +88,7 @@ def redis():
     with open_folder() as folder:
         server = ["redis-server", "--port", 0, "--unixsocket", "socket", "--save", ""]
         client = ["-s", str(folder / "socket")]
-        with started(server, folder, **without_root()) as process:
+        with started(server, folder, **UNPRIVILEGED) as process:
             wait_until(lambda: succeeds("redis-cli", *client, "ping"), "Redis answers")
             load = ["redis-benchmark", *client, "-t", "set,get", "-n", "80000", "-q"]
             yield Running(process.pid, load, folder)
@@ -127,7 +113,7 @@ def nginx():
         server = ["/usr/sbin/nginx", "-p", folder, "-c", "nginx.conf", "-e", "error.log"]
         curl = ["curl", "-sf", "--noproxy", "*", "--compressed", "--unix-socket",
                 str(folder / "socket")]
-        with started(server, folder, **without_root()) as process:
+        with started(server, folder, **UNPRIVILEGED) as process:
             wait_until(lambda: succeeds(*curl, "http://localhost/page"), "nginx answers")
             yield Running(process.pid, [*curl, "-o", "/dev/null", "http://localhost/page?[1-2000]"],
                           folder)

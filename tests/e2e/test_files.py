@@ -1,15 +1,13 @@
 """The output file, and reading files that are not as they should be."""
 import json
 import os
-import shutil
 import stat
 import struct
-import tempfile
 import zlib
 
 import pytest
 
-from harness import DATA, DWELL, Dwell, seconds_in, total
+from harness import DATA, DWELL, seconds_in, total
 
 SAMPLE = DATA / "format-1.rec"
 
@@ -57,14 +55,9 @@ def test_a_recording_that_the_command_deletes_is_written_again(dwell):
     assert dwell.report()["complete"]
 
 
-def test_no_permission():
-    with tempfile.TemporaryDirectory() as folder:
-        os.chmod(folder, 0o777)
-        dwell = Dwell(folder)
-        user = {"user": 65534, "group": 65534} if os.geteuid() == 0 else {}
-        result = dwell.record("--engine", "bpf", "true", status=125,
-                              executable=shutil.copy(DWELL, folder), **user)
-        assert "no permission" in result.stderr and "sudo" in result.stderr
+def test_no_permission(nobody):
+    message = nobody.record("--engine", "bpf", "true", status=125).stderr
+    assert "no permission" in message and "sudo" in message
 
 
 @pytest.mark.parametrize("recording", sorted(DATA.glob("*.rec")), ids=lambda path: path.name)
