@@ -233,6 +233,19 @@ bool binary_entry_point(struct binary *binary, uint64_t address, uint64_t *start
 	return !strstr(symbol->name, ".cold");
 }
 
+bool binary_function_range(struct binary *binary, uint64_t address, struct range *range)
+{
+	const struct range *described = ranges_find(cfi_functions(binary), address);
+	if (described) {
+		*range = *described;
+		return true;
+	}
+	const struct elf_symbol *symbol = symbol_table_find(symbols(binary), address);
+	if (symbol)
+		*range = (struct range){ symbol->start, symbol->start + symbol->size, 0 };
+	return symbol;
+}
+
 bool binary_has_alias(struct binary *binary, uint64_t address, const char *name)
 {
 	return symbol_table_has_alias(symbols(binary), address, name);

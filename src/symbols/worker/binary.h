@@ -48,6 +48,8 @@ Dwarf_Frame *binary_cfi(struct binary *binary, uint64_t address);
 const char *binary_function(struct binary *binary, uint64_t address, uint64_t *start);
 /* Whether a function starts at or just before the address for sure, symbols or not. */
 bool binary_entry_point(struct binary *binary, uint64_t address, uint64_t *start);
+/* The code around the address that one entry of .eh_frame, or else one symbol, covers. */
+bool binary_function_range(struct binary *binary, uint64_t address, struct range *range);
 /* Whether this is one of the names, as they are displayed, of the function at the address. */
 bool binary_has_alias(struct binary *binary, uint64_t address, const char *name);
 struct source_map *binary_source(struct binary *binary);

@@ -58,12 +58,15 @@ enum flow {
 	FLOW_NEXT,
 	FLOW_BRANCH, /* to the next one or the target */
 	FLOW_JUMP,
+	FLOW_COMPUTED_JUMP,
 	FLOW_CALL,   /* the machine is as the callee leaves it */
 	FLOW_RETURN, /* the machine is as before it */
-	FLOW_LOST,   /* a trap, a computed jump, or not an instruction */
+	FLOW_LOST,   /* a trap, or not an instruction */
 };
 
-/* These two are particular to the processor. */
+/* These are particular to the processor. */
 enum flow machine_step(struct machine *machine, struct code code, int64_t *target);
+/* Of the instruction at a position, or 0 if there is none. Padding is what aligns the next. */
+int machine_length(struct code code, int64_t position, bool *is_padding);
 /* An array of the positions that the code calls or takes the address of. It reads `after` bytes. */
 int64_t *machine_references(struct code code);

@@ -183,12 +183,22 @@ enum flow machine_step(struct machine *machine, struct code code, int64_t *targe
 		forget_scratch_registers(machine);
 		return FLOW_CALL;
 	case ZYDIS_CATEGORY_UNCOND_BR:
-		return is_direct ? FLOW_JUMP : FLOW_LOST;
+		return is_direct ? FLOW_JUMP : FLOW_COMPUTED_JUMP;
 	default:
 		if (!drops_arguments(&instruction, code, machine->position))
 			execute(machine, &instruction);
 		return is_direct ? FLOW_BRANCH : FLOW_NEXT;
 	}
+}
+
+int machine_length(struct code code, int64_t position, bool *is_padding)
+{
+	struct instruction instruction;
+	if (!decode(code, position, &instruction))
+		return 0;
+	*is_padding =
+		instruction.is.mnemonic == ZYDIS_MNEMONIC_NOP || is_trap(instruction.is.mnemonic);
+	return instruction.is.length;
 }
 
 int64_t *machine_references(struct code code)

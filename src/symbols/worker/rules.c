@@ -7,6 +7,7 @@
 #include "symbols/worker/arch.h"
 #include "symbols/worker/binary.h"
 #include "symbols/worker/deduce.h"
+#include "symbols/worker/frame_size.h"
 
 void rule_cache_deinit(struct rule_cache *cache)
 {
@@ -133,4 +134,33 @@ const struct rule *find_rule(struct binary *binary, uint64_t place)
 	if (!cache->recent)
 		cache->recent = xcalloc(RECENT_RULES, sizeof *cache->recent);
 	return cache->recent[recent_rule_slot(place)] = rule;
+}
+
+static bool measure(struct binary *binary, uint64_t place, int32_t *distance)
+{
+	bool is_past = place & PLACE_IS_PAST;
+	uint64_t address;
+	struct range function;
+	if (!elf_file_address(&binary->file, place_offset(place), &address) ||
+	    !binary_function_range(binary, address, &function))
+		return false;
+	uint64_t pc = address + is_past;
+	struct function_extent extent = { (int64_t)(function.start - pc),
+					  (int64_t)(function.end - pc) };
+	return measure_frame(elf_file_code(&binary->file, place_offset(place) + is_past), is_past,
+			     extent, distance);
+}
+
+bool find_fp_distance(struct binary *binary, uint64_t place, int32_t *distance)
+{
+	struct rule *rule = hmget(binary->rules.by_place, place);
+	if (!rule->is_measured) {
+		binary_enter(binary);
+		if (!measure(binary, place, &rule->fp_distance))
+			rule->fp_distance = -1;
+		binary_leave(binary);
+		rule->is_measured = true;
+	}
+	*distance = rule->fp_distance;
+	return *distance >= 0;
 }

@@ -43,6 +43,9 @@ struct rule {
 	bool is_coroutine_root;
 	bool is_planted; /* a runtime returns here without having called */
 
+	bool is_measured;
+	int32_t fp_distance; /* see find_fp_distance(); negative if there is none */
+
 	uint8_t cfa_register, saved_count;
 	int32_t cfa_offset;
 	uint32_t kept_registers;  /* a bit for each that the caller has the same value in */
@@ -81,3 +84,6 @@ static inline const struct rule *recent_rule(const struct rule_cache *cache, uin
 
 /* Never NULL. It lasts as long as the binary. */
 const struct rule *find_rule(struct binary *binary, uint64_t place);
+/* How far the frame pointer is above sp at the place of one of the binary's rules, if that is
+ * fixed. */
+bool find_fp_distance(struct binary *binary, uint64_t place, int32_t *distance);

@@ -18,6 +18,8 @@ struct walk {
 	const struct rule *rule;
 	struct frame frame;
 	bool is_caller; /* pc is a return address, not the next instruction to run */
+	size_t depth;
+	size_t sure_depth; /* the frames up to the first whose frame pointer was inferred, or 0 */
 };
 
 static const struct region *find_region(const struct region *regions, uint64_t address)
@@ -240,6 +242,19 @@ static bool step_out_of_clone(struct walk *walk)
 	return read_stack(state, sp, &state->registers[REGISTER_PC]);
 }
 
+static void infer_frame_pointer(struct walk *walk)
+{
+	struct frame_state *state = &walk->state;
+	const struct rule *rule = walk->rule;
+	int32_t distance;
+	if (rule->cfa_expression || rule->cfa_register != REGISTER_FP ||
+	    !find_fp_distance(walk->frame.binary, rule->place, &distance))
+		return;
+	state->registers[REGISTER_FP] = state->registers[REGISTER_SP] + distance;
+	state->known_registers |= REGISTER_BIT(REGISTER_FP);
+	walk->sure_depth = walk->sure_depth ?: walk->depth;
+}
+
 /* Moves the registers to the caller's frame. At the root it fails with STACK_WHOLE. */
 static inline bool step(struct walk *walk, bool is_leaf)
 {
@@ -247,8 +262,11 @@ static inline bool step(struct walk *walk, bool is_leaf)
 	const struct rule *rule = walk->rule;
 	if (rule->kind == RULE_ROOT || state->registers[REGISTER_SP] == state->stack->initial_sp)
 		return fail_with(state, STACK_WHOLE);
-	if (rule->kind == RULE_STEP)
+	if (rule->kind == RULE_STEP) {
+		if (!(state->known_registers & REGISTER_BIT(REGISTER_FP)))
+			infer_frame_pointer(walk);
 		return step_by_rule(state, rule);
+	}
 	if (rule->kind == RULE_FRAME_POINTER)
 		return step_out_of_generated_code(walk);
 	if (is_leaf && rule->why_none == STACK_NO_UNWIND_INFO)
@@ -288,6 +306,22 @@ static inline bool move_to_caller(struct walk *walk, bool is_leaf)
 	return true;
 }
 
+static enum stack_end walk_to_root(struct walk *walk, struct frame **frames)
+{
+	while (walk->depth++ < MAX_USER_FRAMES) {
+		bool is_root = walk->is_caller && walk->rule->is_coroutine_root;
+		/* These return addresses were planted, and are the first byte of their code. */
+		if (walk->is_caller && (is_root || walk->rule->is_signal_frame))
+			walk->frame.file_offset++;
+		arrput(*frames, walk->frame);
+		if (is_root)
+			return STACK_WHOLE;
+		if (!move_to_caller(walk, walk->depth == 1))
+			return walk->state.failure;
+	}
+	return STACK_OVER_LIMIT;
+}
+
 enum stack_end unwind(const struct region *regions, const struct stack_copy *stack,
 		      struct frame **frames)
 {
@@ -301,16 +335,10 @@ enum stack_end unwind(const struct region *regions, const struct stack_copy *sta
 	if (!locate(&walk, stack->registers[REGISTER_PC], stack->in_system_call))
 		return walk.rule ? walk.rule->why_none : STACK_NO_BINARY;
 
-	for (size_t depth = 0; depth < MAX_USER_FRAMES; depth++) {
-		bool is_root = walk.is_caller && walk.rule->is_coroutine_root;
-		/* These return addresses were planted, and are the first byte of their code. */
-		if (walk.is_caller && (is_root || walk.rule->is_signal_frame))
-			walk.frame.file_offset++;
-		arrput(*frames, walk.frame);
-		if (is_root)
-			return STACK_WHOLE;
-		if (!move_to_caller(&walk, depth == 0))
-			return walk.state.failure;
-	}
-	return STACK_OVER_LIMIT;
+	enum stack_end end = walk_to_root(&walk, frames);
+	if (end == STACK_WHOLE || !walk.sure_depth)
+		return end;
+	/* Only the root bears out an inferred frame pointer. */
+	arrsetlen(*frames, walk.sure_depth);
+	return end == STACK_OVER_LIMIT || walk.sure_depth == walk.depth ? end : STACK_NO_REGISTER;
 }
