@@ -76,7 +76,7 @@ static size_t with_libdwfl(const struct subject *subject, struct frame **frames)
 
 static size_t with_dwell(const struct subject *subject, struct frame **frames)
 {
-	unwind(subject->regions, &subject->stack, frames);
+	unwind(subject->regions, &(struct jit_sources){ 0 }, &subject->stack, frames);
 	return arrlenu(*frames);
 }
 

@@ -1,11 +1,14 @@
 #include "symbols/tracker/backlog.h"
 
+#include <sys/uio.h>
+
 #include "base/containers.h"
 #include "symbols/stack_codec.h"
 #include "symbols/tracker/jit_files.h"
 
 enum {
-	MAX_BACKLOG_BYTES = 128 << 20
+	MAX_BACKLOG_BYTES = 128 << 20,
+	CODE_BYTES = 128,
 };
 
 void backlog_init(struct backlog *backlog)
@@ -33,14 +36,34 @@ static void enqueue(struct backlog *backlog, enum request request, struct snapsh
 	backlog->cost_bytes += queued->cost_bytes;
 }
 
+/*
+ * Only its next instructions tell whether generated code has a frame. Where the engine has not
+ * copied them, they are read now, a moment later.
+ */
+static void add_generated_code(const struct snapshot *snapshot, pid_t pid, uint8_t room[CODE_BYTES],
+			       struct stack_copy *stack)
+{
+	uint64_t pc = stack->registers[REGISTER_PC];
+	if (!stack->segments[0].size || stack->segments[1].size ||
+	    !snapshot_has_generated_code_at(snapshot, pc))
+		return;
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+	struct iovec remote = { (void *)pc, CODE_BYTES }, local = { room, CODE_BYTES };
+	ssize_t got = process_vm_readv(pid, &local, 1, &remote, 1, 0);
+	stack->segments[1] = (struct stack_segment){ pc, MAX(got, 0), room };
+}
+
 bool backlog_push(struct backlog *backlog, struct spaces *spaces, pid_t pid,
 		  const struct stack_copy *stack)
 {
 	if (backlog->cost_bytes >= MAX_BACKLOG_BYTES)
 		return false;
-	uint8_t *encoded = NULL;
-	put_stack_copy(&encoded, stack);
-	enqueue(backlog, REQUEST_STACK, snapshot_take(spaces, pid), encoded);
+	struct snapshot *snapshot = snapshot_take(spaces, pid);
+	struct stack_copy completed = *stack;
+	uint8_t code[CODE_BYTES], *encoded = NULL;
+	add_generated_code(snapshot, pid, code, &completed);
+	put_stack_copy(&encoded, &completed);
+	enqueue(backlog, REQUEST_STACK, snapshot, encoded);
 	return true;
 }
 

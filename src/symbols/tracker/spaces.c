@@ -106,6 +106,12 @@ static bool is_known_generated_code(const struct snapshot *snapshot, const struc
 	return !region->module && region->start <= mapping->start && region->end >= mapping->end;
 }
 
+bool snapshot_has_generated_code_at(const struct snapshot *snapshot, uint64_t address)
+{
+	return is_known_generated_code(snapshot,
+				       &(struct mapping){ .start = address, .end = address + 1 });
+}
+
 static bool has_module(const struct mapping *mapping)
 {
 	/* Shared anonymous memory has an inode too. */

@@ -52,5 +52,6 @@ struct snapshot *snapshot_take(struct spaces *spaces, pid_t pid);
 /* A new reference to a snapshot of just that module. Consecutive calls for one share it. */
 struct snapshot *snapshot_of_recorded(struct spaces *spaces, enum module_kind kind,
 				      const char *path, const char *build_id);
-/* Accepts NULL. */
+/* Both accept NULL. */
+bool snapshot_has_generated_code_at(const struct snapshot *snapshot, uint64_t address);
 void snapshot_release(struct spaces *spaces, struct snapshot *snapshot);

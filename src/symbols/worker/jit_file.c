@@ -124,6 +124,22 @@ const struct jit_function *jit_file_find(struct jit_file *file, uint64_t address
 	return jit_table_find(&file->table, address, time_ns);
 }
 
+const struct jit_function *jit_sources_find(const struct jit_sources *sources, uint64_t address,
+					    struct jit_file **file)
+{
+	struct jit_file *files[] = { sources->jitdump, sources->perf_map };
+	*file = sources->jitdump ?: sources->perf_map;
+	for (size_t i = 0; i < COUNT_OF(files); i++) {
+		const struct jit_function *function =
+			files[i] ? jit_file_find(files[i], address, sources->time_ns) : NULL;
+		if (function) {
+			*file = files[i];
+			return function;
+		}
+	}
+	return NULL;
+}
+
 struct jit_period *jit_file_periods(struct jit_file *file, uint64_t address)
 {
 	catch_up(file, 0);

@@ -164,13 +164,8 @@ static struct symbol generated_symbol(const struct jit_file *file, const char *n
 static const uint32_t *name_generated_frame(struct namer *namer, const struct jit_sources *jit,
 					    uint64_t address)
 {
-	struct jit_file *file = jit->jitdump ?: jit->perf_map;
-	const struct jit_function *function =
-		file ? jit_file_find(file, address, jit->time_ns) : NULL;
-	if (!function && jit->jitdump && jit->perf_map) {
-		function = jit_file_find(jit->perf_map, address, jit->time_ns);
-		file = function ? jit->perf_map : file;
-	}
+	struct jit_file *file;
+	const struct jit_function *function = jit_sources_find(jit, address, &file);
 	struct symbol symbol = generated_symbol(file, function ? function->name : NULL);
 	symbol.address = file && !function ? address : 0;
 	uint32_t **numbers = numbers_at(

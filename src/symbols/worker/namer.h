@@ -32,12 +32,6 @@ struct namer {
 	uint32_t next_number, *free_numbers;
 };
 
-/* What may name the generated code in a stack. Either file may be NULL. */
-struct jit_sources {
-	struct jit_file *perf_map, *jitdump;
-	uint64_t time_ns;
-};
-
 /* Both take frames leaf first, and append to the array `numbers` root first. */
 void name_user_frames(struct namer *namer, const struct frame *frames,
 		      const struct jit_sources *jit, uint32_t **numbers);

@@ -88,6 +88,30 @@ static void translate(Dwarf_Frame *frame, struct rule *rule)
 		translate_register(frame, number, rule);
 }
 
+/*
+ * In an epilogue, CFI still places a register that has been popped in its slot below sp, which perf
+ * does not copy. If the rest of the function leaves the register alone, it has the caller's value.
+ */
+static void keep_popped_registers(struct code place, struct rule *rule)
+{
+	struct traced_frame frame;
+	bool is_traced = false;
+	if (rule->cfa_expression || rule->cfa_register != REGISTER_SP)
+		return;
+	for (int i = rule->saved_count - 1; i >= 0; i--) {
+		struct saved_register *saved = &rule->saved[i];
+		if (saved->location || (int64_t)rule->cfa_offset + saved->offset >= 0)
+			continue;
+		if (!is_traced && !trace_to_return(place, false, &frame))
+			return;
+		is_traced = true;
+		if (value_equals(frame.registers[saved->number], value_sum(saved->number, 0))) {
+			rule->kept_registers |= REGISTER_BIT(saved->number);
+			*saved = rule->saved[--rule->saved_count];
+		}
+	}
+}
+
 static void work_out(struct binary *binary, struct rule *rule)
 {
 	uint64_t address, offset = place_offset(rule->place);
@@ -106,10 +130,13 @@ static void work_out(struct binary *binary, struct rule *rule)
 	if (!arch_is_signal_return(next) && deduce_from_go_table(&binary->file, address, rule))
 		return;
 	AUTO_FREE Dwarf_Frame *frame = binary_cfi(binary, address);
-	if (frame)
-		translate(frame, rule);
-	else
+	if (!frame) {
 		deduce_from_instructions(binary, address, rule);
+		return;
+	}
+	translate(frame, rule);
+	if (!(rule->place & PLACE_IS_PAST))
+		keep_popped_registers(elf_file_code(&binary->file, offset), rule);
 }
 
 static struct rule *create_rule(struct binary *binary, uint64_t place)

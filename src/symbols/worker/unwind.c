@@ -14,6 +14,7 @@ static const struct rule foreign_code = { .kind = RULE_NONE, .why_none = STACK_F
 struct walk {
 	struct frame_state state;
 	const struct region *regions;
+	const struct jit_sources *jit;
 	const struct region *region; /* of the current frame */
 	const struct rule *rule;
 	struct frame frame;
@@ -129,15 +130,14 @@ static bool holds_code_address(struct walk *walk, uint64_t address)
 	return find_region(walk->regions, word);
 }
 
-static enum generated_frame trace_copied_code(const struct frame_state *state,
-					      struct traced_frame *frame)
+static bool find_copied_code(const struct frame_state *state, struct code *code)
 {
-	const struct stack_segment *code = &state->stack->segments[1];
-	uint64_t pc = state->registers[REGISTER_PC], before = pc - code->address;
-	if (!segment_holds(code, pc))
-		return GENERATED_UNCLEAR;
-	return trace_generated((struct code){ code->bytes + before, before, code->size - before },
-			       frame);
+	const struct stack_segment *copy = &state->stack->segments[1];
+	uint64_t pc = state->registers[REGISTER_PC], before = pc - copy->address;
+	if (!segment_holds(copy, pc))
+		return false;
+	*code = (struct code){ copy->bytes + before, before, copy->size - before };
+	return true;
 }
 
 static bool step_by_trace(struct frame_state *state, const struct traced_frame *frame)
@@ -207,13 +207,43 @@ static bool looks_frameless(struct walk *walk)
 	       (read_stack(&walk->state, sp, &top) && top == walk->state.registers[REGISTER_FP]);
 }
 
+/* With -X perf, CPython calls each function through a copy of one stub, listed under its name. */
+static bool is_in_python_trampoline(const struct walk *walk)
+{
+	struct jit_file *file;
+	const struct jit_function *function =
+		jit_sources_find(walk->jit, walk->frame.file_offset, &file);
+	return function && strncmp(function->name, "py::", strlen("py::")) == 0;
+}
+
+/* In its call, the stub's frame is one word: padding, or in later versions a frame record. */
+static bool step_out_of_python_trampoline(struct frame_state *state)
+{
+	uint64_t *registers = state->registers, sp = registers[REGISTER_SP];
+	if (registers[REGISTER_FP] == sp && !read_stack(state, sp, &registers[REGISTER_FP]))
+		return false;
+	registers[REGISTER_SP] = sp + arch_frame_record.caller_sp;
+	state->known_registers &= arch_callee_saved | SP_AND_PC;
+	return read_stack(state, sp + arch_frame_record.return_address, &registers[REGISTER_PC]);
+}
+
 /* Code that was interrupted may not have set up its frame yet, or may have taken it down. */
 static bool step_out_of_generated_code(struct walk *walk)
 {
 	struct frame_state *state = &walk->state;
+	bool is_trampoline = is_in_python_trampoline(walk);
+	if (is_trampoline && walk->is_caller)
+		return step_out_of_python_trampoline(state);
 	if (!walk->is_caller) {
+		struct code code;
 		struct traced_frame frame;
-		enum generated_frame found = trace_copied_code(state, &frame);
+		if (!find_copied_code(state, &code))
+			return fail_with(state, STACK_GENERATED_CODE);
+		if (is_trampoline)
+			return trace_to_return(code, false, &frame)
+				       ? step_by_trace(state, &frame)
+				       : fail_with(state, STACK_GENERATED_CODE);
+		enum generated_frame found = trace_generated(code, &frame);
 		if (found == GENERATED_TRACED)
 			return step_by_trace(state, &frame);
 		if (found == GENERATED_UNCLEAR && looks_frameless(walk))
@@ -322,14 +352,15 @@ static enum stack_end walk_to_root(struct walk *walk, struct frame **frames)
 	return STACK_OVER_LIMIT;
 }
 
-enum stack_end unwind(const struct region *regions, const struct stack_copy *stack,
-		      struct frame **frames)
+enum stack_end unwind(const struct region *regions, const struct jit_sources *jit,
+		      const struct stack_copy *stack, struct frame **frames)
 {
 	array_clear(*frames);
 	if ((stack->known_registers & SP_AND_PC) != SP_AND_PC)
 		return stack->known_registers ? STACK_NO_REGISTER : STACK_UNREADABLE;
 	struct walk walk = { .state = { .stack = stack, .known_registers = stack->known_registers },
-			     .regions = regions };
+			     .regions = regions,
+			     .jit = jit };
 	memcpy(walk.state.registers, stack->registers, sizeof stack->registers);
 	/* A system call can be the last instruction of its function. */
 	if (!locate(&walk, stack->registers[REGISTER_PC], stack->in_system_call))

@@ -1,6 +1,7 @@
 /* Walks a copy of a stack. It needs only binaries, so it also runs outside the worker. */
 #pragma once
 #include "symbols/worker/binary.h"
+#include "symbols/worker/jit_file.h"
 
 struct region {
 	uint64_t start, end, file_offset;
@@ -16,5 +17,5 @@ struct frame {
  * `regions` is an array, sorted and disjoint. Replaces the contents of the array `frames`, leaf
  * first. Where the next frame is in doubt, it stops and says why.
  */
-enum stack_end unwind(const struct region *regions, const struct stack_copy *stack,
-		      struct frame **frames);
+enum stack_end unwind(const struct region *regions, const struct jit_sources *jit,
+		      const struct stack_copy *stack, struct frame **frames);

@@ -154,9 +154,9 @@ static void on_stack(struct worker *worker, struct byte_reader *body)
 	struct space space = hmget(worker->spaces, space_id);
 	struct stack_copy stack;
 	read_stack_copy(body, kernel_addresses, &stack);
-	enum stack_end end = unwind(space.regions, &stack, &worker->frames);
-
 	struct jit_sources jit = { space.perf_map, space.jitdump, stack.time_ns };
+	enum stack_end end = unwind(space.regions, &jit, &stack, &worker->frames);
+
 	name_user_frames(&worker->namer, worker->frames, &jit, &worker->numbers);
 	size_t user_depth = arrlenu(worker->numbers);
 	name_kernel_frames(&worker->namer, kernel_addresses, stack.kernel_depth, &worker->numbers);
