@@ -11,5 +11,6 @@ enum exit_status {
 
 int record_main(int argc, char **argv);
 int report_main(int argc, char **argv);
+int stacks_main(int argc, char **argv);
 int export_main(int argc, char **argv);
 int symbolize_main(int argc, char **argv);

@@ -175,8 +175,8 @@ frame_id samples_add_symbol(struct samples *samples, const struct symbol *symbol
 	return add_symbol_frame(&samples->journal->dictionary, symbol);
 }
 
-static stack_id add_stack(struct dictionary *dictionary, enum stack_end end, const frame_id *frames,
-			  size_t depth)
+stack_id add_named_stack(struct dictionary *dictionary, enum stack_end end, const frame_id *frames,
+			 size_t depth)
 {
 	stack_id stack = dictionary_add_root(dictionary, end);
 	for (size_t i = 0; i < depth; i++)
@@ -190,10 +190,10 @@ void samples_take_stack(struct samples *samples, const struct named_stack *stack
 	AUTO_FREE struct queued *item = dequeue(samples);
 	struct sample sample = {
 		.thread = item->thread,
-		.user_stack = add_stack(dictionary, item->end ?: stack->end, stack->user,
-					stack->user_depth),
-		.kernel_stack =
-			add_stack(dictionary, STACK_WHOLE, stack->kernel, stack->kernel_depth),
+		.user_stack = add_named_stack(dictionary, item->end ?: stack->end, stack->user,
+					      stack->user_depth),
+		.kernel_stack = add_named_stack(dictionary, STACK_WHOLE, stack->kernel,
+						stack->kernel_depth),
 	};
 	for (size_t i = 0; i < item->time_count; i++) {
 		sample.kind = item->times[i].state == STATE_BLOCKED

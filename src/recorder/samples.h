@@ -39,3 +39,5 @@ void samples_take_stack(struct samples *samples, const struct named_stack *stack
 void samples_restate(struct samples *samples, const struct watched_thread *thread);
 
 frame_id add_symbol_frame(struct dictionary *dictionary, const struct symbol *symbol);
+stack_id add_named_stack(struct dictionary *dictionary, enum stack_end end, const frame_id *frames,
+			 size_t depth);

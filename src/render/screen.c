@@ -62,21 +62,26 @@ void screen_write(const struct screen *screen, enum ink ink, const char *printab
 		fputs(printable, screen->out);
 }
 
+void screen_indented(const struct screen *screen, enum ink ink, int indent, const char *untrusted)
+{
+	AUTO_FREE char *text = text_printable(untrusted);
+	for (const char *start = text; *start; start += strspn(start, " ")) {
+		const char *end = skip_columns(start, screen->width - indent);
+		const char *space = *end ? memrchr(start + 1, ' ', end - start) : NULL;
+		end = space ? space : end;
+		AUTO_FREE char *line = xstrndup(start, end - start);
+		fprintf(screen->out, "%*s", indent, "");
+		screen_write(screen, ink, line);
+		fputc('\n', screen->out);
+		start = end;
+	}
+}
+
 void screen_paragraph(const struct screen *screen, enum ink ink, const char *format, ...)
 {
 	va_list args;
 	va_start(args, format);
 	AUTO_FREE char *untrusted = xvasprintf(format, args);
 	va_end(args);
-
-	AUTO_FREE char *text = text_printable(untrusted);
-	for (const char *start = text; *start; start += strspn(start, " ")) {
-		const char *end = skip_columns(start, screen->width);
-		const char *space = *end ? memrchr(start + 1, ' ', end - start) : NULL;
-		end = space ? space : end;
-		AUTO_FREE char *line = xstrndup(start, end - start);
-		screen_write(screen, ink, line);
-		fputc('\n', screen->out);
-		start = end;
-	}
+	screen_indented(screen, ink, 0, untrusted);
 }

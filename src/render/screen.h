@@ -32,3 +32,5 @@ void screen_write(const struct screen *screen, enum ink ink, const char *printab
 /* A paragraph, broken at spaces. */
 PRINTF_LIKE(3)
 void screen_paragraph(const struct screen *screen, enum ink ink, const char *format, ...);
+/* The same, with `indent` spaces before each line. */
+void screen_indented(const struct screen *screen, enum ink ink, int indent, const char *untrusted);

@@ -1,0 +1,23 @@
+/* The threads of a dump, grouped by what they were doing. */
+#pragma once
+#include "recording/dump.h"
+
+struct group {
+	struct pose pose;
+	uint32_t *threads;  /* stb_ds array: indexes of dump.threads, in rising order */
+	uint64_t sightings; /* summed over its threads and the rounds */
+	size_t never_moved; /* how many of its threads */
+	bool has_main_thread;
+};
+
+/*
+ * An stb_ds array, with what may be the trouble first: running, runnable, uninterruptible, on a
+ * lock, the main thread. The other waits follow, those of the fewest threads first.
+ */
+struct group *group_dump(const struct dump *dump);
+void groups_deinit(struct group **groups);
+
+/* How the pose's stack ends. */
+enum stack_end pose_end(const struct dump *dump, const struct pose *pose);
+/* False if it ended early, or if any thread's stack could not be taken at all. */
+bool dump_is_complete(const struct dump *dump);

@@ -1,0 +1,55 @@
+/* What `dwell stacks` saw of one process, in one round or several. It is never written to a file.
+ */
+#pragma once
+#include "recording/events.h"
+
+/* Why a thread that was not blocked has no stack. */
+enum unstopped {
+	UNSTOPPED_NONE,
+	UNSTOPPED_FORBIDDEN, /* by --ptrace never */
+	UNSTOPPED_REFUSED,
+	UNSTOPPED_NO_ANSWER, /* it got no CPU in time, or stayed in the kernel */
+	UNSTOPPED_COUNT,
+};
+
+/* What a thread was doing. Threads with the same pose are shown as one. A key: no padding. */
+struct pose {
+	stack_id stack;	   /* its frames have no addresses, so those on one line are one */
+	uint8_t state;	   /* enum thread_state */
+	uint8_t kind;	   /* enum wait_kind */
+	uint8_t unstopped; /* enum unstopped */
+	bool is_uninterruptible;
+};
+
+struct dumped_thread {
+	uint32_t tid;
+	string_id name;
+	bool never_moved; /* it was there in each of several rounds, and had no CPU meanwhile */
+};
+
+struct pose_count {
+	struct thread_pose {
+		struct pose pose;
+		uint32_t thread; /* an index of dump.threads */
+	} key;
+	uint32_t value; /* in how many rounds */
+};
+
+enum dump_end {
+	DUMP_FINISHED,
+	DUMP_INTERRUPTED,
+	DUMP_TARGET_EXITED,
+};
+
+struct dump {
+	struct dictionary dictionary;
+	uint32_t pid;
+	words_id argv;
+	uint32_t debugger_pid; /* of what traces the process, or 0 */
+	uint32_t rounds;
+	uint64_t duration_ns;
+	enum dump_end end;
+	struct dumped_thread *threads; /* stb_ds array */
+	struct pose_count *counts;     /* stb_ds map */
+	string_id *notes;	       /* stb_ds array */
+};
