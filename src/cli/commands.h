@@ -14,3 +14,4 @@ int report_main(int argc, char **argv);
 int stacks_main(int argc, char **argv);
 int export_main(int argc, char **argv);
 int symbolize_main(int argc, char **argv);
+int doctor_main(int argc, char **argv);

@@ -16,6 +16,7 @@ static const struct command {
 	{ "stacks", stacks_main, "Show what every thread of a process is doing now" },
 	{ "export", export_main, "Write a recording in another tool's format" },
 	{ "symbolize", symbolize_main, "Fill in names from debug files found later" },
+	{ "doctor", doctor_main, "Show what this machine allows, and how to get more" },
 };
 
 static void print_help(FILE *out)

@@ -10,7 +10,6 @@
 #include "capture/user/polling.h"
 
 #define MOST_STACK_BYTES (60 << 10) /* a record has a 16-bit size */
-#define MOST_RING_PAGES 512
 #define FEWEST_RING_PAGES 32
 
 static struct error *explain_refusal(int errnum)

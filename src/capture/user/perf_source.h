@@ -7,6 +7,9 @@
 #include "capture/perf_event.h"
 #include "capture/user/watch.h"
 
+/* The size of each CPU's buffer, where the limit on locked memory allows it. */
+#define MOST_RING_PAGES 512
+
 struct perf_source {
 	struct watch *watch;
 	struct perf_event_attr attributes;
