@@ -138,6 +138,8 @@ static struct error *set_up(struct recorder *recorder)
 	/* First, so that its worker gets ready while the engine loads. */
 	struct symbolizer_sink names = { recorder, on_symbol, on_stack, on_note };
 	TRY(symbolizer_create("/proc/self/exe", &names, &recorder->symbolizer));
+	if (geteuid() == 0 && strcmp(options->engine, "proc") != 0)
+		symbolizer_expect_kernel_frames(recorder->symbolizer);
 	recorder->processes.symbolizer = recorder->samples.symbolizer = recorder->symbolizer;
 
 	recorder->sink = (struct capture_sink){ .context = recorder,

@@ -8,6 +8,7 @@
 enum request {
 	/* has kallsyms. Descriptors: the activity page, the socket for debug files, kallsyms. */
 	REQUEST_START,
+	REQUEST_KERNEL_SYMBOLS, /* read kallsyms now, not at the first kernel frame */
 	/* id, enum module_kind, enum module_access, has a descriptor, path, build id */
 	REQUEST_MODULE,
 	REQUEST_FORGET_MODULE, /* id */

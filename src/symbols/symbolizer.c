@@ -59,6 +59,15 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
 	free(symbolizer);
 }
 
+void symbolizer_expect_kernel_frames(struct symbolizer *symbolizer)
+{
+	if (!symbolizer->link.pid)
+		return;
+	channel_begin(&symbolizer->link.requests, REQUEST_KERNEL_SYMBOLS);
+	channel_end(&symbolizer->link.requests);
+	channel_flush(&symbolizer->link.requests);
+}
+
 void symbolizer_map(struct symbolizer *symbolizer, pid_t pid, const struct mapping *mapping)
 {
 	spaces_map(&symbolizer->spaces, pid, mapping);

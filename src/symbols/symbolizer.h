@@ -67,6 +67,9 @@ MUST_CHECK struct error *symbolizer_create(const char *program, const struct sym
 /* Ends the worker. Stacks that are still pending get no answer. Accepts NULL. */
 void symbolizer_destroy(struct symbolizer *symbolizer);
 
+/* Has the kernel's names read now. That is slow, and otherwise waits for a kernel frame. */
+void symbolizer_expect_kernel_frames(struct symbolizer *symbolizer);
+
 /* Opens the file at once, while it is still there. The process may be gone already. */
 void symbolizer_map(struct symbolizer *symbolizer, pid_t pid, const struct mapping *mapping);
 void symbolizer_fork(struct symbolizer *symbolizer, pid_t parent, pid_t child);

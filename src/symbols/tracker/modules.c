@@ -19,6 +19,9 @@ void module_table_init(struct module_table *table)
 	getrlimit(RLIMIT_NOFILE, &files);
 	size_t limit = MIN(files.rlim_cur / 4, (rlim_t)MAX_OPEN_MODULES);
 	*table = (struct module_table){ .open_limit = limit, .roots.limit = limit / 4 };
+	TAILQ_INIT(&table->unused);
+	TAILQ_INIT(&table->open_and_needed);
+	TAILQ_INIT(&table->open_but_spare);
 }
 
 static struct module_key key_of(const struct mapping *mapping)
@@ -26,12 +29,48 @@ static struct module_key key_of(const struct mapping *mapping)
 	return (struct module_key){ mapping->device, mapping->inode };
 }
 
+static bool is_open(const struct module *module)
+{
+	return module->fd >= 0;
+}
+
+/* A worker that has the file keeps it mapped, so ours matters only after a restart. */
+static bool is_spare(const struct module *module)
+{
+	return (module->sent_to && module->kind == MODULE_MAPPED) || !module->references;
+}
+
+/* Puts it last in line for closing, among those of its kind. */
+static void requeue(struct module_table *table, struct module *module)
+{
+	if (module->open_queue)
+		TAILQ_REMOVE(module->open_queue, module, open_link);
+	module->open_queue = NULL;
+	if (!is_open(module))
+		return;
+	module->open_queue = is_spare(module) ? &table->open_but_spare : &table->open_and_needed;
+	TAILQ_INSERT_TAIL(module->open_queue, module, open_link);
+}
+
+static void add_unused(struct module_table *table, struct module *module)
+{
+	TAILQ_INSERT_TAIL(&table->unused, module, unused_link);
+	table->unused_count++;
+}
+
+static void remove_unused(struct module_table *table, struct module *module)
+{
+	TAILQ_REMOVE(&table->unused, module, unused_link);
+	table->unused_count--;
+}
+
 static void close_file(struct module_table *table, struct module *module)
 {
-	if (module->fd < 0)
+	if (!is_open(module))
 		return;
 	close(take_fd(&module->fd));
 	table->open_count--;
+	requeue(table, module);
 }
 
 static void drop(struct module_table *table, struct module *module)
@@ -42,7 +81,7 @@ static void drop(struct module_table *table, struct module *module)
 	(void)hmdel(table->by_id, module->id);
 	if (module->sent_to)
 		arrput(table->dropped_ids, module->id);
-	table->unused_count--;
+	remove_unused(table, module);
 	close_file(table, module);
 	root_release(&table->roots, module->root);
 	free((char *)module->mapping.path);
@@ -60,42 +99,17 @@ void module_table_deinit(struct module_table *table)
 	arrfree(table->dropped_ids);
 }
 
-static bool is_unused(const struct module *module)
-{
-	return !module->references;
-}
-
-static bool is_open(const struct module *module)
-{
-	return module->fd >= 0;
-}
-
-/* A worker that has the file keeps it mapped, so ours matters only after a restart. */
-static bool is_open_but_spare(const struct module *module)
-{
-	return is_open(module) &&
-	       ((module->sent_to && module->kind == MODULE_MAPPED) || is_unused(module));
-}
-
-static struct module *least_recent(struct module_table *table, bool (*fits)(const struct module *))
-{
-	struct module *oldest = NULL;
-	map_each(entry, table->by_id)
-		if (fits(entry->value) && (!oldest || entry->value->last_use < oldest->last_use))
-			oldest = entry->value;
-	return oldest;
-}
-
 static void keep_open(struct module_table *table, struct module *module, int handle)
 {
 	if (table->open_count >= table->open_limit) {
 		struct module *victim =
-			least_recent(table, is_open_but_spare) ?: least_recent(table, is_open);
+			TAILQ_FIRST(&table->open_but_spare) ?: TAILQ_FIRST(&table->open_and_needed);
 		if (victim)
 			close_file(table, victim);
 	}
 	module->fd = open_located_file(handle);
 	table->open_count += is_open(module);
+	requeue(table, module);
 }
 
 static uint64_t to_ns(struct timespec time)
@@ -132,7 +146,7 @@ static struct module *new_module(struct module_table *table, const struct mappin
 	module->mapping.path = xstrndup(mapping->path, deleted ? (size_t)(deleted - mapping->path)
 							       : MAX_TEXT_BYTES);
 	hmput(table->by_id, module->id, module);
-	table->unused_count++;
+	add_unused(table, module);
 	return module;
 }
 
@@ -239,9 +253,9 @@ struct module *module_retain(struct module_table *table, struct module *module)
 {
 	if (!module)
 		return NULL;
-	table->unused_count -= is_unused(module);
-	module->references++;
-	module->last_use = ++table->clock;
+	if (!module->references++)
+		remove_unused(table, module);
+	requeue(table, module);
 	return module;
 }
 
@@ -251,12 +265,18 @@ void module_release(struct module_table *table, struct module *module)
 		return;
 	/* A kept root would keep a finished container's mounts alive. */
 	root_release(&table->roots, TAKE(module->root));
-	module->last_use = ++table->clock;
-	table->unused_count++;
+	add_unused(table, module);
+	requeue(table, module);
 	if (module->kind != MODULE_MAPPED)
 		drop(table, module);
 	else if (table->unused_count > MAX_UNUSED_MODULES)
-		drop(table, least_recent(table, is_unused) ?: module);
+		drop(table, TAILQ_FIRST(&table->unused));
+}
+
+void module_mark_sent(struct module_table *table, struct module *module, unsigned generation)
+{
+	module->sent_to = generation;
+	requeue(table, module);
 }
 
 static int open_mapped(const struct module *module)

@@ -5,14 +5,20 @@
  * of the open-file limit, descriptors are closed, and their files are looked for again when needed.
  */
 #pragma once
+#include <sys/queue.h>
+
 #include "symbols/protocol.h"
 #include "symbols/tracker/files.h"
+
+/* The least recently used comes first. */
+TAILQ_HEAD(module_queue, module);
 
 struct module {
 	uint64_t id; /* never 0, never reused */
 	enum module_kind kind;
 	unsigned references;
-	uint64_t last_use;
+	TAILQ_ENTRY(module) unused_link, open_link;
+	struct module_queue *open_queue; /* the one that it is in, while it is open */
 	enum module_access access;
 	unsigned sent_to; /* the generation of the last worker that got it, or 0 */
 
@@ -41,7 +47,8 @@ struct module_table {
 		struct module *value;
 	} * by_file;
 	struct root_table roots;
-	uint64_t last_id, clock;
+	struct module_queue unused, open_and_needed, open_but_spare;
+	uint64_t last_id;
 	size_t open_count, open_limit, unused_count;
 	uint64_t *dropped_ids; /* of modules that a worker was sent; for the owner to drain */
 };
@@ -68,5 +75,6 @@ struct module *module_by_id(struct module_table *table, uint64_t id);
 struct module *module_retain(struct module_table *table, struct module *module);
 void module_release(struct module_table *table, struct module *module);
 
+void module_mark_sent(struct module_table *table, struct module *module, unsigned generation);
 /* A descriptor for the caller, or -1 if the file is no longer what was mapped. */
 int module_open(const struct module *module);

@@ -17,7 +17,8 @@ static void put_forgets(struct channel *channel, enum request type, uint64_t *id
 	array_clear(ids);
 }
 
-static void put_module(struct worker_link *link, struct module *module)
+static void put_module(struct worker_link *link, struct module_table *modules,
+		       struct module *module)
 {
 	/* The worker asks for the other kinds' files once it needs them. */
 	bool is_elf = module->kind == MODULE_MAPPED || module->kind == MODULE_RECORDED;
@@ -34,23 +35,24 @@ static void put_module(struct worker_link *link, struct module *module)
 	put_text(body, module->mapping.path);
 	put_text(body, module->build_id ?: "");
 	channel_end(&link->requests);
-	module->sent_to = link->generation;
+	module_mark_sent(modules, module, link->generation);
 }
 
 /* Returns false if it has to go on after a flush. */
-static bool put_snapshot(struct worker_link *link, struct snapshot *snapshot)
+static bool put_snapshot(struct worker_link *link, struct module_table *modules,
+			 struct snapshot *snapshot)
 {
 	array_each(region, snapshot->regions) {
 		if (!region->module || region->module->sent_to == link->generation)
 			continue;
 		if (arrlen(link->requests.out_fds) == CHANNEL_MAX_FDS)
 			return false;
-		put_module(link, region->module);
+		put_module(link, modules, region->module);
 	}
 	struct module *lists[] = { snapshot->perf_map, snapshot->jitdump };
 	for (size_t i = 0; i < COUNT_OF(lists); i++)
 		if (lists[i] && lists[i]->sent_to != link->generation)
-			put_module(link, lists[i]);
+			put_module(link, modules, lists[i]);
 	uint8_t **body = channel_begin(&link->requests, REQUEST_SPACE);
 	put_varint(body, snapshot->id);
 	for (size_t i = 0; i < COUNT_OF(lists); i++)
@@ -66,13 +68,14 @@ static bool put_snapshot(struct worker_link *link, struct snapshot *snapshot)
 	return true;
 }
 
-static void put_batch(struct worker_link *link, struct backlog *backlog)
+static void put_batch(struct worker_link *link, struct module_table *modules,
+		      struct backlog *backlog)
 {
 	while (backlog->unsent && channel_unsent(&link->requests) < BATCH_BYTES) {
 		struct queued_stack *stack = backlog->unsent;
 		struct snapshot *snapshot = stack->snapshot;
 		if (snapshot && snapshot->sent_to != link->generation &&
-		    !put_snapshot(link, snapshot))
+		    !put_snapshot(link, modules, snapshot))
 			return;
 		uint8_t **body = channel_begin(&link->requests, stack->request);
 		put_varint(body, snapshot ? snapshot->id : 0);
@@ -88,5 +91,5 @@ void send_requests(struct worker_link *link, struct spaces *spaces, struct backl
 	put_forgets(&link->requests, REQUEST_FORGET_SPACE, spaces->dropped_ids);
 	put_forgets(&link->requests, REQUEST_FORGET_MODULE, spaces->modules.dropped_ids);
 	while (channel_flush(&link->requests) && backlog->unsent)
-		put_batch(link, backlog);
+		put_batch(link, &spaces->modules, backlog);
 }

@@ -29,6 +29,7 @@ struct worker {
 	struct channel requests, debug_files;
 	struct binary_host host;
 	struct namer namer;
+	int kallsyms; /* until it is read */
 	struct {
 		uint64_t key;
 		struct module value;
@@ -69,8 +70,20 @@ static void on_start(struct worker *worker, struct byte_reader *body)
 	if (page != MAP_FAILED && ftruncate(fd, size) == 0)
 		worker->host.activity = page;
 	worker->debug_files.socket = channel_take_fd(&worker->requests);
-	kernel_symbols_init(&worker->namer.kernel,
-			    read_varint(body) ? channel_take_fd(&worker->requests) : -1);
+	if (read_varint(body))
+		worker->kallsyms = channel_take_fd(&worker->requests);
+}
+
+static void load_kernel_symbols(struct worker *worker)
+{
+	if (worker->kallsyms >= 0)
+		kernel_symbols_init(&worker->namer.kernel, take_fd(&worker->kallsyms));
+}
+
+static void on_kernel_symbols(struct worker *worker, struct byte_reader *body)
+{
+	(void)body;
+	load_kernel_symbols(worker);
 }
 
 static void on_module(struct worker *worker, struct byte_reader *body)
@@ -159,6 +172,8 @@ static void on_stack(struct worker *worker, struct byte_reader *body)
 
 	name_user_frames(&worker->namer, worker->frames, &jit, &worker->numbers);
 	size_t user_depth = arrlenu(worker->numbers);
+	if (stack.kernel_depth)
+		load_kernel_symbols(worker);
 	name_kernel_frames(&worker->namer, kernel_addresses, stack.kernel_depth, &worker->numbers);
 	send_numbers(worker, end, user_depth);
 }
@@ -184,13 +199,10 @@ static void on_place(struct worker *worker, struct byte_reader *body)
 }
 
 static void (*const handlers[])(struct worker *, struct byte_reader *) = {
-	[REQUEST_START] = on_start,
-	[REQUEST_MODULE] = on_module,
-	[REQUEST_FORGET_MODULE] = on_forget_module,
-	[REQUEST_SPACE] = on_space,
-	[REQUEST_FORGET_SPACE] = on_forget_space,
-	[REQUEST_STACK] = on_stack,
-	[REQUEST_PLACE] = on_place,
+	[REQUEST_START] = on_start,   [REQUEST_KERNEL_SYMBOLS] = on_kernel_symbols,
+	[REQUEST_MODULE] = on_module, [REQUEST_FORGET_MODULE] = on_forget_module,
+	[REQUEST_SPACE] = on_space,   [REQUEST_FORGET_SPACE] = on_forget_space,
+	[REQUEST_STACK] = on_stack,   [REQUEST_PLACE] = on_place,
 };
 
 static void serve_what_came(struct worker *worker)
@@ -220,6 +232,7 @@ int symbolizer_worker_main(void)
 		.debug_files = { .socket = -1, .accepts_fds = true },
 		.host = { &worker, ask_for_file, &unshared },
 		.namer.channel = &worker.requests,
+		.kallsyms = -1,
 	};
 	while (channel_fill(&worker.requests))
 		serve_what_came(&worker);
