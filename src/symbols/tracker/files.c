@@ -120,6 +120,11 @@ static int locate_through_thread(pid_t pid, const struct root *root, const struc
 int locate_mapped_file(pid_t pid, const struct root *root, const struct mapping *mapping,
 		       struct stat *status)
 {
+	/* Nearly always the path still leads to it, and that is cheaper than going through /proc.
+	 */
+	AUTO_CLOSE int by_path = locate_regular_file(root, mapping->path, 0, status);
+	if (by_path >= 0 && status->st_ino == mapping->inode && status->st_dev == mapping->device)
+		return take_fd(&by_path);
 	int handle = locate_through_thread(pid, root, mapping, status);
 	pid_t tid = handle < 0 ? live_thread(pid) : pid;
 	return tid == pid ? handle : locate_through_thread(tid, root, mapping, status);

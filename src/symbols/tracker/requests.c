@@ -42,7 +42,13 @@ static void put_module(struct worker_link *link, struct module_table *modules,
 static bool put_snapshot(struct worker_link *link, struct module_table *modules,
 			 struct snapshot *snapshot)
 {
-	array_each(region, snapshot->regions) {
+	if (snapshot->offered_to != link->generation)
+		snapshot->offered_regions = 0;
+	snapshot->offered_to = link->generation;
+	for (; snapshot->offered_regions < arrlenu(snapshot->regions);
+	     snapshot->offered_regions++) {
+		const struct snapshot_region *region =
+			&snapshot->regions[snapshot->offered_regions];
 		if (!region->module || region->module->sent_to == link->generation)
 			continue;
 		if (arrlen(link->requests.out_fds) == CHANNEL_MAX_FDS)

@@ -38,7 +38,7 @@ void snapshot_release(struct spaces *spaces, struct snapshot *snapshot)
 static struct snapshot *writable_snapshot(struct spaces *spaces, struct process_space *process)
 {
 	struct snapshot *old = process->snapshot;
-	if (old && old->references == 1 && !old->sent_to)
+	if (old && old->references == 1 && !old->offered_to)
 		return old;
 	struct snapshot *copy = xcalloc(1, sizeof *copy);
 	*copy = (struct snapshot){ .id = ++spaces->last_id, .references = 1 };

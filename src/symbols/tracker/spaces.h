@@ -14,6 +14,8 @@ struct snapshot {
 	uint64_t id; /* never 0, never reused */
 	unsigned references;
 	unsigned sent_to;		 /* the generation of the last worker that got it, or 0 */
+	unsigned offered_to;		 /* the generation of the last that began to get it, or 0 */
+	size_t offered_regions;		 /* that one has the modules of so many */
 	bool in_backlog;		 /* its size has been counted there once */
 	struct snapshot_region *regions; /* sorted and disjoint */
 	bool has_generated_code;

@@ -8,6 +8,7 @@
 #include "symbols/worker/debug_files.h"
 #include "symbols/worker/function_bounds.h"
 #include "symbols/worker/go_table.h"
+#include "symbols/worker/inflate.h"
 
 enum part {
 	PART_HEADERS,
@@ -138,6 +139,7 @@ static Dwarf *begin_dwarf(struct elf_file *file)
 		if (section)
 			gelf_update_shdr(section, &header);
 	}
+	inflate_debug_sections(file);
 	return file->elf ? dwarf_begin_elf(file->elf, DWARF_C_READ, NULL) : NULL;
 }
 

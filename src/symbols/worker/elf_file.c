@@ -50,6 +50,9 @@ void elf_file_init_blank(struct elf_file *file, size_t size)
 void elf_file_deinit(struct elf_file *file)
 {
 	elf_end(file->elf);
+	array_each(section, file->unpacked)
+		free(*section);
+	arrfree(file->unpacked);
 	arrfree(file->loads);
 	if (file->bytes)
 		munmap(file->bytes, file->size);

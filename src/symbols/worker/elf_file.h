@@ -8,6 +8,7 @@ struct elf_file {
 	size_t size;
 	Elf *elf;	  /* NULL until it is parsed, and if it is not ELF */
 	GElf_Phdr *loads; /* its PT_LOAD segments */
+	void **unpacked;  /* an array of the sections that were decompressed */
 };
 
 /* Takes the descriptor, which may be -1. Reads nothing yet. */
