@@ -35,7 +35,7 @@ def test_waits_under_frame_pointers_are_whole(nobody, command):
 
 
 @pytest.mark.parametrize("command", [
-    "gcc -O0", "gcc -O2", "clang -O2", "gcc -O1 -fno-asynchronous-unwind-tables"])
+    "gcc -O0", "gcc -O2", "clang -O2", "gcc -O1 -g -fno-asynchronous-unwind-tables"])
 def test_a_frame_is_inferred_only_if_its_size_is_fixed(nobody, command):
     program = build(nobody.folder, f"{command} -fno-omit-frame-pointer", "frames.c")
     nobody.record("--engine", "proc", "--", program, 2)

@@ -84,6 +84,7 @@ static void translate(Dwarf_Frame *frame, struct rule *rule)
 	    !translate_cfa(frame, rule))
 		return;
 	rule->kind = RULE_STEP;
+	rule->is_from_cfi = true;
 	for (int number = 0; number < REGISTER_COUNT; number++)
 		translate_register(frame, number, rule);
 }
@@ -181,6 +182,9 @@ static bool measure(struct binary *binary, uint64_t place, int32_t *distance)
 bool find_fp_distance(struct binary *binary, uint64_t place, int32_t *distance)
 {
 	struct rule *rule = hmget(binary->rules.by_place, place);
+	/* Other code may break the ABI: in V8's built-ins, a callee pops its arguments. */
+	if (!rule->is_from_cfi)
+		return false;
 	if (!rule->is_measured) {
 		binary_enter(binary);
 		if (!measure(binary, place, &rule->fp_distance))

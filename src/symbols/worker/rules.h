@@ -43,7 +43,7 @@ struct rule {
 	bool is_coroutine_root;
 	bool is_planted; /* a runtime returns here without having called */
 
-	bool is_measured;
+	bool is_from_cfi, is_measured;
 	int32_t fp_distance; /* see find_fp_distance(); negative if there is none */
 
 	uint8_t cfa_register, saved_count;

@@ -155,6 +155,38 @@ __asm__(".text; .type call_stepping, @function; call_stepping: .cfi_startproc\n"
 	"pushf; .cfi_adjust_cfa_offset 8; andl $~0x100, (%rsp); popf; .cfi_adjust_cfa_offset -8\n"
 	"ret; .cfi_endproc; .size call_stepping, . - call_stepping");
 
+/* As perf takes it: from sp upwards, and with no code. */
+static struct stack_copy without_red_zone(struct stack_copy stack)
+{
+	uint64_t sp = stack.registers[REGISTER_SP];
+	struct stack_segment *segment = &stack.segments[0];
+	uint32_t below = sp - segment->address;
+	*segment = (struct stack_segment){ sp, segment->size - below, segment->bytes + below };
+	stack.segments[1].size = 0;
+	return stack;
+}
+
+static struct stack_copy with_only_sp_and_pc(struct stack_copy stack)
+{
+	stack.known_registers = 1 << REGISTER_SP | 1 << REGISTER_PC;
+	return stack;
+}
+
+/* Unlike ask(), it leaves the stack's memory alone. */
+static struct answer ask_borrowed(struct harness *h, struct stack_copy stack)
+{
+	assert_true(symbolizer_submit(h->symbolizer, getpid(), &stack));
+	return drain(h);
+}
+
+static void assert_same_or_truncated(struct answer answer, const char *whole)
+{
+	size_t length = strlen(answer.user);
+	assert_in_range(length, 2, strlen(whole));
+	assert_string_equal(answer.user,
+			    whole + (answer.end == STACK_WHOLE ? 0 : strlen(whole) - length));
+}
+
 /* Checks the stack at every instruction of the function. */
 static void step_through(struct harness *h, void (*function)(void))
 {
@@ -162,10 +194,14 @@ static void step_through(struct harness *h, void (*function)(void))
 		  NULL);
 	call_stepping(function);
 	array_each(stack, captured) {
+		struct answer sampled = ask_borrowed(h, without_red_zone(*stack));
+		struct answer polled = ask_borrowed(h, with_only_sp_and_pc(*stack));
 		struct answer answer = ask(h, getpid(), *stack);
 		if (answer.end != STACK_WHOLE)
 			fail_msg("%s ends with %d", answer.user, answer.end);
 		assert_contains(answer.user, ";call_stepping;");
+		assert_same_or_truncated(sampled, answer.user);
+		assert_same_or_truncated(polled, answer.user);
 	}
 	arrfree(captured);
 }
@@ -281,6 +317,72 @@ HARNESS_TEST(generated_code_is_left_by_its_frame_pointer)
 	assert_contains(answer.user, ";call_generated;[generated code];capture;");
 }
 
+/* gcc's CFI does not say that a popped register is back. */
+void pops_registers(void);
+__asm__(".text; .type pops_registers, @function; pops_registers: .cfi_startproc\n"
+	"push %rbp; .cfi_adjust_cfa_offset 8; .cfi_offset rbp, -16; xor %ebp, %ebp\n"
+	"pop %rbp; .cfi_adjust_cfa_offset -8; nop; ret\n"
+	".cfi_endproc; .size pops_registers, . - pops_registers");
+
+NOT_INLINED static void step_under_alloca(void (*function)(void))
+{
+	__asm__ volatile("" : : "r"(alloca(getpgrp() % 64 + 1)));
+	sigaction(SIGTRAP, &(struct sigaction){ .sa_sigaction = on_step, .sa_flags = SA_SIGINFO },
+		  NULL);
+	call_stepping(function);
+	STAY_ON_STACK();
+}
+
+HARNESS_TEST(an_epilogue_is_whole_without_the_red_zone)
+{
+	step_under_alloca(pops_registers);
+	array_each(stack, captured) {
+		assert_int_equal(ask_borrowed(h, without_red_zone(*stack)).end, STACK_WHOLE);
+		free_stack(stack);
+	}
+	arrfree(captured);
+	assert_true(any_answer_has(h, ";step_under_alloca;call_stepping;pops_registers;"));
+}
+
+/* Calls kill in a frame that rests on the frame pointer. */
+void traps_in_frame(pid_t pid, int signal);
+__asm__(".text; .type traps_in_frame, @function; traps_in_frame: .cfi_startproc\n"
+	"push %rbp; .cfi_adjust_cfa_offset 8; .cfi_offset rbp, -16\n"
+	"mov %rsp, %rbp; .cfi_def_cfa_register rbp; sub $48, %rsp; mov $62, %eax; syscall\n"
+	"leave; .cfi_def_cfa rsp, 8; ret; .cfi_endproc; .size traps_in_frame, . - traps_in_frame");
+
+HARNESS_TEST(an_inferred_frame_counts_only_if_the_root_is_reached)
+{
+	sigaction(SIGTRAP, &(struct sigaction){ .sa_sigaction = on_step, .sa_flags = SA_SIGINFO },
+		  NULL);
+	traps_in_frame(getpid(), SIGTRAP);
+	*captured = with_only_sp_and_pc(*captured);
+	assert_int_equal(ask_borrowed(h, *captured).end, STACK_WHOLE);
+	captured->segments[0].size = RED_ZONE_BYTES + 64; /* up to its return address */
+	struct answer answer = ask_captured(h);
+	assert_int_equal(answer.end, STACK_NO_REGISTER);
+	assert_string_equal(answer.user, ";traps_in_frame;");
+}
+
+static inline __attribute__((always_inline)) uint64_t inlined_pc(void)
+{
+	uint64_t pc;
+	__asm__ volatile("1: lea 1b(%%rip), %0" : "=r"(pc));
+	return pc;
+}
+
+NOT_INLINED static uint64_t around_inlined_pc(void)
+{
+	return inlined_pc();
+}
+
+HARNESS_TEST(a_stack_with_no_memory_still_has_its_leaf)
+{
+	struct answer answer = ask(h, getpid(), stack_at(around_inlined_pc()));
+	assert_true(stack_is_truncated(answer.end));
+	assert_string_equal(answer.user, ";around_inlined_pc;inlined_pc;");
+}
+
 /* Shaped like the function through which the C runtime calls a library's destructors. */
 void like_the_c_runtime(void);
 __asm__(".text; .type like_the_c_runtime, @function; like_the_c_runtime:\n"
@@ -335,6 +437,9 @@ int main(int argc, char **argv)
 		harness_test(both_sides_of_clone_are_whole),
 		harness_test(without_cfi_no_frame_is_skipped),
 		harness_test(generated_code_is_left_by_its_frame_pointer),
+		harness_test(an_epilogue_is_whole_without_the_red_zone),
+		harness_test(an_inferred_frame_counts_only_if_the_root_is_reached),
+		harness_test(a_stack_with_no_memory_still_has_its_leaf),
 		harness_test(simple_code_is_whole_without_cfi),
 		harness_test(a_plt_entry_is_whole_without_cfi),
 		harness_test(a_rule_that_needs_an_unknown_register_says_so),
