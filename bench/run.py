@@ -2,6 +2,7 @@
 import sys
 import tempfile
 
+import attaching
 import recording
 import stacks
 import unwinding
@@ -11,6 +12,8 @@ BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (
     recording.pingpong,
     recording.mixed,
     recording.start,
+    attaching.dumping,
+    attaching.attaching,
     stacks.whole_stacks,
     unwinding.unwinding,
 )}
