@@ -82,7 +82,8 @@ static void print_states(const struct screen *screen, const struct dump *dump,
 	if (dump->rounds > 1 && never_moved)
 		append(&line, ". %s never moved",
 		       figure_count(never_moved, "thread", "threads").text);
-	screen_paragraph(screen, INK_PLAIN, "%s. Innermost calls come first.", line ?: "No stacks");
+	screen_paragraph(screen, INK_PLAIN, "%s.%s", line ?: "No stacks",
+			 dump->rounds > 1 ? "" : " Innermost calls come first.");
 }
 
 static void print_heading(const struct screen *screen, const struct dump *dump,
@@ -124,8 +125,8 @@ static char *list_threads(const struct dump *dump, const struct group *group, bo
 	size_t size, listed = 0;
 	FILE *out = open_memstream(&text, &size);
 	map_each(name, names) {
-		size_t count =
-			is_full ? arrlenu(name->value) : MIN(arrlenu(name->value), MOST_TIDS);
+		size_t count = arrlenu(name->value);
+		count = is_full || count <= MOST_TIDS + 1 ? count : MOST_TIDS;
 		if (is_full || name - names < MOST_NAMES) {
 			fprintf(out, "%s%s", listed ? ", " : "",
 				dictionary_text(&dump->dictionary, name->key));
