@@ -43,6 +43,7 @@ fuzz:
 
 bench:
 	@scripts/install-packages build test
+	-@scripts/install-packages bench # Ubuntu names perf after its kernel
 	$(call build,$(BUILD),-DDWELL_TESTS=ON,all)
 	$(SUDO) env DWELL_BUILD=$(BUILD) /usr/bin/python3 -B bench/run.py $(BENCH)
 

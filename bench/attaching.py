@@ -1,5 +1,6 @@
 """How long it takes to dump a process, and to attach to large ones and to many."""
 import contextlib
+import shutil
 import subprocess
 import sys
 from pathlib import Path
@@ -70,7 +71,7 @@ def compare(label, recorders, baseline, target, units):
                         for pids in (baseline, target))
         return lambda: large() - small()
 
-    values = interleaved(5, **{name: extra(*recorder) for name, recorder in recorders.items()})
+    values = interleaved(7, **{name: extra(*recorder) for name, recorder in recorders.items()})
     for name, seconds in values.items():
         for unit, count in units.items():
             show(f"{label}, {name}: per {unit}", [1e6 * value / count for value in seconds],
@@ -87,8 +88,12 @@ def attaching(dwell):
             for workers in (1, 2):
                 recorders[f"{name}, --workers {workers}"] = (
                     [user.program, "record", "-q", "--workers", workers], options)
-        recorders["perf record"] = (["perf", "record", "-q", "-N", "-e", "cpu-clock"],
-                                    {"cwd": dwell.folder})
+        if shutil.which("perf"):
+            # Its thread for BPF events ends only on a whole second, which would hide the rest.
+            perf = ["perf", "record", "-q", "--no-bpf-event", "--no-buildid", "-e", "cpu-clock"]
+            recorders["perf record"] = (perf, {"cwd": dwell.folder})
+        else:
+            print("perf is not installed, so there is nothing to compare with")
 
         def start(*argv, copies=1):
             return stack.enter_context(running(*argv, copies=copies, **nobody.user))

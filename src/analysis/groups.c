@@ -42,26 +42,27 @@ static int compare_indexes(const void *a, const void *b)
 
 struct group *group_dump(const struct dump *dump)
 {
-	struct group *groups = NULL;
 	struct {
 		struct pose key;
-	} *poses = NULL; /* in the order of `groups` */
+		struct group value;
+	} *poses = NULL;
 	map_each(count, dump->counts) {
 		struct pose pose = count->key.pose;
-		if (hmgeti(poses, pose) < 0) {
-			hmputs(poses, (typeof(*poses)){ pose });
-			arrput(groups, (struct group){ .pose = pose });
-		}
-		struct group *group = &groups[hmgeti(poses, pose)];
+		if (hmgeti(poses, pose) < 0)
+			hmput(poses, pose, (struct group){ .pose = pose });
+		struct group *group = &hmgetp(poses, pose)->value;
 		const struct dumped_thread *thread = &dump->threads[count->key.thread];
 		arrput(group->threads, count->key.thread);
 		group->sightings += count->value;
 		group->never_moved += thread->never_moved;
 		group->has_main_thread |= thread->tid == dump->pid;
 	}
+	struct group *groups = NULL;
+	map_each(entry, poses) {
+		array_sort(entry->value.threads, compare_indexes);
+		arrput(groups, entry->value);
+	}
 	hmfree(poses);
-	array_each(group, groups)
-		array_sort(group->threads, compare_indexes);
 	array_sort(groups, compare_groups);
 	return groups;
 }
