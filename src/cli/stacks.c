@@ -51,7 +51,7 @@ static uint64_t parse_interval(const char *text)
 	uint64_t interval_ns;
 	struct error *error = parse_duration(text, &interval_ns);
 	if (error)
-		fail_usage("%s", error->message);
+		exit(fail_with(EXIT_USAGE, error));
 	return interval_ns;
 }
 

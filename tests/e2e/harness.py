@@ -25,6 +25,11 @@ def workload(name):
     return BUILD / "workloads" / name
 
 
+def denying(calls):
+    """A prefix: the command runs under a seccomp filter. The leak checker would need ptrace."""
+    return ["env", "LSAN_OPTIONS=detect_leaks=0", workload("deny"), calls]
+
+
 def truths(output):
     """What a workload measured of itself."""
     return {key: float(value) for key, value in re.findall(r"^truth (\S+) (\S+)", output, re.M)}

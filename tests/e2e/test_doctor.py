@@ -5,7 +5,7 @@ import shutil
 import pytest
 
 from guest import KERNELS, run_in_guest
-from harness import workload
+from harness import denying, workload
 
 
 def checkup(dwell, *prefix):
@@ -39,7 +39,7 @@ def test_as_an_ordinary_user(nobody):
 
 @pytest.mark.parametrize("calls", ["bpf,perf_event_open", "bpf,perf_event_open,ptrace"])
 def test_under_seccomp(dwell, calls):
-    result = checkup(dwell, workload("deny"), calls)
+    result = checkup(dwell, *denying(calls))
     checks = result["checks"]
     assert result["engine"] == "proc" and checks["bpf"]["value"] == "denied by seccomp"
     assert checks["seccomp"]["value"] == "denies " + calls.replace(",", ", ")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import truths, wait_until, workload
+from harness import denying, truths, wait_until, workload
 from real_programs import redis
 
 WAYS = {"await_job": "condition", "await_byte": "pipe", "await_event": "poll",
@@ -112,7 +112,7 @@ def test_a_thread_with_a_cpu_of_its_own_is_running(dwell, spawn):
 
 @pytest.mark.parametrize("options, prefix, reason", [
     (["--ptrace", "never"], [], "ptrace_never"),
-    ([], [workload("deny"), "bpf,perf_event_open,ptrace"], "ptrace_refused")])
+    ([], denying("bpf,perf_event_open,ptrace"), "ptrace_refused")])
 def test_without_ptrace(dwell, spawn, options, prefix, reason):
     target = grind(spawn, 1)
     result = dump(dwell, *options, target.pid, prefix=prefix)
