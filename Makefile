@@ -22,7 +22,7 @@ all:
 demo:
 	@scripts/install-packages build
 	$(call build,$(BUILD),,dwell shop)
-	cd $(BUILD) && $(SUDO) ./dwell record -- ./shop
+	cd $(BUILD) && ./dwell record -- ./shop
 
 test:
 	@scripts/install-packages build test

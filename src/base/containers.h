@@ -22,6 +22,9 @@
 	for (typeof(&*(map)) item = (map); item && item < (map) + hmlen(map); item++)
 /* NOLINTEND(bugprone-macro-parentheses) */
 
+/* stb_ds's own takes the address of a member through the map, which may be NULL. */
+#define map_remove(map, which) ((map) ? (void)hmdel(map, which) : (void)0)
+
 #define array_clear(array) ((array) ? (void)(stbds_header(array)->length = 0) : (void)0)
 #define array_sort(array, compare)                                                                 \
 	((array) ? qsort(array, arrlenu(array), sizeof *(array), compare) : (void)0)

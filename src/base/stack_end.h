@@ -18,7 +18,7 @@ enum stack_end {
 	STACK_NO_REGISTER,    /* the rule needs a register that the engine could not read */
 	STACK_BAD_FRAME,      /* the next frame is not plausible */
 	STACK_FOREIGN_ABI,    /* 32-bit code */
-	STACK_MOVED_ON,	      /* the wait ended before its stack could be copied */
+	STACK_MOVED_ON,	      /* the thread moved on before its stack could be copied */
 	STACK_NO_ACCESS,      /* this user may not read the thread's memory */
 	STACK_IN_KERNEL,      /* this user may not sample the kernel, so there is no frame at all */
 	STACK_END_COUNT,

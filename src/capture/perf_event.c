@@ -29,6 +29,16 @@ struct error *perf_event_open_each_cpu(struct perf_event_attr *attributes, int *
 	return NULL;
 }
 
+uint64_t offbeat_period_ns(uint64_t nominal_ns)
+{
+	enum {
+		LEAST_PPM = 40000,
+		MOST_PPM = 200000
+	};
+	double change = (LEAST_PPM + arc4random_uniform(MOST_PPM - LEAST_PPM)) / 1e6;
+	return nominal_ns * (arc4random_uniform(2) ? 1 - change : 1 + change);
+}
+
 struct error *perf_ring_init(struct perf_ring *ring, int fd, size_t pages)
 {
 	*ring = (struct perf_ring){ .mapped_bytes = (pages + 1) * sysconf(_SC_PAGESIZE) };

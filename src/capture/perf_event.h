@@ -12,6 +12,9 @@ int perf_event_open(struct perf_event_attr *attributes, pid_t tid, int cpu);
 /* For all processes. Appends a descriptor for each online CPU to an stb_ds array. */
 MUST_CHECK struct error *perf_event_open_each_cpu(struct perf_event_attr *attributes, int **fds);
 
+/* A random period near the nominal one, but clear of it: programs favour round rates. */
+uint64_t offbeat_period_ns(uint64_t nominal_ns);
+
 struct perf_ring {
 	struct perf_event_mmap_page *control;
 	size_t mapped_bytes;

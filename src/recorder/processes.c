@@ -168,7 +168,7 @@ void processes_leave(struct processes *processes, struct watched_process *proces
 	/* Its pid is free once it is reaped, which can be before its last switch. */
 	if (hmget(processes->by_pid, process->pid) == process) {
 		symbolizer_exit(processes->symbolizer, process->pid);
-		(void)hmdel(processes->by_pid, process->pid);
+		map_remove(processes->by_pid, process->pid);
 	}
 	free(process);
 }

@@ -99,7 +99,7 @@ static void work_off_queue(struct samples *samples)
 		if (first->type == QUEUED_WAIT)
 			change_wait(samples, first);
 		else
-			(void)hmdel(samples->open, first->thread);
+			map_remove(samples->open, first->thread);
 	}
 }
 

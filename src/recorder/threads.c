@@ -115,7 +115,7 @@ void threads_report(struct threads *threads, const struct thread_report *report)
 		threads->last_exit_ns = MAX(threads->last_exit_ns, thread->until_ns);
 	if (report->is_last) {
 		processes_leave(threads->processes, thread->process);
-		(void)hmdel(threads->by_key, report->id.key);
+		map_remove(threads->by_key, report->id.key);
 	}
 }
 
@@ -126,7 +126,7 @@ void threads_abandon(struct threads *threads, uint64_t key)
 	thread->state = STATE_GONE;
 	threads_restate(threads, thread);
 	processes_leave(threads->processes, thread->process);
-	(void)hmdel(threads->by_key, key);
+	map_remove(threads->by_key, key);
 }
 
 void thread_drop_sample(struct watched_thread *thread, const struct drawn_time *time)

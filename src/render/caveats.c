@@ -31,8 +31,9 @@ static const struct {
 	[STACK_BAD_FRAME] = { "bad_frame", "a frame was not plausible. Look for assembly or "
 					   "coroutines that lack unwind tables" },
 	[STACK_FOREIGN_ABI] = { "foreign_abi", "the code is 32-bit. Build it for 64 bits" },
-	[STACK_MOVED_ON] = { "moved_on", "waits ended before their stacks could be copied. The bpf "
-					 "engine sees those" },
+	[STACK_MOVED_ON] = { "moved_on",
+			     "threads moved on before their stacks could be copied. The bpf "
+			     "engine sees those" },
 	[STACK_NO_ACCESS] = { "no_access",
 			      "this user may not read the threads' memory. See 'dwell doctor'" },
 	[STACK_IN_KERNEL] = { "in_kernel", "this user may not sample time in the kernel, shown as "

@@ -75,4 +75,5 @@ def spawn(tmp_path):
     yield start
     for process in started:
         process.kill()
+    for process in started:
         process.wait()

@@ -4,8 +4,8 @@ import signal
 from contextlib import ExitStack, contextmanager, suppress
 from pathlib import Path
 
-from harness import wait_until
-from real_programs import COMMANDS, SERVERS, open_folder, started
+from harness import open_folder, wait_until
+from real_programs import COMMANDS, SERVERS, started
 
 NAMES = (*SERVERS, "python3", "gcc", "pipeline", "node")
 

@@ -83,6 +83,11 @@ class Dwell:
     def record(self, *args, **options):
         return self.run("record", *self.engine, *args, **options)
 
+    def start(self, spawn, *args):
+        """Records in the background, with the `spawn` fixture."""
+        return spawn(self.program, "record", "-q", *self.engine, *args, cwd=self.folder,
+                     **self.user)
+
     def report(self, *args):
         return json.loads(self.run("report", "--json", *args).stdout)
 

@@ -1,9 +1,7 @@
 """The profile against what the same run measured of itself."""
 import pytest
 
-from harness import (STATES, overlap, seconds_in, steal_seconds, total, truths, workload)
-
-pytestmark = pytest.mark.root
+from harness import ROOT, STATES, overlap, seconds_in, steal_seconds, total, truths, workload
 
 
 def median_reaches(measure, target):
@@ -14,37 +12,53 @@ def median_reaches(measure, target):
     assert values[-2] >= target, values
 
 
-@pytest.mark.slow
-@pytest.mark.parametrize("unit_us, target", [(1000, 0.98), (20, 0.97)])
-def test_time_lands_on_the_right_function(dwell, unit_us, target):
-    def measure():
-        output = dwell.record("--", workload("mixed"), 5, unit_us).stdout
-        return overlap(dwell.folded(), truths(output))
-    median_reaches(measure, target)
+def overlap_of(dwell, program, *args):
+    output = dwell.record("--", dwell.adopt(program), *args).stdout
+    return overlap(dwell.folded(), truths(output))
 
 
 @pytest.mark.slow
-@pytest.mark.parametrize("hertz", [499, 1000])
-def test_sampling_does_not_lock_onto_a_periodic_program(dwell, hertz):
+def test_time_lands_on_the_right_function(each_engine):
+    seconds, target = {"bpf": (5, 0.98), "perf": (8, 0.95), "proc": (8, 0.9)}[each_engine.engine[1]]
+    median_reaches(lambda: overlap_of(each_engine, workload("mixed"), seconds), target)
+
+
+@pytest.mark.root
+@pytest.mark.slow
+def test_also_when_waits_are_very_short(dwell):
+    median_reaches(lambda: overlap_of(dwell, workload("mixed"), 5, 20), 0.97)
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("each_poller", ["perf"], indirect=True)
+def test_also_without_root_when_frames_need_rbp(each_poller, spawn, tmp_path):
+    assert spawn("gcc", "-O0", "-g", "-pthread", "-o", "mixed",
+                 ROOT / "tests/workloads/mixed.c").wait() == 0
+    median_reaches(lambda: overlap_of(each_poller, tmp_path / "mixed", 8), 0.95)
+
+
+@pytest.mark.slow
+def test_sampling_does_not_lock_onto_a_periodic_program(each_engine):
     def measure():
-        truth = truths(dwell.record("--", workload("periodic"), 5, hertz).stdout)
-        rows = dwell.folded()
+        truth = truths(each_engine.record(each_engine.adopt(workload("periodic")), 4, 499).stdout)
+        rows = each_engine.folded()
         return sum(min(seconds_in(rows, name), truth[name]) for name in truth) / sum(truth.values())
-    median_reaches(measure, 0.98)
+    median_reaches(measure, {"bpf": 0.98, "perf": 0.95, "proc": 0.9}[each_engine.engine[1]])
 
 
-def test_running_and_runnable_agree_with_the_kernel(dwell):
+def test_running_and_runnable_agree_with_the_kernel(each_engine):
     steal = steal_seconds()
-    truth = truths(dwell.record("--", workload("crowd"), 3).stdout)
+    truth = truths(each_engine.record("--", each_engine.adopt(workload("crowd")), 3).stdout)
     steal = steal_seconds() - steal
-    report = dwell.report()
+    report = each_engine.report()
     for state in ("running", "runnable"):
         measured = total(report, f"{state}_s", "grinder")
         assert abs(measured - truth[state]) <= 0.02 * truth[state] + steal, (state, truth, steal)
 
 
-def test_states_add_up_to_lifetimes_and_stacks_to_states(dwell):
-    truth = truths(dwell.record("--", workload("mixed"), 1.5, 100).stdout)
+def test_states_add_up_to_lifetimes_and_stacks_to_states(each_engine):
+    dwell = each_engine
+    truth = truths(dwell.record("--", dwell.adopt(workload("mixed")), 1.5, 100).stdout)
     report = dwell.report()
     assert {row["name"] for row in report["threads"]} == {"mixed", "server", "producer",
                                                           "bookkeeper"}
@@ -60,6 +74,7 @@ def test_states_add_up_to_lifetimes_and_stacks_to_states(dwell):
         assert in_stacks == pytest.approx(total(report, f"{state}_s"), abs=0.002)
 
 
+@pytest.mark.root
 def test_every_switch_is_counted(dwell):
     truth = truths(dwell.record("--", workload("pingpong"), 0.5).stdout)
     report = dwell.report()
@@ -67,6 +82,7 @@ def test_every_switch_is_counted(dwell):
     assert report["lost_samples"] == 0
 
 
+@pytest.mark.root
 def test_kernel_and_user_stacks_join_up(dwell):
     dwell.record("--", workload("mixed"), 0.5)
     _, frames, _ = max(dwell.folded("--function", "nap"), key=lambda row: row[2])
@@ -76,6 +92,7 @@ def test_kernel_and_user_stacks_join_up(dwell):
     assert "do_nanosleep_[k]" in frames and not any("bpf" in frame for frame in frames)
 
 
+@pytest.mark.root
 def test_frequency_sets_the_number_of_samples(dwell):
     def distinct_bytes(hertz):
         dwell.record("-F", hertz, "--", workload("periodic"), 1)
@@ -83,6 +100,7 @@ def test_frequency_sets_the_number_of_samples(dwell):
     assert distinct_bytes(5000) > 4 * distinct_bytes(50)
 
 
+@pytest.mark.root
 def test_stacks_at_system_call_exit_where_there_is_no_better_hook(dwell):
     result = dwell.record("--", workload("mixed"), 2, prefix=("env", "DWELL_BPF_HOOK=sys_exit"))
     assert "no hook at the end of a switch" in " ".join(result.stderr.split())

@@ -4,13 +4,12 @@ import signal
 
 import pytest
 
-from harness import DWELL, seconds_in, truths, wait_until, workload
-
-pytestmark = pytest.mark.root
+from harness import seconds_in, truths, wait_until, workload
 
 
-def test_threads_that_never_wake_count_for_the_whole_window(dwell, spawn):
-    target = spawn(workload("parked"), 200)
+def test_threads_that_never_wake_count_for_the_whole_window(each_engine, spawn):
+    dwell = each_engine
+    target = spawn(dwell.adopt(workload("parked")), 200, **dwell.user)
     target.stdout.readline()
     dwell.record("-p", target.pid, "-d", 1.5)
     target.terminate()
@@ -24,10 +23,11 @@ def test_threads_that_never_wake_count_for_the_whole_window(dwell, spawn):
         assert seconds_in(rows, function) == pytest.approx(each, rel=0.01)
 
 
-def test_a_wait_that_spans_checkpoints_and_then_ends_counts_once(dwell, spawn):
-    target = spawn("sh", "-c", "echo; read line; exec sleep 0.1", stdin=-1)
+def test_a_wait_that_spans_checkpoints_and_then_ends_counts_once(each_engine, spawn):
+    dwell = each_engine
+    target = spawn("sh", "-c", "echo; read line; exec sleep 0.1", stdin=-1, **dwell.user)
     target.stdout.readline()
-    recorder = spawn(DWELL, "record", "-q", "-p", target.pid)
+    recorder = dwell.start(spawn, "-p", target.pid)
     dwell.wait_until_recording(1.5)
     target.stdin.close()
     assert recorder.wait() == 0, "it ends when its target does"
@@ -36,8 +36,9 @@ def test_a_wait_that_spans_checkpoints_and_then_ends_counts_once(dwell, spawn):
     assert wait["count"] == 1 and 1.4 < wait["seconds"] <= report["threads"][0]["blocked_s"]
 
 
-def test_every_kind_of_wait(dwell, spawn):
-    target = spawn(workload("kinds"))
+def test_every_kind_of_wait(each_engine, spawn):
+    dwell = each_engine
+    target = spawn(dwell.adopt(workload("kinds")), cwd=dwell.folder, **dwell.user)
     target.stdout.readline()
     dwell.record("-p", target.pid, "-d", 0.3)
     waits = sorted(dwell.report()["waits"], key=lambda row: row["seconds"])
@@ -48,20 +49,22 @@ def test_every_kind_of_wait(dwell, spawn):
 
 @pytest.mark.parametrize("option, names", [("-g", {"sh", "cat", "sleep"}),
                                            ("--no-children", {"sh"})])
-def test_present_and_future_descendants(dwell, spawn, option, names):
-    target = spawn("sh", "-c", "cat | sh -c 'read line; exec sleep 0.1'", stdin=-1)
+def test_present_and_future_descendants(each_engine, spawn, option, names):
+    dwell = each_engine
+    target = spawn("sh", "-c", "cat | sh -c 'read line; exec sleep 0.1'", stdin=-1, **dwell.user)
     children = f"/proc/{target.pid}/task/{target.pid}/children"
     wait_until(lambda: len(open(children).read().split()) == 2, "the pipeline runs")
-    recorder = spawn(DWELL, "record", "-q", option, "-p", target.pid)
+    recorder = dwell.start(spawn, option, "-p", target.pid)
     dwell.wait_until_recording()
     target.stdin.close()
     assert recorder.wait() == 0
     assert {thread["name"] for thread in dwell.report()["threads"]} == names
 
 
-def test_by_name_for_as_long_as_a_command_runs(dwell, spawn):
+def test_by_name_for_as_long_as_a_command_runs(each_engine, spawn):
+    dwell = each_engine
     program = shutil.copy(workload("parked"), dwell.folder / f"long-name-of-{id(dwell)}")
-    targets = [spawn(program, 1) for _ in range(2)]
+    targets = [spawn(program, 1, **dwell.user) for _ in range(2)]
     for target in targets:
         target.stdout.readline()
     dwell.record("-p", program.name, "--", "sh", "-c", "sleep 0.2; exit 4", status=4)

@@ -19,6 +19,11 @@ sleep 600 &
 dwell record -o all.rec --all -- crowd 1 2
 dwell record -o cgroup.rec --cgroup service -- sh -c "echo \\$\\$ >$group/cgroup.procs; crowd 1 2"
 
+su nobody -c 'dwell record -o user.rec -- sh -c "(mixed 1 5000 &); sleep 2"'
+echo 1 >/proc/sys/kernel/yama/ptrace_scope
+su nobody -c 'dwell record -o yama.rec -- sh -c "(mixed 1 5000 &); sleep 2"'
+su nobody -c 'sleep 600 & sleep 0.5; dwell record -o stranger.rec -p $! -d 0.5'
+
 id=$(echo container | sha256sum | cut -c1-64)
 mkdir -p $group/../machine.slice/libpod-$id.scope $group/../machine.slice/libpod-conmon-$id.scope
 sh -c "echo \\$\\$ >$group/../machine.slice/libpod-$id.scope/cgroup.procs
@@ -68,3 +73,16 @@ def test_a_container(guest):
     assert sorted(thread["name"] for thread in report["threads"]) == ["parked"] * 5 + ["unshare"]
     assert 1 in {process["ns_pid"] for process in report["processes"]}
     assert seconds_in(guest.folded("container.rec"), "await_job") > 0.3
+
+
+@pytest.mark.parametrize("recording", ["user.rec", "yama.rec"])
+def test_debian_leaves_an_ordinary_user_the_proc_engine(guest, recording):
+    assert guest.report(recording)["engine"] == "proc"
+    rows = guest.folded(recording)
+    assert seconds_in(rows, "fetch_reply") > 0 and seconds_in(rows, "compute") > 0
+
+
+def test_yama_hides_the_stacks_of_a_process_that_is_no_descendant(guest):
+    report = guest.report("stranger.rec")
+    assert total(report, "blocked_s") > 0.3 and "no_access" in report["stacks"]["truncated_by_reason"]
+    assert any("dwell doctor" in note and "blocked" in note for note in report["notes"])

@@ -8,16 +8,11 @@
 #include "capture/perf_event.h"
 
 #define PERIODS_PER_CHANGE 24
-/* Programs favour round rates, near the nominal one, which this keeps clear of. */
-#define LEAST_CHANGE 0.04
-#define MOST_CHANGE 0.2
 
 struct error *cpu_clock_init(struct cpu_clock *clock, uint32_t frequency_hz, int program_fd)
 {
-	uint64_t now_ns = monotonic_ns();
-	*clock = (struct cpu_clock){ .period_ns = NS_PER_S / frequency_hz,
-				     .random_state = { now_ns, now_ns >> 16, now_ns >> 32 } };
-	clock->next_change_ns = now_ns + PERIODS_PER_CHANGE * clock->period_ns;
+	*clock = (struct cpu_clock){ .period_ns = NS_PER_S / frequency_hz };
+	clock->next_change_ns = monotonic_ns() + PERIODS_PER_CHANGE * clock->period_ns;
 	struct perf_event_attr attributes = { .type = PERF_TYPE_SOFTWARE,
 					      .config = PERF_COUNT_SW_CPU_CLOCK,
 					      .sample_period = clock->period_ns,
@@ -43,9 +38,7 @@ void cpu_clock_vary(struct cpu_clock *clock, uint64_t now_ns)
 	if (now_ns < clock->next_change_ns)
 		return;
 	clock->next_change_ns = now_ns + PERIODS_PER_CHANGE * clock->period_ns;
-	double change = LEAST_CHANGE + (MOST_CHANGE - LEAST_CHANGE) * erand48(clock->random_state);
-	uint64_t period_ns =
-		clock->period_ns * (jrand48(clock->random_state) < 0 ? 1 - change : 1 + change);
+	uint64_t period_ns = offbeat_period_ns(clock->period_ns);
 	array_each(fd, clock->fds)
 		ioctl(*fd, PERF_EVENT_IOC_PERIOD, &period_ns);
 }

@@ -7,7 +7,6 @@
 struct cpu_clock {
 	int *fds; /* stb_ds array */
 	uint64_t period_ns, next_change_ns;
-	unsigned short random_state[3];
 };
 
 /* Deinit even after a failure. */

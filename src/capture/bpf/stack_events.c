@@ -57,7 +57,7 @@ static void release_deferred(struct stack_events *events, uint64_t thread_key,
 		deliver(event, is_same_call ? user : event, sink);
 	}
 	arrfree(waiting);
-	(void)hmdel(events->deferred, thread_key);
+	map_remove(events->deferred, thread_key);
 }
 
 void stack_events_handle(struct stack_events *events, const struct stack_event *event,

@@ -180,7 +180,7 @@ void discover_existing(struct discovery *discovery, struct watch *watch)
 static bool look_at_newborn(struct discovery *discovery, struct watch *watch, pid_t tid)
 {
 	struct proc_status status;
-	(void)hmdel(discovery->strangers, tid);
+	map_remove(discovery->strangers, tid);
 	if (hmget(watch->threads, tid))
 		return true;
 	if (!proc_read_status(tid, &status))

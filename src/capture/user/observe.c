@@ -83,7 +83,7 @@ enum sighting observe_thread(struct task *task, const struct schedstat *before,
 	else if (!task_read_syscall(task, &call))
 		stack->end = errno == EPERM || errno == EACCES ? STACK_NO_ACCESS : STACK_MOVED_ON;
 	else if (call.is_running)
-		stack->end = STACK_MOVED_ON;
+		return SIGHTED_RUNNING;
 	else
 		take_blocked(task, &call, stack_limit_bytes, stack);
 

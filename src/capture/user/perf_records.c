@@ -42,11 +42,11 @@ static void read_stack_memory(struct byte_reader *record, struct stack_copy *sta
 }
 
 /* A thread is preempted where it runs, so this stack stands for that waiting too. */
-static void add_running_sample(struct watch *watch, struct polled_thread *thread,
+static void add_running_sample(struct perf_source *source, struct polled_thread *thread,
 			       struct capture_sample *sample)
 {
 	struct drawn_time time = { .start_ns = sample->stack.time_ns,
-				   .threshold_ns = watch->period_ns,
+				   .threshold_ns = source->attributes.sample_period,
 				   .state = STATE_RUNNING };
 	sample->thread_key = thread->report.id.key;
 	sample->times[sample->time_count++] = time;
@@ -56,8 +56,8 @@ static void add_running_sample(struct watch *watch, struct polled_thread *thread
 		sample->times[sample->time_count++] = time;
 	}
 	thread->owed_runnable_ns = 0;
-	thread->explained_ns += watch->period_ns;
-	watch->sink->sample(watch->sink->context, sample);
+	thread->explained_ns += source->attributes.sample_period;
+	source->watch->sink->sample(source->watch->sink->context, sample);
 }
 
 static void handle_sample(struct perf_source *source, const struct perf_event_header *header)
@@ -87,7 +87,7 @@ static void handle_sample(struct perf_source *source, const struct perf_event_he
 	}
 	if (record.failed)
 		return;
-	add_running_sample(source->watch, thread, &sample);
+	add_running_sample(source, thread, &sample);
 }
 
 static void handle_fork(struct watch *watch, const struct task_record *record)

@@ -55,7 +55,8 @@ struct error *perf_source_init(struct perf_source *source, struct watch *watch)
 	*attributes = (struct perf_event_attr){
 		.type = PERF_TYPE_SOFTWARE,
 		.config = PERF_COUNT_SW_CPU_CLOCK,
-		.sample_period = watch->period_ns,
+		/* Inherited events keep their period, so it can be chosen only once. */
+		.sample_period = offbeat_period_ns(watch->period_ns),
 		.sample_type = SAMPLE_FIELDS,
 		.sample_regs_user = perf_register_mask,
 		.sample_stack_user = MIN(watch->options->stack_limit_bytes, MOST_STACK_BYTES) & ~7U,
@@ -153,7 +154,7 @@ void perf_source_drain(struct perf_source *source)
 
 void perf_source_settle(struct perf_source *source, struct polled_thread *thread)
 {
-	uint64_t period_ns = source->watch->period_ns;
+	uint64_t period_ns = source->attributes.sample_period;
 	/* Each CPU's timer may be up to a period short of its next tick, so a little is no sign. */
 	if (thread->perf != PERF_COVERED || thread->is_gone ||
 	    thread->seen.running_ns < thread->explained_ns + 4 * period_ns)

@@ -23,6 +23,18 @@ struct interval {
 	uint64_t length_ns, runnable_ns, blocked_ns, slices;
 };
 
+/*
+ * The part of it that goes to a wait at one of its ends. If we came late, that may be because the
+ * target had our CPU until it blocked. Such a look is not at a random moment, and the scheduler's
+ * totals know better.
+ */
+static uint64_t half_of(const struct watch *watch, const struct interval *interval)
+{
+	uint64_t half_ns = interval->length_ns / 2;
+	return watch->lateness_ns > watch->period_ns / 8 ? MIN(half_ns, interval->blocked_ns)
+							 : half_ns;
+}
+
 static void update_wait(struct watch *watch, const struct polled_thread *thread,
 			struct drawn_time time)
 {
@@ -35,7 +47,7 @@ static void end_wait(struct watch *watch, struct polled_thread *thread, struct i
 	thread->wait = (struct drawn_time){ 0 };
 	if (!wait.is_open)
 		return;
-	uint64_t end_ns = thread->seen_ns + MIN(interval->length_ns / 2, interval->blocked_ns);
+	uint64_t end_ns = thread->seen_ns + half_of(watch, interval);
 	wait.is_open = false;
 	wait.duration_ns = end_ns - wait.start_ns;
 	wait.threshold_ns = wait.duration_ns + 1; /* which marks it as an estimate */
@@ -63,6 +75,7 @@ static void begin_wait(struct watch *watch, struct polled_thread *thread, uint64
 					    .state = STATE_BLOCKED,
 					    .is_open = true,
 					    .began_earlier = began_earlier };
+	thread->was_seen_blocked = true;
 	struct capture_sample sample = { .thread_key = thread->report.id.key,
 					 .times = { thread->wait },
 					 .time_count = 1,
@@ -100,8 +113,9 @@ static void poll_thread(struct watch *watch, struct polled_thread *thread,
 	interval.blocked_ns =
 		less(interval.length_ns,
 		     interval.runnable_ns + less(now.running_ns, thread->seen.running_ns));
-	bool has_run = interval.slices || sighting == SIGHTED_RUNNING;
-	bool began_earlier = thread->wait.began_earlier && !has_run;
+	/* Only at the first look can it have been blocked all along. */
+	bool has_run =
+		!thread->wait.began_earlier || interval.slices || sighting == SIGHTED_RUNNING;
 	end_wait(watch, thread, &interval);
 	thread->owed_runnable_ns += interval.runnable_ns;
 	thread->seen = now;
@@ -117,8 +131,8 @@ static void poll_thread(struct watch *watch, struct polled_thread *thread,
 	refresh_program(watch, thread, &stat, false);
 	if (sighting == SIGHTED_BLOCKED)
 		begin_wait(watch, thread,
-			   now_ns - (has_run ? interval.length_ns / 2 : interval.length_ns),
-			   began_earlier);
+			   now_ns - (has_run ? half_of(watch, &interval) : interval.length_ns),
+			   !has_run);
 	if (has_run) {
 		watch_keep_files(watch, thread, true);
 		on_activity(context, thread, sighting == SIGHTED_RUNNING, interval.length_ns);
@@ -205,7 +219,7 @@ void report_polled(struct watch *watch, struct polled_thread *thread, bool is_la
 		return;
 	struct proc_status status;
 	struct task_stat stat;
-	bool has_slept = !thread->was_running_at_report || thread->wait.is_open;
+	bool has_slept = thread->was_seen_blocked;
 	if (thread->has_news && proc_read_status(thread->task.tid, &status) &&
 	    task_read_stat(&thread->task, &stat)) {
 		has_slept |= status.voluntary_switches != thread->voluntary_switches;
@@ -217,7 +231,7 @@ void report_polled(struct watch *watch, struct polled_thread *thread, bool is_la
 			refresh_program(watch, thread, &stat,
 					thread->seen.slices != thread->base.slices);
 	}
-	thread->was_running_at_report = !thread->wait.is_open;
+	thread->was_seen_blocked = thread->wait.is_open;
 	if (thread->wait.is_open) {
 		struct drawn_time wait = thread->wait;
 		wait.duration_ns = thread->seen_ns - wait.start_ns;
@@ -240,5 +254,5 @@ void end_polled(struct watch *watch, struct polled_thread *thread, uint64_t time
 		 &(struct interval){ .length_ns = 2 * unseen_ns, .blocked_ns = unseen_ns });
 	thread->report.state = STATE_GONE;
 	thread->report.is_last = thread->is_gone = watch->has_gone_threads = true;
-	send_report(watch, thread, time_ns, true);
+	send_report(watch, thread, time_ns, thread->was_seen_blocked);
 }

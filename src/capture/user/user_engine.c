@@ -1,7 +1,9 @@
 #include "capture/user/user_engine.h"
 
 #include <errno.h>
+#include <sched.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
 #include <sys/timerfd.h>
 
 #include "base/clock.h"
@@ -23,7 +25,6 @@ struct user_engine {
 	struct perf_source perf; /* in the perf engine */
 	struct tracer *tracer;	 /* in the proc engine, if it may */
 	uint64_t next_round_ns;
-	unsigned short random_state[3];
 };
 
 static bool has_perf(const struct user_engine *user)
@@ -60,9 +61,9 @@ static void take_stop(struct watch *watch, const struct stop *stop)
 			watch,
 			"Some threads have no on-CPU stacks: a debugger holds them, or ptrace is "
 			"not allowed. 'dwell doctor' says more.");
-	if (stop->errnum)
+	if (stop->errnum && stop->errnum != EAGAIN)
 		return;
-	uint64_t time_ns = stop->stack.copy.time_ns, interval_ns = stop->tag;
+	uint64_t time_ns = thread->seen_ns, interval_ns = stop->tag;
 	struct drawn_time sighted = { .start_ns = time_ns,
 				      .threshold_ns = interval_ns,
 				      .state = STATE_RUNNING };
@@ -79,9 +80,9 @@ static void take_stop(struct watch *watch, const struct stop *stop)
 	struct capture_sample sample = {
 		.thread_key = thread->report.id.key,
 		.times = { sighted, stopped },
-		.time_count = 2,
+		.time_count = stop->errnum ? 1 : 2,
 		.stack = stop->stack.copy,
-		.end = stop->stack.end,
+		.end = stop->errnum ? STACK_MOVED_ON : stop->stack.end,
 		.facts = { .system_call = UNKNOWN_SYSTEM_CALL, .kernel_state = TASK_STOPPED },
 	};
 	watch->sink->sample(watch->sink->context, &sample);
@@ -98,6 +99,7 @@ static void poll_round(struct user_engine *user, bool all)
 {
 	struct watch *watch = &user->watch;
 	uint64_t start_ns = monotonic_ns();
+	watch->lateness_ns = start_ns - MIN(start_ns, user->next_round_ns);
 	if (has_perf(user))
 		perf_source_drain(&user->perf);
 	for (struct stop *stop; user->tracer && (stop = tracer_collect(user->tracer, 0));
@@ -111,7 +113,7 @@ static void poll_round(struct user_engine *user, bool all)
 
 	uint64_t period_ns = MAX(watch->period_ns, POLLING_SHARE * (monotonic_ns() - start_ns));
 	/* An uneven pace keeps periodic programs from staying in step. */
-	user->next_round_ns = start_ns + period_ns * (0.6 + 0.8 * erand48(user->random_state));
+	user->next_round_ns = start_ns + period_ns * (0.6 + 0.8 * arc4random() / UINT32_MAX);
 	struct itimerspec next = { .it_value = { user->next_round_ns / NS_PER_S,
 						 user->next_round_ns % NS_PER_S } };
 	timerfd_settime(user->engine.fd, TFD_TIMER_ABSTIME, &next, NULL);
@@ -124,10 +126,31 @@ static void user_drain(struct engine *engine)
 		poll_round(user, false);
 }
 
+/*
+ * A poller that gets its CPU only when the target blocks sees only how waits begin. From Linux 6.12
+ * on, a short time slice lets it in at once. It gains no larger share, and needs no privilege.
+ */
+static void ask_for_short_slices(void)
+{
+	struct {
+		uint32_t size, policy;
+		uint64_t flags;
+		int32_t nice;
+		uint32_t priority;
+		uint64_t slice_ns, deadline_ns, period_ns;
+	} attributes = { 0 };
+	if (syscall(SYS_sched_getattr, 0, &attributes, sizeof attributes, 0) < 0 ||
+	    attributes.policy != SCHED_OTHER)
+		return;
+	attributes.slice_ns = 100 * NS_PER_US;
+	syscall(SYS_sched_setattr, 0, &attributes, 0);
+}
+
 static struct error *user_start(struct engine *engine)
 {
 	struct user_engine *user = (struct user_engine *)engine;
 	const struct capture_options *options = user->watch.options;
+	ask_for_short_slices();
 	discover_existing(&user->discovery, &user->watch);
 	if (options->target != TARGET_COMMAND) {
 		poll_round(user, true);
@@ -207,12 +230,10 @@ static struct error *create(const struct engine_type *type, const struct capture
 			    const struct capture_sink *sink, struct engine **result)
 {
 	struct user_engine *user = xcalloc(1, sizeof *user);
-	uint64_t now_ns = monotonic_ns();
-	*user = (struct user_engine){ .engine = { .type = type,
-						  .fd = timerfd_create(CLOCK_MONOTONIC,
-								       TFD_CLOEXEC),
-						  .drain_interval_ms = 1000 },
-				      .random_state = { now_ns, now_ns >> 16, now_ns >> 32 } };
+	*user = (struct user_engine){ .engine = {
+					      .type = type,
+					      .fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC),
+					      .drain_interval_ms = 1000 } };
 	watch_init(&user->watch, options, sink);
 	struct error *error = set_up(user);
 	if (error)

@@ -83,8 +83,8 @@ struct polled_thread *watch_add(struct watch *watch, const struct newcomer *newc
 		thread->base_preemptions = newcomer->preemptions;
 		thread->voluntary_switches = newcomer->voluntary_switches;
 	}
-	thread->was_running_at_report = born_ns || newcomer->stat.state == 'R';
-	thread->wait.began_earlier = !thread->was_running_at_report;
+	thread->was_seen_blocked = !born_ns && newcomer->stat.state != 'R';
+	thread->wait.began_earlier = thread->was_seen_blocked;
 	thread->report = (struct thread_report){
 		.id = { .key = ++watch->last_key,
 			.start_ns = newcomer->stat.start_ns,
@@ -96,7 +96,7 @@ struct polled_thread *watch_add(struct watch *watch, const struct newcomer *newc
 			.ppid = process->ppid,
 			.forked_from = forked_from },
 		.begin_ns = thread->seen_ns,
-		.state = thread->was_running_at_report ? STATE_RUNNING : STATE_BLOCKED,
+		.state = thread->was_seen_blocked ? STATE_BLOCKED : STATE_RUNNING,
 		.is_first = true,
 	};
 	memcpy(thread->report.name, newcomer->stat.name, sizeof thread->report.name);
@@ -120,7 +120,7 @@ void watch_keep_files(struct watch *watch, struct polled_thread *thread, bool ke
 static void free_thread(struct watch *watch, struct polled_thread *thread)
 {
 	watch_keep_files(watch, thread, false);
-	(void)hmdel(watch->threads, thread->task.tid);
+	map_remove(watch->threads, thread->task.tid);
 	free(thread);
 }
 
@@ -136,7 +136,7 @@ void watch_sweep_up(struct watch *watch)
 		}
 		if (arrlen(process->threads))
 			continue;
-		(void)hmdel(watch->processes, process->pid);
+		map_remove(watch->processes, process->pid);
 		arrfree(process->threads);
 		forget_mappings(process);
 		free(process);

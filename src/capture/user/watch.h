@@ -32,7 +32,7 @@ struct polled_thread {
 	struct schedstat base, seen; /* at begin_ns, and at seen_ns */
 	uint64_t seen_ns, due_ns;
 	uint64_t base_preemptions, voluntary_switches;
-	bool was_running_at_report;
+	bool was_seen_blocked; /* at its last report, or since */
 
 	struct drawn_time wait;	   /* the one that it was last seen in, if is_open */
 	uint64_t owed_runnable_ns; /* which its next on-CPU stack stands for too */
@@ -63,7 +63,8 @@ struct watch {
 	uint64_t last_key;
 	bool has_gone_threads;
 	uint64_t period_ns;
-	long spare_fds; /* that may yet be kept open */
+	uint64_t lateness_ns; /* of this round */
+	long spare_fds;	      /* that may yet be kept open */
 	struct taken_stack stack;
 };
 

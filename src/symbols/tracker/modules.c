@@ -77,8 +77,8 @@ static void drop(struct module_table *table, struct module *module)
 {
 	struct module_key key = key_of(&module->mapping);
 	if (hmget(table->by_file, key) == module)
-		(void)hmdel(table->by_file, key);
-	(void)hmdel(table->by_id, module->id);
+		map_remove(table->by_file, key);
+	map_remove(table->by_id, module->id);
 	if (module->sent_to)
 		arrput(table->dropped_ids, module->id);
 	remove_unused(table, module);

@@ -264,5 +264,5 @@ void spaces_exit(struct spaces *spaces, pid_t pid)
 		return;
 	snapshot_release(spaces, process->snapshot);
 	root_release(&spaces->modules.roots, process->root);
-	(void)hmdel(spaces->processes, pid);
+	map_remove(spaces->processes, pid);
 }

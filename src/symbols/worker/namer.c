@@ -21,7 +21,7 @@ void namer_forget(struct namer *namer, const void *module)
 		arrfree(place->numbers);
 	}
 	hmfree(places);
-	(void)hmdel(namer->places, module);
+	map_remove(namer->places, module);
 }
 
 static uint32_t announce(struct namer *namer, const struct symbol *symbol)

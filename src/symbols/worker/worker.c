@@ -122,7 +122,7 @@ static void on_forget_module(struct worker *worker, struct byte_reader *body)
 		namer_forget(&worker->namer, module.jit_file);
 		jit_file_destroy(module.jit_file);
 	}
-	(void)hmdel(worker->modules, id);
+	map_remove(worker->modules, id);
 }
 
 static void on_space(struct worker *worker, struct byte_reader *body)
@@ -147,7 +147,7 @@ static void on_forget_space(struct worker *worker, struct byte_reader *body)
 	uint64_t id = read_varint(body);
 	struct region *regions = hmget(worker->spaces, id).regions;
 	arrfree(regions);
-	(void)hmdel(worker->spaces, id);
+	map_remove(worker->spaces, id);
 }
 
 static void send_numbers(struct worker *worker, enum stack_end end, size_t user_depth)
