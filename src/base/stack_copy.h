@@ -35,6 +35,8 @@ struct stack_copy {
 	bool cut_at_limit;   /* the stack goes on above what was copied */
 	bool in_system_call; /* pc follows a system call instruction */
 
+	uint64_t data_address; /* a lock or the like, to be named too; or 0 */
+
 	const uint64_t *kernel_addresses; /* leaf first */
 	uint32_t kernel_depth;
 };

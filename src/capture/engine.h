@@ -15,7 +15,15 @@ enum target_type {
 	TARGET_ALL,
 };
 
+enum timeline {
+	TIMELINE_AUTO, /* within a budget */
+	TIMELINE_FULL,
+	TIMELINE_OFF,
+	TIMELINE_COUNT,
+};
+
 struct capture_options {
+	enum timeline timeline;
 	enum target_type target;
 	const pid_t *pids;
 	size_t pid_count;
@@ -38,6 +46,16 @@ struct capture_sample {
 	struct stack_copy stack;
 	enum stack_end end; /* overrules the unwinder, unless it is STACK_WHOLE */
 	struct wait_facts facts;
+	struct observed_waker cpu_holder; /* for a runnable interval */
+};
+
+/* It comes before the sample of its wait, or the end of that. */
+struct capture_waker {
+	uint64_t woken_key, wait;
+	struct observed_waker waker;
+	/* A watched thread's user stack; a kernel stack tells which sort of interrupt it was. */
+	struct stack_copy stack;
+	enum stack_end end;
 };
 
 /* Calls come in the order of the events. What they are given lasts for the call. */
@@ -53,6 +71,8 @@ struct capture_sink {
 	 * that followed it, which has the same stack.
 	 */
 	void (*wait_changed)(void *context, uint64_t thread_key, const struct drawn_time *time);
+	void (*waker)(void *context, const struct capture_waker *waker);
+	void (*turn)(void *context, const struct observed_turn *turn);
 
 	/* These three may be about any process on the machine. */
 	void (*exec_began)(void *context, pid_t pid);
@@ -71,6 +91,8 @@ struct engine {
 	int fd;			 /* readable when drain() is urgent */
 	int drain_interval_ms;	 /* and it is due this often anyway */
 	const char *blind_spots; /* to follow "The NAME engine"; or NULL */
+	bool has_timeline;
+	uint64_t missed_turns; /* it adds to this, and the caller takes from it */
 };
 
 struct engine_type {

@@ -4,6 +4,7 @@
 #include <stdint.h>
 
 #include "base/thread_state.h"
+#include "base/waker_type.h"
 
 /* Since the thread was first watched. */
 struct totals {
@@ -81,10 +82,54 @@ static inline __attribute__((always_inline)) enum file_type file_type_of(uint32_
 #define TASK_STOPPED 0x4
 #define TASK_TRACED 0x8
 
+#define MAX_PATH_BYTES 256
+
+/* The file or socket that a thread waits on. */
+struct waited_file {
+	uint32_t type;		   /* enum file_type */
+	uint16_t family, protocol; /* of a socket: AF_INET, IPPROTO_TCP and the like */
+	uint16_t local_port, peer_port;
+	uint8_t local_address[16], peer_address[16];
+	bool is_listening;
+	uint64_t inode;
+	char peer_name[16]; /* of the process at the other end of a pipe or Unix socket, if known */
+	/* With a NUL. "@NAME" for an abstract socket; "..." in front if its start is cut off. */
+	char path[MAX_PATH_BYTES];
+};
+
+/* How the file of a poll, select or epoll_wait was chosen. */
+enum poll_choice {
+	POLL_NO_CHOICE,
+	POLL_READABLE, /* it was ready when the wait ended */
+	POLL_WRITABLE,
+	POLL_CONNECTING, /* it was writable, and nothing has been sent on it yet */
+	POLL_ONLY_PEER,	 /* none was, but this is the only connected TCP or UDP socket */
+};
+
 /* What a waiting thread was doing. */
 struct wait_facts {
 	int64_t system_call;
 	uint64_t arguments[6];
-	uint32_t file_type;    /* enum file_type of the first argument, taken as a descriptor */
 	uint32_t kernel_state; /* the task's state bits as it went to sleep, or 0 if unknown */
+	uint32_t poll_choice;  /* enum poll_choice */
+	/*
+	 * The first argument, taken as a descriptor whatever the call; but in a poll the one
+	 * chosen, and in a page fault the mapped file.
+	 */
+	struct waited_file file;
+};
+
+/* Who ended a wait, or had the CPU. */
+struct observed_waker {
+	uint64_t thread_key; /* if it is watched */
+	uint32_t type;	     /* enum waker_type */
+	uint32_t pid;
+	char name[16];
+};
+
+/* See struct turn. */
+struct observed_turn {
+	uint64_t thread_key, waker_key;
+	uint64_t start_ns, runnable_ns, blocked_ns, wait;
+	uint32_t cpu, waker_type;
 };

@@ -185,7 +185,7 @@ enum wait_kind find_wait_kind(struct kind_finder *finder, const struct wait_fact
 	const uint64_t *arguments = facts->arguments;
 	switch (by_system_call[facts->system_call]) {
 	case BY_FILE:
-		return by_file_type[facts->file_type];
+		return by_file_type[facts->file.type];
 	case BY_FUTEX:
 		return hint_in(finder, user_stack, FUTEX_FRAMES) ?: futex_kind_by_arguments(facts);
 	case BY_COUNT_0:

@@ -96,6 +96,9 @@ static bool is_sound(const struct event *event)
 	if (event->type == EVENT_SAMPLE)
 		return event->sample.thread &&
 		       event->sample.start_ns + event->sample.duration_ns <= MAX_AMOUNT;
+	if (event->type == EVENT_TURN)
+		return event->turn.thread &&
+		       event->turn.runnable_ns + event->turn.blocked_ns <= event->turn.start_ns;
 	return true;
 }
 

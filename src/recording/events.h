@@ -3,6 +3,7 @@
 #include <stdbool.h>
 
 #include "base/thread_state.h"
+#include "base/waker_type.h"
 #include "recording/dictionary.h"
 
 /* What a blocked thread waits for. Recordings store these values: only append. */
@@ -37,6 +38,7 @@ struct chunk {
 	words_id title;	   /* the command, or what was attached to */
 	uint32_t frequency_hz;
 	uint32_t cpus;
+	uint32_t has_timeline; /* whether turns are recorded */
 };
 
 /* The exact account of one thread from start_ns on, for as long as state_ns adds up to. */
@@ -62,6 +64,15 @@ enum sample_flag {
 	SAMPLE_BEGAN_EARLIER = 2, /* the wait was under way when the recording began */
 };
 
+/* A key: no padding. */
+struct waker {
+	uint32_t type;	  /* enum waker_type */
+	thread_id thread; /* under WAKER_THREAD and WAKER_HOLDER */
+	stack_id stack;	  /* its user stack at that moment; 0 if not taken */
+	uint32_t pid;	  /* under WAKER_OUTSIDER, with the name; 0 if outside our namespace */
+	string_id name;
+};
+
 /*
  * A stack, and the time that it stands for. It was drawn with probability
  * min(1, duration / threshold), so it weighs the larger of the two, and is exact if that is its
@@ -74,11 +85,13 @@ struct sample {
 	uint64_t duration_ns;
 	uint64_t threshold_ns;
 	stack_id user_stack, kernel_stack;
-	uint32_t kind;	  /* enum wait_kind */
-	uint32_t flags;	  /* enum sample_flag */
-	uint64_t wait;	  /* the thread's switch count, which identifies a wait */
-	uint64_t merged;  /* in an aggregate, how many samples it sums; else 0 */
-	string_id object; /* what was waited for, if known */
+	uint32_t kind;	     /* enum wait_kind */
+	uint32_t flags;	     /* enum sample_flag */
+	uint64_t wait;	     /* the thread's switch count, which identifies a wait */
+	uint64_t merged;     /* in an aggregate, how many samples it sums; else 0 */
+	string_id object;    /* what was waited for, if known */
+	string_id operation; /* on the object: "connect", "receive", "fsync", "timed out"... */
+	struct waker waker;
 };
 
 static inline uint64_t sample_weight_ns(const struct sample *sample)
@@ -92,11 +105,29 @@ static inline bool sample_is_exact(const struct sample *sample)
 	return sample->duration_ns >= sample->threshold_ns;
 }
 
+/*
+ * A thread gets a CPU. It was blocked from left_ns until woken_ns, and runnable from then until
+ * start_ns. It runs until the left_ns of its next turn. The two are the same
+ * after preemption, and at birth, where the waker is the thread that forked it.
+ */
+struct turn {
+	thread_id thread;
+	uint32_t cpu;
+	uint64_t start_ns;
+	uint64_t runnable_ns, blocked_ns; /* woken_ns is start_ns - runnable_ns, and so on */
+	uint64_t wait; /* as in its samples; it grows by one each turn, so a gap shows */
+	/* enum waker_type: THREAD, OUTSIDER or INTERRUPT (of any sort); UNKNOWN after preemption.
+	 */
+	uint32_t waker_type;
+	thread_id waker;
+};
+
 /* Every thread is accounted for up to this time. The counts are since the checkpoint before. */
 struct checkpoint {
 	uint64_t time_ns;
 	uint64_t steal_ns;     /* taken by a hypervisor, summed over the machine's CPUs */
 	uint64_t lost_threads; /* whose totals are short or missing */
+	uint64_t missed_turns; /* left out of the timeline, for its budget or for want of room */
 };
 
 /* Something that the reader should be told about how the recording was made. */
@@ -117,6 +148,7 @@ enum event_type {
 	EVENT_CHECKPOINT,
 	EVENT_NOTE,
 	EVENT_CLOSING,
+	EVENT_TURN,
 	EVENT_TYPE_COUNT,
 };
 
@@ -129,5 +161,6 @@ struct event {
 		struct checkpoint checkpoint;
 		struct note note;
 		struct closing closing;
+		struct turn turn;
 	};
 };

@@ -38,6 +38,8 @@ static void survey_event(void *context, const struct event *event)
 		const struct checkpoint *checkpoint = &event->checkpoint;
 		recording->end_ns = MAX(recording->end_ns, checkpoint->time_ns);
 		recording->steal_ns = MIN(recording->steal_ns + checkpoint->steal_ns, MAX_AMOUNT);
+		recording->missed_turns =
+			MIN(recording->missed_turns + checkpoint->missed_turns, MAX_AMOUNT);
 		recording->lost_threads =
 			MIN(recording->lost_threads + checkpoint->lost_threads, MAX_AMOUNT);
 	} else if (event->type == EVENT_NOTE && hmgeti(survey->noted, event->note.text) < 0) {

@@ -18,7 +18,7 @@ struct recording {
 	uint64_t damaged_bytes; /* skipped as unreadable; a cut last block does not count */
 	struct closing closing;
 	string_id *notes; /* stb_ds array, without repeats */
-	uint64_t steal_ns, lost_threads;
+	uint64_t steal_ns, lost_threads, missed_turns;
 
 	struct recording_source *source;
 };
@@ -44,8 +44,9 @@ typedef void event_visitor(void *context, const struct event *event);
  *   damaged, and reach end_ns unless the thread was gone by then.
  * - Each wait comes once. One that never ended has SAMPLE_OPEN, and lasts as far as is known.
  *
- * Samples are in no particular order. Spans and samples may reach outside start_ns and end_ns.
- * Every number refers to an entry, every enum is in range, and no time or length exceeds 2^61.
+ * A thread's turns are in order, but samples in none. Spans and samples may reach outside start_ns
+ * and end_ns. Every number refers to an entry, every enum is in range, and no time or length
+ * exceeds 2^61.
  */
 MUST_CHECK struct error *recording_replay(struct recording *recording, event_visitor *visit,
 					  void *context);

@@ -51,7 +51,8 @@ const struct schema event_schemas[EVENT_TYPE_COUNT] = {
 	[EVENT_CHUNK] = { .tag = 15, .fields = FIELDS(
 		TIME(chunk.start_ns), U64(chunk.realtime_ns), STRING(chunk.host),
 		STRING(chunk.boot), STRING(chunk.engine), STRING(chunk.version),
-		REFERENCE(chunk.title, TABLE_WORDS), U32(chunk.frequency_hz), U32(chunk.cpus)) },
+		REFERENCE(chunk.title, TABLE_WORDS), U32(chunk.frequency_hz), U32(chunk.cpus),
+		ENUM(chunk.has_timeline, 2)) },
 	[EVENT_SPAN] = { .tag = 17, .fields = FIELDS(
 		REFERENCE(span.thread, TABLE_THREAD), TIME(span.start_ns),
 		ENUM(span.next_state, STATE_GONE + 1), BY_STATE(span.state_ns),
@@ -63,12 +64,20 @@ const struct schema event_schemas[EVENT_TYPE_COUNT] = {
 		REFERENCE(sample.user_stack, TABLE_STACK),
 		REFERENCE(sample.kernel_stack, TABLE_STACK), ENUM(sample.kind, KIND_COUNT),
 		U64(sample.wait), U32(sample.flags), AMOUNT(sample.merged),
-		STRING(sample.object)) },
+		STRING(sample.object), STRING(sample.operation),
+		ENUM(sample.waker.type, WAKER_TYPE_COUNT),
+		REFERENCE(sample.waker.thread, TABLE_THREAD),
+		REFERENCE(sample.waker.stack, TABLE_STACK), U32(sample.waker.pid),
+		STRING(sample.waker.name)) },
 	[EVENT_CHECKPOINT] = { .tag = 21, .fields = FIELDS(
 		TIME(checkpoint.time_ns), AMOUNT(checkpoint.steal_ns),
-		AMOUNT(checkpoint.lost_threads)) },
+		AMOUNT(checkpoint.lost_threads), AMOUNT(checkpoint.missed_turns)) },
 	[EVENT_NOTE] = { .tag = 22, .fields = FIELDS(STRING(note.text)) },
 	[EVENT_CLOSING] = { .tag = 25, .fields = FIELDS(
 		ENUM(closing.exited, 2), U32(closing.exit_status)) },
+	[EVENT_TURN] = { .tag = 26, .fields = FIELDS(
+		REFERENCE(turn.thread, TABLE_THREAD), TIME(turn.start_ns), U32(turn.cpu),
+		AMOUNT(turn.runnable_ns), U64(turn.wait), AMOUNT(turn.blocked_ns),
+		ENUM(turn.waker_type, WAKER_TYPE_COUNT), REFERENCE(turn.waker, TABLE_THREAD)) },
 };
 /* clang-format on */

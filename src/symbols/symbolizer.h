@@ -43,6 +43,7 @@ struct named_stack {
 	enum stack_end end;
 	const uint32_t *user, *kernel;
 	size_t user_depth, kernel_depth;
+	const char *data_name; /* of the variable at stack_copy.data_address; or NULL */
 };
 
 /* Called from symbolizer_pump() alone. What they are given lasts for the call. */

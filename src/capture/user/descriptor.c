@@ -32,8 +32,8 @@ void describe_descriptor(const struct task *task, struct wait_facts *facts)
 	snprintf(link, sizeof link, "/proc/%d/fd/%d", task->tid, (int)facts->arguments[0]);
 	if (readlink(link, target, sizeof target - 1) < 0)
 		return;
-	for (size_t i = 0; i < COUNT_OF(nameless) && !facts->file_type; i++)
+	for (size_t i = 0; i < COUNT_OF(nameless) && !facts->file.type; i++)
 		if (strncmp(target, nameless[i].prefix, strlen(nameless[i].prefix)) == 0)
-			facts->file_type = nameless[i].type;
-	facts->file_type = facts->file_type ?: type_of_file(link);
+			facts->file.type = nameless[i].type;
+	facts->file.type = facts->file.type ?: type_of_file(link);
 }

@@ -45,5 +45,5 @@ INLINE void gather_facts(struct task_struct *task, const struct account *account
 	facts->arguments[4] = registers->r8;
 	facts->arguments[5] = registers->r9;
 	facts->kernel_state = account->kernel_state;
-	facts->file_type = type_of_descriptor(address_of(task), registers->di);
+	facts->file.type = type_of_descriptor(address_of(task), registers->di);
 }

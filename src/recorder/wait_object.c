@@ -1,0 +1,132 @@
+#include "recorder/wait_object.h"
+
+#include <arpa/inet.h>
+#include <string.h>
+#include <sys/syscall.h>
+
+#include "base/containers.h"
+
+#define TIMED_OUT "timed out"
+
+/* clang-format off */
+/* The calls whose first argument is the descriptor that they wait on. */
+static const char *const operations[] = {
+	[SYS_read] = "read", [SYS_readv] = "read", [SYS_pread64] = "read", [SYS_preadv] = "read",
+	[SYS_preadv2] = "read", [SYS_getdents64] = "read", [SYS_write] = "write",
+	[SYS_writev] = "write", [SYS_pwrite64] = "write", [SYS_pwritev] = "write",
+	[SYS_pwritev2] = "write", [SYS_sendfile] = "write", [SYS_recvfrom] = "read",
+	[SYS_recvmsg] = "read", [SYS_recvmmsg] = "read", [SYS_sendto] = "write",
+	[SYS_sendmsg] = "write", [SYS_sendmmsg] = "write", [SYS_accept] = "accept",
+	[SYS_accept4] = "accept", [SYS_connect] = "connect", [SYS_fsync] = "fsync",
+	[SYS_fdatasync] = "fsync", [SYS_sync_file_range] = "fsync", [SYS_syncfs] = "fsync",
+	[SYS_fallocate] = "resize", [SYS_ftruncate] = "resize", [SYS_flock] = "lock",
+	[SYS_fcntl] = "lock", [SYS_ioctl] = "control",
+};
+
+static const enum wait_kind polled_kinds[] = {
+	[FILE_UNKNOWN] = KIND_POLL, [FILE_STORED] = KIND_POLL, [FILE_PIPE] = KIND_PIPE,
+	[FILE_SOCKET] = KIND_NETWORK, [FILE_TERMINAL] = KIND_TERMINAL, [FILE_TIMER] = KIND_POLL,
+	[FILE_EVENT] = KIND_POLL, [FILE_OTHER] = KIND_POLL,
+};
+/* clang-format on */
+
+uint64_t lock_address(const struct wait_facts *facts)
+{
+	return facts->system_call == SYS_futex ? facts->arguments[0] : 0;
+}
+
+static char *name_internet_socket(const struct waited_file *file)
+{
+	bool has_peer = file->peer_port;
+	const uint8_t *address = has_peer ? file->peer_address : file->local_address;
+	struct in6_addr long_form;
+	memcpy(&long_form, address, sizeof long_form);
+	bool is_mapped = file->family == AF_INET6 && IN6_IS_ADDR_V4MAPPED(&long_form);
+	bool is_long = file->family == AF_INET6 && !is_mapped;
+	char host[INET6_ADDRSTRLEN];
+	inet_ntop(is_long ? AF_INET6 : AF_INET, address + (is_mapped ? 12 : 0), host, sizeof host);
+	const char *protocol = file->protocol == IPPROTO_UDP   ? "udp"
+			       : file->protocol == IPPROTO_TCP ? "tcp"
+							       : "ip";
+	return xasprintf(is_long ? "%s %s[%s]:%u" : "%s %s%s:%u", protocol, has_peer ? "" : "at ",
+			 host, has_peer ? file->peer_port : file->local_port);
+}
+
+static char *name_file(const struct wait_evidence *evidence)
+{
+	const struct waited_file *file = &evidence->facts->file;
+	if (file->type == FILE_SOCKET && (file->family == AF_INET || file->family == AF_INET6))
+		return name_internet_socket(file);
+	if (file->type == FILE_TIMER || file->type == FILE_EVENT)
+		return xstrdup(file->type == FILE_TIMER ? "timerfd" : "eventfd");
+	if (file->type != FILE_SOCKET && file->type != FILE_PIPE)
+		return xstrndup(file->path, sizeof file->path);
+
+	const char *sort = file->type == FILE_PIPE   ? "pipe"
+			   : file->family == AF_UNIX ? "unix"
+						     : "socket";
+	if (*file->path)
+		return xasprintf("%s %.*s", sort, (int)sizeof file->path, file->path);
+	if (*file->peer_name || evidence->waker_name)
+		return xasprintf("%s with %.16s", sort,
+				 *file->peer_name ? file->peer_name : evidence->waker_name);
+	return xasprintf("%s inode %ju", sort, (uintmax_t)file->inode);
+}
+
+static const char *on_file(const struct waited_file *file, const char *operation)
+{
+	if (file->type == FILE_SOCKET && strcmp(operation, "read") == 0)
+		return file->is_listening ? "accept" : "receive";
+	return file->type == FILE_SOCKET && strcmp(operation, "write") == 0 ? "send" : operation;
+}
+
+/* NULL if the wait is not on facts->file. */
+static const char *file_operation(const struct wait_evidence *evidence)
+{
+	const struct wait_facts *facts = evidence->facts;
+	if (!facts->file.type || evidence->kind == KIND_STOPPED)
+		return NULL;
+	if (evidence->kind == KIND_PAGE_FAULT)
+		return facts->system_call == NO_SYSTEM_CALL ? "" : NULL;
+	if (evidence->kind != KIND_POLL) {
+		const char *operation = (uint64_t)facts->system_call < COUNT_OF(operations)
+						? operations[facts->system_call]
+						: NULL;
+		return operation ? on_file(&facts->file, operation) : NULL;
+	}
+	if (facts->poll_choice == POLL_ONLY_PEER)
+		return evidence->waker_type == WAKER_TIMER ? TIMED_OUT : "poll";
+	if (facts->poll_choice == POLL_CONNECTING)
+		return "connect";
+	if (!facts->poll_choice ||
+	    (evidence->waker_type == WAKER_TIMER && facts->file.type != FILE_TIMER))
+		return NULL;
+	return on_file(&facts->file, facts->poll_choice == POLL_READABLE ? "read" : "write");
+}
+
+static char *name_other(const struct wait_evidence *evidence)
+{
+	uint64_t address = lock_address(evidence->facts);
+	if (evidence->kind == KIND_POLL)
+		return xstrdup(evidence->waker_type == WAKER_TIMER ? TIMED_OUT : "");
+	if (evidence->kind == KIND_CHILD)
+		return xstrdup(evidence->waker_name ?: "");
+	if (!address || evidence->kind == KIND_STOPPED || evidence->kind == KIND_PAGE_FAULT)
+		return xstrdup("");
+	/* A condition variable or read-write lock waits on either of two adjacent words. */
+	return evidence->data_name ? xstrdup(evidence->data_name)
+				   : xasprintf("0x%jx", (uintmax_t)address & ~7);
+}
+
+struct wait_object name_wait_object(struct dictionary *dictionary,
+				    const struct wait_evidence *evidence)
+{
+	const char *operation = file_operation(evidence);
+	AUTO_FREE char *name = operation ? name_file(evidence) : name_other(evidence);
+	bool is_polled = operation && evidence->kind == KIND_POLL;
+	return (struct wait_object){
+		.kind = is_polled ? polled_kinds[evidence->facts->file.type] : evidence->kind,
+		.object = dictionary_add_string(dictionary, name),
+		.operation = dictionary_add_string(dictionary, operation ?: "")
+	};
+}

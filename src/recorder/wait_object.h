@@ -1,0 +1,23 @@
+/* Names what a blocked thread waits for. docs/waits.md lists the forms. */
+#pragma once
+#include "capture/observations.h"
+#include "recording/events.h"
+
+struct wait_evidence {
+	const struct wait_facts *facts;
+	enum wait_kind kind;   /* as find_wait_kind() gave it */
+	const char *data_name; /* of the variable at lock_address(), or NULL */
+	enum waker_type waker_type;
+	const char *waker_name; /* of a thread or outsider, or NULL */
+};
+
+struct wait_object {
+	enum wait_kind kind; /* a poll turns out to be a wait for the network, or a pipe */
+	string_id object, operation;
+};
+
+/* The address to put into stack_copy.data_address; 0 if the thread waits on none. */
+uint64_t lock_address(const struct wait_facts *facts);
+
+struct wait_object name_wait_object(struct dictionary *dictionary,
+				    const struct wait_evidence *evidence);
