@@ -27,6 +27,35 @@ char *describe_states(const struct times *times)
 			 figure_percent(times->state_ns[STATE_BLOCKED], total_ns).text);
 }
 
+char *describe_waker(const struct sites *sites, const struct waker *waker)
+{
+	static const char *const phrases[WAKER_TYPE_COUNT] = {
+		[WAKER_UNKNOWN] = "",
+		[WAKER_TIMER] = "a timer",
+		[WAKER_DISK] = "a disk interrupt",
+		[WAKER_NETWORK] = "a network interrupt",
+		[WAKER_INTERRUPT] = "an interrupt",
+		[WAKER_IDLE] = "an idle CPU",
+		[WAKER_THROTTLE] = "cgroup throttling",
+	};
+	const struct dictionary *dictionary = sites->dictionary;
+	if (phrases[waker->type])
+		return xstrdup(phrases[waker->type]);
+	if (waker->type == WAKER_OUTSIDER) {
+		const char *name =
+			waker->name ? dictionary_text(dictionary, waker->name) : "a thread";
+		return waker->pid ? xasprintf("%s (pid %u, not recorded)", name, waker->pid)
+				  : xasprintf("%s (not recorded)", name);
+	}
+	string_id name = dictionary->threads[waker->thread].name;
+	const char *thread = name ? dictionary_text(dictionary, name) : "a thread";
+	const struct frame *frame =
+		&dictionary->frames[sites_find(sites, waker->stack, STATE_BLOCKED).frame];
+	if (!frame->function || frame->type == FRAME_MARKER)
+		return xstrdup(thread);
+	return xasprintf("%s in %s", thread, dictionary_text(dictionary, frame->function));
+}
+
 void add_time_cells(struct grid *grid, const struct times *times, double whole_ns)
 {
 	double ns = times_total_ns(times);

@@ -9,6 +9,11 @@ const char *activity_name(const struct origin *origin);
 char *frame_location(const struct dictionary *dictionary, frame_id id);
 /* "24% running, 1% waiting for a CPU, 75% blocked". */
 char *describe_states(const struct times *times);
+/*
+ * "bookkeeper in hold_ledger", "kworker/0:1 (pid 9, not recorded)", "a timer". The function is the
+ * one that names the waker's stack, if it has one. Empty for WAKER_UNKNOWN.
+ */
+char *describe_waker(const struct sites *sites, const struct waker *waker);
 
 /* Two cells: the time as a percentage, and as it is. */
 void add_time_cells(struct grid *grid, const struct times *times, double whole_ns);
