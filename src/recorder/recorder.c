@@ -231,7 +231,7 @@ static void write_checkpoint(struct recorder *recorder, uint64_t time_ns)
 		time_ns = MAX(threads->last_exit_ns, recorder->journal.checkpoint_ns);
 	uint64_t steal_ns = MAX(read_steal_ns(), recorder->steal_ns);
 	struct checkpoint checkpoint = { time_ns, steal_ns - recorder->steal_ns,
-					 recorder->lost_threads };
+					 recorder->lost_threads, 0 };
 	writer_add(recorder->journal.writer,
 		   &(struct event){ .type = EVENT_CHECKPOINT, .checkpoint = checkpoint });
 	recorder->steal_ns = steal_ns;
