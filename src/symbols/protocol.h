@@ -24,7 +24,8 @@ enum reply {
 	/* number, origin, line, offset, address, since, inlined, unnamed, function, file, module
 	 * path, build id */
 	REPLY_SYMBOL,
-	/* enum stack_end, user depth, symbol numbers: the user's, then the kernel's */
+	/* enum stack_end, data name or "", user depth, symbol numbers: the user's, then the
+	 * kernel's */
 	REPLY_STACK,
 	REPLY_NOTE, /* text */
 	/*

@@ -15,6 +15,7 @@ void put_stack_copy(uint8_t **buffer, const struct stack_copy *stack)
 	put_varint(buffer, stack->initial_sp);
 	put_varint(buffer, stack->cut_at_limit);
 	put_varint(buffer, stack->in_system_call);
+	put_varint(buffer, stack->data_address);
 	for (size_t i = 0; i < COUNT_OF(stack->segments); i++) {
 		put_varint(buffer, stack->segments[i].address);
 		put_varint(buffer, stack->segments[i].size);
@@ -40,6 +41,7 @@ void read_stack_copy(struct byte_reader *reader, uint64_t kernel_addresses[MAX_K
 	stack->initial_sp = read_varint(reader);
 	stack->cut_at_limit = read_varint(reader);
 	stack->in_system_call = read_varint(reader);
+	stack->data_address = read_varint(reader);
 	for (size_t i = 0; i < COUNT_OF(stack->segments); i++) {
 		stack->segments[i].address = read_varint(reader);
 		stack->segments[i].size = read_varint(reader);

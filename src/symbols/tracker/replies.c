@@ -44,7 +44,9 @@ static bool on_symbol(struct receiver *receiver, struct byte_reader *body)
 
 static bool on_stack(struct receiver *receiver, struct byte_reader *body)
 {
-	uint64_t end = read_varint(body), user_depth = read_varint(body);
+	uint64_t end = read_varint(body);
+	const char *data_name = read_text(body);
+	uint64_t user_depth = read_varint(body);
 	array_clear(receiver->frames);
 	arrsetcap(receiver->frames, bytes_left(body) + 1);
 	while (bytes_left(body)) {
@@ -62,7 +64,8 @@ static bool on_stack(struct receiver *receiver, struct byte_reader *body)
 				     .user = receiver->frames,
 				     .user_depth = user_depth,
 				     .kernel = receiver->frames + user_depth,
-				     .kernel_depth = depth - user_depth };
+				     .kernel_depth = depth - user_depth,
+				     .data_name = *data_name ? data_name : NULL };
 	receiver->sink->stack(receiver->sink->context, &stack);
 	return true;
 }

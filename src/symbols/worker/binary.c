@@ -6,6 +6,7 @@
 #include "base/containers.h"
 #include "symbols/worker/arch.h"
 #include "symbols/worker/debug_files.h"
+#include "symbols/worker/demangle.h"
 #include "symbols/worker/function_bounds.h"
 #include "symbols/worker/go_table.h"
 #include "symbols/worker/inflate.h"
@@ -16,6 +17,7 @@ enum part {
 	PART_DWARF,
 	PART_CFI_FUNCTIONS,
 	PART_SYMBOLS,
+	PART_VARIABLES,
 	PART_SOURCE,
 };
 
@@ -52,6 +54,10 @@ void binary_destroy(struct binary *binary)
 	rule_cache_deinit(&binary->rules);
 	source_map_deinit(&binary->source);
 	symbol_table_deinit(&binary->symbols);
+	for (size_t i = 0; i < arrlenu(binary->variables.symbols); i++)
+		free(binary->variable_names[i]);
+	free(binary->variable_names);
+	symbol_table_deinit(&binary->variables);
 	arrfree(binary->cfi_functions);
 	dwarf_cfi_end(binary->eh_frame);
 	dwarf_end(binary->dwarf);
@@ -251,6 +257,27 @@ bool binary_function_range(struct binary *binary, uint64_t address, struct range
 bool binary_has_alias(struct binary *binary, uint64_t address, const char *name)
 {
 	return symbol_table_has_alias(symbols(binary), address, name);
+}
+
+const char *binary_variable(struct binary *binary, uint64_t address, struct range *extent)
+{
+	struct symbol_table *table = &binary->variables;
+	if (first_use(binary, PART_VARIABLES)) {
+		table->of_variables = true;
+		symbol_table_add(table, &binary->file);
+		if (debug_file(binary) != &binary->file)
+			symbol_table_add(table, &binary->debug_file);
+		symbol_table_sort(table);
+		binary->variable_names = xcalloc(arrlenu(table->symbols) + 1, sizeof(char *));
+	}
+	const struct elf_symbol *symbol = symbol_table_find(table, address);
+	if (!symbol)
+		return NULL;
+	*extent = (struct range){ symbol->start, symbol->start + symbol->size, 0 };
+	char **name = &binary->variable_names[symbol - table->symbols];
+	if (!*name)
+		*name = variable_display_name(symbol->name);
+	return *name;
 }
 
 struct source_map *binary_source(struct binary *binary)

@@ -22,7 +22,8 @@ struct binary {
 	Dwarf *dwarf, *shared_dwarf;
 	Dwarf_CFI *eh_frame;
 	struct range *cfi_functions;
-	struct symbol_table symbols;
+	struct symbol_table symbols, variables;
+	char **variable_names; /* for each of `variables`, once it has been displayed */
 	struct source_map source;
 };
 
@@ -52,4 +53,6 @@ bool binary_entry_point(struct binary *binary, uint64_t address, uint64_t *start
 bool binary_function_range(struct binary *binary, uint64_t address, struct range *range);
 /* Whether this is one of the names, as they are displayed, of the function at the address. */
 bool binary_has_alias(struct binary *binary, uint64_t address, const char *name);
+/* The displayed name of the variable that covers the address, or NULL. The binary owns it. */
+const char *binary_variable(struct binary *binary, uint64_t address, struct range *extent);
 struct source_map *binary_source(struct binary *binary);

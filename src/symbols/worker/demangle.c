@@ -59,3 +59,11 @@ char *display_name(const char *symbol)
 		cut_abi_tags(demangled);
 	return xstrndup(demangled ?: bare, MAX_TEXT_BYTES);
 }
+
+char *variable_display_name(const char *symbol)
+{
+	char *name = display_name(symbol), *dot = strrchr(name, '.');
+	if (dot && dot > name && !dot[1 + strspn(dot + 1, "0123456789")])
+		*dot = '\0';
+	return name;
+}

@@ -5,3 +5,5 @@
  * version, hash, or the suffix of a compiler's clone. The caller frees it.
  */
 char *display_name(const char *symbol);
+/* The same for a variable. The number that gcc gives a function's static one is cut too. */
+char *variable_display_name(const char *symbol);

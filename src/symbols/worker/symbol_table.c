@@ -21,10 +21,11 @@ static void add_symbol(struct symbol_table *table, struct elf_symbol symbol)
 	arrput(table->symbols, symbol);
 }
 
-static bool may_be_code(const GElf_Sym *symbol)
+static bool belongs_in(const struct symbol_table *table, const GElf_Sym *symbol)
 {
 	int type = GELF_ST_TYPE(symbol->st_info);
-	return (type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE) &&
+	bool may_be_code = type == STT_FUNC || type == STT_GNU_IFUNC || type == STT_NOTYPE;
+	return (table->of_variables ? type == STT_OBJECT : may_be_code) &&
 	       symbol->st_shndx != SHN_UNDEF && symbol->st_shndx != SHN_ABS;
 }
 
@@ -42,7 +43,7 @@ static void add_section(struct symbol_table *table, const struct elf_file *file,
 	bool is_debug_file = !elf_file_section(file, ".text", &versions_header);
 	GElf_Sym symbol;
 	for (int i = 0; gelf_getsym(symbols, i, &symbol); i++) {
-		if (!may_be_code(&symbol))
+		if (!belongs_in(table, &symbol))
 			continue;
 		const char *text = elf_strptr(file->elf, header.sh_link, symbol.st_name);
 		GElf_Versym version = 0;

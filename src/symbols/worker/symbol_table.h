@@ -1,4 +1,4 @@
-/* The functions that ELF symbol tables name. A zeroed table is empty. */
+/* The functions, or the variables, that ELF symbol tables name. A zeroed table is empty. */
 #pragma once
 #include "symbols/worker/elf_file.h"
 #include "symbols/worker/ranges.h"
@@ -11,6 +11,7 @@ struct elf_symbol {
 };
 
 struct symbol_table {
+	bool of_variables; /* set before anything is added */
 	struct elf_symbol *symbols;
 	struct range *sized, *labels; /* their values index `symbols` */
 };

@@ -8,6 +8,7 @@
 #include "symbols/stack_codec.h"
 #include "symbols/symbolizer.h"
 #include "symbols/worker/confine.h"
+#include "symbols/worker/data_name.h"
 #include "symbols/worker/namer.h"
 
 /* A run of slow stacks must not pass for a hang. */
@@ -40,6 +41,7 @@ struct worker {
 	} * spaces;
 	struct frame *frames;
 	uint32_t *numbers;
+	uint8_t *data_name;
 };
 
 static int ask_for_file(void *context, uint64_t module_id, enum wanted_file wanted,
@@ -150,10 +152,12 @@ static void on_forget_space(struct worker *worker, struct byte_reader *body)
 	map_remove(worker->spaces, id);
 }
 
-static void send_numbers(struct worker *worker, enum stack_end end, size_t user_depth)
+static void send_numbers(struct worker *worker, enum stack_end end, size_t user_depth,
+			 const uint8_t *data_name)
 {
 	uint8_t **reply = channel_begin(&worker->requests, REPLY_STACK);
 	put_varint(reply, end);
+	put_text(reply, (const char *)data_name ?: "");
 	put_varint(reply, user_depth);
 	array_each(number, worker->numbers)
 		put_varint(reply, *number);
@@ -175,7 +179,9 @@ static void on_stack(struct worker *worker, struct byte_reader *body)
 	if (stack.kernel_depth)
 		load_kernel_symbols(worker);
 	name_kernel_frames(&worker->namer, kernel_addresses, stack.kernel_depth, &worker->numbers);
-	send_numbers(worker, end, user_depth);
+	array_clear(worker->data_name);
+	put_data_name(&worker->data_name, space.regions, stack.data_address);
+	send_numbers(worker, end, user_depth, worker->data_name);
 }
 
 static void on_place(struct worker *worker, struct byte_reader *body)
@@ -195,7 +201,7 @@ static void on_place(struct worker *worker, struct byte_reader *body)
 		name_recorded_generated_code(&worker->namer, module.jit_file, address,
 					     &worker->numbers);
 	}
-	send_numbers(worker, end, arrlenu(worker->numbers));
+	send_numbers(worker, end, arrlenu(worker->numbers), NULL);
 }
 
 static void (*const handlers[])(struct worker *, struct byte_reader *) = {

@@ -97,7 +97,7 @@ HARNESS_TEST(the_backlog_is_bounded)
 static int lie(void)
 {
 	struct channel channel = { .socket = STDIN_FILENO };
-	put_bytes(channel_begin(&channel, REPLY_STACK), (uint8_t[]){ STACK_WHOLE, 1, 99 }, 3);
+	put_bytes(channel_begin(&channel, REPLY_STACK), (uint8_t[]){ STACK_WHOLE, 0, 1, 99 }, 4);
 	channel_end(&channel);
 	channel_flush(&channel);
 	return pause();
