@@ -92,7 +92,6 @@ struct engine {
 	int drain_interval_ms;	 /* and it is due this often anyway */
 	const char *blind_spots; /* to follow "The NAME engine"; or NULL */
 	bool has_timeline;
-	uint64_t missed_turns; /* it adds to this, and the caller takes from it */
 };
 
 struct engine_type {

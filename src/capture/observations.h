@@ -11,6 +11,7 @@ struct totals {
 	uint64_t state_ns[STATE_COUNT];
 	uint64_t switches, preemptions;
 	uint64_t lost_samples, lost_ns[STATE_COUNT];
+	uint64_t missed_turns;
 };
 
 struct thread_identity {

@@ -15,6 +15,7 @@ enum {
 	OPTION_NO_ARGS,
 	OPTION_ENGINE,
 	OPTION_BUFFER,
+	OPTION_TIMELINE,
 };
 
 static const struct argp_option options_table[] = {
@@ -33,10 +34,14 @@ static const struct argp_option options_table[] = {
 	{ "engine", OPTION_ENGINE, "NAME", 0, "auto (the best that works), bpf, perf or proc", 0 },
 	{ "buffer", OPTION_BUFFER, "SIZE", 0, "The kernel's buffer for stacks (16M, or 1M a CPU)",
 	  0 },
+	{ "timeline", OPTION_TIMELINE, "WHEN", 0,
+	  "Each switch, for `why`: auto (up to 30,000 a second), full or off", 0 },
 	{ "quiet", 'q', NULL, 0, "Print no progress and no summary", 0 },
 	{ NULL, 'g', NULL, 0, "Accepted, as in perf; stacks are always recorded", 0 },
 	{ 0 },
 };
+
+static const char *const timelines[TIMELINE_COUNT] = { "auto", "full", "off" };
 
 static const char help[] =
 	"Record where every thread spends its time: running, waiting for a CPU, or blocked."
@@ -111,6 +116,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		return 0;
 	case OPTION_BUFFER:
 		capture->buffer_bytes = parse_amount("--buffer", value, true, 64 << 10, 1 << 30);
+		return 0;
+	case OPTION_TIMELINE:
+		capture->timeline = parse_choice("--timeline", value, timelines, TIMELINE_COUNT);
 		return 0;
 	case 'q':
 		options->quiet = true;

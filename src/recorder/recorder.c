@@ -83,6 +83,18 @@ static void on_wait_changed(void *context, uint64_t thread_key, const struct dra
 	samples_change_wait(&((struct recorder *)context)->samples, thread_key, time);
 }
 
+static void on_waker(void *context, const struct capture_waker *waker)
+{
+	struct recorder *recorder = context;
+	processes_settle(&recorder->processes);
+	samples_add_waker(&recorder->samples, waker);
+}
+
+static void on_turn(void *context, const struct observed_turn *turn)
+{
+	threads_add_turn(&((struct recorder *)context)->threads, turn);
+}
+
 static void on_exec_began(void *context, pid_t pid)
 {
 	processes_exec_began(&((struct recorder *)context)->processes, pid);
@@ -147,6 +159,8 @@ static struct error *set_up(struct recorder *recorder)
 						.threads_lost = on_threads_lost,
 						.sample = on_sample,
 						.is_helper = is_helper,
+						.waker = on_waker,
+						.turn = on_turn,
 						.wait_changed = on_wait_changed,
 						.exec_began = on_exec_began,
 						.mapping = on_mapping,
@@ -208,6 +222,7 @@ struct error *recorder_start(struct recorder *recorder)
 		.engine = dictionary_add_string(dictionary, recorder->engine->type->name),
 		.title = add_redacted_words(dictionary, options->title, options->title_words),
 		.frequency_hz = options->capture.frequency_hz,
+		.has_timeline = recorder->engine->has_timeline,
 	};
 	if (options->capture.target == TARGET_COMMAND)
 		processes_expect_command(&recorder->processes, options->capture.pids[0],
@@ -231,11 +246,11 @@ static void write_checkpoint(struct recorder *recorder, uint64_t time_ns)
 		time_ns = MAX(threads->last_exit_ns, recorder->journal.checkpoint_ns);
 	uint64_t steal_ns = MAX(read_steal_ns(), recorder->steal_ns);
 	struct checkpoint checkpoint = { time_ns, steal_ns - recorder->steal_ns,
-					 recorder->lost_threads, 0 };
+					 recorder->lost_threads, recorder->threads.missed_turns };
 	writer_add(recorder->journal.writer,
 		   &(struct event){ .type = EVENT_CHECKPOINT, .checkpoint = checkpoint });
 	recorder->steal_ns = steal_ns;
-	recorder->lost_threads = 0;
+	recorder->lost_threads = recorder->threads.missed_turns = 0;
 	recorder->journal.checkpoint_ns = time_ns;
 }
 

@@ -1,11 +1,13 @@
 #include "recorder/samples.h"
 
 #include "base/containers.h"
+#include "recorder/wait_object.h"
 
 struct queued {
 	STAILQ_ENTRY(queued) link;
 	enum {
 		QUEUED_STACK,
+		QUEUED_WAKER, /* these two wait for the symbolizer */
 		QUEUED_WAIT,
 		QUEUED_THREAD_END
 	} type;
@@ -15,6 +17,8 @@ struct queued {
 	size_t time_count;
 	enum stack_end end;
 	struct wait_facts facts;
+	struct waker waker; /* or who had the CPU */
+	string_id waker_name;
 };
 
 void samples_init(struct samples *samples, struct journal *journal, struct threads *threads)
@@ -47,11 +51,26 @@ static void write_sample(struct samples *samples, const struct sample *sample)
 	samples->written++;
 }
 
+static struct open_waits *waits_of(struct samples *samples, thread_id thread)
+{
+	if (hmgeti(samples->open, thread) < 0)
+		hmputs(samples->open, (struct open_waits){ .key = thread });
+	return hmgetp(samples->open, thread);
+}
+
+/* NULL if none was seen for this wait. */
+static const struct open_waits *find_waker(struct samples *samples, thread_id thread, uint64_t wait)
+{
+	const struct open_waits *waits = hmgetp_null(samples->open, thread);
+	return waits && waits->waker.type && waits->woken_wait == wait ? waits : NULL;
+}
+
 /* `sample` has its thread, stacks and kind. */
 static void write_time(struct samples *samples, struct sample sample, const struct drawn_time *time)
 {
 	sample.state = time->state;
-	sample.kind = time->state == STATE_BLOCKED ? sample.kind : KIND_NONE;
+	if (time->state != STATE_BLOCKED)
+		sample.kind = sample.object = sample.operation = 0;
 	sample.start_ns = time->start_ns;
 	sample.duration_ns = time->duration_ns;
 	sample.threshold_ns = time->threshold_ns;
@@ -60,11 +79,8 @@ static void write_time(struct samples *samples, struct sample sample, const stru
 	sample.wait = time->wait;
 	if (sample_weight_ns(&sample))
 		write_sample(samples, &sample);
-	if (!time->is_open)
-		return;
-	if (hmgeti(samples->open, sample.thread) < 0)
-		hmputs(samples->open, (struct open_waits){ .key = sample.thread });
-	hmgetp(samples->open, sample.thread)->by_state[sample.state] = sample;
+	if (time->is_open)
+		waits_of(samples, sample.thread)->by_state[sample.state] = sample;
 }
 
 static struct sample *find_open(struct samples *samples, thread_id thread, enum thread_state state,
@@ -82,10 +98,15 @@ static void change_wait(struct samples *samples, const struct queued *change)
 	const struct sample *model =
 		open ?: find_open(samples, change->thread, STATE_BLOCKED, time->wait);
 	struct watched_thread *thread = threads_find(samples->threads, change->thread_key);
-	if (model)
-		write_time(samples, *model, time);
-	else if (thread && !time->is_open)
+	if (model) {
+		const struct open_waits *woken = find_waker(samples, change->thread, time->wait);
+		struct sample sample = *model;
+		sample.waker =
+			woken && time->state == STATE_BLOCKED ? woken->waker : (struct waker){ 0 };
+		write_time(samples, sample, time);
+	} else if (thread && !time->is_open) {
 		thread_drop_sample(thread, time); /* there was no room for its stack */
+	}
 	if (open && !time->is_open)
 		open->flags &= ~SAMPLE_OPEN;
 }
@@ -94,7 +115,7 @@ static void change_wait(struct samples *samples, const struct queued *change)
 static void work_off_queue(struct samples *samples)
 {
 	while (!STAILQ_EMPTY(&samples->queue) &&
-	       STAILQ_FIRST(&samples->queue)->type != QUEUED_STACK) {
+	       STAILQ_FIRST(&samples->queue)->type > QUEUED_WAKER) {
 		AUTO_FREE struct queued *first = dequeue(samples);
 		if (first->type == QUEUED_WAIT)
 			change_wait(samples, first);
@@ -111,23 +132,67 @@ static void enqueue(struct samples *samples, const struct queued *item)
 	work_off_queue(samples);
 }
 
+static string_id name_of(struct samples *samples, const struct observed_waker *observed)
+{
+	char name[sizeof observed->name + 1] = "";
+	memcpy(name, observed->name, sizeof observed->name);
+	return dictionary_add_string(&samples->journal->dictionary, name);
+}
+
+static struct waker waker_of(struct samples *samples, const struct observed_waker *observed)
+{
+	struct waker waker = { .type = observed->type };
+	if (waker.type == WAKER_THREAD || waker.type == WAKER_HOLDER) {
+		waker.thread = threads_id_of(samples->threads, observed->thread_key);
+		waker.type = waker.thread ? waker.type : WAKER_OUTSIDER;
+	}
+	if (waker.type == WAKER_OUTSIDER) {
+		waker.pid = observed->pid;
+		waker.name = name_of(samples, observed);
+	}
+	return waker;
+}
+
+void samples_add_waker(struct samples *samples, const struct capture_waker *waker)
+{
+	const struct watched_thread *thread =
+		threads_find(samples->threads, waker->waker.thread_key);
+	thread_id woken = threads_id_of(samples->threads, waker->woken_key);
+	if (woken && symbolizer_submit(samples->symbolizer, thread ? thread->process->pid : 0,
+				       &waker->stack))
+		enqueue(samples, &(struct queued){ .type = QUEUED_WAKER,
+						   .thread = woken,
+						   .times = { { .wait = waker->wait } },
+						   .end = waker->end,
+						   .waker = waker_of(samples, &waker->waker),
+						   .waker_name = name_of(samples, &waker->waker) });
+}
+
 void samples_add(struct samples *samples, const struct capture_sample *sample)
 {
 	struct watched_thread *thread = threads_find(samples->threads, sample->thread_key);
 	if (!thread)
 		return;
-	if (!symbolizer_submit(samples->symbolizer, thread->process->pid, &sample->stack)) {
+	struct stack_copy stack = sample->stack;
+	if (sample->times[0].state == STATE_BLOCKED)
+		stack.data_address = lock_address(&sample->facts);
+	const struct drawn_time *last = &sample->times[sample->time_count - 1];
+	bool has_holder = last->state == STATE_RUNNABLE && !last->is_open;
+	if (!symbolizer_submit(samples->symbolizer, thread->process->pid, &stack)) {
 		for (size_t i = 0; i < sample->time_count; i++)
 			if (!sample->times[i].is_open)
 				thread_drop_sample(thread, &sample->times[i]);
 		return;
 	}
-	enqueue(samples, &(struct queued){ .type = QUEUED_STACK,
-					   .thread = thread->id,
-					   .times = { sample->times[0], sample->times[1] },
-					   .time_count = sample->time_count,
-					   .end = sample->end,
-					   .facts = sample->facts });
+	enqueue(samples,
+		&(struct queued){ .type = QUEUED_STACK,
+				  .thread = thread->id,
+				  .times = { sample->times[0], sample->times[1] },
+				  .time_count = sample->time_count,
+				  .end = sample->end,
+				  .facts = sample->facts,
+				  .waker = has_holder ? waker_of(samples, &sample->cpu_holder)
+						      : (struct waker){ 0 } });
 }
 
 void samples_change_wait(struct samples *samples, uint64_t thread_key,
@@ -184,10 +249,50 @@ stack_id add_named_stack(struct dictionary *dictionary, enum stack_end end, cons
 	return stack;
 }
 
-void samples_take_stack(struct samples *samples, const struct named_stack *stack)
+static void take_waker(struct samples *samples, const struct queued *item,
+		       const struct named_stack *stack)
 {
 	struct dictionary *dictionary = &samples->journal->dictionary;
-	AUTO_FREE struct queued *item = dequeue(samples);
+	struct waker waker = item->waker;
+	enum waker_type type =
+		refine_waker_type(&samples->kinds, waker.type, stack->kernel, stack->kernel_depth);
+	if (type != waker.type)
+		waker = (struct waker){ .type = type };
+	if (waker.thread && (stack->user_depth || item->end))
+		waker.stack = add_named_stack(dictionary, item->end ?: stack->end, stack->user,
+					      stack->user_depth);
+	struct open_waits *waits = waits_of(samples, item->thread);
+	waits->waker = waker;
+	waits->woken_wait = item->times[0].wait;
+	waits->waker_name = waker.thread || waker.name ? item->waker_name : 0;
+}
+
+static void describe_wait(struct samples *samples, const struct queued *item, uint64_t wait,
+			  const char *data_name, struct sample *sample)
+{
+	struct dictionary *dictionary = &samples->journal->dictionary;
+	const struct open_waits *woken = find_waker(samples, item->thread, wait);
+	sample->waker = woken ? woken->waker : (struct waker){ 0 };
+	struct wait_evidence evidence = {
+		.facts = &item->facts,
+		.kind = find_wait_kind(&samples->kinds, &item->facts, sample->user_stack,
+				       sample->kernel_stack),
+		.data_name = data_name,
+		.waker_type = sample->waker.type,
+		.waker_name = woken && woken->waker_name
+				      ? dictionary_text(dictionary, woken->waker_name)
+				      : NULL,
+	};
+	struct wait_object object = name_wait_object(dictionary, &evidence);
+	sample->kind = object.kind;
+	sample->object = object.object;
+	sample->operation = object.operation;
+}
+
+static void take_sample(struct samples *samples, const struct queued *item,
+			const struct named_stack *stack)
+{
+	struct dictionary *dictionary = &samples->journal->dictionary;
 	struct sample sample = {
 		.thread = item->thread,
 		.user_stack = add_named_stack(dictionary, item->end ?: stack->end, stack->user,
@@ -196,12 +301,21 @@ void samples_take_stack(struct samples *samples, const struct named_stack *stack
 						stack->kernel_depth),
 	};
 	for (size_t i = 0; i < item->time_count; i++) {
-		sample.kind = item->times[i].state == STATE_BLOCKED
-				      ? find_wait_kind(&samples->kinds, &item->facts,
-						       sample.user_stack, sample.kernel_stack)
-				      : KIND_NONE;
-		write_time(samples, sample, &item->times[i]);
+		const struct drawn_time *time = &item->times[i];
+		sample.waker = time->state == STATE_RUNNABLE ? item->waker : (struct waker){ 0 };
+		if (time->state == STATE_BLOCKED)
+			describe_wait(samples, item, time->wait, stack->data_name, &sample);
+		write_time(samples, sample, time);
 	}
+}
+
+void samples_take_stack(struct samples *samples, const struct named_stack *stack)
+{
+	AUTO_FREE struct queued *item = dequeue(samples);
+	if (item->type == QUEUED_WAKER)
+		take_waker(samples, item, stack);
+	else
+		take_sample(samples, item, stack);
 	work_off_queue(samples);
 }
 

@@ -13,10 +13,13 @@ struct samples {
 
 	/* In the order of the events, as the symbolizer answers. */
 	STAILQ_HEAD(, queued) queue;
-	/* stb_ds map: each thread's waits that were written while open. */
+	/* stb_ds map: each thread's waits that were written while open, and its last waker. */
 	struct open_waits {
 		thread_id key;
 		struct sample by_state[STATE_COUNT];
+		struct waker waker;
+		uint64_t woken_wait;
+		string_id waker_name;
 	} * open;
 	bool awaits_jitdumps;
 	uint64_t written;
@@ -27,6 +30,7 @@ void samples_deinit(struct samples *samples);
 
 /* As in struct capture_sink. */
 void samples_add(struct samples *samples, const struct capture_sample *sample);
+void samples_add_waker(struct samples *samples, const struct capture_waker *waker);
 void samples_change_wait(struct samples *samples, uint64_t thread_key,
 			 const struct drawn_time *time);
 void samples_forget_thread(struct samples *samples, thread_id thread);

@@ -91,6 +91,7 @@ static void write_span(struct threads *threads, struct watched_thread *thread,
 	span.lost_samples = advance(&written->lost_samples,
 				    totals->lost_samples + dropped->lost_samples, UINT64_MAX);
 	threads->lost_samples += span.lost_samples;
+	threads->missed_turns += advance(&written->missed_turns, totals->missed_turns, UINT64_MAX);
 	thread->state = report->state;
 	writer_add(threads->journal->writer, &(struct event){ .type = EVENT_SPAN, .span = span });
 }
@@ -114,9 +115,38 @@ void threads_report(struct threads *threads, const struct thread_report *report)
 	if (report->state == STATE_GONE)
 		threads->last_exit_ns = MAX(threads->last_exit_ns, thread->until_ns);
 	if (report->is_last) {
+		threads->departed[thread->key % COUNT_OF(threads->departed)] =
+			(struct departed_thread){ thread->key, thread->id };
 		processes_leave(threads->processes, thread->process);
 		map_remove(threads->by_key, report->id.key);
 	}
+}
+
+thread_id threads_id_of(struct threads *threads, uint64_t key)
+{
+	const struct watched_thread *thread = threads_find(threads, key);
+	if (thread)
+		return thread->id;
+	const struct departed_thread *departed =
+		&threads->departed[key % COUNT_OF(threads->departed)];
+	return departed->key == key ? departed->id : 0;
+}
+
+void threads_add_turn(struct threads *threads, const struct observed_turn *observed)
+{
+	struct turn turn = { .thread = threads_id_of(threads, observed->thread_key),
+			     .cpu = observed->cpu,
+			     .start_ns = observed->start_ns,
+			     .runnable_ns = observed->runnable_ns,
+			     .blocked_ns = observed->blocked_ns,
+			     .wait = observed->wait,
+			     .waker_type = observed->waker_type,
+			     .waker = threads_id_of(threads, observed->waker_key) };
+	if (turn.thread && (turn.waker || turn.waker_type != WAKER_THREAD))
+		writer_add(threads->journal->writer,
+			   &(struct event){ .type = EVENT_TURN, .turn = turn });
+	else
+		threads->missed_turns++;
 }
 
 void threads_abandon(struct threads *threads, uint64_t key)

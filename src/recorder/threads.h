@@ -19,7 +19,13 @@ struct threads {
 	struct journal *journal;
 	struct processes *processes;
 	struct watched_thread *by_key; /* stb_ds map */
+	/* By key. A thread's last act may be to wake another, which gets its turn only later. */
+	struct departed_thread {
+		uint64_t key;
+		thread_id id;
+	} departed[4096];
 	uint64_t lost_samples;
+	uint64_t missed_turns; /* since the last checkpoint */
 	uint64_t last_exit_ns;
 };
 
@@ -27,7 +33,10 @@ void threads_deinit(struct threads *threads);
 
 /* NULL if it is not watched. The pointer lasts until the next report. */
 struct watched_thread *threads_find(struct threads *threads, uint64_t key);
+/* Also of one that has only just exited. 0 if it is not known. */
+thread_id threads_id_of(struct threads *threads, uint64_t key);
 void threads_report(struct threads *threads, const struct thread_report *report);
+void threads_add_turn(struct threads *threads, const struct observed_turn *observed);
 /* Ends a thread's account where it stands. */
 void threads_abandon(struct threads *threads, uint64_t key);
 /* Counts a sample as lost, in the thread's next span. */

@@ -17,7 +17,7 @@
 
 struct name_hint {
 	const char *pattern;
-	enum wait_kind kind;
+	uint8_t value; /* 0 ends a list */
 };
 
 static const struct name_hint kernel_hints[] = {
@@ -69,6 +69,37 @@ static const struct name_hint futex_hints[] = {
 	{ "thrd_join", KIND_CHILD },
 	{ "std::thread::join", KIND_CHILD },
 	{ NULL, KIND_NONE },
+};
+
+/* Beyond the wakers: frames that say on whose behalf the kernel acts. */
+enum {
+	DEFERRED_WORK = WAKER_TYPE_COUNT,
+	LOCAL_SENDER
+};
+
+static const struct name_hint waker_hints[] = {
+	{ "*hrtimer_run_queues", WAKER_TIMER },
+	{ "hrtimer_wakeup", WAKER_TIMER },
+	{ "hrtimer_interrupt", WAKER_TIMER },
+	{ "*run_timer*", WAKER_TIMER },
+	{ "call_timer_fn", WAKER_TIMER },
+	{ "blk_*_request*", WAKER_DISK },
+	{ "blk_done_softirq", WAKER_DISK },
+	{ "bio_endio", WAKER_DISK },
+	{ "*_end_io*", WAKER_DISK },
+	{ "*_endio*", WAKER_DISK },
+	{ "nvme_irq", WAKER_DISK },
+	{ "virtblk_done", WAKER_DISK },
+	{ "net_[rt]x_action", WAKER_NETWORK },
+	{ "tcp_*timer*", WAKER_NETWORK },
+	{ "*napi_poll*", WAKER_NETWORK },
+	{ "*do_softirq*", DEFERRED_WORK },
+	{ "handle_softirqs", DEFERRED_WORK },
+	{ "worker_thread", DEFERRED_WORK },
+	{ "irq_thread", DEFERRED_WORK },
+	{ "*dev_queue_xmit", LOCAL_SENDER },
+	{ "ip*_finish_output*", LOCAL_SENDER },
+	{ NULL, 0 },
 };
 
 /* Beyond the kinds: calls whose arguments decide. */
@@ -124,20 +155,26 @@ static const enum wait_kind by_file_type[] = {
 
 #define NOT_LOOKED_AT UINT8_MAX
 
-static enum wait_kind hint_of(struct kind_finder *finder, frame_id id)
+/* `cache` is by frame, so one cache goes with one list for each frame. */
+static uint8_t look_up(const struct dictionary *dictionary, uint8_t **cache,
+		       const struct name_hint *hint, frame_id id)
 {
-	while (arrlenu(finder->hints) <= id)
-		arrput(finder->hints, NOT_LOOKED_AT);
-	if (finder->hints[id] == NOT_LOOKED_AT) {
-		const struct frame *frame = &finder->dictionary->frames[id];
-		const char *name = dictionary_text(finder->dictionary, frame->function);
-		const struct name_hint *hint =
-			frame->type == FRAME_KERNEL ? kernel_hints : futex_hints;
+	while (arrlenu(*cache) <= id)
+		arrput(*cache, NOT_LOOKED_AT);
+	if ((*cache)[id] == NOT_LOOKED_AT) {
+		const char *name = dictionary_text(dictionary, dictionary->frames[id].function);
 		while (hint->pattern && fnmatch(hint->pattern, name, 0) != 0)
 			hint++;
-		finder->hints[id] = hint->kind;
+		(*cache)[id] = hint->value;
 	}
-	return finder->hints[id];
+	return (*cache)[id];
+}
+
+static enum wait_kind hint_of(struct kind_finder *finder, frame_id id)
+{
+	bool is_kernel = finder->dictionary->frames[id].type == FRAME_KERNEL;
+	return look_up(finder->dictionary, &finder->hints, is_kernel ? kernel_hints : futex_hints,
+		       id);
 }
 
 /* The innermost hint; but a fault is a fault, whatever it waits for in turn. */
@@ -203,7 +240,24 @@ enum wait_kind find_wait_kind(struct kind_finder *finder, const struct wait_fact
 	}
 }
 
+enum waker_type refine_waker_type(struct kind_finder *finder, enum waker_type type,
+				  const frame_id *frames, size_t depth)
+{
+	enum waker_type innermost = WAKER_UNKNOWN;
+	bool is_deferred = false, is_local = false;
+	for (size_t i = 0; i < depth; i++) {
+		uint8_t hint =
+			look_up(finder->dictionary, &finder->waker_hints, waker_hints, frames[i]);
+		is_deferred |= hint == DEFERRED_WORK;
+		is_local |= hint == LOCAL_SENDER && !is_deferred;
+		innermost = hint && hint < WAKER_TYPE_COUNT ? hint : innermost;
+	}
+	bool is_own_doing = !is_deferred || (is_local && innermost == WAKER_NETWORK);
+	return innermost && (type == WAKER_INTERRUPT || !is_own_doing) ? innermost : type;
+}
+
 void kind_finder_deinit(struct kind_finder *finder)
 {
 	arrfree(finder->hints);
+	arrfree(finder->waker_hints);
 }

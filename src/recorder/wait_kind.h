@@ -1,11 +1,12 @@
-/* Tells what kind of thing a blocked thread waits for. */
+/* Tells from its stacks what kind of thing a blocked thread waits for, and what woke it. */
 #pragma once
 #include "capture/observations.h"
 #include "recording/events.h"
 
 struct kind_finder {
 	const struct dictionary *dictionary;
-	uint8_t *hints; /* stb_ds array: what each frame's name suggests */
+	uint8_t *hints;	      /* stb_ds array: what each frame's name suggests */
+	uint8_t *waker_hints; /* likewise, of a waker */
 };
 
 void kind_finder_deinit(struct kind_finder *finder);
@@ -13,3 +14,10 @@ void kind_finder_deinit(struct kind_finder *finder);
 /* KIND_OTHER where the evidence does not say. */
 enum wait_kind find_wait_kind(struct kind_finder *finder, const struct wait_facts *facts,
 			      stack_id user_stack, stack_id kernel_stack);
+
+/*
+ * Tells the sorts of interrupt apart by a waker's kernel stack, root first. Work that an interrupt
+ * left for later is still the interrupt's, whichever thread then does it.
+ */
+enum waker_type refine_waker_type(struct kind_finder *finder, enum waker_type type,
+				  const frame_id *frames, size_t depth);

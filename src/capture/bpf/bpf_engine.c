@@ -59,6 +59,8 @@ static int handle_event(void *context, void *data, size_t size __attribute__((un
 		stack_events_handle(&bpf->stacks, data, sink);
 	} else if (event->type == RING_THREAD) {
 		pass_on_report(bpf, &((struct thread_event *)data)->report);
+	} else if (event->type == RING_TURN) {
+		sink->turn(sink->context, &((struct turn_event *)data)->turn);
 	} else if (event->type == RING_WAIT_ENDED) {
 		const struct wait_ended_event *ended = data;
 		sink->wait_changed(sink->context, event->thread_key, &ended->time);
@@ -170,7 +172,8 @@ static struct error *bpf_create(const struct capture_options *options,
 	struct bpf_engine *bpf = xcalloc(1, sizeof *bpf);
 	bpf->engine = (struct engine){ .type = &bpf_engine_type,
 				       .fd = epoll_create1(EPOLL_CLOEXEC),
-				       .drain_interval_ms = DRAIN_INTERVAL_MS };
+				       .drain_interval_ms = DRAIN_INTERVAL_MS,
+				       .has_timeline = options->timeline != TIMELINE_OFF };
 	bpf->options = options;
 	bpf->sink = sink;
 	struct error *error = set_up(bpf);

@@ -61,6 +61,8 @@ static struct error *configure(struct programs *programs, const struct capture_o
 		.ring_bytes = ring_bytes(options),
 		.descendants = options->descendants,
 		.arguments = options->arguments,
+		.has_timeline = options->timeline != TIMELINE_OFF,
+		.timeline_has_budget = options->timeline == TIMELINE_AUTO,
 		.stacks_at_system_call_exit = programs->resume_hook->is_at_system_call_exit,
 	};
 
@@ -97,6 +99,10 @@ static struct error *load(struct programs *programs, const struct capture_option
 	if (shared == MAP_FAILED)
 		return error_errno(errno, "cannot map the BPF programs' memory");
 	programs->shared = shared;
+	LIBBPF_OPTS(bpf_test_run_opts, once);
+	bpf_prog_test_run_opts(
+		bpf_program__fd(bpf_object__find_program_by_name(object, "find_interrupt_entries")),
+		&once);
 	programs->ring_fd = bpf_object__find_map_fd_by_name(object, "ring");
 	programs->late_reports_fd = bpf_object__find_map_fd_by_name(object, "late_reports");
 	programs->cpu_clock_fd =
@@ -142,6 +148,7 @@ struct error *programs_attach(struct programs *programs)
 	const char *const names[] = { programs->resume_hook->program,
 				      "on_switch",
 				      "on_waking",
+				      "on_page_fault",
 				      "on_exec",
 				      "on_fork",
 				      "on_cgroup_move" };

@@ -18,6 +18,7 @@ struct settings {
 	uint32_t command_pid, recorder_pid;
 	uint32_t stack_limit_bytes, ring_bytes;
 	bool descendants, arguments;
+	bool has_timeline, timeline_has_budget;
 	bool stacks_at_system_call_exit; /* there is no hook at switch-in */
 };
 
@@ -35,6 +36,10 @@ struct epoch {
 	uint64_t running_ns;
 };
 
+struct extent {
+	uint64_t address, size;
+};
+
 struct shared {
 	uint64_t sweep_ns;
 	uint32_t sweep; /* enum sweep */
@@ -42,6 +47,8 @@ struct shared {
 	uint64_t lost_threads; /* with no account, or no last report, for want of memory */
 	bool has_late_reports;
 	struct epoch epochs[2];
+	uint64_t window, turns_in_window, timeline_resumes_ns;
+	struct extent interrupt_entries[2]; /* kernel code; of no size if its address is hidden */
 };
 
 enum ring_event_type {
@@ -49,6 +56,7 @@ enum ring_event_type {
 	RING_STACK,
 	RING_WAIT_ENDED,
 	RING_EXEC,
+	RING_TURN,
 };
 
 struct ring_event {
@@ -65,6 +73,11 @@ struct thread_event {
 struct wait_ended_event {
 	struct ring_event event;
 	struct drawn_time time;
+};
+
+struct turn_event {
+	struct ring_event event;
+	struct observed_turn turn;
 };
 
 /* User memory follows its event in whole pieces, each aligned to its size. */
@@ -84,8 +97,24 @@ struct saved_registers {
 	uint64_t system_call, ip, cs, flags, sp, ss;
 };
 
-struct extent {
-	uint64_t address, size;
+/* The names in a path, from its end, each with a NUL. */
+struct path_components {
+	uint32_t size;
+	enum {
+		PATH_CUT,
+		PATH_AT_ROOT,
+		PATH_NOWHERE
+	} start;
+	char text[2 * MAX_PATH_BYTES];
+};
+
+/* The programs' own notes, kept here because the verifier would follow each value on their stack.
+ */
+struct poll_search {
+	uint64_t file, unclear_file, peer_file;
+	uint64_t set_words[2];
+	uint32_t choice, unclear_files, peers;
+	bool is_open, is_select;
 };
 
 #define MAX_KERNEL_DEPTH 64
@@ -97,7 +126,11 @@ struct stack_event {
 	uint32_t absent;     /* enum stack_end */
 	bool deferred;	     /* the user stack comes when the system call returns */
 	bool cut_at_limit;
-	struct wait_facts facts;
+	uint64_t woken_key, woken_wait; /* not 0 in a waker's, which has no times */
+	struct observed_waker other;	/* that waker; else who had the CPU */
+	struct wait_facts facts;	/* without a file's path, which follows */
+	struct path_components path;
+	struct poll_search search;
 	struct saved_registers registers;
 	uint64_t initial_sp;
 	struct extent segments[2];

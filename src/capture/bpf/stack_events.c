@@ -27,6 +27,41 @@ static void set_user_stack(struct stack_copy *stack, const struct stack_event *e
 	}
 }
 
+static void join_path(const struct path_components *components, char path[MAX_PATH_BYTES])
+{
+	AUTO_FREE char *whole = xstrdup("");
+	for (size_t at = 0; at < components->size; at += strlen(components->text + at) + 1) {
+		AUTO_FREE char *rest = whole;
+		whole = xasprintf("/%s%s", components->text + at, rest);
+	}
+	size_t length = strlen(whole), room = MAX_PATH_BYTES - sizeof "...";
+	if (components->start == PATH_NOWHERE && length <= room)
+		snprintf(path, MAX_PATH_BYTES, "%s", whole + 1);
+	else if (components->start == PATH_CUT || length > room)
+		snprintf(path, MAX_PATH_BYTES, "...%s", whole + length - MIN(length, room));
+	else
+		snprintf(path, MAX_PATH_BYTES, "%s", whole);
+}
+
+static struct stack_copy kernel_stack_of(const struct stack_event *event)
+{
+	return (struct stack_copy){ .time_ns = event->event.time_ns,
+				    .kernel_addresses = event->kernel_addresses,
+				    .kernel_depth = event->kernel_depth };
+}
+
+static void deliver_waker(const struct stack_event *event, const struct capture_sink *sink)
+{
+	struct capture_waker waker = { .woken_key = event->woken_key,
+				       .wait = event->woken_wait,
+				       .waker = event->other,
+				       .stack = kernel_stack_of(event),
+				       .end = event->absent };
+	if (!event->absent)
+		set_user_stack(&waker.stack, event);
+	sink->waker(sink->context, &waker);
+}
+
 static void deliver(const struct stack_event *event, const struct stack_event *user,
 		    const struct capture_sink *sink)
 {
@@ -34,12 +69,13 @@ static void deliver(const struct stack_event *event, const struct stack_event *u
 		.thread_key = event->event.thread_key,
 		.times = { event->times[0], event->times[1] },
 		.time_count = event->time_count,
-		.stack = { .time_ns = event->event.time_ns,
-			   .kernel_addresses = event->kernel_addresses,
-			   .kernel_depth = event->kernel_depth },
+		.stack = kernel_stack_of(event),
 		.end = event->absent,
 		.facts = event->facts,
+		.cpu_holder = event->other,
 	};
+	if (event->path.size)
+		join_path(&event->path, sample.facts.file.path);
 	if (!event->absent)
 		set_user_stack(&sample.stack, user);
 	sink->sample(sink->context, &sample);
@@ -64,7 +100,9 @@ void stack_events_handle(struct stack_events *events, const struct stack_event *
 			 const struct capture_sink *sink)
 {
 	uint64_t key = event->event.thread_key;
-	if (event->deferred) {
+	if (event->woken_key) {
+		deliver_waker(event, sink);
+	} else if (event->deferred) {
 		struct stack_event *waiting = hmget(events->deferred, key);
 		arrput(waiting, *event);
 		hmput(events->deferred, key, waiting);

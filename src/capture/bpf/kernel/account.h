@@ -9,8 +9,17 @@ struct account {
 	struct totals totals;
 	uint64_t early_wake_ns; /* the last wake-up that found it still on its CPU */
 
+	/* Of the wait that it is in, or that has just ended. */
+	uint64_t waited_file, fault_address;
+	uint64_t last_blocked_ns;
+	uint64_t waker_key, waker_wait; /* the latter says which wait the waker belongs to */
+	uint32_t waker_type;
+	bool was_preempted;
+
 	/* Drawn, and waiting for the thread to run so that its stack can be read. */
 	struct drawn_time blocked, runnable;
+	struct observed_waker cpu_holder;
+	uint64_t throttled_ns; /* of its cgroups, at its last drawn wait for a CPU */
 	bool wants_stack;
 	uint64_t announced; /* wait_token() of the wait that was sampled while open */
 
@@ -49,6 +58,14 @@ struct {
 	__type(key, uint64_t);
 	__type(value, struct thread_report);
 } late_reports SEC(".maps");
+
+/* A BPF program's stack has no room for one. */
+struct {
+	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
+	__uint(max_entries, 1);
+	__type(key, uint32_t);
+	__type(value, struct thread_report);
+} spare_report SEC(".maps");
 
 INLINE struct account *account_of(struct task_struct *task)
 {
@@ -141,9 +158,11 @@ INLINE void report_exit(struct task_struct *task, struct account *account, uint6
 {
 	if (report_thread(task, account, now, true))
 		return;
-	struct thread_report report = { 0 };
-	fill_report(task, account, now, true, &report);
-	if (bpf_map_update_elem(&late_reports, &report.id.key, &report, BPF_ANY) == 0)
+	struct thread_report *report = bpf_map_lookup_elem(&spare_report, &(uint32_t){ 0 });
+	if (!report)
+		return;
+	fill_report(task, account, now, true, report);
+	if (bpf_map_update_elem(&late_reports, &report->id.key, report, BPF_ANY) == 0)
 		shared.has_late_reports = true;
 	else
 		__sync_fetch_and_add(&shared.lost_threads, 1);

@@ -48,8 +48,7 @@ INLINE uint64_t smaller(uint64_t a, uint64_t b)
 	return a < b ? a : b;
 }
 
-/* Global, so that the verifier walks it only once. */
-__attribute__((noinline)) int threshold_us(uint64_t number, uint64_t running_ns, int is_main)
+GLOBAL int threshold_us(uint64_t number, uint64_t running_ns, int is_main)
 {
 	struct epoch load = { .threads = 1, .main_threads = 1, .running_ns = running_ns + 1 };
 	for (int i = 0; i < 2; i++) {
@@ -96,18 +95,6 @@ INLINE void lose_sample(struct account *account, const struct drawn_time *time)
 		account->totals.lost_ns[state] += time->state == state ? weight_ns : 0;
 }
 
-/* The recorder has this wait's stack already. */
-INLINE void end_announced_wait(struct account *account, const struct drawn_time *time)
-{
-	struct wait_ended_event *event =
-		ring_has_room_for_stack(0) ? bpf_ringbuf_reserve(&ring, sizeof *event, 0) : 0;
-	if (!event)
-		return; /* the next report shows that it is over */
-	event->event = (struct ring_event){ account->since_ns, account->id.key, RING_WAIT_ENDED };
-	event->time = *time;
-	bpf_ringbuf_submit(event, ring_flags());
-}
-
 /* Decides on the wait that has just ended. Returns whether it was drawn into `drawn`. */
 INLINE bool draw_wait(struct account *account, enum thread_state state, uint64_t length_ns,
 		      struct drawn_time *drawn)
@@ -116,9 +103,8 @@ INLINE bool draw_wait(struct account *account, enum thread_state state, uint64_t
 	if (account->epoch != now >> EPOCH_SHIFT)
 		join_epoch(account, now >> EPOCH_SHIFT);
 	if (account->announced == wait_token(account, state)) {
-		struct drawn_time time = current_wait(account, state, now - length_ns, length_ns);
-		end_announced_wait(account, &time);
-		return false;
+		*drawn = current_wait(account, state, now - length_ns, length_ns);
+		return true; /* with no threshold, which tells it from those drawn by chance */
 	}
 
 	uint64_t chance = bpf_get_prandom_u32() >> 12; /* of 2^20 */

@@ -1,5 +1,7 @@
 /* The BPF programs: where the kernel calls us. */
 #include "capture/bpf/kernel/sweep.h"
+#include "capture/bpf/kernel/timeline.h"
+#include "capture/bpf/kernel/waker.h"
 
 char program_license[] SEC("license") = "Dual MIT/GPL";
 
@@ -12,12 +14,15 @@ INLINE void switch_out(struct task_struct *task, struct account *account, bool p
 	/* The tracepoint's own prev_state can be stale. */
 	uint32_t kernel_state = preempted ? 0 : task->__state;
 	account->totals.switches++;
+	account->was_preempted = !kernel_state;
+	account->last_blocked_ns = 0;
 	if (kernel_state & TASK_DEAD) {
 		change_state(account, STATE_RUNNING, STATE_GONE, now);
 		leave_epoch(account);
 		report_exit(task, account, now);
 	} else if (kernel_state) {
 		account->kernel_state = kernel_state;
+		note_waited_file(task, account);
 		change_state(account, STATE_RUNNING, STATE_BLOCKED, now);
 	} else {
 		account->totals.preemptions++;
@@ -25,10 +30,11 @@ INLINE void switch_out(struct task_struct *task, struct account *account, bool p
 	}
 }
 
-INLINE void end_block(struct account *account, uint64_t now)
+/* Returns whether the wait was drawn. */
+INLINE bool end_block(struct account *account, uint64_t now)
 {
-	uint64_t length_ns = change_state(account, STATE_BLOCKED, STATE_RUNNABLE, now);
-	draw_wait(account, STATE_BLOCKED, length_ns, &account->blocked);
+	account->last_blocked_ns = change_state(account, STATE_BLOCKED, STATE_RUNNABLE, now);
+	return draw_wait(account, STATE_BLOCKED, account->last_blocked_ns, &account->blocked);
 }
 
 INLINE void emit_drawn(void *context, struct task_struct *task, enum vantage vantage,
@@ -46,15 +52,17 @@ INLINE void emit_drawn(void *context, struct task_struct *task, enum vantage van
 }
 
 INLINE void switch_in(void *context, struct task_struct *task, struct account *account,
-		      uint64_t now)
+		      struct task_struct *previous, const struct account *holder, uint64_t now)
 {
 	/* With no wake-up since the switch-out, that either came just before it or went unseen. */
 	if (account->state == STATE_BLOCKED &&
 	    account->early_wake_ns + EARLY_WAKE_NS < account->since_ns)
 		end_block(account, now);
 	uint64_t length_ns = change_state(account, STATE_RUNNABLE, STATE_RUNNING, now);
-	if (!draw_wait(account, STATE_RUNNABLE, length_ns, &account->runnable) &&
-	    !account->blocked.duration_ns)
+	emit_turn(account, length_ns, !account->was_preempted);
+	if (draw_wait(account, STATE_RUNNABLE, length_ns, &account->runnable))
+		note_cpu_holder(task, account, previous, holder);
+	else if (!account->blocked.duration_ns)
 		return;
 	if (settings.stacks_at_system_call_exit)
 		emit_drawn(context, task, OF_INCOMING, account);
@@ -67,14 +75,13 @@ int on_switch(uint64_t *context)
 {
 	struct task_struct *previous = (void *)context[1], *next = (void *)context[2];
 	uint64_t now = 0;
-	struct account *account = account_of(previous);
-	if (account) {
+	struct account *leaving = account_of(previous), *coming = account_of(next);
+	if (leaving) {
 		now = bpf_ktime_get_ns();
-		switch_out(previous, account, (bool)context[0], now);
+		switch_out(previous, leaving, (bool)context[0], now);
 	}
-	account = account_of(next);
-	if (account)
-		switch_in(context, next, account, now ?: bpf_ktime_get_ns());
+	if (coming)
+		switch_in(context, next, coming, previous, leaving, now ?: bpf_ktime_get_ns());
 	return 0;
 }
 
@@ -84,10 +91,46 @@ int on_waking(uint64_t *context)
 	struct account *account = account_of((void *)context[0]);
 	if (!account)
 		return 0;
-	if (READ_ONCE(account->state) == STATE_BLOCKED)
-		end_block(account, bpf_ktime_get_ns());
+	bool is_blocked = READ_ONCE(account->state) == STATE_BLOCKED;
+	uint64_t now = bpf_ktime_get_ns(), is_drawn = false;
+	if (is_blocked)
+		is_drawn = end_block(account, now);
 	else
-		account->early_wake_ns = bpf_ktime_get_ns();
+		account->early_wake_ns = now;
+	if (!is_drawn && !timeline_is_on(now))
+		return 0;
+	forget_bounds(&is_drawn);
+	note_waker(context, account, account->totals.switches + !is_blocked, is_drawn);
+	return 0;
+}
+
+SEC("tp_btf/page_fault_user")
+int on_page_fault(const uint64_t *context)
+{
+	struct account *account = account_of(bpf_get_current_task_btf());
+	if (account)
+		account->fault_address = context[0];
+	return 0;
+}
+
+INLINE uint64_t kernel_address(const char *name, int size)
+{
+	__u64 address = 0;
+	bpf_kallsyms_lookup_name(name, size, 0, &address);
+	return address;
+}
+
+/* Run once, by the engine. It is far quicker than reading /proc/kallsyms. */
+SEC("syscall")
+int find_interrupt_entries(void *context)
+{
+	char start[] = "__irqentry_text_start", end[] = "__irqentry_text_end";
+	char fred[] = "asm_fred_entrypoint_user"; /* the entry from the kernel follows it */
+	struct extent *entries = shared.interrupt_entries;
+	entries[0].address = kernel_address(start, sizeof start);
+	entries[0].size = kernel_address(end, sizeof end) - entries[0].address;
+	entries[1].address = kernel_address(fred, sizeof fred);
+	entries[1].size = entries[1].address ? 512 : 0;
 	return 0;
 }
 
@@ -151,7 +194,7 @@ int on_fork(uint64_t *context)
 	bool inherits = settings.selection != SELECT_CGROUP && account_of(parent) &&
 			(settings.descendants || child->tgid == parent->tgid);
 	if (shared.sweep != SWEEP_LAST && (inherits || is_selected(child)))
-		open_account(child, visible_pid(parent));
+		open_account(child, visible_pid(parent), account_of(parent));
 	return 0;
 }
 
@@ -160,7 +203,7 @@ int on_cgroup_move(uint64_t *context)
 {
 	struct task_struct *task = (void *)context[2];
 	if (shared.sweep != SWEEP_LAST && !account_of(task) && is_selected(task))
-		open_account(task, 0);
+		open_account(task, 0, 0);
 	return 0;
 }
 
@@ -196,7 +239,7 @@ int on_exec(uint64_t *context)
 	struct task_struct *task = (void *)context[0];
 	if (settings.selection == SELECT_COMMAND && !shared.last_key &&
 	    visible_pid(task) == settings.command_pid)
-		open_account(task, settings.recorder_pid);
+		open_account(task, settings.recorder_pid, 0);
 	struct account *account = account_of(task);
 	if (account) {
 		account->mm = (uint64_t)BPF_CORE_READ(task, mm);

@@ -1,6 +1,7 @@
 /* Which threads are watched, and the opening of their accounts. */
 #pragma once
 #include "capture/bpf/kernel/account.h"
+#include "capture/bpf/kernel/files.h"
 
 #define MAX_PID_NAMESPACE_DEPTH 33
 #define MAX_ANCESTORS 128
@@ -18,8 +19,8 @@ INLINE struct upid *upid_at(struct pid *pid, uint64_t level)
 	       level * bpf_core_type_size(struct upid);
 }
 
-/* As the recorder sees it; 0 if it cannot. Global, so that the verifier walks it only once. */
-__attribute__((noinline)) int visible_tid(uint64_t task_address)
+/* As the recorder sees it; 0 if it cannot. */
+GLOBAL int visible_tid(uint64_t task_address)
 {
 	struct pid *pid = BPF_CORE_READ((struct task_struct *)task_address, thread_pid);
 	uint32_t deepest = BPF_CORE_READ(pid, level);
@@ -43,7 +44,7 @@ INLINE uint32_t own_tid(struct task_struct *task)
 	return BPF_CORE_READ(upid, nr);
 }
 
-__attribute__((noinline)) int descends_from_chosen(uint64_t task_address)
+GLOBAL int descends_from_chosen(uint64_t task_address)
 {
 	struct task_struct *task = (struct task_struct *)task_address;
 	for (int generation = 0; generation < MAX_ANCESTORS; generation++) {
@@ -59,7 +60,7 @@ __attribute__((noinline)) int descends_from_chosen(uint64_t task_address)
 	return false;
 }
 
-__attribute__((noinline)) int is_in_cgroup(uint64_t task_address)
+GLOBAL int is_in_cgroup(uint64_t task_address)
 {
 	struct cgroup *cgroup =
 		BPF_CORE_READ((struct task_struct *)task_address, cgroups, dfl_cgrp);
@@ -93,7 +94,8 @@ INLINE enum thread_state observed_state(struct task_struct *task)
 }
 
 /* `forked_from` is the parent's pid for a thread that is just being born, else 0. */
-INLINE void open_account(struct task_struct *task, uint32_t forked_from)
+INLINE void open_account(struct task_struct *task, uint32_t forked_from,
+			 const struct account *parent)
 {
 	uint32_t tid = visible_tid(address_of(task));
 	if (!tid)
@@ -118,6 +120,10 @@ INLINE void open_account(struct task_struct *task, uint32_t forked_from)
 	account->id.forked_from = forked_from;
 	account->mm = (uint64_t)BPF_CORE_READ(task, mm);
 	account->was_attached = !forked_from;
+	account->waker_key = parent ? parent->id.key : 0;
+	account->waker_type = parent ? WAKER_THREAD : WAKER_UNKNOWN;
+	account->waited_file =
+		file_of(task, BPF_CORE_READ((struct pt_regs *)bpf_task_pt_regs(task), di));
 	account->kernel_state = task->__state;
 	account->state = observed_state(task);
 
@@ -130,4 +136,13 @@ INLINE void open_account(struct task_struct *task, uint32_t forked_from)
 	if (READ_ONCE(account->since_ns) == now)
 		account->state = state; /* it may have changed just before that */
 	report_thread(task, account, now, false);
+}
+
+INLINE void describe_thread(struct task_struct *task, const struct account *account,
+			    struct observed_waker *out)
+{
+	out->type = account ? WAKER_THREAD : WAKER_OUTSIDER;
+	out->thread_key = account ? account->id.key : 0;
+	out->pid = visible_pid(task);
+	bpf_core_read(out->name, sizeof out->name, &task->comm);
 }

@@ -1,5 +1,6 @@
 /* Puts a thread's registers and both its stacks into the ring. */
 #pragma once
+#include "capture/bpf/kernel/selection.h"
 #include "capture/bpf/kernel/stack_extent.h"
 #include "capture/bpf/kernel/wait_facts.h"
 
@@ -17,7 +18,8 @@ enum vantage {
 struct stack_request {
 	struct drawn_time times[2];
 	uint64_t time_count;
-	uint64_t since_ns; /* a sleeper's stack is void once this has changed */
+	uint64_t since_ns;		/* a sleeper's stack is void once this has changed */
+	uint64_t woken_key, woken_wait; /* if this is the stack of a waker */
 };
 
 INLINE void request_time(struct stack_request *request, const struct drawn_time *time)
@@ -29,11 +31,27 @@ INLINE void request_time(struct stack_request *request, const struct drawn_time 
 	request->time_count++;
 }
 
+/* For a wait that was sampled while open, that stack will do. */
+INLINE void lose_time(struct account *account, const struct drawn_time *time)
+{
+	if (time->threshold_ns || time->is_open) {
+		lose_sample(account, time);
+		return;
+	}
+	struct wait_ended_event *event =
+		ring_has_room_for_stack(0) ? bpf_ringbuf_reserve(&ring, sizeof *event, 0) : 0;
+	if (!event)
+		return; /* the next report shows that it is over */
+	event->event = (struct ring_event){ account->since_ns, account->id.key, RING_WAIT_ENDED };
+	event->time = *time;
+	bpf_ringbuf_submit(event, ring_flags());
+}
+
 INLINE void lose_request(struct account *account, const struct stack_request *request)
 {
 	for (uint32_t i = 0; i < 2; i++)
 		if (i < request->time_count)
-			lose_sample(account, &request->times[i]);
+			lose_time(account, &request->times[i]);
 }
 
 INLINE enum stack_end why_no_user_stack(struct task_struct *task, const struct account *account,
@@ -105,7 +123,16 @@ INLINE bool emit_stack(void *context, struct task_struct *task, enum vantage van
 	bpf_probe_read_kernel(&event->registers, sizeof event->registers, registers);
 	event->deferred = vantage == OF_INCOMING && !absent &&
 			  event->registers.system_call != (uint64_t)NO_SYSTEM_CALL;
-	gather_facts(task, account, &event->registers, &event->facts);
+	event->woken_key = request->woken_key;
+	event->woken_wait = request->woken_wait;
+	event->other = account->cpu_holder;
+	if (request->woken_key)
+		describe_thread(task, account, &event->other);
+	/* A failed read fills with zeros, which nothing else here can do for so many bytes. */
+	bpf_probe_read_kernel(&event->facts, sizeof event->facts, 0);
+	event->path.size = 0;
+	if (request->time_count && request->times[0].state == STATE_BLOCKED)
+		gather_facts(task, vantage == OF_SLEEPER, vantage != OF_INCOMING, account, event);
 	take_kernel_stack(context, task, vantage, event);
 
 	if (vantage == OF_INCOMING) {

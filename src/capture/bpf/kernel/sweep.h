@@ -50,7 +50,7 @@ INLINE bool sweep_thread(void *context, struct task_struct *task)
 	if (!account) {
 		if (is_last || task->exit_state || !is_selected(task))
 			return false;
-		open_account(task, 0);
+		open_account(task, 0, 0);
 		return true;
 	}
 	if (shared.sweep == SWEEP_ATTACH)

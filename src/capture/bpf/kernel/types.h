@@ -8,11 +8,14 @@
 #include "capture/bpf/protocol.h"
 
 #define INLINE static inline __attribute__((always_inline))
+/* The verifier walks such a function once, and not at each call. */
+#define GLOBAL __attribute__((noinline))
 #define PAGE_BYTES 4096
 
 #define TASK_DEAD 0x80
 #define TASK_WAKING 0x200
 #define TASK_NEW 0x800
+#define PF_EXITING 0x4
 #define PF_KTHREAD 0x00200000
 
 #pragma clang attribute push(__attribute__((preserve_access_index)), apply_to = record)
@@ -41,6 +44,7 @@ struct mm_struct {
 
 struct vm_area_struct {
 	unsigned long vm_end;
+	struct file *vm_file;
 };
 
 struct thread_struct {
@@ -65,35 +69,23 @@ struct css_set {
 	struct cgroup *dfl_cgrp;
 };
 
-struct inode {
-	unsigned short i_mode;
-	unsigned int i_rdev;
+struct hrtimer {
+	__s64 _softexpires;
 };
 
-struct qstr {
-	const unsigned char *name;
+struct cfs_bandwidth {
+	__s64 period;
+	struct hrtimer period_timer;
+	__u64 throttled_time;
 };
 
-struct dentry {
-	struct qstr d_name;
+struct task_group {
+	struct task_group *parent;
+	struct cfs_bandwidth cfs_bandwidth;
 };
 
-struct path {
-	struct dentry *dentry;
-};
-
-struct file {
-	struct inode *f_inode;
-	struct path f_path;
-};
-
-struct fdtable {
-	unsigned int max_fds;
-	struct file **fd;
-};
-
-struct files_struct {
-	struct fdtable *fdt;
+struct pt_regs {
+	unsigned long di, orig_ax;
 };
 
 struct task_struct {
@@ -108,6 +100,8 @@ struct task_struct {
 	struct mm_struct *mm;
 	struct files_struct *files;
 	struct css_set *cgroups;
+	struct task_group *sched_task_group;
+	void *stack;
 	unsigned long sas_ss_sp, sas_ss_size;
 	struct thread_struct thread;
 };

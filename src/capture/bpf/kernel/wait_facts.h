@@ -1,42 +1,60 @@
-/* What a waiting thread was doing: its system call, and the kind of file that it was given. */
+/* What a waiting thread was doing: its system call, and the file that it waited on. */
 #pragma once
-#include "capture/bpf/kernel/account.h"
+#include <asm/unistd_64.h>
 
-INLINE struct file *file_of(struct task_struct *task, uint32_t fd)
+#include "capture/bpf/kernel/budget.h"
+#include "capture/bpf/kernel/readiness.h"
+
+#define SYSTEM_CALL_EPOLL_PWAIT2 441
+
+/*
+ * As the thread goes to sleep. The call holds on to this file until it returns, though another
+ * thread closes the descriptor and reuses it.
+ */
+INLINE void note_waited_file(struct task_struct *task, struct account *account)
 {
-	struct fdtable *table = BPF_CORE_READ(task, files, fdt);
-	struct file *file = 0;
-	if (fd < BPF_CORE_READ(table, max_fds))
-		bpf_probe_read_kernel(&file, sizeof(void *), BPF_CORE_READ(table, fd) + fd);
-	return file;
+	uint64_t fd = ((struct pt_regs *)bpf_task_pt_regs(task))->di;
+	struct fdtable *table = task->files->fdt;
+	account->waited_file = 0;
+	if (fd < table->max_fds)
+		bpf_probe_read_kernel(&account->waited_file, sizeof account->waited_file,
+				      table->fd + fd);
 }
 
-/* Files with no inode of their own differ only in name. */
-INLINE enum file_type anonymous_file_type(struct file *file)
+static long note_mapped_file(struct task_struct *task, struct vm_area_struct *area, uint64_t *file)
 {
-	uint64_t name = 0;
-	bpf_probe_read_kernel(&name, sizeof name, BPF_CORE_READ(file, f_path.dentry, d_name.name));
-	if (name == *(const uint64_t *)"[timerfd")
-		return FILE_TIMER;
-	return name == *(const uint64_t *)"[eventfd" ? FILE_EVENT : FILE_UNKNOWN;
+	*file = (uint64_t)BPF_CORE_READ(area, vm_file);
+	return 0;
 }
 
-/* Global, so that the verifier walks it only once. */
-__attribute__((noinline)) int type_of_descriptor(uint64_t task_address, uint32_t fd)
+/* Without `has_memory`, the thread's user memory is out of reach. */
+INLINE uint64_t find_waited_file(struct task_struct *task, bool of_other, bool has_memory,
+				 const struct account *account, struct stack_event *event)
 {
-	struct file *file = file_of((struct task_struct *)task_address, fd);
-	if (!file)
-		return FILE_UNKNOWN;
-	enum file_type anonymous = anonymous_file_type(file);
-	if (anonymous)
-		return anonymous;
-	return file_type_of(BPF_CORE_READ(file, f_inode, i_mode),
-			    BPF_CORE_READ(file, f_inode, i_rdev) >> 20);
+	struct poll_search *search = &event->search;
+	int64_t call = event->facts.system_call;
+	*search = (struct poll_search){ .is_open = of_other,
+					.is_select = call == __NR_select || call == __NR_pselect6 };
+	if (call == NO_SYSTEM_CALL) {
+		uint64_t file = 0;
+		bpf_find_vma(task, account->fault_address, note_mapped_file, &file, 0);
+		return file;
+	}
+	if (call == __NR_epoll_wait || call == __NR_epoll_pwait || call == SYSTEM_CALL_EPOLL_PWAIT2)
+		search_epoll(account->waited_file, search);
+	else if (call != __NR_poll && call != __NR_ppoll && !search->is_select)
+		return account->waited_file;
+	else if (has_memory)
+		search_poll_list(task, of_other, event->facts.arguments, search);
+	event->facts.poll_choice = search->choice;
+	return search->file;
 }
 
-INLINE void gather_facts(struct task_struct *task, const struct account *account,
-			 const struct saved_registers *registers, struct wait_facts *facts)
+INLINE void gather_facts(struct task_struct *task, bool of_other, bool has_memory,
+			 const struct account *account, struct stack_event *event)
 {
+	const struct saved_registers *registers = &event->registers;
+	struct wait_facts *facts = &event->facts;
 	facts->system_call = registers->system_call;
 	facts->arguments[0] = registers->di;
 	facts->arguments[1] = registers->si;
@@ -45,5 +63,6 @@ INLINE void gather_facts(struct task_struct *task, const struct account *account
 	facts->arguments[4] = registers->r8;
 	facts->arguments[5] = registers->r9;
 	facts->kernel_state = account->kernel_state;
-	facts->file.type = type_of_descriptor(address_of(task), registers->di);
+	describe_file(find_waited_file(task, of_other, has_memory, account, event), &facts->file,
+		      &event->path);
 }
