@@ -6,6 +6,7 @@ from harness import Dwell, overlap, seconds_in, total, truths, workload
 
 pytestmark = pytest.mark.guest
 
+PROGRAMS = ("mixed", "parked", "crowd", "objects")
 SCRIPT = """
 dwell record -o command.rec -- mixed 3 5000 >command.out
 DWELL_BPF_HOOK=sys_exit dwell record -o sys_exit.rec -- mixed 1 5000
@@ -24,6 +25,13 @@ echo 1 >/proc/sys/kernel/yama/ptrace_scope
 su nobody -c 'dwell record -o yama.rec -- sh -c "(mixed 1 5000 &); sleep 2"'
 su nobody -c 'sleep 600 & sleep 0.5; dwell record -o stranger.rec -p $! -d 0.5'
 
+dwell record -o objects.rec -- objects >objects.out
+rm door queue
+echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
+mkdir /sys/fs/cgroup/capped
+echo 20000 100000 >/sys/fs/cgroup/capped/cpu.max
+dwell record -o capped.rec -- sh -c 'echo $$ >/sys/fs/cgroup/capped/cgroup.procs; crowd 2 1'
+
 id=$(echo container | sha256sum | cut -c1-64)
 mkdir -p $group/../machine.slice/libpod-$id.scope $group/../machine.slice/libpod-conmon-$id.scope
 sh -c "echo \\$\\$ >$group/../machine.slice/libpod-$id.scope/cgroup.procs
@@ -38,7 +46,7 @@ def guest(request, tmp_path_factory):
     if not request.param:
         pytest.skip("no kernels: `make test-kernels` fetches them")
     folder = tmp_path_factory.mktemp("guest")
-    run_in_guest(request.param, folder, SCRIPT, map(workload, ("mixed", "parked", "crowd")))
+    run_in_guest(request.param, folder, SCRIPT, map(workload, PROGRAMS))
     return Dwell(folder)
 
 
@@ -86,3 +94,17 @@ def test_yama_hides_the_stacks_of_a_process_that_is_no_descendant(guest):
     report = guest.report("stranger.rec")
     assert total(report, "blocked_s") > 0.3 and "no_access" in report["stacks"]["truncated_by_reason"]
     assert any("dwell doctor" in note and "blocked" in note for note in report["notes"])
+
+
+def test_objects_and_wakers(guest):
+    port = truths((guest.folder / "objects.out").read_text())["tcp"]
+    waits = sorted(guest.report("objects.rec")["waits"], key=lambda row: -row["seconds"])
+    for function, thing in {"in_poll": f"tcp 127.0.0.1:{port:.0f}", "in_fifo": "pipe /out/queue",
+                            "in_epoll": f"tcp 127.0.0.1:{port:.0f}",
+                            "in_unix_socket": "unix door"}.items():
+        row = next(row for row in waits if function in row["stack"] and row["kind"] != "child")
+        assert row["object"] == thing and "write_byte" in row["wakers"][0]["stack"]
+
+
+def test_throttling_is_named(guest):
+    assert "throttl" in guest.run("report", "--state", "runnable", "capped.rec").stdout

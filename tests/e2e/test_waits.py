@@ -1,0 +1,146 @@
+"""What each wait was for and who ended it, as the bpf engine sees it."""
+import http.server
+import socket
+import subprocess
+import tempfile
+import threading
+import time
+
+import pytest
+
+from harness import BUILD, Dwell, truths, wait_until, workload
+from real_programs import postgresql
+
+pytestmark = pytest.mark.root
+
+
+def waits_in(report, function):
+    """Longest first."""
+    return sorted((row for row in report["waits"] if function in row["stack"]),
+                  key=lambda row: -row["seconds"])
+
+
+def is_woken_by(waker, expected):
+    """`expected` is a function in the waker's stack, or types of waker."""
+    if isinstance(expected, str):
+        return waker["type"] == "thread" and expected in (waker["stack"] or ())
+    return waker["type"] in expected
+
+
+@pytest.fixture
+def on_disk():
+    """The folder for temporary files may be in memory, where nothing waits for a disk."""
+    with tempfile.TemporaryDirectory(dir=BUILD) as folder:
+        yield Dwell(folder)
+
+
+def test_mixed_has_the_right_kinds_objects_and_wakers(on_disk):
+    port = int(truths(on_disk.record(workload("mixed"), 3).stdout)["server_port"])
+    report = on_disk.report("--thread", "mixed")
+    journal = str(on_disk.folder / "mixed.journal")
+    for function, kind, thing, waker in [
+        ("nap", "sleep", None, {"timer"}),
+        ("fetch_reply", "network", f"tcp 127.0.0.1:{port}", "serve"),
+        ("read_pipe", "pipe", "pipe with producer", "produce"),
+        ("hand_over", "condition", "lock_is_held", "hold_ledger"),
+        ("take_lock", "lock", "ledger_lock", "hold_ledger"),
+        ("sync_file", "disk", journal, {"disk", "outsider"}),  # a journalling thread is one
+    ]:
+        rows = waits_in(report, function)
+        right = sum(each["seconds"] for row in rows for each in row["wakers"] or ()
+                    if (row["kind"], row["object"]) == (kind, thing) and is_woken_by(each, waker))
+        assert right >= 0.95 * sum(row["seconds"] for row in rows), (function, rows)
+        assert rows or function == "hand_over", "it blocks only if the other thread is slower"
+
+
+def test_every_sort_of_object(on_disk):
+    ports = truths(on_disk.record(workload("objects")).stdout)
+    report, folder = on_disk.report("--thread", "objects"), on_disk.folder
+    peer = f"tcp 127.0.0.1:{ports['tcp']:.0f}"
+    expected = {
+        "in_accept": ("network", peer.replace("tcp", "tcp at"), "accept", "connect_client"),
+        "in_receive": ("network", peer, "receive", "write_byte"),
+        "in_poll": ("network", peer, "receive", "write_byte"),
+        "in_select": ("network", peer, "receive", "write_byte"),
+        "in_epoll": ("network", peer, "receive", "write_byte"),
+        "in_timeout": ("poll", "timed out", None, {"timer"}),
+        "in_send": ("network", peer, "send", None),
+        "in_reused_descriptor": ("network", peer, "receive", "reuse_descriptor"),
+        "in_connect": ("network", peer, "connect", {"network"}),
+        "in_udp": ("network", f"udp 127.0.0.1:{ports['udp']:.0f}", "receive", "write_byte"),
+        "in_unix_socket": ("network", "unix door", "receive", "write_byte"),
+        "in_fifo": ("pipe", f"pipe {folder}/queue", "read", "write_byte"),
+        "in_file_lock": ("lock", f"{folder}/guarded", "lock", "unlock_file"),
+        "in_major_fault": ("page-fault", f"{folder}/cold", None, None),
+        "in_condition": ("condition", "work_arrived", None, "signal_work"),
+        "in_rwlock": ("lock", "catalog_lock", None, "unlock_catalog"),
+        "in_child": ("child", "sleep", None, {"thread"}),
+    }
+    for function, (kind, thing, operation, waker) in expected.items():
+        row = next(row for row in waits_in(report, function) if row["kind"] == kind)
+        assert (row["object"], row["operation"]) == (thing, operation), function
+        assert not waker or is_woken_by(row["wakers"][0], waker), (function, row["wakers"])
+
+
+def test_the_thread_that_an_interrupt_lands_on_is_never_blamed(dwell):
+    """All share a CPU, so every timer fires on a thread in user code or in a system call."""
+    script = ('"$0" 2 & timeout 2 dd if=/dev/zero of=/dev/null & '
+              'for i in $(seq 40); do sleep 0.01; done; wait')
+    dwell.record("taskset", "-c", 0, "sh", "-c", script, workload("crowd"))
+    report = dwell.report("--kind", "sleep", "--thread", "sleep")
+    assert {each["type"] for row in report["waits"] for each in row["wakers"]} == {"timer"}
+
+
+def test_of_an_outsider_only_pid_and_name_are_kept(dwell, spawn):
+    outsider = spawn("sh", "-c", "until [ -e ready ]; do sleep 0.01; done; sleep 0.3; echo")
+    dwell.record("sh", "-c", ": >ready; read line", stdin=outsider.stdout)
+    row, = dwell.report("--kind", "pipe")["waits"]
+    waker, = row["wakers"]
+    assert (waker["type"], waker["thread"], waker["pid"]) == ("outsider", "sh", outsider.pid)
+    assert not waker["stack"] and row["object"] == "pipe with sh"
+
+
+class SlowHandler(http.server.BaseHTTPRequestHandler):
+    def do_GET(self):
+        time.sleep(1.3)  # curl's poll times out after a second
+        self.send_response(204)
+        self.end_headers()
+
+
+@pytest.mark.parametrize("client", [
+    ("curl", "-s", "--noproxy", "*"),
+    ("/usr/bin/python3", "-c", "import http.client as h, sys; "
+     "c = h.HTTPConnection(sys.argv[1], timeout=9); c.request('GET', '/'); c.getresponse()"),
+], ids=["curl", "python"])
+def test_real_clients_name_their_peer(dwell, client):
+    with http.server.HTTPServer(("127.0.0.1", 0), SlowHandler) as server:
+        server.socket.setsockopt(socket.IPPROTO_TCP, socket.TCP_NODELAY, 1)
+        threading.Thread(target=server.handle_request, daemon=True).start()
+        address = f"127.0.0.1:{server.server_port}"
+        assert address in dwell.record(*client, address).stderr
+    waits = dwell.report("--kind", "network", "--object", f"tcp {address}")["waits"]
+    assert sum(row["seconds"] for row in waits) > 1
+
+
+@pytest.mark.slow
+def test_a_row_lock_names_the_backend_that_held_it(dwell, spawn):
+    with postgresql() as server:
+        psql = ["psql", "-XqtA", "-h", server.folder, "-U", "test", "postgres"]
+        update = "update pgbench_branches set bbalance = 1;"
+        holder = spawn(*psql, stdin=subprocess.PIPE)
+        print(f"begin; {update} select pg_backend_pid();", file=holder.stdin, flush=True)
+        holder_pid = int(holder.stdout.readline())
+        recorder = dwell.start(spawn, "-p", server.pid)
+        dwell.wait_until_recording()
+        waiter = spawn(*psql, "-c", "select pg_backend_pid()", "-c", update)
+        wait_until(lambda: spawn(*psql, "-c", "select 1 from pg_locks where not granted")
+                   .stdout.read(), "it waits")
+        time.sleep(0.1)
+        holder.communicate("commit;")
+        waiter_pid = int(waiter.communicate()[0])
+        recorder.terminate()
+        recorder.wait()
+    rows = waits_in(dwell.report("--pid", waiter_pid), "XactLockTableWait")
+    wakers = [waker for row in rows for waker in row["wakers"] if waker["type"] == "thread"]
+    assert {waker["pid"] for waker in wakers} == {holder_pid}
+    assert "LockReleaseAll" in wakers[0]["stack"]
