@@ -1,5 +1,6 @@
 """Fixtures for the end-to-end tests, which run the built program against the real kernel."""
 import os
+import signal
 import subprocess
 
 import pytest
@@ -8,6 +9,8 @@ from harness import Dwell, open_folder
 
 
 def pytest_configure(config):
+    # A run in the background ignores Ctrl-C, and so would everything that it starts.
+    signal.signal(signal.SIGINT, signal.default_int_handler)
     os.environ.pop("DEBUGINFOD_URLS", None)  # a login shell may point it at a public server
     config.addinivalue_line("markers", "root: needs root, to load BPF programs")
     config.addinivalue_line("markers", "guest: boots another kernel in QEMU")
@@ -26,6 +29,14 @@ def pytest_runtest_makereport():
     if report.skipped and os.environ.get("CI"):
         report.outcome = "failed"
         report.longrepr = f"a skip is a failure in CI: {report.longrepr[2]}"
+
+
+@pytest.fixture(autouse=True)
+def no_hanging():
+    signal.signal(signal.SIGALRM, lambda *_: pytest.fail("it hangs"))
+    signal.alarm(300)
+    yield
+    signal.alarm(0)
 
 
 @pytest.fixture
