@@ -3,6 +3,7 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <string.h>
+#include <sys/uio.h>
 
 #include "base/cleanup.h"
 #include "base/clock.h"
@@ -100,4 +101,17 @@ bool task_read_syscall(struct task *task, struct task_syscall *call)
 	call->sp = strtoull(at, &at, 16);
 	call->pc = strtoull(at, &at, 16);
 	return true;
+}
+
+bool task_read_memory(pid_t tid, uint64_t address, void *result, size_t size)
+{
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+	struct iovec remote = { (void *)address, size }, local = { result, size };
+	return process_vm_readv(tid, &local, 1, &remote, 1, 0) == (ssize_t)size;
+}
+
+bool task_has_not_run(struct task *task, const struct schedstat *before)
+{
+	struct schedstat now;
+	return task_read_schedstat(task, &now) && now.slices == before->slices;
 }

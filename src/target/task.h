@@ -49,6 +49,11 @@ bool task_read_schedstat(struct task *task, struct schedstat *schedstat);
 bool task_read_stat(struct task *task, struct task_stat *stat);
 /* Needs the right to ptrace it. */
 bool task_read_syscall(struct task *task, struct task_syscall *call);
+/* Needs that right too. All or nothing. */
+bool task_read_memory(pid_t tid, uint64_t address, void *result, size_t size);
+
+/* Whether it is still there, and has been given no CPU since `before` was read. */
+bool task_has_not_run(struct task *task, const struct schedstat *before);
 
 static inline bool task_has_exited(const struct task_stat *stat)
 {

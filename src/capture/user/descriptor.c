@@ -7,33 +7,52 @@
 
 #include "base/containers.h"
 
-static enum file_type type_of_file(const char *link)
+static void set_path(struct waited_file *file, const char *path)
 {
-	/* From the cache alone: the server of a network file system may be what hangs. */
-	struct statx status;
-	if (statx(AT_FDCWD, link, AT_STATX_DONT_SYNC, STATX_TYPE, &status) < 0)
-		return FILE_UNKNOWN;
-	return file_type_of(status.stx_mode, status.stx_rdev_major);
+	size_t length = strlen(path), room = sizeof file->path - 1;
+	memcpy(file->path, path + length - MIN(length, room), MIN(length, room) + 1);
+	if (length > room)
+		memset(file->path, '.', strlen("..."));
 }
 
-void describe_descriptor(const struct task *task, struct wait_facts *facts)
+static bool describe_nameless(const char *target, struct waited_file *file)
 {
 	static const struct {
 		const char *prefix;
 		enum file_type type;
-	} nameless[] = { { "socket:", FILE_SOCKET },
-			 { "pipe:", FILE_PIPE },
+	} nameless[] = { { "socket:[", FILE_SOCKET },
+			 { "pipe:[", FILE_PIPE },
 			 { "anon_inode:[timerfd]", FILE_TIMER },
 			 { "anon_inode:[eventfd]", FILE_EVENT },
 			 { "anon_inode:", FILE_OTHER } };
-	if (facts->system_call < 0 || facts->arguments[0] > INT_MAX)
+	for (size_t i = 0; i < COUNT_OF(nameless); i++) {
+		size_t length = strlen(nameless[i].prefix);
+		if (strncmp(target, nameless[i].prefix, length) != 0)
+			continue;
+		file->type = nameless[i].type;
+		if (file->type == FILE_OTHER)
+			set_path(file, target + length);
+		else
+			file->inode = strtoull(target + length, NULL, 10);
+		return true;
+	}
+	return false;
+}
+
+void describe_descriptor(pid_t tid, int fd, struct waited_file *file)
+{
+	char link[64], target[PATH_MAX];
+	snprintf(link, sizeof link, "/proc/%d/fd/%d", tid, fd);
+	ssize_t size = readlink(link, target, sizeof target - 1);
+	if (size < 0)
 		return;
-	char link[64], target[32] = "";
-	snprintf(link, sizeof link, "/proc/%d/fd/%d", task->tid, (int)facts->arguments[0]);
-	if (readlink(link, target, sizeof target - 1) < 0)
+	target[size] = '\0';
+	/* From the cache alone: the server of a network file system may be what hangs. */
+	struct statx status;
+	if (describe_nameless(target, file) ||
+	    statx(AT_FDCWD, link, AT_STATX_DONT_SYNC, STATX_TYPE | STATX_INO, &status) < 0)
 		return;
-	for (size_t i = 0; i < COUNT_OF(nameless) && !facts->file.type; i++)
-		if (strncmp(target, nameless[i].prefix, strlen(nameless[i].prefix)) == 0)
-			facts->file.type = nameless[i].type;
-	facts->file.type = facts->file.type ?: type_of_file(link);
+	file->type = file_type_of(status.stx_mode, status.stx_rdev_major);
+	file->inode = status.stx_ino;
+	set_path(file, target);
 }

@@ -1,6 +1,7 @@
 #include "capture/user/observe.h"
 
 #include <errno.h>
+#include <limits.h>
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
@@ -50,7 +51,8 @@ static void take_blocked(struct task *task, const struct task_syscall *call,
 {
 	stack->facts.system_call = call->number;
 	memcpy(stack->facts.arguments, call->arguments, sizeof call->arguments);
-	describe_descriptor(task, &stack->facts);
+	if (call->number >= 0 && call->arguments[0] <= INT_MAX)
+		describe_descriptor(task->tid, call->arguments[0], &stack->facts.file);
 	if (!call->pc) {
 		stack->end = STACK_KERNEL_THREAD; /* a worker of io_uring or vhost */
 		return;
@@ -88,10 +90,11 @@ enum sighting observe_thread(struct task *task, const struct schedstat *before,
 		take_blocked(task, &call, stack_limit_bytes, stack);
 
 	/* Reading `syscall` again would not do: the thread may be back in the same call. */
-	struct schedstat after;
-	if (!stack->end && (!task_read_schedstat(task, &after) || after.slices != before->slices)) {
+	if (!stack->end && !task_has_not_run(task, before)) {
 		stack->end = STACK_MOVED_ON;
 		stack->copy.segments[0].size = 0;
+		/* The descriptor may have been closed, and its number used again. */
+		stack->facts.file = (struct waited_file){ .type = stack->facts.file.type };
 	}
 	return SIGHTED_BLOCKED;
 }

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/containers.h"
 #include "capture/user/program.h"
+#include "capture/user/wakers.h"
 #include "target/proc.h"
 
 /* What has been idle for a time is looked at again after this part of that time. */
@@ -76,6 +77,11 @@ static void begin_wait(struct watch *watch, struct polled_thread *thread, uint64
 					    .is_open = true,
 					    .began_earlier = began_earlier };
 	thread->was_seen_blocked = true;
+	if (!watch->stack.end) {
+		report_waker(watch, thread);
+		find_waited_file(&watch->objects, &thread->task, &thread->seen,
+				 &watch->stack.facts);
+	}
 	struct capture_sample sample = { .thread_key = thread->report.id.key,
 					 .times = { thread->wait },
 					 .time_count = 1,

@@ -26,6 +26,8 @@ void watch_deinit(struct watch *watch)
 	hmfree(watch->threads);
 	hmfree(watch->processes);
 	taken_stack_deinit(&watch->stack);
+	taken_stack_deinit(&watch->holder_stack);
+	object_finder_deinit(&watch->objects);
 }
 
 void read_newcomer(struct newcomer *newcomer)

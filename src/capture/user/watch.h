@@ -3,6 +3,7 @@
 #include <time.h>
 
 #include "capture/engine.h"
+#include "capture/user/objects.h"
 #include "capture/user/observe.h"
 
 struct polled_process {
@@ -65,7 +66,9 @@ struct watch {
 	uint64_t period_ns;
 	uint64_t lateness_ns; /* of this round */
 	long spare_fds;	      /* that may yet be kept open */
-	struct taken_stack stack;
+	struct taken_stack stack, holder_stack;
+	struct object_finder objects;
+	struct allowance for_holders;
 };
 
 void watch_init(struct watch *watch, const struct capture_options *options,
