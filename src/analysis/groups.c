@@ -35,32 +35,75 @@ static int compare_groups(const void *left, const void *right)
 	return order ?: COMPARE(a->pose.stack, b->pose.stack);
 }
 
-static int compare_indexes(const void *a, const void *b)
+static int compare_awaited(const struct awaited *a, const struct awaited *b)
 {
-	return COMPARE(*(const uint32_t *)a, *(const uint32_t *)b);
+	return COMPARE(a->object, b->object) ?: COMPARE(a->operation, b->operation) ?: COMPARE(a->holder_tid, b->holder_tid);
+}
+
+/* By thread, and then the most frequent first. */
+static int compare_counts(const void *left, const void *right)
+{
+	const struct pose_count *a = left, *b = right;
+	return COMPARE(a->key.thread, b->key.thread) ?: COMPARE(b->value, a->value) ?: compare_awaited(&a->key.awaited, &b->key.awaited);
+}
+
+static int compare_objects(const void *left, const void *right)
+{
+	const struct group_object *a = left, *b = right;
+	return COMPARE(b->threads, a->threads) ?: compare_awaited(&a->key, &b->key);
+}
+
+static struct group_object *list_objects(const struct pose_count *counts)
+{
+	struct group_object *by_key = NULL, *objects = NULL;
+	array_each(count, counts) {
+		struct awaited key = count->key.awaited;
+		if (!key.object && !key.holder_tid)
+			continue;
+		const struct group_object *known = hmgetp_null(by_key, key);
+		struct group_object object = { key, known ? known->threads + 1 : 1 };
+		hmputs(by_key, object);
+	}
+	map_each(object, by_key)
+		arrput(objects, *object);
+	hmfree(by_key);
+	array_sort(objects, compare_objects);
+	return objects;
+}
+
+/* `counts` is an array of all those with this pose. */
+static struct group make_group(const struct dump *dump, struct pose pose, struct pose_count *counts)
+{
+	array_sort(counts, compare_counts);
+	struct group group = { .pose = pose, .objects = list_objects(counts) };
+	array_each(count, counts) {
+		group.sightings += count->value;
+		if (group.threads && arrlast(group.threads) == count->key.thread)
+			continue;
+		const struct dumped_thread *thread = &dump->threads[count->key.thread];
+		arrput(group.threads, count->key.thread);
+		arrput(group.awaited, count->key.awaited);
+		group.never_moved += thread->never_moved;
+		group.has_main_thread |= thread->tid == dump->pid;
+	}
+	return group;
 }
 
 struct group *group_dump(const struct dump *dump)
 {
 	struct {
 		struct pose key;
-		struct group value;
+		struct pose_count *value;
 	} *poses = NULL;
 	map_each(count, dump->counts) {
-		struct pose pose = count->key.pose;
-		if (hmgeti(poses, pose) < 0)
-			hmput(poses, pose, (struct group){ .pose = pose });
-		struct group *group = &hmgetp(poses, pose)->value;
-		const struct dumped_thread *thread = &dump->threads[count->key.thread];
-		arrput(group->threads, count->key.thread);
-		group->sightings += count->value;
-		group->never_moved += thread->never_moved;
-		group->has_main_thread |= thread->tid == dump->pid;
+		struct pose_count *alike = hmget(poses, count->key.pose);
+		arrput(alike, *count);
+		hmput(poses, count->key.pose, alike);
 	}
 	struct group *groups = NULL;
 	map_each(entry, poses) {
-		array_sort(entry->value.threads, compare_indexes);
-		arrput(groups, entry->value);
+		arrput(groups, make_group(dump, entry->key, entry->value));
+		arrfree(entry->value);
 	}
 	hmfree(poses);
 	array_sort(groups, compare_groups);
@@ -69,8 +112,11 @@ struct group *group_dump(const struct dump *dump)
 
 void groups_deinit(struct group **groups)
 {
-	array_each(group, *groups)
+	array_each(group, *groups) {
 		arrfree(group->threads);
+		arrfree(group->awaited);
+		arrfree(group->objects);
+	}
 	arrfree(*groups);
 }
 

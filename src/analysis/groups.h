@@ -2,9 +2,18 @@
 #pragma once
 #include "recording/dump.h"
 
+struct group_object {
+	struct awaited key;
+	size_t threads;
+};
+
 struct group {
 	struct pose pose;
-	uint32_t *threads;  /* stb_ds array: indexes of dump.threads, in rising order */
+	uint32_t *threads;	 /* stb_ds array: indexes of dump.threads, in rising order */
+	struct awaited *awaited; /* stb_ds array: for each of those, what it was most often seen
+				    waiting for */
+	struct group_object
+		*objects;   /* stb_ds array: all that are known, those of the most threads first */
 	uint64_t sightings; /* summed over its threads and the rounds */
 	size_t never_moved; /* how many of its threads */
 	bool has_main_thread;

@@ -4,19 +4,26 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
+#include "capture/user/deadlock.h"
+#include "capture/user/holder.h"
 #include "capture/user/look.h"
+#include "capture/user/objects.h"
 #include "recorder/samples.h"
 #include "recorder/secrets.h"
+#include "recorder/wait_object.h"
 #include "target/inspection.h"
 #include "target/proc.h"
 
 /* Bounds the copies in memory, and lets one batch be named while the next is taken. */
 #define BATCH_THREADS 512
+/* For each sort of slow look-up. No polling is held up here. */
+#define LOOK_UP_NS (200 * NS_PER_MS)
 
 struct unnamed_pose {
 	struct thread_pose key;
 	enum stack_end end;
 	struct wait_facts facts;
+	char awaited_name[16]; /* of the holder, or the child */
 };
 
 struct history {
@@ -33,12 +40,15 @@ struct dumper {
 	struct looker looker;
 	struct symbolizer *symbolizer;
 	struct kind_finder kinds;
+	struct object_finder objects;
+	struct allowance for_holders;
 	uint64_t process_start_ns, first_round_ns;
 
-	struct inspection inspection; /* what the symbolizer has been told */
-	struct task_stat program;     /* from then; an exec changes it */
-	struct history *histories;    /* stb_ds map, in the order of dump.threads */
-	struct unnamed_pose *queue;   /* stb_ds array: this round's, in the order of submission */
+	struct inspection inspection;	/* what the symbolizer has been told */
+	struct task_stat program;	/* from then; an exec changes it */
+	struct history *histories;	/* stb_ds map, in the order of dump.threads */
+	struct unnamed_pose *queue;	/* stb_ds array: this round's, in the order of submission */
+	struct mutex_wait *mutex_waits; /* stb_ds array; the tags are indexes of `queue` */
 	size_t named;
 };
 
@@ -67,6 +77,23 @@ static void count_pose(struct dump *dump, struct thread_pose key)
 	hmput(dump->counts, key, rounds + 1);
 }
 
+static void name_wait(struct dumper *dumper, struct unnamed_pose *item, const char *data_name)
+{
+	struct pose *pose = &item->key.pose;
+	struct wait_evidence evidence = {
+		.facts = &item->facts,
+		.kind = find_wait_kind(&dumper->kinds, &item->facts, pose->stack, 0),
+		.data_name = data_name,
+		.waker_name = *item->awaited_name ? item->awaited_name : NULL
+	};
+	struct wait_object named = name_wait_object(&dumper->dump.dictionary, &evidence);
+	/* A mutex with an owner is a lock, even where no function's name says so. */
+	pose->kind =
+		named.kind == KIND_OTHER && item->key.awaited.holder_tid ? KIND_LOCK : named.kind;
+	item->key.awaited.object = named.object;
+	item->key.awaited.operation = named.operation;
+}
+
 static void on_stack(void *context, const struct named_stack *stack)
 {
 	struct dumper *dumper = context;
@@ -75,7 +102,7 @@ static void on_stack(void *context, const struct named_stack *stack)
 	pose->stack = add_named_stack(&dumper->dump.dictionary, item->end ?: stack->end,
 				      stack->user, stack->user_depth);
 	if (pose->state == STATE_BLOCKED)
-		pose->kind = find_wait_kind(&dumper->kinds, &item->facts, pose->stack, 0);
+		name_wait(dumper, item, stack->data_name);
 	count_pose(&dumper->dump, item->key);
 }
 
@@ -129,6 +156,9 @@ struct error *dumper_create(const struct dumper_options *options, struct dumper 
 				   .dump.pid = options->pid,
 				   .looker = { .stack_limit_bytes = options->stack_limit_bytes,
 					       .workers = options->workers },
+				   .objects.peers = { .for_sockets.extra_ns = LOOK_UP_NS,
+						      .for_other_ends.extra_ns = LOOK_UP_NS },
+				   .for_holders.extra_ns = LOOK_UP_NS,
 				   .kinds.dictionary = &dumper->dump.dictionary };
 	dictionary_init(&dumper->dump.dictionary);
 	struct error *error = set_up(dumper);
@@ -148,7 +178,12 @@ void dumper_destroy(struct dumper *dumper)
 	kind_finder_deinit(&dumper->kinds);
 	inspection_deinit(&dumper->inspection);
 	hmfree(dumper->histories);
+	object_finder_deinit(&dumper->objects);
 	arrfree(dumper->queue);
+	arrfree(dumper->mutex_waits);
+	array_each(cycle, dumper->dump.deadlocks)
+		arrfree(*cycle);
+	arrfree(dumper->dump.deadlocks);
 	dictionary_deinit(&dumper->dump.dictionary);
 	arrfree(dumper->dump.threads);
 	hmfree(dumper->dump.counts);
@@ -239,6 +274,27 @@ static uint32_t note_thread(struct dumper *dumper, const struct look *look)
 	return index;
 }
 
+/* `item` is the last of the queue. */
+static void find_awaited(struct dumper *dumper, struct look *look, struct unnamed_pose *item)
+{
+	struct holder holder =
+		find_holder(&dumper->for_holders, &look->task, &look->schedstat, &item->facts);
+	find_waited_file(&dumper->objects, &look->task, &look->schedstat, &item->facts);
+	struct task_stat stat;
+	if (!holder.tid ||
+	    !task_read_stat(&(struct task){ .pid = holder.tid, .tid = holder.tid }, &stat))
+		return;
+	memcpy(item->awaited_name, stat.name, sizeof stat.name);
+	if (holder.holding == HOLDS_OWN_EXIT)
+		return;
+	item->key.awaited.holder_tid = holder.tid;
+	item->key.awaited.holder_name = dictionary_add_string(&dumper->dump.dictionary, stat.name);
+	if (holder.holding == HOLDS_MUTEX)
+		arrput(dumper->mutex_waits,
+		       ((struct mutex_wait){ look->task.tid, holder.tid, look->schedstat,
+					     item->facts, item - dumper->queue }));
+}
+
 static void submit(struct dumper *dumper, struct look *look)
 {
 	static const enum unstopped reasons[] = { [LOOK_UNSTOPPED] = UNSTOPPED_FORBIDDEN,
@@ -257,10 +313,13 @@ static void submit(struct dumper *dumper, struct look *look)
 		stack->end = STACK_MOVED_ON;
 	if (stack->end == STACK_MOVED_ON)
 		stack->copy.known_registers = 0;
+	stack->copy.data_address = lock_address(&stack->facts);
 	while (!symbolizer_submit(dumper->symbolizer, look->task.pid, &stack->copy))
 		if (!serve(dumper, NS_PER_S))
 			return;
-	arrput(dumper->queue, ((struct unnamed_pose){ key, stack->end, stack->facts }));
+	arrput(dumper->queue, ((struct unnamed_pose){ key, stack->end, stack->facts, "" }));
+	if (look->outcome == LOOK_BLOCKED && !stack->end)
+		find_awaited(dumper, look, &arrlast(dumper->queue));
 }
 
 /* Returns how many of the threads were alive. */
@@ -316,6 +375,22 @@ static void await_names(struct dumper *dumper)
 	}
 }
 
+static void on_deadlock(void *context, const size_t *tags)
+{
+	struct dumper *dumper = context;
+	struct dump *dump = &dumper->dump;
+	array_each(tag, tags)
+		if (*tag >= dumper->named ||
+		    dump->threads[dumper->queue[*tag].key.thread].is_deadlocked)
+			return;
+	struct thread_pose *cycle = NULL;
+	array_each(tag, tags) {
+		arrput(cycle, dumper->queue[*tag].key);
+		dump->threads[arrlast(cycle).thread].is_deadlocked = true;
+	}
+	arrput(dump->deadlocks, cycle);
+}
+
 static void take_round(struct dumper *dumper)
 {
 	struct dump *dump = &dumper->dump;
@@ -333,6 +408,7 @@ static void take_round(struct dumper *dumper)
 	await_names(dumper);
 	if (!alive)
 		return;
+	find_deadlocks(dumper->options.pid, dumper->mutex_waits, on_deadlock, dumper);
 
 	dumper->first_round_ns = dumper->first_round_ns ?: start_ns;
 	dump->duration_ns = start_ns - dumper->first_round_ns;
@@ -349,6 +425,7 @@ bool dumper_take_round(struct dumper *dumper, uint64_t start_ns)
 		if (!serve(dumper, start_ns - now_ns))
 			return false;
 	array_clear(dumper->queue);
+	array_clear(dumper->mutex_waits);
 	dumper->named = 0;
 	if (target_is_alive(dumper))
 		take_round(dumper);

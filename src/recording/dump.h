@@ -21,16 +21,25 @@ struct pose {
 	bool is_uninterruptible;
 };
 
+/* What a blocked thread waits for. It does not set threads apart. Zeros for what is not known. */
+struct awaited {
+	string_id object, operation;
+	uint32_t holder_tid; /* of a lock */
+	string_id holder_name;
+};
+
 struct dumped_thread {
 	uint32_t tid;
 	string_id name;
 	bool never_moved; /* it was there in each of several rounds, and had no CPU meanwhile */
+	bool is_deadlocked;
 };
 
 struct pose_count {
 	struct thread_pose {
 		struct pose pose;
 		uint32_t thread; /* an index of dump.threads */
+		struct awaited awaited;
 	} key;
 	uint32_t value; /* in how many rounds */
 };
@@ -51,5 +60,7 @@ struct dump {
 	enum dump_end end;
 	struct dumped_thread *threads; /* stb_ds array */
 	struct pose_count *counts;     /* stb_ds map */
-	string_id *notes;	       /* stb_ds array */
+	/* stb_ds arrays. In each, a thread waits for the next, and the last for the first. */
+	struct thread_pose **deadlocks;
+	string_id *notes; /* stb_ds array */
 };

@@ -10,6 +10,7 @@
 
 #define MOST_NAMES 4
 #define MOST_TIDS 3
+#define MOST_OBJECTS 3
 /* Over several rounds, a busy thread has ever new stacks. */
 #define MOST_SEEN_ONCE 5
 
@@ -143,6 +144,77 @@ static char *list_threads(const struct dump *dump, const struct group *group, bo
 	return text;
 }
 
+/* "ledger_lock, held by bookkeeper 7", or "tcp 10.0.0.1:80 (receive)". */
+static char *describe_awaited(const struct dictionary *dictionary, const struct awaited *awaited)
+{
+	char *text =
+		xstrdup(awaited->object ? dictionary_text(dictionary, awaited->object) : "a lock");
+	if (awaited->operation)
+		append(&text, " (%s)", dictionary_text(dictionary, awaited->operation));
+	if (awaited->holder_tid)
+		append(&text, ", held by %s %u", dictionary_text(dictionary, awaited->holder_name),
+		       awaited->holder_tid);
+	return text;
+}
+
+static void print_objects(const struct screen *screen, const struct dump *dump,
+			  const struct group *group, bool is_full)
+{
+	size_t total = arrlenu(group->objects);
+	size_t shown = is_full || total <= MOST_OBJECTS + 1 ? total : MOST_OBJECTS;
+	for (size_t i = 0; i < shown; i++) {
+		const struct group_object *object = &group->objects[i];
+		AUTO_FREE char *name = describe_awaited(&dump->dictionary, &object->key);
+		AUTO_FREE char *line =
+			object->threads == arrlenu(group->threads)
+				? xasprintf("waiting for %s", name)
+				: xasprintf("%zu waiting for %s", object->threads, name);
+		screen_indented(screen, INK_PLAIN, 2, line);
+	}
+	if (shown < total)
+		fprintf(screen->out, "  and for %zu more; --full lists them\n", total - shown);
+}
+
+static void print_pose(const struct screen *screen, const struct dump *dump, const uint8_t *owners,
+		       const struct pose *pose)
+{
+	print_stack(screen, &dump->dictionary, owners, pose->stack);
+	const char *remark = unstopped_reasons[pose->unstopped] ?: endings[pose_end(dump, pose)];
+	if (pose->unstopped == UNSTOPPED_REFUSED && dump->debugger_pid)
+		remark = "no stack: a debugger holds it";
+	if (remark)
+		fprintf(screen->out, "    [%s]\n", remark);
+}
+
+static void print_deadlock(const struct screen *screen, const struct dump *dump,
+			   const uint8_t *owners, const struct thread_pose *cycle)
+{
+	fputc('\n', screen->out);
+	if (arrlenu(cycle) == 1)
+		screen_paragraph(screen, INK_YELLOW,
+				 "Deadlock: a thread waits for a mutex that it holds itself");
+	else
+		screen_paragraph(screen, INK_YELLOW, "Deadlock: %zu threads wait for each other",
+				 arrlenu(cycle));
+	array_each(link, cycle) {
+		const struct dumped_thread *thread = &dump->threads[link->thread];
+		AUTO_FREE char *name = describe_awaited(&dump->dictionary, &link->awaited);
+		AUTO_FREE char *line = xasprintf("%s %u waits for %s",
+						 dictionary_text(&dump->dictionary, thread->name),
+						 thread->tid, name);
+		screen_indented(screen, INK_BOLD, 2, line);
+		print_pose(screen, dump, owners, &link->pose);
+	}
+}
+
+static bool is_shown_as_deadlock(const struct dump *dump, const struct group *group)
+{
+	array_each(index, group->threads)
+		if (!dump->threads[*index].is_deadlocked)
+			return false;
+	return group->sightings == arrlenu(group->threads) * dump->rounds;
+}
+
 static void print_group(const struct screen *screen, const struct dump *dump, const uint8_t *owners,
 			const struct group *group)
 {
@@ -150,14 +222,8 @@ static void print_group(const struct screen *screen, const struct dump *dump, co
 	print_heading(screen, dump, group);
 	AUTO_FREE char *threads = list_threads(dump, group, !owners);
 	screen_indented(screen, INK_BOLD, 2, threads);
-	print_stack(screen, &dump->dictionary, owners, group->pose.stack);
-
-	const char *remark =
-		unstopped_reasons[group->pose.unstopped] ?: endings[pose_end(dump, &group->pose)];
-	if (group->pose.unstopped == UNSTOPPED_REFUSED && dump->debugger_pid)
-		remark = "no stack: a debugger holds it";
-	if (remark)
-		fprintf(screen->out, "    [%s]\n", remark);
+	print_objects(screen, dump, group, !owners);
+	print_pose(screen, dump, owners, &group->pose);
 }
 
 static void print_remarks(const struct screen *screen, const struct dump *dump, size_t left_out)
@@ -187,8 +253,12 @@ void render_dump_text(const struct screen *screen, const struct dump *dump, bool
 	AUTO_FREE uint8_t *owners = is_full ? NULL : find_owners(&dump->dictionary);
 	print_title(screen, dump);
 	print_states(screen, dump, groups);
+	array_each(cycle, dump->deadlocks)
+		print_deadlock(screen, dump, owners, *cycle);
 	size_t seen_once = 0;
 	array_each(group, groups) {
+		if (!is_full && is_shown_as_deadlock(dump, group))
+			continue;
 		bool is_rare = !is_full && dump->rounds > 1 && group->sightings == 1;
 		seen_once += is_rare;
 		if (!is_rare || seen_once <= MOST_SEEN_ONCE)

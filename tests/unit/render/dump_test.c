@@ -43,7 +43,7 @@ static struct pose blocked(struct dump *dump, enum wait_kind kind, const char *c
 static void add_threads(struct dump *dump, int count, struct pose pose, uint32_t rounds)
 {
 	while (count--) {
-		struct thread_pose key = { pose, arrlen(dump->threads) };
+		struct thread_pose key = { .pose = pose, .thread = arrlen(dump->threads) };
 		struct dumped_thread thread = { .tid = dump->pid + key.thread,
 						.name = dictionary_add_string(&dump->dictionary,
 									      "worker") };
