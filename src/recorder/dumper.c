@@ -84,12 +84,11 @@ static void name_wait(struct dumper *dumper, struct unnamed_pose *item, const ch
 		.facts = &item->facts,
 		.kind = find_wait_kind(&dumper->kinds, &item->facts, pose->stack, 0),
 		.data_name = data_name,
+		.waker_type = item->key.awaited.holder_tid ? WAKER_HOLDER : WAKER_UNKNOWN,
 		.waker_name = *item->awaited_name ? item->awaited_name : NULL
 	};
 	struct wait_object named = name_wait_object(&dumper->dump.dictionary, &evidence);
-	/* A mutex with an owner is a lock, even where no function's name says so. */
-	pose->kind =
-		named.kind == KIND_OTHER && item->key.awaited.holder_tid ? KIND_LOCK : named.kind;
+	pose->kind = named.kind;
 	item->key.awaited.object = named.object;
 	item->key.awaited.operation = named.operation;
 }

@@ -70,7 +70,7 @@ static char *name_file(const struct wait_evidence *evidence)
 	if (*file->peer_name || evidence->waker_name)
 		return xasprintf("%s with %.16s", sort,
 				 *file->peer_name ? file->peer_name : evidence->waker_name);
-	return xasprintf("%s inode %ju", sort, (uintmax_t)file->inode);
+	return file->inode ? xasprintf("%s inode %ju", sort, (uintmax_t)file->inode) : xstrdup("");
 }
 
 static const char *on_file(const struct waited_file *file, const char *operation)
@@ -124,8 +124,11 @@ struct wait_object name_wait_object(struct dictionary *dictionary,
 	const char *operation = file_operation(evidence);
 	AUTO_FREE char *name = operation ? name_file(evidence) : name_other(evidence);
 	bool is_polled = operation && evidence->kind == KIND_POLL;
+	/* What has a holder is a lock, even where no function's name says so. */
+	bool is_held = evidence->kind == KIND_OTHER && evidence->waker_type == WAKER_HOLDER;
+	enum wait_kind kind = is_held ? KIND_LOCK : evidence->kind;
 	return (struct wait_object){
-		.kind = is_polled ? polled_kinds[evidence->facts->file.type] : evidence->kind,
+		.kind = is_polled ? polled_kinds[evidence->facts->file.type] : kind,
 		.object = dictionary_add_string(dictionary, name),
 		.operation = dictionary_add_string(dictionary, operation ?: "")
 	};

@@ -147,6 +147,12 @@ def test_a_recording_names_the_lock_and_its_holder(each_poller):
                for waker in longest["wakers"])
 
 
+def test_a_shell_waits_for_programs_by_their_names(each_poller):
+    each_poller.record("--", "sh", "-c", "sleep 0.5 | cat; sleep 0.5; true")
+    objects = {(wait["thread"], wait["object"]) for wait in each_poller.report()["waits"]}
+    assert {("cat", "pipe with sleep"), ("sh", "sleep")} <= objects
+
+
 @pytest.fixture
 def slow_server():
     """The port of a server that takes its time over one request."""

@@ -87,6 +87,7 @@ def test_the_text(dwell, spawn):
     target = park(dwell, spawn, 40)
     text = dwell.run("stacks", "-p", target.pid).stdout
     assert re.search(r"10 threads blocked \(pipe\)\n  parked \d+ \d+ \d+ and 7 more\n"
+                     r"  waiting for pipe with parked \(read\)\n"
                      r"    \w*read .*\n    await_byte +parked.c:\d+\n    park +parked.c:\d+\n\n",
                      text), text
     assert max(map(len, text.splitlines())) <= 80 and "_start" not in text

@@ -13,6 +13,7 @@
 /* Both grow with the process, to keep a very large one cheap. */
 #define PROCESS_PAUSE_PER_THREAD_NS (10 * NS_PER_US)
 #define THREAD_PAUSE_PER_THREAD_NS (200 * NS_PER_US)
+#define SECOND_LOOK_NS (30 * NS_PER_MS)
 
 static uint64_t less(uint64_t a, uint64_t b)
 {
@@ -46,6 +47,7 @@ static void end_wait(struct watch *watch, struct polled_thread *thread, struct i
 {
 	struct drawn_time wait = thread->wait;
 	thread->wait = (struct drawn_time){ 0 };
+	thread->second_look_ns = 0;
 	if (!wait.is_open)
 		return;
 	uint64_t end_ns = thread->seen_ns + half_of(watch, interval);
@@ -68,6 +70,26 @@ static void end_wait(struct watch *watch, struct polled_thread *thread, struct i
 	interval->runnable_ns = 0;
 }
 
+/* Sends watch->stack. Returns whether its object goes by the name of another process. */
+static bool sample_wait(struct watch *watch, struct polled_thread *thread)
+{
+	struct taken_stack *stack = &watch->stack;
+	bool awaits_exit = !stack->end && report_waker(watch, thread);
+	if (!stack->end)
+		find_waited_file(&watch->objects, &thread->task, &thread->seen, &stack->facts);
+	struct capture_sample sample = { .thread_key = thread->report.id.key,
+					 .times = { thread->wait },
+					 .time_count = 1,
+					 .stack = stack->copy,
+					 .end = stack->end,
+					 .facts = stack->facts };
+	if (sample.end == STACK_NO_ACCESS)
+		watch_note(watch, "dwell may not read the stacks of some blocked threads. 'dwell "
+				  "doctor' says why, and what would allow it.");
+	watch->sink->sample(watch->sink->context, &sample);
+	return awaits_exit || *stack->facts.file.peer_name;
+}
+
 static void begin_wait(struct watch *watch, struct polled_thread *thread, uint64_t start_ns,
 		       bool began_earlier)
 {
@@ -77,22 +99,19 @@ static void begin_wait(struct watch *watch, struct polled_thread *thread, uint64
 					    .is_open = true,
 					    .began_earlier = began_earlier };
 	thread->was_seen_blocked = true;
-	if (!watch->stack.end) {
-		report_waker(watch, thread);
-		find_waited_file(&watch->objects, &thread->task, &thread->seen,
-				 &watch->stack.facts);
-	}
-	struct capture_sample sample = { .thread_key = thread->report.id.key,
-					 .times = { thread->wait },
-					 .time_count = 1,
-					 .stack = watch->stack.copy,
-					 .end = watch->stack.end,
-					 .facts = watch->stack.facts };
-	if (sample.end == STACK_NO_ACCESS)
-		watch_note(watch, "dwell may not read the stacks of some blocked threads. 'dwell "
-				  "doctor' says "
-				  "why, and what would allow it.");
-	watch->sink->sample(watch->sink->context, &sample);
+	if (sample_wait(watch, thread))
+		thread->second_look_ns = thread->seen_ns + SECOND_LOOK_NS;
+}
+
+/* A wait often begins between a child's fork and its exec, when that has its parent's name. */
+static void take_second_look(struct watch *watch, struct polled_thread *thread)
+{
+	struct task_stat stat;
+	thread->second_look_ns = 0;
+	if (observe_thread(&thread->task, &thread->seen, watch->options->stack_limit_bytes, &stat,
+			   &watch->stack) == SIGHTED_BLOCKED &&
+	    !watch->stack.end)
+		sample_wait(watch, thread);
 }
 
 static void poll_thread(struct watch *watch, struct polled_thread *thread,
@@ -107,6 +126,8 @@ static void poll_thread(struct watch *watch, struct polled_thread *thread,
 	}
 	if (thread->wait.is_open && now.slices == thread->seen.slices) {
 		thread->seen_ns = now_ns;
+		if (thread->second_look_ns && now_ns >= thread->second_look_ns)
+			take_second_look(watch, thread);
 		return;
 	}
 
@@ -174,7 +195,7 @@ void poll_process(struct watch *watch, struct polled_process *process, bool all,
 		return;
 	bool is_asleep = true; /* with no thread that is watched closely */
 	array_each(thread, process->threads)
-		is_asleep &= (*thread)->wait.is_open &&
+		is_asleep &= (*thread)->wait.is_open && !(*thread)->second_look_ns &&
 			     (*thread)->wait.start_ns + BACK_OFF * watch->period_ns < now_ns;
 	bool may_have_run = !is_asleep || check_cpu_clock(process, now_ns);
 

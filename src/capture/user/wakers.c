@@ -19,7 +19,7 @@ static void take_holder_stack(struct watch *watch, struct polled_thread *holder,
 		report->stack = stack->copy;
 }
 
-void report_waker(struct watch *watch, struct polled_thread *thread)
+bool report_waker(struct watch *watch, struct polled_thread *thread)
 {
 	const struct wait_facts *facts = &watch->stack.facts;
 	struct holder found = find_holder(&watch->for_holders, &thread->task, &thread->seen, facts);
@@ -29,7 +29,7 @@ void report_waker(struct watch *watch, struct polled_thread *thread)
 	    !task_read_stat(holder ? &holder->task
 				   : &(struct task){ .pid = found.tid, .tid = found.tid },
 			    &stat))
-		return;
+		return false;
 	struct capture_waker report = { .woken_key = thread->report.id.key,
 					.wait = thread->wait.wait,
 					.waker = { .type = WAKER_OUTSIDER, .pid = found.tid } };
@@ -51,4 +51,5 @@ void report_waker(struct watch *watch, struct polled_thread *thread)
 			report.stack = (struct stack_copy){ 0 };
 	}
 	watch->sink->waker(watch->sink->context, &report);
+	return found.holding == HOLDS_OWN_EXIT;
 }

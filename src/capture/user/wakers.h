@@ -2,5 +2,6 @@
 #pragma once
 #include "capture/user/watch.h"
 
-/* For the wait that `thread` has just begun, whose facts are in watch->stack. */
-void report_waker(struct watch *watch, struct polled_thread *thread);
+/* For the wait that `thread` is in, whose facts are in watch->stack. Returns whether it waits for a
+ * thread or process to exit. */
+bool report_waker(struct watch *watch, struct polled_thread *thread);

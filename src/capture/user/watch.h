@@ -36,6 +36,7 @@ struct polled_thread {
 	bool was_seen_blocked; /* at its last report, or since */
 
 	struct drawn_time wait;	   /* the one that it was last seen in, if is_open */
+	uint64_t second_look_ns;   /* when that wait is to be described again, or 0 */
 	uint64_t owed_runnable_ns; /* which its next on-CPU stack stands for too */
 
 	/* The sources of on-CPU stacks. */

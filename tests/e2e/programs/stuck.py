@@ -1,14 +1,10 @@
-"""Threads that each wait for one thing. Prints what, by thread id, as a line of JSON.
-
-With an argument, it exits after that many seconds.
-"""
+"""Threads that each wait for one thing. Prints what, by thread id, as a line of JSON."""
 import fcntl
 import json
 import os
 import select
 import socket
 import subprocess
-import sys
 import threading
 import time
 
@@ -83,7 +79,8 @@ def local():
     wait("pipe", "pipe", "pipe with cat", "read", os.read, child.stdout.fileno(), 1)
     wait("child", "child", "cat", None, os.waitpid, child.pid, 0)
     path = os.path.abspath("ledger")
-    helper("flock", "-o", path, "sh", "-c", "echo; read line", stdout=subprocess.PIPE).stdout.read(1)
+    holder = helper("flock", "-o", path, "sh", "-c", "echo; read line", stdout=subprocess.PIPE)
+    holder.stdout.read(1)
     wait("flock", "lock", path, "lock", fcntl.flock, open(path), fcntl.LOCK_EX)
 
 
@@ -91,5 +88,4 @@ internet()
 polls()
 local()
 print(json.dumps(expected), flush=True)
-time.sleep(float(sys.argv[1]) if sys.argv[1:] else 600)
-os._exit(0)
+time.sleep(600)
