@@ -6,6 +6,7 @@ import attaching
 import recording
 import stacks
 import unwinding
+import why
 from harness import BUILD, Dwell
 
 BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (
@@ -16,6 +17,9 @@ BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (
     attaching.attaching,
     stacks.whole_stacks,
     unwinding.unwinding,
+    why.critical_path,
+    why.prediction,
+    why.million_switches,
 )}
 
 if unknown := set(sys.argv[1:]) - set(BENCHMARKS):

@@ -11,6 +11,7 @@ enum exit_status {
 
 int record_main(int argc, char **argv);
 int report_main(int argc, char **argv);
+int why_main(int argc, char **argv);
 int stacks_main(int argc, char **argv);
 int export_main(int argc, char **argv);
 int symbolize_main(int argc, char **argv);

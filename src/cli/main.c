@@ -13,6 +13,7 @@ static const struct command {
 } commands[] = {
 	{ "record", record_main, "Run a command, or attach to a process, and record it" },
 	{ "report", report_main, "Show where the time went" },
+	{ "why", why_main, "Show what set the elapsed time, and what a change would gain" },
 	{ "stacks", stacks_main, "Show what every thread of a process is doing now" },
 	{ "export", export_main, "Write a recording in another tool's format" },
 	{ "symbolize", symbolize_main, "Fill in names from debug files found later" },

@@ -9,8 +9,30 @@
 #include "render/folded.h"
 #include "render/report.h"
 #include "render/summary.h"
+#include "render/why.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
+
+static void render_why(const struct screen *screen, struct recording *recording,
+		       const struct profile *profile)
+{
+	AUTO_ARRAY struct cut *cuts = NULL;
+	arrput(cuts, ((struct cut){ "*", 0.5 }));
+	AUTO(explanation_deinit) struct explanation explanation = { 0 };
+	AUTO_ERROR struct error *error =
+		explanation_init(&explanation, recording, profile, profile->filter, cuts);
+	if (error)
+		abort();
+	if (!explanation.path.subject)
+		return;
+	uint64_t covered_ns = 0;
+	array_each(step, explanation.path.steps)
+		covered_ns += step->end_ns - step->start_ns;
+	if (covered_ns != path_wall_ns(&explanation.path))
+		abort();
+	render_why_text(screen, &explanation, 10);
+	render_why_json(screen->out, &explanation);
+}
 
 static void render_all(struct recording *recording, const struct filter *filter)
 {
@@ -25,6 +47,7 @@ static void render_all(struct recording *recording, const struct filter *filter)
 	render_csv(out, profile, REPORT_BY_PROCESS, 10);
 	render_json(out, profile, 10);
 	render_folded(out, profile);
+	render_why(&screen, recording, profile);
 }
 
 static void read_file(const uint8_t *bytes, size_t size)

@@ -43,7 +43,7 @@ static inline words_id scene_words(struct scene *scene, const char *line)
 	return words;
 }
 
-static inline void scene_init(struct scene *scene)
+static inline void scene_init_with(struct scene *scene, bool has_timeline)
 {
 	*scene = (struct scene){ .fd = memfd_create("scene", 0) };
 	dictionary_init(&scene->dictionary);
@@ -53,8 +53,14 @@ static inline void scene_init(struct scene *scene)
 			       .engine = scene_text(scene, "bpf"),
 			       .title = scene_words(scene, "./app 5"),
 			       .frequency_hz = 500,
-			       .cpus = 2 };
+			       .cpus = 2,
+			       .has_timeline = has_timeline };
 	writer_add(scene->writer, &(struct event){ EVENT_CHUNK, .chunk = chunk });
+}
+
+static inline void scene_init(struct scene *scene)
+{
+	scene_init_with(scene, false);
 }
 
 static inline void scene_deinit(struct scene *scene)
