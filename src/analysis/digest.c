@@ -40,14 +40,31 @@ static void add_thread(struct thread_group *group, const struct thread_profile *
 {
 	arrput(group->threads, *thread);
 	times_add(&group->times, &thread->times);
-	for (size_t i = 0; i < thread->share_count; i++) {
-		const struct share *share = &thread->shares[i];
-		enum wait_kind kind = share->origin.kind;
-		if (share->origin.state != STATE_BLOCKED || kind == KIND_DISK ||
-		    kind == KIND_PAGE_FAULT || kind == KIND_LOCK)
-			group->busy_ns += share->ns;
-		else if (kind == KIND_CHILD)
-			group->child_ns += share->ns;
+	group->busy_ns += thread->busy_ns;
+	for (size_t i = 0; i < thread->share_count; i++)
+		if (thread->shares[i].origin.kind == KIND_CHILD)
+			group->child_ns += thread->shares[i].ns;
+}
+
+/* A server's housekeepers often have the same name as its workers. */
+static void add_group(struct thread_group **groups, const struct profile *profile,
+		      struct thread_group namesakes)
+{
+	double busiest_ns = 0;
+	array_each(thread, namesakes.threads)
+		busiest_ns = MAX(busiest_ns, thread->busy_ns);
+	struct thread_group busy = { .name = namesakes.name, .is_main = namesakes.is_main };
+	struct thread_group idle = { .is_idle_part = true };
+	array_each(thread, namesakes.threads) {
+		bool is_idle = is_idle_beside(thread->busy_ns, times_total_ns(&thread->times),
+					      busiest_ns, profile_duration_ns(profile));
+		add_thread(is_idle ? &idle : &busy, thread);
+	}
+	arrfree(namesakes.threads);
+	arrput(*groups, busy);
+	if (idle.threads) {
+		idle.name = xstrdup(busy.name);
+		arrput(*groups, idle);
 	}
 }
 
@@ -70,12 +87,12 @@ static struct thread_group *group_threads(const struct profile *profile)
 			group.name = xstrdup(before ? pattern : name);
 		}
 		group.is_main = is_main;
-		add_thread(&group, thread);
+		arrput(group.threads, *thread);
 		shput(patterns, pattern, group);
 	}
 	struct thread_group *groups = NULL;
 	map_each(pattern, patterns)
-		arrput(groups, pattern->value);
+		add_group(&groups, profile, pattern->value);
 	shfree(patterns);
 	return groups;
 }
@@ -100,8 +117,7 @@ static bool only_supervises(const struct thread_group *group, const struct threa
 {
 	double wall_ns = times_total_ns(&group->times);
 	return group->child_ns > MAX(0.5 * wall_ns, 0.8 * group->times.state_ns[STATE_BLOCKED]) ||
-	       (group->busy_ns < 0.05 * wall_ns && busiest->busy_ns > 0.05 * duration_ns &&
-		busiest->busy_ns > 10 * group->busy_ns);
+	       is_idle_beside(group->busy_ns, wall_ns, busiest->busy_ns, duration_ns);
 }
 
 /* A command that waits for much of the time, and then ends, is a step of a script and not idle. */
@@ -131,7 +147,7 @@ void digest_init(struct digest *digest, const struct profile *profile)
 	double enough_ns = MAX((main_works ? 0.5 : 0.1) * busiest.busy_ns, 0.02 * duration_ns);
 	for (size_t i = digest->telling; i < arrlenu(digest->groups); i++) {
 		struct thread_group *group = &digest->groups[i];
-		if (digest->telling < MOST_TELLING && !group->is_main &&
+		if (digest->telling < MOST_TELLING && !group->is_main && !group->is_idle_part &&
 		    (group->busy_ns >= enough_ns || (!main_works && is_slow_step(profile, group))))
 			promote(digest, group);
 	}
@@ -147,4 +163,22 @@ void digest_deinit(struct digest *digest)
 		arrfree(group->threads);
 	}
 	arrfree(digest->groups);
+}
+
+void set_idle_apart(const struct profile *profile, struct row *telling, struct row *idle)
+{
+	AUTO(digest_deinit) struct digest digest;
+	digest_init(&digest, profile);
+	for (size_t i = 0; i < arrlenu(digest.groups); i++) {
+		bool may_idle = i >= digest.telling && filter_takes_all_states(profile->filter);
+		array_each(thread, digest.groups[i].threads) {
+			for (size_t j = 0; j < thread->share_count; j++) {
+				const struct share *share = &thread->shares[j];
+				struct row *row = may_idle && !origin_is_busy(&share->origin)
+							  ? idle
+							  : telling;
+				arrput(row->shares, share);
+			}
+		}
+	}
 }

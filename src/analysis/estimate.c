@@ -133,6 +133,10 @@ static void add_tally(struct estimation *estimation, const struct tally *tally, 
 		.ns = exact_ns + drawn_ns,
 		.estimated_ns = drawn_ns + (is_intact ? 0 : exact_ns),
 		.waits = tally->exact_waits + plan->drawn_scale * tally->drawn_waits,
+		.estimated_waits = plan->drawn_scale * tally->drawn_waits,
+		.log = tally->log.bins ? &tally->log : NULL,
+		.exact_scale = plan->exact_scale,
+		.drawn_scale = plan->drawn_scale,
 	};
 	if (wanted && share.ns > 0)
 		arrput(estimation->shares, share);

@@ -4,6 +4,7 @@
 
 /*
  * Returns an stb_ds array of the shares of the threads that are `wanted`, without their calls.
+ * They point into the ledger.
  *
  * Exact waits keep their length, lost weight stays lost, and drawn samples are scaled to the rest
  * as far as chance explains the difference. A thread that chance gave no sample takes the mix of

@@ -23,6 +23,11 @@ bool filter_needs_samples(const struct filter *filter)
 	return filter->kinds || filter->objects || filter->functions || filter->min_wait_ns;
 }
 
+bool filter_takes_all_states(const struct filter *filter)
+{
+	return !filter->states && !filter_needs_samples(filter);
+}
+
 bool filter_is_set(const struct filter *filter)
 {
 	return filter->threads || filter->pids || filter->states || filter_has_range(filter) ||
@@ -48,6 +53,12 @@ struct window filter_window(const struct filter *filter, const struct recording 
 		window.from_ns = MAX(window.from_ns, recording->end_ns - filter->last_ns);
 	window.to_ns = MAX(window.to_ns, window.from_ns);
 	return window;
+}
+
+uint64_t recording_realtime_ns(const struct recording *recording, uint64_t time_ns)
+{
+	uint64_t sum_ns = recording->first_chunk.realtime_ns + time_ns;
+	return sum_ns - MIN(sum_ns, recording->start_ns);
 }
 
 uint64_t window_overlap_ns(struct window window, uint64_t start_ns, uint64_t end_ns)

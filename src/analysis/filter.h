@@ -32,10 +32,14 @@ void filter_deinit(struct filter *filter);
 bool filter_has_range(const struct filter *filter);
 /* Whether it asks for something that only a sample can tell. */
 bool filter_needs_samples(const struct filter *filter);
+/* Whether a thread that it takes is taken whatever it does. */
+bool filter_takes_all_states(const struct filter *filter);
 bool filter_is_set(const struct filter *filter);
 
 /* Lies within the recording, and may be empty. */
 struct window filter_window(const struct filter *filter, const struct recording *recording);
+/* The time of day at a moment of CLOCK_MONOTONIC, as a MOMENT_REALTIME would give it. */
+uint64_t recording_realtime_ns(const struct recording *recording, uint64_t time_ns);
 uint64_t window_overlap_ns(struct window window, uint64_t start_ns, uint64_t end_ns);
 
 bool filter_takes_thread(const struct filter *filter, const struct dictionary *dictionary,

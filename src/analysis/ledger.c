@@ -12,6 +12,7 @@ struct cut {
 struct pass {
 	struct ledger *ledger;
 	const struct filter *filter;
+	const struct dictionary *dictionary;
 	double part_of_recording;
 	struct thread_cuts {
 		thread_id key;
@@ -65,20 +66,26 @@ static double part_in_window(const struct pass *pass, const struct sample *sampl
 	return (double)window_overlap_ns(window, sample->start_ns, end_ns) / sample->duration_ns;
 }
 
-static struct tally *find_tally(struct pass *pass, const struct sample *sample)
+struct origin sample_origin(const struct sample *sample, const struct filter *filter)
 {
-	struct ledger *ledger = pass->ledger;
-	uint64_t samples = MAX(sample->merged, 1);
-	struct origin origin = {
+	bool is_blocked = sample->state == STATE_BLOCKED;
+	return (struct origin){
 		.thread = sample->thread,
 		.user_stack = sample->user_stack,
 		.kernel_stack = sample->kernel_stack,
-		.object = sample->object,
+		.object = is_blocked ? sample->object : 0,
+		.operation = is_blocked ? sample->operation : 0,
 		.state = sample->state,
-		.kind = sample->state == STATE_BLOCKED ? sample->kind : KIND_NONE,
+		.kind = is_blocked ? sample->kind : KIND_NONE,
 		.long_enough = sample->state != STATE_RUNNING &&
-			       sample->duration_ns / samples >= pass->filter->min_wait_ns,
+			       sample->duration_ns / MAX(sample->merged, 1) >= filter->min_wait_ns,
 	};
+}
+
+static struct tally *find_tally(struct pass *pass, const struct sample *sample)
+{
+	struct ledger *ledger = pass->ledger;
+	struct origin origin = sample_origin(sample, pass->filter);
 	struct tally *tally = hmgetp_null(ledger->tallies, origin);
 	if (tally)
 		return tally;
@@ -98,17 +105,22 @@ static void add_sample(struct pass *pass, const struct sample *sample)
 		MAX(account->draws.threshold_ns, sample->threshold_ns / samples);
 
 	struct tally *tally = find_tally(pass, sample);
-	if (sample_is_exact(sample) && (sample->start_ns || part == 1)) {
+	bool is_exact = sample_is_exact(sample) && (sample->start_ns || part == 1);
+	double waits = is_exact		     ? samples
+		       : sample->duration_ns ? samples * ns / sample->duration_ns
+					     : 0;
+	if (is_exact) {
 		account->exact_ns += ns;
 		tally->exact_ns += ns;
-		tally->exact_waits += samples;
-		return;
+		tally->exact_waits += waits;
+	} else {
+		account->draws.weight_ns += ns;
+		account->draws.squared_weights += ns * ns / samples;
+		tally->drawn_ns += ns;
+		tally->drawn_waits += waits;
 	}
-	account->draws.weight_ns += ns;
-	account->draws.squared_weights += ns * ns / samples;
-	tally->drawn_ns += ns;
-	if (sample->duration_ns)
-		tally->drawn_waits += samples * ns / sample->duration_ns;
+	if (sample->state != STATE_RUNNING && sample->duration_ns)
+		wait_log_add(&tally->log, pass->dictionary, sample, is_exact, waits, ns);
 }
 
 static void add_event(void *context, const struct event *event)
@@ -171,6 +183,7 @@ struct error *ledger_init(struct ledger *ledger, struct recording *recording,
 				   .threads = xcalloc(threads, sizeof *ledger->threads) };
 	struct pass pass = { .ledger = ledger,
 			     .filter = filter,
+			     .dictionary = &recording->dictionary,
 			     .part_of_recording = (double)(window.to_ns - window.from_ns) /
 						  MAX(recording->end_ns - recording->start_ns, 1) };
 
@@ -189,5 +202,7 @@ struct error *ledger_init(struct ledger *ledger, struct recording *recording,
 void ledger_deinit(struct ledger *ledger)
 {
 	free(ledger->threads);
+	map_each(tally, ledger->tallies)
+		wait_log_deinit(&tally->log);
 	hmfree(ledger->tallies);
 }

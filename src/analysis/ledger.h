@@ -4,6 +4,7 @@
  */
 #pragma once
 #include "analysis/filter.h"
+#include "analysis/wait_log.h"
 
 /* Samples that were drawn by chance. */
 struct draws {
@@ -30,15 +31,26 @@ struct thread_account {
 struct origin {
 	thread_id thread;
 	stack_id user_stack, kernel_stack;
-	string_id object;
+	string_id object, operation;
 	uint8_t state, kind;
 	uint16_t long_enough; /* a wait of at least the filter's min_wait_ns */
 };
+
+/* Whether the time is spent wanting a CPU, or held up by a disk or a lock. Other waits may be idle.
+ */
+static inline bool origin_is_busy(const struct origin *origin)
+{
+	return origin->state != STATE_BLOCKED || origin->kind == KIND_DISK ||
+	       origin->kind == KIND_PAGE_FAULT || origin->kind == KIND_LOCK;
+}
+
+struct origin sample_origin(const struct sample *sample, const struct filter *filter);
 
 struct tally {
 	struct origin key;
 	double exact_ns, exact_waits;
 	double drawn_ns, drawn_waits;
+	struct wait_log log;
 };
 
 struct ledger {

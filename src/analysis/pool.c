@@ -43,6 +43,7 @@ static void deal_batch(const struct pool *pool, const struct borrower *borrower,
 					       .ns = ns,
 					       .estimated_ns = ns,
 					       .waits = tally->drawn_waits * ns / tally->drawn_ns };
+			share.estimated_waits = share.waits;
 			share.origin.thread = borrower->thread;
 			arrput(*shares, share);
 			left_ns -= ns;

@@ -138,6 +138,29 @@ static struct times time_thread(const struct filter *filter, const struct thread
 	return times;
 }
 
+bool is_idle_beside(double busy_ns, double wall_ns, double busiest_ns, double duration_ns)
+{
+	return busy_ns < 0.05 * wall_ns && busiest_ns > 0.05 * duration_ns &&
+	       busiest_ns > 10 * busy_ns;
+}
+
+static void find_idle_threads(struct profile *profile)
+{
+	double busiest_ns = 0;
+	array_each(thread, profile->threads) {
+		for (size_t i = 0; i < thread->share_count; i++)
+			thread->busy_ns += origin_is_busy(&thread->shares[i].origin)
+						   ? thread->shares[i].ns
+						   : 0;
+		busiest_ns = MAX(busiest_ns, thread->busy_ns);
+	}
+	if (!filter_takes_all_states(profile->filter))
+		return;
+	array_each(thread, profile->threads)
+		thread->is_idle = is_idle_beside(thread->busy_ns, times_total_ns(&thread->times),
+						 busiest_ns, profile_duration_ns(profile));
+}
+
 static void list_threads(struct profile *profile, const struct ledger *ledger)
 {
 	array_sort(profile->shares, compare_shares);
@@ -186,6 +209,9 @@ struct error *profile_create(struct recording *recording, const struct filter *f
 		place_share(profile, share);
 	select_shares(profile);
 	list_threads(profile, &ledger);
+	find_idle_threads(profile);
+	profile->ledger = ledger;
+	ledger = (struct ledger){ 0 };
 	*result = profile;
 	return NULL;
 }
@@ -196,6 +222,7 @@ void profile_destroy(struct profile *profile)
 		return;
 	arrfree(profile->threads);
 	arrfree(profile->shares);
+	ledger_deinit(&profile->ledger);
 	call_tree_deinit(&profile->tree);
 	sites_deinit(&profile->sites);
 	free(profile->in_focus);

@@ -24,12 +24,18 @@ struct thread_profile {
 	struct times times; /* what the filter selects; exact unless that takes samples or a cut */
 	double switches, preemptions; /* in the whole window */
 	uint64_t first_ns, last_ns;
+	double busy_ns; /* wanting a CPU, or held up by a disk or a lock */
+	bool is_idle;	/* beside the busiest thread; never if the filter selects only part of its
+			   time */
 	const struct share *shares;
 	size_t share_count;
 };
 
+/* Whether threads that were busy for so little of their time have no part in what another did. */
+bool is_idle_beside(double busy_ns, double wall_ns, double busiest_ns, double duration_ns);
+
 struct profile {
-	const struct recording *recording;
+	struct recording *recording;
 	const struct dictionary *dictionary;
 	const struct filter *filter;
 	struct window window;
@@ -42,6 +48,7 @@ struct profile {
 	double lost_samples;
 	double unchecked_ns; /* left out for having no sample that the filter could be tried on */
 
+	struct ledger ledger;
 	struct call_tree tree;
 	struct sites sites;
 	bool *in_focus; /* by function_id: whether the filter names it */

@@ -2,10 +2,8 @@
 
 #include "base/containers.h"
 
-#define MOST_OF_IT 0.6
-
 struct row_key {
-	uint32_t thread, state, kind, object, place, line;
+	uint32_t thread, state, kind, object, operation, place, line;
 };
 
 enum detail {
@@ -63,6 +61,8 @@ static struct row_key key_of(const struct summing *summing, const struct share *
 	}
 	if (facets & BY_OBJECT)
 		key.object = origin->object;
+	if (facets & BY_OPERATION)
+		key.operation = origin->operation;
 	if (facets & (BY_PATH | BY_USER_STACK | BY_WHOLE_STACK))
 		key.place = call_of(summing, share, site);
 	else if ((facets & BY_SITE) && summing->profile->sites.owners[site.frame] == OWNER_LOADER)
@@ -104,6 +104,9 @@ static void add_share(struct summing *summing, const struct share *share)
 	}
 	times_add_share(&sum->row.times, share);
 	sum->row.waits += share->waits;
+	sum->row.estimated_waits += share->estimated_waits;
+	if (summing->facets & WITH_SHARES)
+		arrput(sum->row.shares, share);
 	sum->row.threads += !sum->row.threads || sum->last_thread != origin->thread;
 	sum->last_thread = origin->thread;
 	if (summing->facets & (BY_SITE | BY_PATH)) {
@@ -133,6 +136,25 @@ static int compare_rows(const void *left, const void *right)
 	return order ? order : COMPARE(a->call, b->call);
 }
 
+static struct row *finish_rows(struct summing *summing)
+{
+	struct row *rows = NULL;
+	map_each(sum, summing->sums)
+		arrput(rows, finish_row(sum));
+	array_sort(rows, compare_rows);
+	hmfree(summing->sums);
+	for (int detail = 0; detail < DETAIL_COUNT; detail++)
+		hmfree(summing->votes[detail]);
+	return rows;
+}
+
+void rows_cleanup(struct row **rows)
+{
+	array_each(row, *rows)
+		arrfree(row->shares);
+	arrfree(*rows);
+}
+
 struct row *sum_rows(const struct profile *profile, const struct thread_profile *threads,
 		     size_t thread_count, unsigned facets)
 {
@@ -140,15 +162,27 @@ struct row *sum_rows(const struct profile *profile, const struct thread_profile 
 	for (size_t thread = 0; thread < thread_count; thread++)
 		for (size_t i = 0; i < threads[thread].share_count; i++)
 			add_share(&summing, &threads[thread].shares[i]);
+	return finish_rows(&summing);
+}
 
-	struct row *rows = NULL;
-	map_each(sum, summing.sums)
-		arrput(rows, finish_row(sum));
-	array_sort(rows, compare_rows);
-	hmfree(summing.sums);
-	for (int detail = 0; detail < DETAIL_COUNT; detail++)
-		hmfree(summing.votes[detail]);
-	return rows;
+struct row *split_row(const struct profile *profile, const struct row *row, unsigned facets)
+{
+	struct summing summing = { .profile = profile, .facets = facets };
+	array_each(share, row->shares)
+		add_share(&summing, *share);
+	return finish_rows(&summing);
+}
+
+struct row share_row(const struct profile *profile, const struct share *share)
+{
+	const struct origin *origin = &share->origin;
+	struct site site = sites_find(&profile->sites, origin->user_stack, origin->state);
+	struct summing summing = { .profile = profile, .facets = BY_USER_STACK };
+	return (struct row){ .origin = *origin,
+			     .gap = share->gap,
+			     .call = call_of(&summing, share, site),
+			     .site = site,
+			     .threads = 1 };
 }
 
 struct row *profile_rows(const struct profile *profile, unsigned facets)

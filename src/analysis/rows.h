@@ -2,6 +2,9 @@
 #pragma once
 #include "analysis/profile.h"
 
+/* The part of a row's time that something must have, to be said of the row. */
+#define MOST_OF_IT 0.6
+
 /* What tells one row from another. */
 enum facet {
 	BY_THREAD = 1 << 0,
@@ -12,6 +15,8 @@ enum facet {
 	BY_PATH = 1 << 5, /* the site's path */
 	BY_USER_STACK = 1 << 6,
 	BY_WHOLE_STACK = 1 << 7,
+	BY_OPERATION = 1 << 8,
+	WITH_SHARES = 1 << 9, /* tells none apart: each row lists its shares */
 };
 
 struct row {
@@ -27,12 +32,21 @@ struct row {
 	struct site site;
 
 	struct times times;
-	double waits;
+	double waits, estimated_waits;
 	uint32_t threads;
+	const struct share **shares; /* stb_ds array, under WITH_SHARES */
 };
+
+/* Frees an array of rows. Rows WITH_SHARES need it; for others, arrfree() is enough. */
+void rows_cleanup(struct row **rows);
+#define AUTO_ROWS AUTO(rows_cleanup)
 
 /* An stb_ds array for the caller to free, longest first. */
 struct row *sum_rows(const struct profile *profile, const struct thread_profile *threads,
 		     size_t thread_count, unsigned facets);
 /* The same, of all the profile's threads. */
 struct row *profile_rows(const struct profile *profile, unsigned facets);
+/* The same, of the shares of one row. */
+struct row *split_row(const struct profile *profile, const struct row *row, unsigned facets);
+/* Where one share is: a row with its origin, site and user stack, but no time. */
+struct row share_row(const struct profile *profile, const struct share *share);

@@ -82,3 +82,9 @@ struct site sites_find(const struct sites *sites, stack_id user_stack, enum thre
 		site.anchor = sites->landmarks[mark.at].named;
 	return site;
 }
+
+string_id site_function(const struct sites *sites, struct site site)
+{
+	const struct frame *frame = &sites->dictionary->frames[site.anchor ?: site.frame];
+	return frame->type == FRAME_MARKER || (frame->flags & FRAME_UNNAMED) ? 0 : frame->function;
+}

@@ -20,6 +20,9 @@ struct sites {
 void sites_init(struct sites *sites, const struct dictionary *dictionary);
 void sites_deinit(struct sites *sites);
 
+/* The site's function or, if that has no name, its anchor's. 0 if neither says anything. */
+string_id site_function(const struct sites *sites, struct site site);
+
 /*
  * Running time goes to the innermost frame of the program or a library. A wait goes to the
  * program's if there is one. Failing those, it is the loader's entry point or the leaf.

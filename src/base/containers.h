@@ -25,6 +25,12 @@
 /* stb_ds's own takes the address of a member through the map, which may be NULL. */
 #define map_remove(map, which) ((map) ? (void)hmdel(map, which) : (void)0)
 
+/* stb_ds's own does not compile without warnings. */
+#define array_insert(array, index, item)                                                           \
+	((void)arraddnptr(array, 1),                                                               \
+	 memmove((array) + (index) + 1, (array) + (index),                                         \
+		 (arrlenu(array) - 1 - (index)) * sizeof *(array)),                                \
+	 (array)[index] = (item))
 #define array_clear(array) ((array) ? (void)(stbds_header(array)->length = 0) : (void)0)
 #define array_sort(array, compare)                                                                 \
 	((array) ? qsort(array, arrlenu(array), sizeof *(array), compare) : (void)0)

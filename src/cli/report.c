@@ -15,13 +15,15 @@ enum {
 	OPTION_CSV,
 	OPTION_BY,
 	OPTION_LIMIT,
+	OPTION_LONGEST,
 };
 
 struct request {
 	struct reading reading;
 	bool json, csv;
 	enum report_key key;
-	size_t limit; /* 0 for the default */
+	size_t limit;	/* 0 for the default */
+	size_t longest; /* 0 for a table instead */
 };
 
 static const char *const key_names[REPORT_KEY_COUNT] = {
@@ -34,6 +36,7 @@ static const struct argp_option options[] = {
 	{ "by", OPTION_BY, "KEY", 0, "One table: thread, process, function, stack, kind or object",
 	  0 },
 	{ "limit", OPTION_LIMIT, "N", 0, "At most N rows in a table; 0 for all", 0 },
+	{ "longest", OPTION_LONGEST, "N", 0, "The N longest single waits, with their wakers", 0 },
 	{ "json", OPTION_JSON, NULL, 0, "Every table, as JSON", 0 },
 	{ "csv", OPTION_CSV, NULL, 0, "One table as CSV: functions, unless --by is given", 0 },
 	{ 0 },
@@ -47,15 +50,17 @@ static const char help[] =
 	"  dwell report --state running       Only time on a CPU\n"
 	"  dwell report --function parse      Its callers and callees\n"
 	"  dwell report --by process          The slow files of a build\n"
+	"  dwell report --longest 10          Latency spikes\n"
+	"  dwell report --kind network --by object\n"
 	"  dwell report --thread 'worker*' --kind lock --by stack\n"
 	"  dwell report --from 2 --to 2.5 --json old.rec";
 
-static size_t parse_limit(const char *text)
+static size_t parse_limit(const char *option, const char *text)
 {
 	char *end;
 	size_t limit = strtoul(text, &end, 10);
 	if (!isdigit((unsigned char)*text) || *end)
-		fail_usage("--limit: '%s' is not a number of rows", text);
+		fail_usage("%s: '%s' is not a number of rows", option, text);
 	return limit ? limit : SIZE_MAX;
 }
 
@@ -76,11 +81,16 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		request->key = parse_choice("--by", value, key_names, REPORT_KEY_COUNT);
 		return 0;
 	case OPTION_LIMIT:
-		request->limit = parse_limit(value);
+		request->limit = parse_limit("--limit", value);
+		return 0;
+	case OPTION_LONGEST:
+		request->longest = parse_limit("--longest", value);
 		return 0;
 	case ARGP_KEY_END:
 		if (request->json && request->csv)
 			fail_usage("give --json or --csv, not both");
+		if (request->longest && request->key && !request->json)
+			fail_usage("give --by or --longest, not both");
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -91,15 +101,22 @@ static struct error *report(struct request *request)
 {
 	TRY(reading_open(&request->reading));
 	const struct profile *profile = request->reading.profile;
-	if (request->json) {
-		render_json(stdout, profile, request->limit ?: SIZE_MAX);
-	} else if (request->csv) {
+	AUTO(longest_deinit) struct longest longest = { 0 };
+	if (request->longest)
+		TRY(longest_init(&longest, profile, request->longest));
+	struct screen screen = screen_of(stdout);
+	if (request->json)
+		render_json(stdout, profile, request->longest ? &longest : NULL,
+			    request->limit ?: SIZE_MAX);
+	else if (request->csv && request->longest)
+		render_longest_csv(stdout, profile, &longest);
+	else if (request->csv)
 		render_csv(stdout, profile, request->key, request->limit ?: SIZE_MAX);
-	} else {
-		struct screen screen = screen_of(stdout);
+	else if (request->longest)
+		render_longest_text(&screen, profile, &longest);
+	else
 		render_text(&screen, profile, request->key,
 			    request->limit ?: (request->key ? TABLE_ROWS : OVERVIEW_ROWS));
-	}
 	return finish_output(stdout, "standard output");
 }
 

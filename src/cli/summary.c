@@ -29,10 +29,13 @@ struct error *print_summary(const char *recording_path, FILE *out)
 	AUTO_FREE char *saved = xasprintf("Saved to %s (%s).", recording_path,
 					  figure_bytes(reading.recording->file_bytes).text);
 	AUTO_FREE char *word = quote_path(recording_path);
-	AUTO_FREE char *next = strcmp(recording_path, DEFAULT_RECORDING) == 0
-				       ? xstrdup("dwell report")
-				       : xasprintf("dwell report %s", word);
+	AUTO_FREE char *file = strcmp(recording_path, DEFAULT_RECORDING) == 0
+				       ? xstrdup("")
+				       : xasprintf(" %s", word);
+	AUTO_FREE char *next = reading.recording->first_chunk.has_timeline
+				       ? xasprintf("dwell why%s, dwell report%s", file, file)
+				       : xasprintf("dwell report%s", file);
 	struct screen screen = screen_of(out);
-	render_summary(&screen, reading.profile, saved, next);
+	TRY(render_summary(&screen, reading.profile, saved, next));
 	return finish_output(out, "the summary's stream");
 }

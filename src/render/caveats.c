@@ -111,15 +111,18 @@ static void list_coverage(const struct coverage *coverage, bool always, char ***
 		return;
 	struct figure whole = figure_percent(whole_ns, coverage->expected_ns);
 	double lost_ns = coverage->gap_ns[GAP_LOST], unsampled_ns = coverage->gap_ns[GAP_UNSAMPLED];
+	/* Worth a word only where it is worse than the first figure lets on. */
+	struct figure running = { 0 };
+	if (coverage->truncated_running_ns * coverage->expected_ns >
+	    1.5 * coverage->truncated_ns * coverage->running_ns)
+		running = figure_of(
+			" in %s of the running time,",
+			figure_percent(coverage->truncated_running_ns, coverage->running_ns).text);
 	if (coverage->truncated_ns > MAX(lost_ns, unsampled_ns))
-		arrput(*caveats,
-		       xasprintf(
-			       "%s of the time has a whole stack. Stacks are [truncated], in %s of "
-			       "the running time, mainly because %s.",
-			       whole.text,
-			       figure_percent(coverage->truncated_running_ns, coverage->running_ns)
-				       .text,
-			       truncations[coverage->main_reason].explanation));
+		arrput(*caveats, xasprintf("%s of the time has a whole stack. Stacks are "
+					   "[truncated]%s mainly because %s.",
+					   whole.text, running.text,
+					   truncations[coverage->main_reason].explanation));
 	else if (is_short && unsampled_ns > lost_ns)
 		arrput(*caveats,
 		       xasprintf("%s of the time has a whole stack. No sample fell in the "

@@ -7,6 +7,7 @@
 #include "render/report.h"
 
 #define STATE_KEYS "running_s,runnable_s,blocked_s,estimated"
+#define LENGTH_KEYS ",median_s,p99_s,longest_s,partial_count"
 
 static const struct sheet {
 	json_t *(*rows)(struct json_tables *tables);
@@ -22,10 +23,22 @@ static const struct sheet {
 				" " },
 	[REPORT_BY_FUNCTION] = { json_functions, "name,self_s,total_s," STATE_KEYS, "" },
 	[REPORT_BY_STACK] = { json_paths,
-			      "state,kind,threads,seconds,count,estimated,function,file,line,stack",
+			      "state,kind,threads,seconds,count,estimated,function,file,line,"
+			      "stack" LENGTH_KEYS,
 			      ";" },
-	[REPORT_BY_KIND] = { json_kinds, "state,kind,threads,seconds,count,estimated", "" },
-	[REPORT_BY_OBJECT] = { json_objects, "kind,object,threads,seconds,count,estimated", "" },
+	[REPORT_BY_KIND] = { json_kinds, "state,kind,threads,seconds,count,estimated" LENGTH_KEYS,
+			     "" },
+	[REPORT_BY_OBJECT] = { json_objects,
+			       "kind,object,threads,seconds,count,estimated,operation,function,"
+			       "file,line" LENGTH_KEYS,
+			       "" },
+};
+
+static const struct sheet longest_sheet = {
+	.header =
+		"seconds,estimated,partial,start_s,time,pid,tid,thread,state,kind,object,operation,"
+		"function,file,line,stack,waker.type,waker.pid,waker.tid,waker.thread,waker.stack",
+	.separator = ";",
 };
 
 static void write_text(FILE *out, const char *untrusted)
@@ -55,21 +68,44 @@ static void write_list(FILE *out, const json_t *list, const char *separator)
 	write_text(out, (char *)text);
 }
 
+/* A dot in the path leads into an object. */
+static const json_t *find_value(const json_t *value, char *path)
+{
+	while (path)
+		value = json_object_get(value, strsep(&path, "."));
+	return value;
+}
+
 static void write_row(FILE *out, const struct sheet *sheet, const json_t *row)
 {
 	AUTO_FREE char *keys = xstrdup(sheet->header);
 	for (char *rest = keys; rest;) {
-		const json_t *value = json_object_get(row, strsep(&rest, ","));
+		const json_t *value = find_value(row, strsep(&rest, ","));
 		if (json_is_string(value))
 			write_text(out, json_string_value(value));
 		else if (json_is_array(value))
 			write_list(out, value, sheet->separator);
 		else if (json_is_real(value))
 			fprintf(out, "%.9f", json_real_value(value));
-		else if (!json_is_null(value))
+		else if (value && !json_is_null(value))
 			json_dumpf(value, out, JSON_ENCODE_ANY);
 		fputs(rest ? "," : "\r\n", out);
 	}
+}
+
+static void write_sheet(FILE *out, const struct sheet *sheet, const json_t *rows)
+{
+	fprintf(out, "%s\r\n", sheet->header);
+	for (size_t i = 0; i < json_array_size(rows); i++)
+		write_row(out, sheet, json_array_get(rows, i));
+}
+
+void render_longest_csv(FILE *out, const struct profile *profile, const struct longest *longest)
+{
+	AUTO(json_tables_deinit) struct json_tables tables;
+	json_tables_init(&tables, profile, SIZE_MAX);
+	json_auto_t *rows = json_longest(&tables, longest);
+	write_sheet(out, &longest_sheet, rows);
 }
 
 void render_csv(FILE *out, const struct profile *profile, enum report_key key, size_t limit)
@@ -78,7 +114,5 @@ void render_csv(FILE *out, const struct profile *profile, enum report_key key, s
 	AUTO(json_tables_deinit) struct json_tables tables;
 	json_tables_init(&tables, profile, limit);
 	json_auto_t *rows = sheet->rows(&tables);
-	fprintf(out, "%s\r\n", sheet->header);
-	for (size_t i = 0; i < json_array_size(rows); i++)
-		write_row(out, sheet, json_array_get(rows, i));
+	write_sheet(out, sheet, rows);
 }

@@ -2,10 +2,12 @@
 
 #include <stdarg.h>
 #include <stdio.h>
+#include <time.h>
 
+#include "base/clock.h"
 #include "base/containers.h"
 
-PRINTF_LIKE(1) static struct figure figure_of(const char *format, ...)
+struct figure figure_of(const char *format, ...)
 {
 	struct figure figure;
 	va_list args;
@@ -44,6 +46,23 @@ struct figure figure_percent(double part, double whole)
 	if (percent >= 99.5 && percent < 99.9999)
 		return figure_of(">99%%");
 	return figure_of("%.0f%%", percent);
+}
+
+struct figure figure_time_of_day(uint64_t realtime_ns)
+{
+	struct tm day = { 0 };
+	localtime_r(&(time_t){ realtime_ns / NS_PER_S }, &day);
+	return figure_of("%02d:%02d:%02d.%03d", day.tm_hour, day.tm_min, day.tm_sec,
+			 (int)(realtime_ns % NS_PER_S / NS_PER_MS));
+}
+
+struct figure figure_timestamp(uint64_t realtime_ns)
+{
+	struct tm day = { 0 };
+	gmtime_r(&(time_t){ realtime_ns / NS_PER_S }, &day);
+	struct figure seconds;
+	strftime(seconds.text, sizeof seconds.text, "%FT%T", &day);
+	return figure_of("%s.%06dZ", seconds.text, (int)(realtime_ns % NS_PER_S / NS_PER_US));
 }
 
 struct figure figure_bytes(double bytes)

@@ -13,6 +13,9 @@ struct grid_row {
 	} cells[MOST_COLUMNS];
 	int count;
 	char *footnote;
+	struct grid_note {
+		char *label, *text;
+	} * notes;
 };
 
 void grid_deinit(struct grid *grid)
@@ -21,6 +24,11 @@ void grid_deinit(struct grid *grid)
 		for (int i = 0; i < row->count; i++)
 			free(row->cells[i].text);
 		free(row->footnote);
+		array_each(note, row->notes) {
+			free(note->label);
+			free(note->text);
+		}
+		arrfree(row->notes);
 	}
 	arrfree(grid->rows);
 }
@@ -43,6 +51,11 @@ void grid_add_cell(struct grid *grid, enum ink ink, const char *format, ...)
 void grid_add_footnote(struct grid *grid, const char *text)
 {
 	arrlast(grid->rows).footnote = xstrdup(text);
+}
+
+void grid_add_note(struct grid *grid, const char *label, const char *text)
+{
+	arrput(arrlast(grid->rows).notes, ((struct grid_note){ xstrdup(label), xstrdup(text) }));
 }
 
 static int columns_before(const int *widths, int end)
@@ -102,6 +115,33 @@ static void print_footnote(const struct grid *grid, const char *footnote, const 
 	screen_write(screen, INK_FAINT, text);
 }
 
+static void print_aside(const char *printable, int indent, const struct screen *screen)
+{
+	fprintf(screen->out, "%*s", indent, "");
+	screen_write(screen, INK_FAINT, printable);
+	fputc('\n', screen->out);
+}
+
+static void print_note(const struct grid_note *note, int indent, const struct screen *screen)
+{
+	AUTO_FREE char *untrusted = xasprintf("%s%s%s", note->label,
+					      *note->label && *note->text ? " " : "", note->text);
+	AUTO_FREE char *whole = text_printable(untrusted);
+	if (text_columns(whole) <= screen->width - indent) {
+		print_aside(whole, indent, screen);
+		return;
+	}
+	if (*note->label) {
+		AUTO_FREE char *label =
+			screen_fit(screen, note->label, screen->width - indent, false);
+		print_aside(label, indent, screen);
+		indent += GUTTER;
+	}
+	AUTO_FREE char *text = screen_fit(screen, note->text, screen->width - indent, true);
+	if (*text)
+		print_aside(text, indent, screen);
+}
+
 static void print_row(const struct grid *grid, const struct grid_row *row, const int *widths,
 		      const struct screen *screen)
 {
@@ -124,6 +164,8 @@ static void print_row(const struct grid *grid, const struct grid_row *row, const
 	if (row->footnote)
 		print_footnote(grid, row->footnote, widths, spaces, screen);
 	fputc('\n', screen->out);
+	array_each(note, row->notes)
+		print_note(note, columns_before(widths, grid->footnote_column) + GUTTER, screen);
 }
 
 void grid_print(const struct grid *grid, const struct screen *screen)

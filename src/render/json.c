@@ -35,7 +35,8 @@ static json_t *json_notes(const struct recording *recording)
 	return notes;
 }
 
-void render_json(FILE *out, const struct profile *profile, size_t limit)
+void render_json(FILE *out, const struct profile *profile, const struct longest *longest,
+		 size_t limit)
 {
 	const struct recording *recording = profile->recording;
 	const struct chunk *chunk = &recording->first_chunk;
@@ -72,6 +73,7 @@ void render_json(FILE *out, const struct profile *profile, size_t limit)
 		{ "kinds", json_kinds(&tables) },
 		{ "objects", json_objects(&tables) },
 		{ "waits", json_waits(&tables) },
+		{ "longest", longest ? json_longest(&tables, longest) : json_null() },
 	};
 	json_auto_t *report = json_object();
 	for (size_t i = 0; i < COUNT_OF(members); i++)

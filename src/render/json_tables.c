@@ -3,10 +3,12 @@
 #include <math.h>
 
 #include "analysis/functions.h"
+#include "analysis/lengths.h"
 #include "analysis/processes.h"
-#include "analysis/rows.h"
+#include "analysis/wakers.h"
 #include "base/containers.h"
 #include "base/text.h"
+#include "render/figures.h"
 
 void json_tables_init(struct json_tables *tables, const struct profile *profile, size_t limit)
 {
@@ -188,44 +190,152 @@ json_t *json_callees(struct json_tables *tables)
 	return function_table(tables, profile_callees(tables->profile), false);
 }
 
-static void set_site(struct json_tables *tables, json_t *object, const struct row *row)
+static void set_line(struct json_tables *tables, json_t *object, const struct row *row)
 {
 	const struct frame *frame = &tables->profile->dictionary->frames[row->site.frame];
 	set(object, "function",
 	    name_of(tables, row->site.frame ? frame_function(frame) : row->gap));
 	set(object, "file", text_or_null(tables, frame->file));
-	set(object, "line", frame->line ? json_integer(frame->line) : json_null());
+	set(object, "line", id_or_null(frame->line));
+}
+
+static void set_site(struct json_tables *tables, json_t *object, const struct row *row)
+{
+	set_line(tables, object, row);
 	set(object, "stack", stack_of(tables, row->call));
+}
+
+static json_t *kind_or_null(enum wait_kind kind)
+{
+	return kind ? json_string(wait_kind_name(kind)) : json_null();
+}
+
+static void set_sum(json_t *object, const struct row *row)
+{
+	set(object, "seconds", json_seconds(times_total_ns(&row->times)));
+	set(object, "count", row->waits > 0 ? json_count(MAX(row->waits, 1)) : json_null());
+	set(object, "estimated", json_boolean(row->times.estimated_ns > 0));
+}
+
+static json_t *length_or_null(struct length length)
+{
+	return length.ns > 0 ? json_seconds(length.ns) : json_null();
+}
+
+static void set_lengths(const struct json_tables *tables, json_t *object, const struct row *row)
+{
+	struct lengths lengths = row_lengths(tables->profile, row);
+	set(object, "median_s", length_or_null(lengths.median));
+	set(object, "p99_s", length_or_null(lengths.p99));
+	set(object, "longest_s", length_or_null(lengths.longest));
+	set(object, "partial_count",
+	    lengths.longest.ns > 0 ? json_count(lengths.partial_waits) : json_null());
+}
+
+static json_t *json_waker(struct json_tables *tables, const struct waker *waker)
+{
+	static const char *const types[WAKER_TYPE_COUNT] = {
+		[WAKER_THREAD] = "thread",     [WAKER_OUTSIDER] = "outsider",
+		[WAKER_TIMER] = "timer",       [WAKER_DISK] = "disk",
+		[WAKER_NETWORK] = "network",   [WAKER_INTERRUPT] = "interrupt",
+		[WAKER_HOLDER] = "holder",     [WAKER_IDLE] = "idle",
+		[WAKER_THROTTLE] = "throttle",
+	};
+	const struct profile *profile = tables->profile;
+	if (!waker->type)
+		return json_null();
+	json_t *object = json_object();
+	set(object, "type", json_string(types[waker->type]));
+	set(object, "pid",
+	    id_or_null(waker->thread ? thread_process(profile, waker->thread)->pid : waker->pid));
+	set(object, "tid", id_or_null(profile->dictionary->threads[waker->thread].tid));
+	set(object, "thread", text_or_null(tables, waker_name(profile->dictionary, waker)));
+	set(object, "stack", stack_of(tables, profile->tree.of_stacks[waker->stack]));
+	return object;
+}
+
+static json_t *wakers_of(struct json_tables *tables, const struct row *row)
+{
+	AUTO_ARRAY struct waker_row *wakers = row_wakers(tables->profile, row, WAKERS_BY_STACK);
+	json_t *table = wakers ? json_array() : json_null();
+	for (size_t i = 0; i < MIN(arrlenu(wakers), tables->limit); i++) {
+		json_t *object = json_waker(tables, &wakers[i].waker);
+		set(object, "seconds", json_seconds(wakers[i].ns));
+		set(object, "estimated", json_boolean(wakers[i].estimated_ns > 0));
+		json_array_append_new(table, object);
+	}
+	return table;
+}
+
+static void set_busiest_line(struct json_tables *tables, json_t *object, const struct row *row)
+{
+	AUTO_ARRAY struct row *sites = split_row(tables->profile, row, BY_SITE);
+	set_line(tables, object, &sites[0]);
+}
+
+static void set_row(struct json_tables *tables, json_t *object, const struct row *row,
+		    unsigned facets)
+{
+	const struct origin *origin = &row->origin;
+	if (!(facets & BY_OBJECT))
+		set(object, "state", json_string(thread_state_name(origin->state)));
+	set(object, "kind", kind_or_null(origin->kind));
+	if (facets & BY_OBJECT)
+		set(object, "object", text_or_null(tables, origin->object));
+	if (facets & BY_THREAD)
+		set_thread(tables, object, "thread", origin->thread);
+	else
+		set(object, "threads", json_integer(row->threads));
+	set_sum(object, row);
+	if (facets & (BY_SITE | BY_PATH))
+		set_site(tables, object, row);
+	else if (facets & BY_OBJECT)
+		set_busiest_line(tables, object, row);
+	/* `waits` has the wakers of blocked time, and no other table would add to them. */
+	if (facets & BY_THREAD)
+		set(object, "wakers", wakers_of(tables, row));
+	else if (!(facets & BY_OBJECT))
+		set(object, "cpu_holders",
+		    origin->state == STATE_RUNNABLE ? wakers_of(tables, row) : json_null());
+	if (facets & BY_OBJECT)
+		set(object, "operation", text_or_null(tables, origin->operation));
+	set_lengths(tables, object, row);
 }
 
 /* A table by object is one of blocked time. */
 static json_t *row_table(struct json_tables *tables, unsigned facets)
 {
-	AUTO_ARRAY struct row *rows = profile_rows(tables->profile, facets);
+	AUTO_ROWS struct row *rows = profile_rows(tables->profile, facets | WITH_SHARES);
 	json_t *table = json_array();
-	array_each(row, rows) {
-		const struct origin *origin = &row->origin;
-		if (((facets & BY_OBJECT) && origin->state != STATE_BLOCKED) ||
-		    json_array_size(table) >= tables->limit)
-			continue;
+	array_each(row, rows)
+		if ((!(facets & BY_OBJECT) || row->origin.state == STATE_BLOCKED) &&
+		    json_array_size(table) < tables->limit)
+			set_row(tables, append_row(table), row, facets);
+	return table;
+}
+
+json_t *json_longest(struct json_tables *tables, const struct longest *longest)
+{
+	const struct profile *profile = tables->profile;
+	json_t *table = json_array();
+	array_each(wait, longest->waits) {
+		const struct sample *sample = &wait->sample;
+		struct row row = share_row(profile, wait->share);
+		uint64_t realtime_ns = recording_realtime_ns(profile->recording, sample->start_ns);
 		json_t *object = append_row(table);
-		if (!(facets & BY_OBJECT))
-			set(object, "state", json_string(thread_state_name(origin->state)));
-		set(object, "kind",
-		    origin->kind ? json_string(wait_kind_name(origin->kind)) : json_null());
-		if (facets & BY_OBJECT)
-			set(object, "object", text_or_null(tables, origin->object));
-		if (facets & BY_THREAD)
-			set_thread(tables, object, "thread", origin->thread);
-		else
-			set(object, "threads", json_integer(row->threads));
-		set(object, "seconds", json_seconds(times_total_ns(&row->times)));
-		set(object, "count", row->waits > 0 ? json_count(MAX(row->waits, 1)) : json_null());
-		set(object, "estimated", json_boolean(row->times.estimated_ns > 0));
-		if (facets & (BY_SITE | BY_PATH))
-			set_site(tables, object, row);
-		if (facets & BY_THREAD)
-			set(object, "wakers", json_null());
+		set(object, "seconds", json_seconds(sample->duration_ns));
+		set(object, "estimated", json_boolean(!lengths_are_measured(profile)));
+		set(object, "partial", json_boolean(sample_is_partial(sample)));
+		set(object, "start_s",
+		    json_seconds((int64_t)(sample->start_ns - profile->recording->start_ns)));
+		set(object, "time", json_string(figure_timestamp(realtime_ns).text));
+		set_thread(tables, object, "thread", sample->thread);
+		set(object, "state", json_string(thread_state_name(sample->state)));
+		set(object, "kind", kind_or_null(row.origin.kind));
+		set(object, "object", text_or_null(tables, row.origin.object));
+		set(object, "operation", text_or_null(tables, row.origin.operation));
+		set_site(tables, object, &row);
+		set(object, "waker", json_waker(tables, &sample->waker));
 	}
 	return table;
 }
@@ -237,7 +347,8 @@ json_t *json_paths(struct json_tables *tables)
 
 json_t *json_waits(struct json_tables *tables)
 {
-	return row_table(tables, BY_THREAD | BY_KIND | BY_OBJECT | BY_SITE | BY_USER_STACK);
+	return row_table(tables,
+			 BY_THREAD | BY_KIND | BY_OBJECT | BY_OPERATION | BY_SITE | BY_USER_STACK);
 }
 
 json_t *json_kinds(struct json_tables *tables)
@@ -247,5 +358,5 @@ json_t *json_kinds(struct json_tables *tables)
 
 json_t *json_objects(struct json_tables *tables)
 {
-	return row_table(tables, BY_KIND | BY_OBJECT);
+	return row_table(tables, BY_KIND | BY_OBJECT | BY_OPERATION);
 }

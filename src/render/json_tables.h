@@ -2,7 +2,7 @@
 #pragma once
 #include <jansson.h>
 
-#include "analysis/profile.h"
+#include "analysis/longest.h"
 
 struct json_tables {
 	const struct profile *profile;
@@ -27,6 +27,7 @@ json_t *json_paths(struct json_tables *tables);
 json_t *json_waits(struct json_tables *tables);
 json_t *json_kinds(struct json_tables *tables);
 json_t *json_objects(struct json_tables *tables);
+json_t *json_longest(struct json_tables *tables, const struct longest *longest);
 
 json_t *json_seconds(double ns);
 json_t *json_count(double count);

@@ -27,6 +27,12 @@ char *describe_states(const struct times *times)
 			 figure_percent(times->state_ns[STATE_BLOCKED], total_ns).text);
 }
 
+const char *waker_function(const struct sites *sites, const struct waker *waker)
+{
+	struct site site = sites_find(sites, waker->stack, STATE_BLOCKED);
+	return dictionary_text(sites->dictionary, site_function(sites, site));
+}
+
 char *describe_waker(const struct sites *sites, const struct waker *waker)
 {
 	static const char *const phrases[WAKER_TYPE_COUNT] = {
@@ -38,22 +44,25 @@ char *describe_waker(const struct sites *sites, const struct waker *waker)
 		[WAKER_IDLE] = "an idle CPU",
 		[WAKER_THROTTLE] = "cgroup throttling",
 	};
-	const struct dictionary *dictionary = sites->dictionary;
 	if (phrases[waker->type])
 		return xstrdup(phrases[waker->type]);
-	if (waker->type == WAKER_OUTSIDER) {
-		const char *name =
-			waker->name ? dictionary_text(dictionary, waker->name) : "a thread";
+	string_id id = waker_name(sites->dictionary, waker);
+	const char *name = id ? dictionary_text(sites->dictionary, id) : "a thread";
+	if (waker->type == WAKER_OUTSIDER)
 		return waker->pid ? xasprintf("%s (pid %u, not recorded)", name, waker->pid)
 				  : xasprintf("%s (not recorded)", name);
-	}
-	string_id name = dictionary->threads[waker->thread].name;
-	const char *thread = name ? dictionary_text(dictionary, name) : "a thread";
-	const struct frame *frame =
-		&dictionary->frames[sites_find(sites, waker->stack, STATE_BLOCKED).frame];
-	if (!frame->function || frame->type == FRAME_MARKER)
-		return xstrdup(thread);
-	return xasprintf("%s in %s", thread, dictionary_text(dictionary, frame->function));
+	const char *function = waker_function(sites, waker);
+	return xasprintf("%s%s%s", name, *function ? " in " : "", function);
+}
+
+char *site_name(const struct profile *profile, const struct row *row)
+{
+	const struct dictionary *dictionary = profile->dictionary;
+	frame_id frame = row->site.frame;
+	if (!row->gap && (!frame || profile->sites.owners[frame] == OWNER_LOADER))
+		return xstrdup(frame ? "[loader]" : "[kernel]");
+	return function_name(dictionary,
+			     row->gap ? row->gap : frame_function(&dictionary->frames[frame]));
 }
 
 void add_time_cells(struct grid *grid, const struct times *times, double whole_ns)
@@ -71,16 +80,10 @@ void add_activity_cell(struct grid *grid, const struct origin *origin)
 
 void add_site_cells(struct grid *grid, const struct profile *profile, const struct row *row)
 {
-	const struct dictionary *dictionary = profile->dictionary;
-	frame_id frame = row->site.frame;
-	if (!row->gap && (!frame || profile->sites.owners[frame] == OWNER_LOADER)) {
-		grid_add_cell(grid, INK_PLAIN, frame ? "[loader]" : "[kernel]");
-		grid_add_cell(grid, INK_PLAIN, "%s", "");
-		return;
-	}
-	function_id function = row->gap ? row->gap : frame_function(&dictionary->frames[frame]);
-	AUTO_FREE char *name = function_name(dictionary, function);
-	AUTO_FREE char *location = frame_location(dictionary, frame);
+	frame_id frame =
+		profile->sites.owners[row->site.frame] == OWNER_LOADER ? 0 : row->site.frame;
+	AUTO_FREE char *name = site_name(profile, row);
+	AUTO_FREE char *location = frame_location(profile->dictionary, frame);
 	grid_add_cell(grid, INK_PLAIN, "%s", name);
 	grid_add_cell(grid, INK_FAINT, "%s", location);
 }

@@ -14,6 +14,10 @@ char *describe_states(const struct times *times);
  * one that names the waker's stack, if it has one. Empty for WAKER_UNKNOWN.
  */
 char *describe_waker(const struct sites *sites, const struct waker *waker);
+/* That function alone, or "". It is not the caller's to free. */
+const char *waker_function(const struct sites *sites, const struct waker *waker);
+/* The function that names a row, or a word in brackets. */
+char *site_name(const struct profile *profile, const struct row *row);
 
 /* Two cells: the time as a percentage, and as it is. */
 void add_time_cells(struct grid *grid, const struct times *times, double whole_ns);

@@ -1,6 +1,6 @@
 /* The three forms of `dwell report`. docs/report.md describes them. */
 #pragma once
-#include "analysis/profile.h"
+#include "analysis/longest.h"
 #include "render/screen.h"
 
 enum report_key {
@@ -17,6 +17,12 @@ enum report_key {
 /* `limit` is the most rows that a table may have. */
 void render_text(const struct screen *screen, const struct profile *profile, enum report_key key,
 		 size_t limit);
-void render_json(FILE *out, const struct profile *profile, size_t limit);
+/* `longest` may be NULL. */
+void render_json(FILE *out, const struct profile *profile, const struct longest *longest,
+		 size_t limit);
 /* One table. The overview is that of functions. */
 void render_csv(FILE *out, const struct profile *profile, enum report_key key, size_t limit);
+
+void render_longest_text(const struct screen *screen, const struct profile *profile,
+			 const struct longest *longest);
+void render_longest_csv(FILE *out, const struct profile *profile, const struct longest *longest);

@@ -7,13 +7,26 @@
 #include "base/containers.h"
 #include "render/caveats.h"
 #include "render/figures.h"
+#include "render/others.h"
 #include "render/phrases.h"
+#include "render/wait_phrases.h"
 
-/* The rows of each group, by the number of groups, so that all of them fit one screen. */
-static const size_t rows_for_groups[] = { 0, 10, 6, 4, 3 };
+/* What each group may show, by the number of groups, so that all of them fit one screen. */
+static const struct room {
+	size_t rows, wakers;
+	bool has_rest; /* a row for all that is left */
+	bool is_alone;
+} rooms[] = {
+	{ 0 },
+	{ 10, 4, true, true },
+	{ 5, 2, true, false },
+	{ 3, 1, false, false },
+	{ 2, 1, false, false },
+};
+#define FOOTNOTE_COLUMNS 50
+#define SMALLEST_WITH_WAKER 0.05
 #define SMALLEST_ROW 0.01
 #define MOST_PROCESSES 5
-#define MOST_NAMES 3
 #define LONGEST_LABEL 26
 
 static const char *frame_name(const struct profile *profile, frame_id id)
@@ -21,30 +34,65 @@ static const char *frame_name(const struct profile *profile, frame_id id)
 	return dictionary_text(profile->dictionary, profile->dictionary->frames[id].function);
 }
 
-static void add_row(struct grid *grid, const struct profile *profile, const struct row *row,
-		    double whole_ns)
+/* A group, and what is said of it. */
+struct panel {
+	const struct thread_group *group;
+	struct room room;
+	struct process_row *processes;
+	size_t listed_processes;
+	struct row *rows;
+	struct line {
+		const struct row *row;
+		struct waker_row waker; /* WAKER_UNKNOWN if none is to be named */
+	} * lines;
+};
+
+static void add_footnote(struct grid *grid, const struct screen *screen,
+			 const struct profile *profile, const struct row *row)
 {
-	grid_add_row(grid);
-	add_time_cells(grid, &row->times, whole_ns);
-	add_activity_cell(grid, &row->origin);
-	add_site_cells(grid, profile, row);
 	const struct site *site = &row->site;
-	const char *object = dictionary_text(profile->dictionary, row->origin.object);
-	AUTO_FREE char *what = *object || !site->callee
-				       ? xstrdup(object)
+	AUTO_FREE char *objects = describe_objects(screen, profile, row);
+	AUTO_FREE char *what = *objects || !site->callee
+				       ? xstrdup(objects)
 				       : xasprintf("in %s", frame_name(profile, site->callee));
 	AUTO_FREE char *aside = site->anchor ? xasprintf("%s%sunder %s", what, *what ? ", " : "",
 							 frame_name(profile, site->anchor))
 					     : xstrdup(what);
-	if (*aside)
+	if (*objects && site->anchor && text_columns(aside) > FOOTNOTE_COLUMNS) {
+		grid_add_footnote(grid, aside + strlen(objects) + strlen(", "));
+		grid_add_note(grid, "", objects);
+	} else if (*aside) {
 		grid_add_footnote(grid, aside);
+	}
+}
+
+/* Whether there is only a name to give, and "pipe with NAME" has given it. */
+static bool object_names_waker(const struct profile *profile, const struct line *line)
+{
+	const struct dictionary *dictionary = profile->dictionary;
+	const struct waker *waker = &line->waker.waker;
+	const char *peer = strstr(dictionary_text(dictionary, line->row->origin.object), " with ");
+	const char *name = dictionary_text(dictionary, waker_name(dictionary, waker));
+	return peer && !*waker_function(&profile->sites, waker) &&
+	       strcmp(peer + strlen(" with "), name) == 0;
+}
+
+static void add_waker(struct grid *grid, const struct profile *profile, const struct line *line,
+		      const struct meanwhile *answers)
+{
+	AUTO_FREE char *doing = NULL;
+	array_each(answer, answers)
+		if (answer->row == line->row && answer->is_known && !doing)
+			doing = describe_meanwhile(profile, answer);
+	AUTO_FREE char *ending = describe_ending(profile, line->row, &line->waker, !doing);
+	AUTO_FREE char *note = doing ? xasprintf("%s, which was %s", ending, doing) : TAKE(ending);
+	if (doing || !object_names_waker(profile, line))
+		grid_add_note(grid, note, "");
 }
 
 static void print_rows(const struct screen *screen, const struct profile *profile,
-		       const struct thread_group *group, size_t most)
+		       const struct panel *panel, const struct meanwhile *answers)
 {
-	AUTO_ARRAY struct row *rows = sum_rows(profile, group->threads, arrlenu(group->threads),
-					       BY_KIND | BY_OBJECT | BY_SITE);
 	AUTO(grid_deinit)
 	struct grid grid = { .columns = { { .type = COLUMN_NUMBER },
 					  { .type = COLUMN_NUMBER },
@@ -53,23 +101,25 @@ static void print_rows(const struct screen *screen, const struct profile *profil
 					  { .type = COLUMN_DETAIL } },
 			     .footnote_column = 3,
 			     .footnotes_beside = true };
-	double whole_ns = times_total_ns(&group->times);
-	struct times rest = { 0 };
-	size_t shown = 0;
-	array_each(row, rows) {
-		bool matters = shown < 3 || times_total_ns(&row->times) >= SMALLEST_ROW * whole_ns;
-		if (shown < most && matters) {
-			add_row(&grid, profile, row, whole_ns);
-			shown++;
-		} else {
-			times_add(&rest, &row->times);
-		}
+	double whole_ns = times_total_ns(&panel->group->times);
+	array_each(line, panel->lines) {
+		grid_add_row(&grid);
+		add_time_cells(&grid, &line->row->times, whole_ns);
+		add_activity_cell(&grid, &line->row->origin);
+		add_site_cells(&grid, profile, line->row);
+		add_footnote(&grid, screen, profile, line->row);
+		if (line->waker.waker.type)
+			add_waker(&grid, profile, line, answers);
 	}
-	if (times_total_ns(&rest) >= SMALLEST_ROW * whole_ns) {
+	struct times rest = { 0 };
+	for (size_t i = arrlenu(panel->lines); i < arrlenu(panel->rows); i++)
+		times_add(&rest, &panel->rows[i].times);
+	if (panel->room.has_rest && times_total_ns(&rest) >= SMALLEST_ROW * whole_ns) {
 		grid_add_row(&grid);
 		add_time_cells(&grid, &rest, whole_ns);
 		grid_add_cell(&grid, INK_PLAIN, "%s", "");
-		grid_add_cell(&grid, INK_FAINT, "(%zu more)", arrlenu(rows) - shown);
+		grid_add_cell(&grid, INK_FAINT, "(%zu more)",
+			      arrlenu(panel->rows) - arrlenu(panel->lines));
 	}
 	grid_print(&grid, screen);
 }
@@ -129,71 +179,136 @@ static char *name_group(const struct profile *profile, const struct thread_group
 	return xstrdup(is_better ? label : group->name);
 }
 
-static void print_group(const struct screen *screen, const struct profile *profile,
-			const struct thread_group *group, size_t most_rows)
+static struct waker_row leading_waker(const struct profile *profile, const struct row *row,
+				      enum waker_grain grain)
 {
-	AUTO_ARRAY struct process_row *processes =
-		sum_processes(profile, group->threads, arrlenu(group->threads));
+	AUTO_ARRAY struct waker_row *wakers = row_wakers(profile, row, grain);
+	return wakers ? wakers[0] : (struct waker_row){ 0 };
+}
+
+/* WAKER_UNKNOWN if none has enough of the row's time, or the row tells as much already. */
+static struct waker_row choose_waker(const struct profile *profile, const struct row *row)
+{
+	enum wait_kind kind = row->origin.kind;
+	if (row->origin.state != STATE_BLOCKED || kind == KIND_CHILD || kind == KIND_DISK ||
+	    kind == KIND_PAGE_FAULT)
+		return (struct waker_row){ 0 };
+	struct waker_row waker = leading_waker(profile, row, WAKERS_BY_NAME);
+	if (waker.ns < times_total_ns(&row->times) / 3 ||
+	    waker_goes_without_saying(row, &waker.waker))
+		return (struct waker_row){ 0 };
+	struct waker_row at_site = leading_waker(profile, row, WAKERS_BY_SITE);
+	bool is_its_own = waker_name(profile->dictionary, &at_site.waker) ==
+			  waker_name(profile->dictionary, &waker.waker);
+	waker.waker.stack =
+		is_its_own && at_site.ns > MOST_OF_IT * waker.ns ? at_site.waker.stack : 0;
+	return waker;
+}
+
+static struct panel plan_panel(const struct profile *profile, const struct thread_group *group,
+			       struct room room)
+{
+	size_t threads = arrlenu(group->threads);
+	struct panel panel = {
+		.group = group,
+		.room = room,
+		.processes = sum_processes(profile, group->threads, threads),
+		.rows = sum_rows(profile, group->threads, threads, BY_KIND | BY_SITE | WITH_SHARES),
+	};
+	if (arrlen(panel.processes) > 1 && labels_differ(profile, panel.processes))
+		panel.listed_processes = room.rows = MIN(room.rows, MOST_PROCESSES);
+	for (size_t i = 0; i < MIN(arrlenu(panel.rows), room.rows); i++) {
+		struct line line = { .row = &panel.rows[i] };
+		double part = times_total_ns(&line.row->times) / times_total_ns(&group->times);
+		if (i >= 3 && part < SMALLEST_ROW)
+			break;
+		if (room.wakers && part >= SMALLEST_WITH_WAKER)
+			line.waker = choose_waker(profile, line.row);
+		room.wakers -= line.waker.waker.type != WAKER_UNKNOWN;
+		arrput(panel.lines, line);
+	}
+	return panel;
+}
+
+static void panels_cleanup(struct panel **panels)
+{
+	array_each(panel, *panels) {
+		arrfree(panel->processes);
+		rows_cleanup(&panel->rows);
+		arrfree(panel->lines);
+	}
+	arrfree(*panels);
+}
+
+/* Where a lock was released says more than what its holder did meanwhile. */
+static struct meanwhile *list_questions(const struct profile *profile, const struct panel *panels)
+{
+	struct meanwhile *questions = NULL;
+	array_each(panel, panels) {
+		array_each(line, panel->lines) {
+			const struct waker *waker = &line->waker.waker;
+			struct meanwhile question = { .row = line->row,
+						      .waker_name = waker_name(profile->dictionary,
+									       waker) };
+			if (waker->type == WAKER_THREAD && line->row->origin.kind != KIND_LOCK)
+				arrput(questions, question);
+		}
+	}
+	return questions;
+}
+
+static void print_panel(const struct screen *screen, const struct profile *profile,
+			const struct panel *panel, const struct meanwhile *answers)
+{
+	const struct thread_group *group = panel->group;
 	AUTO_FREE char *states = describe_states(&group->times);
-	AUTO_FREE char *whole_name = name_group(profile, group, processes);
+	AUTO_FREE char *whole_name = name_group(profile, group, panel->processes);
 	AUTO_FREE char *name =
 		screen_fit(screen, whole_name, screen->width - text_columns(states) - 2, false);
 	fputc('\n', screen->out);
 	screen_write(screen, INK_BOLD, name);
-	fprintf(screen->out, ": %s\n\n", states);
-	if (arrlen(processes) > 1 && labels_differ(profile, processes)) {
-		print_processes(screen, profile, processes, times_total_ns(&group->times),
-				MIN(most_rows, MOST_PROCESSES));
-		most_rows = MIN(most_rows, MOST_PROCESSES);
+	fprintf(screen->out, ": %s\n", states);
+	if (panel->room.is_alone) {
+		print_cpu_holders(screen, profile, group->threads, arrlenu(group->threads));
+		fputc('\n', screen->out);
 	}
-	print_rows(screen, profile, group, most_rows);
+	if (panel->listed_processes)
+		print_processes(screen, profile, panel->processes, times_total_ns(&group->times),
+				panel->listed_processes);
+	print_rows(screen, profile, panel, answers);
 }
 
-static void print_others(const struct screen *screen, const struct digest *digest)
+struct error *render_summary(const struct screen *screen, const struct profile *profile,
+			     const char *saved, const char *next)
 {
-	AUTO_FREE char *names = xstrdup("");
-	double threads = 0, wall_ns = 0, busy_ns = 0, running_ns = 0;
-	for (size_t i = digest->telling; i < arrlenu(digest->groups); i++) {
-		const struct thread_group *group = &digest->groups[i];
-		threads += arrlen(group->threads);
-		wall_ns += times_total_ns(&group->times);
-		busy_ns += group->busy_ns;
-		running_ns += group->times.state_ns[STATE_RUNNING];
-		size_t place = i - digest->telling;
-		if (place > MOST_NAMES)
-			continue;
-		AUTO_FREE char *before = names;
-		names = xasprintf("%s%s%s", before, place ? ", " : "",
-				  place < MOST_NAMES ? group->name : "...");
+	AUTO(digest_deinit) struct digest digest;
+	digest_init(&digest, profile);
+	AUTO(panels_cleanup) struct panel *panels = NULL;
+	struct room room = rooms[MIN(digest.telling, COUNT_OF(rooms) - 1)];
+	AUTO_ARRAY struct thread_profile *telling = NULL;
+	for (size_t i = 0; i < digest.telling; i++) {
+		arrput(panels, plan_panel(profile, &digest.groups[i], room));
+		array_each(thread, digest.groups[i].threads)
+			arrput(telling, *thread);
 	}
-	struct figure count = figure_count(threads, "more thread", "more threads");
-	if (running_ns > 0)
-		screen_paragraph(screen, INK_PLAIN, "%s (%s), %s%s running.", count.text, names,
-				 busy_ns < 0.2 * wall_ns ? "mostly idle: " : "",
-				 figure_time(running_ns).text);
-	else if (threads > 0)
-		screen_paragraph(screen, INK_PLAIN, "%s (%s), idle.", count.text, names);
-}
+	AUTO_ARRAY struct meanwhile *answers = list_questions(profile, panels);
+	TRY(find_meanwhile(profile, answers));
 
-void render_summary(const struct screen *screen, const struct profile *profile, const char *saved,
-		    const char *next)
-{
 	print_headline(screen, profile, saved);
 	AUTO_FREE char *incomplete = describe_incomplete(profile->recording);
 	if (incomplete)
 		screen_paragraph(screen, INK_YELLOW, "The recording %s.", incomplete);
-
-	AUTO(digest_deinit) struct digest digest;
-	digest_init(&digest, profile);
-	for (size_t i = 0; i < digest.telling; i++)
-		print_group(screen, profile, &digest.groups[i],
-			    rows_for_groups[MIN(digest.telling, COUNT_OF(rows_for_groups) - 1)]);
+	if (!room.is_alone)
+		print_cpu_holders(screen, profile, telling, arrlenu(telling));
+	array_each(panel, panels)
+		print_panel(screen, profile, panel, answers);
 	print_caveats(screen, profile, false);
 	if (!profile->threads)
-		return;
+		return NULL;
 	fputc('\n', screen->out);
-	print_others(screen, &digest);
+	print_others(screen, profile, &digest);
 	/* Left unbroken, so that it can be pasted. */
 	AUTO_FREE char *command = screen_fit(screen, next, INT_MAX, false);
 	fprintf(screen->out, "Next: %s\n", command);
+	return NULL;
 }

@@ -3,6 +3,6 @@
 #include "analysis/profile.h"
 #include "render/screen.h"
 
-/* `saved` ends the headline, and `next` is the command to suggest. */
-void render_summary(const struct screen *screen, const struct profile *profile, const char *saved,
-		    const char *next);
+/* `saved` ends the headline, and `next` is the commands to suggest. */
+MUST_CHECK struct error *render_summary(const struct screen *screen, const struct profile *profile,
+					const char *saved, const char *next);

@@ -1,5 +1,3 @@
-#include <string.h>
-
 #include "analysis/functions.h"
 #include "analysis/processes.h"
 #include "base/containers.h"
@@ -7,26 +5,8 @@
 #include "render/figures.h"
 #include "render/phrases.h"
 #include "render/report.h"
-
-struct page {
-	const struct screen *screen;
-	const struct profile *profile;
-	size_t limit;
-	double whole_ns;
-};
-
-static void print_section(const struct page *page, const char *title, struct grid *grid,
-			  size_t rows)
-{
-	fputc('\n', page->screen->out);
-	if (rows > page->limit)
-		screen_paragraph(page->screen, INK_BOLD, "%s (%zu of %zu; --limit 0 shows all)",
-				 title, page->limit, rows);
-	else
-		screen_paragraph(page->screen, INK_BOLD, "%s%s", title, rows ? "" : ": none");
-	grid_print(grid, page->screen);
-	grid_deinit(grid);
-}
+#include "render/wait_phrases.h"
+#include "render/wait_tables.h"
 
 static void add_part_cell(struct grid *grid, double ns)
 {
@@ -103,56 +83,6 @@ static void print_processes(const struct page *page)
 	print_section(page, "Processes, busiest first", &grid, arrlenu(rows));
 }
 
-/* The innermost frames of the row's path that could fit, down to the program's outermost. */
-static char *describe_path(const struct page *page, const struct row *row)
-{
-	const struct profile *profile = page->profile;
-	const struct dictionary *dictionary = profile->dictionary;
-	AUTO_ARRAY frame_id *frames = dictionary_list_frames(dictionary, row->site.path);
-	size_t first = 0, depth = arrlenu(frames);
-	while (first < depth && !row->site.end &&
-	       profile->sites.owners[frames[first]] == OWNER_RUNTIME)
-		first++;
-	char *path = xstrdup("");
-	for (size_t i = depth; i > (first < depth ? first : 0); i--) {
-		if (text_columns(path) > page->screen->width)
-			break;
-		AUTO_FREE char *inner = path;
-		AUTO_FREE char *name = function_name(
-			dictionary, frame_function(&dictionary->frames[frames[i - 1]]));
-		AUTO_FREE char *brief =
-			screen_fit(page->screen, name, page->screen->width / 2, false);
-		path = xasprintf("%s%s%s", brief, *inner ? " > " : "", inner);
-	}
-	return path;
-}
-
-static void print_paths(const struct page *page)
-{
-	AUTO_ARRAY struct row *rows = profile_rows(page->profile, BY_KIND | BY_PATH);
-	struct grid grid = { .columns = { { "SHARE", COLUMN_NUMBER },
-					  { "TIME", COLUMN_NUMBER },
-					  { "STATE", COLUMN_WORD },
-					  { "FUNCTION", COLUMN_NAME },
-					  { "LINE", COLUMN_DETAIL },
-					  { "THREAD", COLUMN_NAME } },
-			     .footnote_column = 2 };
-	for (size_t i = 0; i < MIN(arrlenu(rows), page->limit); i++) {
-		const struct row *row = &rows[i];
-		grid_add_row(&grid);
-		add_time_cells(&grid, &row->times, page->whole_ns);
-		add_activity_cell(&grid, &row->origin);
-		add_site_cells(&grid, page->profile, row);
-		grid_add_cell(&grid, INK_PLAIN, "%s",
-			      row->threads > 1 ? figure_count(row->threads, "", "threads").text
-					       : thread_name(page->profile, row->origin.thread));
-		AUTO_FREE char *path = describe_path(page, row);
-		if (strstr(path, " > "))
-			grid_add_footnote(&grid, path);
-	}
-	print_section(page, "Call paths", &grid, arrlenu(rows));
-}
-
 static void add_name_cell(const struct page *page, struct grid *grid, function_id function,
 			  const char *for_none)
 {
@@ -195,46 +125,23 @@ static void print_neighbours(const struct page *page, const char *title,
 	print_section(page, title, &grid, arrlenu(rows));
 }
 
-static void print_kinds_or_objects(const struct page *page, const char *title, unsigned facets)
+static void print_opening(const struct page *page)
 {
-	AUTO_ARRAY struct row *rows = profile_rows(page->profile, facets);
-	struct grid grid = { .columns = { { "SHARE", COLUMN_NUMBER },
-					  { "TIME", COLUMN_NUMBER },
-					  { "WAITS", COLUMN_NUMBER },
-					  { "STATE", COLUMN_WORD },
-					  { "OBJECT", COLUMN_NAME } } };
-	size_t count = 0;
-	array_each(row, rows) {
-		if (((facets & BY_OBJECT) && row->origin.state != STATE_BLOCKED) ||
-		    count++ >= page->limit)
-			continue;
-		grid_add_row(&grid);
-		add_time_cells(&grid, &row->times, page->whole_ns);
-		grid_add_cell(&grid, INK_PLAIN, row->waits > 0 ? "%s%.0f" : "-",
-			      row->times.estimated_ns > 0 ? "~" : "", MAX(row->waits, 1));
-		add_activity_cell(&grid, &row->origin);
-		const char *object = dictionary_text(page->profile->dictionary, row->origin.object);
-		if (facets & BY_OBJECT)
-			grid_add_cell(&grid, INK_PLAIN, "%s",
-				      *object ? object : "unavailable: not recorded");
-	}
-	print_section(page, title, &grid, count);
-}
-
-static void print_kinds(const struct page *page)
-{
-	print_kinds_or_objects(page, "States and kinds of wait", BY_KIND);
-}
-
-static void print_objects(const struct page *page)
-{
-	print_kinds_or_objects(page, "What was waited for", BY_KIND | BY_OBJECT);
+	const struct profile *profile = page->profile;
+	print_headline(page->screen, profile, "");
+	if (!profile->threads)
+		return;
+	AUTO_FREE char *states = describe_states(&profile->times);
+	screen_paragraph(page->screen, INK_PLAIN, "%s %s: %s.",
+			 filter_is_set(profile->filter) ? "The filter selects" : "Thread time is",
+			 figure_time(page->whole_ns).text, states);
+	print_cpu_holders(page->screen, profile, profile->threads, arrlenu(profile->threads));
 }
 
 static void print_overview(const struct page *page)
 {
 	print_threads(page);
-	print_paths(page);
+	print_brief_paths(page);
 	if (!page->profile->filter->functions) {
 		print_functions(page);
 		return;
@@ -255,14 +162,18 @@ void render_text(const struct screen *screen, const struct profile *profile, enu
 		[REPORT_BY_OBJECT] = print_objects,
 	};
 	struct page page = { screen, profile, limit, times_total_ns(&profile->times) };
-	print_headline(screen, profile, "");
-	if (profile->threads) {
-		AUTO_FREE char *states = describe_states(&profile->times);
-		screen_paragraph(screen, INK_PLAIN, "%s %s: %s.",
-				 filter_is_set(profile->filter) ? "The filter selects"
-								: "Thread time is",
-				 figure_time(page.whole_ns).text, states);
+	print_opening(&page);
+	if (profile->threads)
 		printers[key](&page);
-	}
+	print_caveats(screen, profile, true);
+}
+
+void render_longest_text(const struct screen *screen, const struct profile *profile,
+			 const struct longest *longest)
+{
+	struct page page = { screen, profile, SIZE_MAX, times_total_ns(&profile->times) };
+	print_opening(&page);
+	if (profile->threads)
+		print_longest(&page, longest);
 	print_caveats(screen, profile, true);
 }

@@ -39,6 +39,54 @@ def test_the_summary_names_the_programs_own_functions(mixed):
 
 
 @pytest.mark.root
+def test_the_summary_names_objects_and_wakers(mixed):
+    assert re.search(r"fetch_reply.*\s+tcp 127\.0\.0\.1:\d+\s+woken by server", mixed.summary)
+    assert "ledger_lock" in mixed.summary and "timer" not in mixed.summary
+    assert "Next: dwell why, dwell report" in mixed.summary
+    assert max(map(len, mixed.summary.splitlines())) <= 80
+
+
+@pytest.mark.root
+def test_the_network_is_told_by_peer_and_line(mixed):
+    selection = ("--kind", "network", "--thread", "mixed")
+    row = mixed.report(*selection)["objects"][0]
+    assert (row["operation"], row["function"]) == ("receive", "fetch_reply")
+    assert 0.001 < row["median_s"] <= row["p99_s"] <= row["longest_s"] < row["seconds"]
+    text = mixed.run("report", "--by", "object", *selection).stdout
+    assert row["object"] in text
+    assert f"network receive in fetch_reply  mixed.c:{row['line']}" in text
+
+
+@pytest.mark.root
+def test_a_locks_holder_stands_beside_its_waiter(mixed):
+    text = " ".join(mixed.run("report", "--thread", "mixed", "--kind", "lock").stdout.split())
+    assert "main > take_lock" in text and "by bookkeeper: keep_books > hold_ledger" in text
+
+
+@pytest.mark.root
+def test_the_longest_waits_can_be_found_again_by_their_time(mixed):
+    selection = ("--thread", "mixed", "--kind", "network", "--longest", 3)
+    report = mixed.report(*selection)
+    lengths = [wait["seconds"] for wait in report["longest"]]
+    assert len(lengths) == 3 and lengths == sorted(lengths, reverse=True)
+    assert lengths[0] == report["kinds"][0]["longest_s"]
+    first = report["longest"][0]
+    assert mixed.report("--from", first["time"])["from_s"] == pytest.approx(first["start_s"],
+                                                                            abs=2e-6)
+    rows = list(csv.DictReader(io.StringIO(mixed.run("report", "--csv", *selection).stdout)))
+    assert (rows[0]["time"], rows[0]["waker.thread"]) == (first["time"], "server")
+    text = mixed.run("report", *selection, env={"TZ": "UTC"}).stdout
+    assert first["time"][11:23] in text and first["object"] in text and "woken by server" in text
+
+
+def test_polled_waits_have_no_percentiles(each_poller):
+    each_poller.record("sleep", 0.2)
+    row = each_poller.report("--kind", "sleep")["kinds"][0]
+    assert row["median_s"] is None and row["p99_s"] is None and row["longest_s"] > 0
+    assert "rough" in each_poller.run("report", "--by", "kind").stdout
+
+
+@pytest.mark.root
 def test_a_build_reads_as_files(dwell):
     for name in ("first", "second"):
         functions = (f"int f{i}(int x) {{ return x * x / {i + 1}; }}\n" for i in range(300))
@@ -142,6 +190,8 @@ def test_export_spares_the_recording_and_the_targets_of_links(mixed, dwell):
     ("report --from 2026-02-30T00:00:00Z", "not a time"),
     ("report --from 2 --to 1", "earlier"),
     ("report --limit -1", "number"),
+    ("report --longest few", "number"),
+    ("report --longest 3 --by kind", "not both"),
     ("report --json --csv", "not both"),
     ("report a.rec b.rec", "one recording"),
     ("report --no-such-flag", "--help"),

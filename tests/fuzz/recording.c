@@ -42,10 +42,14 @@ static void render_all(struct recording *recording, const struct filter *filter)
 		abort(); /* what opened must replay */
 	AUTO_FCLOSE FILE *out = fopen("/dev/null", "we");
 	struct screen screen = { .out = out, .width = PLAIN_WIDTH };
-	render_summary(&screen, profile, "", "");
+	AUTO(longest_deinit) struct longest longest = { 0 };
+	if (render_summary(&screen, profile, "", "") || longest_init(&longest, profile, 3))
+		abort();
+	render_longest_text(&screen, profile, &longest);
+	render_text(&screen, profile, REPORT_BY_OBJECT, 10);
 	render_text(&screen, profile, REPORT_OVERVIEW, 10);
 	render_csv(out, profile, REPORT_BY_PROCESS, 10);
-	render_json(out, profile, 10);
+	render_json(out, profile, &longest, 10);
 	render_folded(out, profile);
 	render_why(&screen, recording, profile);
 }

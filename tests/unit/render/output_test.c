@@ -33,12 +33,14 @@ TEST(json_has_the_waits_and_the_coverage)
 {
 	SCENE scene;
 	struct profile *profile = small(&scene, "a\n\"b", "bad\xff");
-	AUTO_FREE char *text = CAPTURE(render_json(screen.out, profile, SIZE_MAX));
+	AUTO_FREE char *text = CAPTURE(render_json(screen.out, profile, NULL, SIZE_MAX));
 	json_auto_t *report = json_loads(text, 0, NULL);
 	json_auto_t *waits = json_loads(
 		"[{\"kind\": \"lock\", \"object\": null, \"pid\": 1, \"tid\": 1, \"thread\": "
 		"\"a\\n\\\"b\", \"seconds\": 0.075, \"count\": 1, \"estimated\": false, "
 		"\"function\": \"take\", \"file\": \"a.c\", \"line\": 9, \"wakers\": null, "
+		"\"operation\": null, \"median_s\": 0.075, \"p99_s\": 0.075, "
+		"\"longest_s\": 0.075, \"partial_count\": 0, "
 		"\"stack\": [\"main\", \"take\", \"pthread_mutex_lock\"]}]",
 		0, NULL);
 	json_auto_t *stacks =

@@ -5,7 +5,7 @@
 static char *summarize(struct scene *scene)
 {
 	struct profile *profile = scene_finish(scene, 1000);
-	char *text = CAPTURE(render_summary(&screen, profile, "Saved.", "dwell report"));
+	char *text = CAPTURE(assert_ok(render_summary(&screen, profile, "Saved.", "dwell report")));
 	assert_plain(text);
 	return text;
 }
@@ -39,7 +39,7 @@ TEST(idle_threads_do_not_crowd_out_the_answer)
 				  "Main thread: 25% running, 0% waiting for a CPU, 75% blocked\n\n"
 				  "  75%   750 ms  network  fetch    a.c:71  in recv\n"
 				  "  25%  ~250 ms  running  compute  a.c:64\n\n"
-				  "100 more threads (pool), idle.\n"
+				  "100 more threads (pool), idle in park.\n"
 				  "Next: dwell report\n");
 }
 
