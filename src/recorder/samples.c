@@ -264,7 +264,13 @@ static void take_waker(struct samples *samples, const struct queued *item,
 	struct open_waits *waits = waits_of(samples, item->thread);
 	waits->waker = waker;
 	waits->woken_wait = item->times[0].wait;
-	waits->waker_name = waker.thread || waker.name ? item->waker_name : 0;
+	/* Whoever sends a signal is not the other end of anything, unless it is a child that exits.
+	 */
+	bool is_other_end =
+		(waker.thread || waker.name) &&
+		(item->end == STACK_IN_EXIT ||
+		 !waker_sent_signal(&samples->kinds, stack->kernel, stack->kernel_depth));
+	waits->waker_name = is_other_end ? item->waker_name : 0;
 }
 
 static void describe_wait(struct samples *samples, const struct queued *item, uint64_t wait,

@@ -74,7 +74,8 @@ static const struct name_hint futex_hints[] = {
 /* Beyond the wakers: frames that say on whose behalf the kernel acts. */
 enum {
 	DEFERRED_WORK = WAKER_TYPE_COUNT,
-	LOCAL_SENDER
+	LOCAL_SENDER,
+	SIGNAL_SENDER
 };
 
 static const struct name_hint waker_hints[] = {
@@ -96,6 +97,9 @@ static const struct name_hint waker_hints[] = {
 	{ "*do_softirq*", DEFERRED_WORK },
 	{ "handle_softirqs", DEFERRED_WORK },
 	{ "worker_thread", DEFERRED_WORK },
+	{ "complete_signal", SIGNAL_SENDER },
+	{ "signal_wake_up*", SIGNAL_SENDER },
+	{ "*send_signal*", SIGNAL_SENDER },
 	{ "irq_thread", DEFERRED_WORK },
 	{ "*dev_queue_xmit", LOCAL_SENDER },
 	{ "ip*_finish_output*", LOCAL_SENDER },
@@ -254,6 +258,15 @@ enum waker_type refine_waker_type(struct kind_finder *finder, enum waker_type ty
 	}
 	bool is_own_doing = !is_deferred || (is_local && innermost == WAKER_NETWORK);
 	return innermost && (type == WAKER_INTERRUPT || !is_own_doing) ? innermost : type;
+}
+
+bool waker_sent_signal(struct kind_finder *finder, const frame_id *frames, size_t depth)
+{
+	for (size_t i = 0; i < depth; i++)
+		if (look_up(finder->dictionary, &finder->waker_hints, waker_hints, frames[i]) ==
+		    SIGNAL_SENDER)
+			return true;
+	return false;
 }
 
 void kind_finder_deinit(struct kind_finder *finder)

@@ -21,3 +21,4 @@ enum wait_kind find_wait_kind(struct kind_finder *finder, const struct wait_fact
  */
 enum waker_type refine_waker_type(struct kind_finder *finder, enum waker_type type,
 				  const frame_id *frames, size_t depth);
+bool waker_sent_signal(struct kind_finder *finder, const frame_id *frames, size_t depth);

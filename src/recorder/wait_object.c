@@ -86,6 +86,8 @@ static const char *file_operation(const struct wait_evidence *evidence)
 	const struct wait_facts *facts = evidence->facts;
 	if (!facts->file.type || evidence->kind == KIND_STOPPED)
 		return NULL;
+	if (evidence->kind == KIND_DISK && facts->file.type != FILE_STORED)
+		return NULL; /* sendfile reads from its second descriptor */
 	if (evidence->kind == KIND_PAGE_FAULT)
 		return facts->system_call == NO_SYSTEM_CALL ? "" : NULL;
 	if (evidence->kind != KIND_POLL) {

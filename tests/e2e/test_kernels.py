@@ -26,7 +26,7 @@ su nobody -c 'dwell record -o yama.rec -- sh -c "(mixed 1 5000 &); sleep 2"'
 su nobody -c 'sleep 600 & sleep 0.5; dwell record -o stranger.rec -p $! -d 0.5'
 
 dwell record -o objects.rec -- objects >objects.out
-rm door queue
+rm door gate queue
 echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
 mkdir /sys/fs/cgroup/capped
 echo 20000 100000 >/sys/fs/cgroup/capped/cpu.max

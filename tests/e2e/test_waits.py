@@ -69,6 +69,7 @@ def test_every_sort_of_object(on_disk):
         "in_connect": ("network", peer, "connect", {"network"}),
         "in_udp": ("network", f"udp 127.0.0.1:{ports['udp']:.0f}", "receive", "write_byte"),
         "in_unix_socket": ("network", "unix door", "receive", "write_byte"),
+        "in_unix_poll": ("network", "unix gate", "accept", "knock"),
         "in_fifo": ("pipe", f"pipe {folder}/queue", "read", "write_byte"),
         "in_file_lock": ("lock", f"{folder}/guarded", "lock", "unlock_file"),
         "in_major_fault": ("page-fault", f"{folder}/cold", None, None),
@@ -98,6 +99,12 @@ def test_of_an_outsider_only_pid_and_name_are_kept(dwell, spawn):
     waker, = row["wakers"]
     assert (waker["type"], waker["thread"], waker["pid"]) == ("outsider", "sh", outsider.pid)
     assert not waker["stack"] and row["object"] == "pipe with sh"
+
+
+def test_who_sends_a_signal_is_not_the_other_end(dwell):
+    dwell.record("sh", "-c", "sleep 0.6 | timeout 0.3 cat", status=124)
+    row, = dwell.report("--kind", "pipe", "--thread", "cat")["waits"]
+    assert row["object"].startswith("pipe inode") and row["wakers"][0]["thread"] == "timeout"
 
 
 class SlowHandler(http.server.BaseHTTPRequestHandler):

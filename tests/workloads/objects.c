@@ -166,6 +166,27 @@ FRAME static void in_unix_socket(void)
 	ENDED_BY(write_byte, read_byte(fd));
 }
 
+FRAME static void knock(void)
+{
+	struct sockaddr_un at = { AF_UNIX, "gate" };
+	MUST(connect(socket(AF_UNIX, SOCK_STREAM, 0), (void *)&at, sizeof at) == 0);
+}
+
+/* Beside a Unix socket that is full, and a TCP peer that is silent. */
+FRAME static void in_unix_poll(void)
+{
+	struct sockaddr_un at = { AF_UNIX, "gate" };
+	int gate = socket(AF_UNIX, SOCK_STREAM, 0), full[2];
+	MUST(bind(gate, (void *)&at, sizeof at) == 0 && listen(gate, 1) == 0);
+	MUST(socketpair(AF_UNIX, SOCK_STREAM | SOCK_NONBLOCK, 0, full) == 0);
+	while (write(full[0], bytes, 4096) > 0)
+		;
+	struct pollfd fds[] = { { full[0], POLLOUT, 0 },
+				{ client, POLLIN, 0 },
+				{ gate, POLLIN, 0 } };
+	ENDED_BY(knock, poll(fds, 3, -1));
+}
+
 FRAME static void in_fifo(void)
 {
 	MUST(mkfifo("queue", 0600) == 0);
@@ -229,11 +250,11 @@ FRAME static void in_child(void)
 int main(void)
 {
 	void (*const waits[])(
-		void) = { in_accept,	in_receive,	in_poll,	in_select,
-			  in_epoll,	in_timeout,	in_send,	in_reused_descriptor,
-			  in_connect,	in_udp,		in_unix_socket, in_fifo,
-			  in_file_lock, in_major_fault, in_condition,	in_rwlock,
-			  in_child };
+		void) = { in_accept,  in_receive,   in_poll,	    in_select,
+			  in_epoll,   in_timeout,   in_send,	    in_reused_descriptor,
+			  in_connect, in_udp,	    in_unix_socket, in_unix_poll,
+			  in_fifo,    in_file_lock, in_major_fault, in_condition,
+			  in_rwlock,  in_child };
 	MUST(pipe(quiet_pipe) == 0);
 	for (size_t i = 0; i < sizeof waits / sizeof *waits; i++)
 		waits[i]();

@@ -66,6 +66,10 @@ struct sk_buff_head {
 	__u32 qlen;
 };
 
+typedef struct refcount_struct {
+	int refs;
+} refcount_t;
+
 struct sock {
 	struct sock_common __sk_common;
 	struct sk_buff_head sk_receive_queue;
@@ -73,6 +77,7 @@ struct sock {
 	__u8 sk_shutdown;
 	int sk_err, sk_wmem_queued, sk_sndbuf;
 	__u32 sk_ack_backlog;
+	refcount_t sk_wmem_alloc;
 };
 
 struct tcp_sock {
