@@ -1,7 +1,10 @@
 """What waits are for, as far as /proc tells: in `stacks`, and with the perf and proc engines."""
 import json
+import os
+import shlex
 import shutil
 import socket
+import subprocess
 import threading
 import time
 from pathlib import Path
@@ -115,6 +118,30 @@ def test_threads_at_different_objects_stay_one_group(nobody, spawn, flags):
             } == {(f"table+{64 + 40 * seat:#x}", pid, 1) for seat in range(100)}
     text = nobody.run("stacks", pid).stdout
     assert text.count("waiting for table+") == 3 and "and for 97 more" in text
+
+
+def test_a_lock_in_a_stripped_library_is_named_from_its_debug_file(nobody, spawn):
+    source = ROOT / "tests/e2e/programs/library_lock.cc"
+    subprocess.run(f"""g++ -g -O1 -shared -fPIC -DLIBRARY -o libbank.so {shlex.quote(str(source))}
+        g++ -o teller {shlex.quote(str(source))} -L. -lbank -Wl,-rpath,"$PWD"
+        objcopy --only-keep-debug libbank.so libbank.debug
+        objcopy --strip-all --add-gnu-debuglink=libbank.debug libbank.so""",
+                   shell=True, check=True, cwd=nobody.folder)
+    result = dump(nobody, tangle(nobody, spawn, "", nobody.folder / "teller"))
+    assert links(result) == [[("teller", "bank::vault_lock", "teller")]]
+
+
+def test_a_path_is_cut_and_cannot_steer_the_terminal(dwell, spawn):
+    folder = dwell.folder / ("d" * 250)
+    folder.mkdir()
+    os.mkfifo(folder / "\x1b[2Jqueue")
+    process = spawn("sh", "-c", 'exec cat <> "$0"', folder / "\x1b[2Jqueue")
+    wait_until(lambda: Path(f"/proc/{process.pid}/comm").read_text() == "cat\n", "cat runs")
+    settle(process)
+    member, = members(dump(dwell, process.pid))
+    assert member["object"].startswith("pipe ...ddd") and member["object"].endswith("[2Jqueue")
+    text = dwell.run("stacks", process.pid).stdout
+    assert "[2Jqueue" in text.replace("\n", "").replace(" ", "") and "\x1b" not in text
 
 
 def test_stacks_names_sockets_pipes_files_and_children(each_user, spawn):

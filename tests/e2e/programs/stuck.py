@@ -1,4 +1,5 @@
 """Threads that each wait for one thing. Prints what, by thread id, as a line of JSON."""
+import contextlib
 import fcntl
 import json
 import os
@@ -42,6 +43,9 @@ def internet():
     wait("recv", "network", f"tcp 127.0.0.1:{port}", "receive", client.recv, 1)
     client, port = connection()
     wait("send", "network", f"tcp 127.0.0.1:{port}", "send", client.sendall, bytes(64 << 20))
+    with contextlib.suppress(OSError):  # a machine may have no IPv6
+        client, port = connection("::1", socket.AF_INET6)
+        wait("ipv6", "network", f"tcp [::1]:{port}", "receive", client.recv, 1)
     server = socket.create_server(("127.0.0.1", 0))
     wait("accept", "network", f"tcp at 127.0.0.1:{server.getsockname()[1]}", "accept",
          server.accept)
