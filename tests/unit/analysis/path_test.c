@@ -282,6 +282,33 @@ TEST(cycles_of_wakers_and_parents_end)
 	assert_true(predict(&story, "*", 1) <= from_ms(100));
 }
 
+TEST(turns_that_make_no_sense_still_add_up)
+{
+	for (unsigned round = 0; round < 300; round++) {
+		unsigned seed = round;
+		STORY story;
+		story_init(&story);
+		add_life(&story, "app", 0, 20, 0);
+		for (thread_id id = 2; id <= 5; id++) {
+			int start = rand_r(&seed) % 10;
+			add_life(&story, "app", start, start + rand_r(&seed) % 12,
+				 rand_r(&seed) % id);
+		}
+		struct story before = story; /* so that the spans know of no waiting */
+		for (int i = 0; i < 30; i++) {
+			thread_id id = 1 + rand_r(&seed) % 5;
+			int left = rand_r(&seed) % 20, woken = left + rand_r(&seed) % 5;
+			if (rand_r(&seed) % 2)
+				sample_wait(&story, id, left, woken + 1, KIND_LOCK, "take");
+			add_turn(&story, id, left, woken, woken + rand_r(&seed) % 2,
+				 rand_r(&seed) % 6);
+		}
+		memcpy(story.lives, before.lives, sizeof story.lives);
+		finish(&story, 20);
+		assert_true(predict(&story, "take", 0.5) <= from_ms(20));
+	}
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
@@ -294,6 +321,7 @@ int main(void)
 		cmocka_unit_test(short_waits_take_the_mix_of_short_waits),
 		cmocka_unit_test(only_the_part_without_turns_is_untraced),
 		cmocka_unit_test(cycles_of_wakers_and_parents_end),
+		cmocka_unit_test(turns_that_make_no_sense_still_add_up),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
