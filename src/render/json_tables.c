@@ -232,7 +232,7 @@ static void set_lengths(const struct json_tables *tables, json_t *object, const 
 	    lengths.longest.ns > 0 ? json_count(lengths.partial_waits) : json_null());
 }
 
-static json_t *json_waker(struct json_tables *tables, const struct waker *waker)
+json_t *json_waker(struct json_tables *tables, const struct waker *waker)
 {
 	static const char *const types[WAKER_TYPE_COUNT] = {
 		[WAKER_THREAD] = "thread",     [WAKER_OUTSIDER] = "outsider",

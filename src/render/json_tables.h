@@ -28,6 +28,8 @@ json_t *json_waits(struct json_tables *tables);
 json_t *json_kinds(struct json_tables *tables);
 json_t *json_objects(struct json_tables *tables);
 json_t *json_longest(struct json_tables *tables, const struct longest *longest);
+/* null for WAKER_UNKNOWN. */
+json_t *json_waker(struct json_tables *tables, const struct waker *waker);
 
 json_t *json_seconds(double ns);
 json_t *json_count(double count);

@@ -33,28 +33,9 @@ static json_t *json_thread(const struct profile *profile, thread_id id)
 	return row;
 }
 
-static json_t *json_direct_waker(const struct profile *profile, const struct waker *waker)
+static json_t *json_part(struct json_tables *tables, const struct part *part)
 {
-	if (waker->type == WAKER_UNKNOWN)
-		return json_null();
-	json_t *row = json_object();
-	bool is_recorded = waker->thread;
-	uint32_t pid = is_recorded ? thread_process(profile, waker->thread)->pid : waker->pid;
-	put(row, "type", json_string(waker_type_name(waker->type)));
-	put(row, "thread",
-	    is_recorded ? json_text(thread_name(profile, waker->thread))
-			: json_string_of(profile->dictionary, waker->name));
-	put(row, "pid", pid ? json_integer(pid) : json_null());
-	put(row, "tid",
-	    is_recorded ? json_integer(profile->dictionary->threads[waker->thread].tid)
-			: json_null());
-	put(row, "stack",
-	    waker->stack ? json_frames(profile->dictionary, waker->stack) : json_null());
-	return row;
-}
-
-static json_t *json_part(const struct profile *profile, const struct part *part)
-{
+	const struct profile *profile = tables->profile;
 	const struct dictionary *dictionary = profile->dictionary;
 	const struct doing *key = &part->key;
 	const struct frame *site =
@@ -75,7 +56,7 @@ static json_t *json_part(const struct profile *profile, const struct part *part)
 		json_array_append_new(stack, json_string(name));
 	}
 	put(row, "stack", stack);
-	put(row, "waker", json_direct_waker(profile, &key->waker));
+	put(row, "waker", json_waker(tables, &key->waker));
 	return row;
 }
 
@@ -83,9 +64,11 @@ static json_t *json_parts(const struct explanation *explanation)
 {
 	AUTO_ARRAY struct part *parts =
 		rank_parts(explanation->profile, explanation->parts, PARTS_BY_STACK);
+	AUTO(json_tables_deinit) struct json_tables tables;
+	json_tables_init(&tables, explanation->profile, SIZE_MAX);
 	json_t *table = json_array();
 	array_each(part, parts)
-		json_array_append_new(table, json_part(explanation->profile, part));
+		json_array_append_new(table, json_part(&tables, part));
 	return table;
 }
 
