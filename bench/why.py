@@ -5,7 +5,7 @@ from measuring import elapsed, interleaved, show
 from harness import total, truths, workload
 
 ROUNDS = 5
-CHAIN_ROUNDS = 100
+CHAIN_ROUNDS = 50
 
 
 def why(dwell, *args):
@@ -15,7 +15,7 @@ def why(dwell, *args):
 def critical_path(dwell):
     values = {}
     for _ in range(ROUNDS):
-        truth = truths(dwell.record("--", workload("chain"), 2 * CHAIN_ROUNDS).stdout)
+        truth = truths(dwell.record("--", workload("chain"), 4 * CHAIN_ROUNDS).stdout)
         answer = why(dwell)
         for function in ("seek_record", "encode"):
             seconds = sum(part["seconds"] for part in answer["path"] if function in part["stack"])
@@ -36,7 +36,7 @@ def prediction(dwell):
         return measure
 
     for function in ("encode", "seek_record", "bystander"):
-        values = interleaved(ROUNDS, real=run(function, "wall_s"),
+        values = interleaved(3 * ROUNDS, real=run(function, "wall_s"),
                              predicted=run("none", "predicted_wall_s", "--cut", f"{function}=50"))
         show(f"chain: {function} halved, predicted against real",
              [predicted / real - 1 for predicted, real in zip(values["predicted"], values["real"])],

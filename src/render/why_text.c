@@ -228,8 +228,8 @@ static void print_missing(const struct screen *screen, const struct explanation 
 				 cause, remedy);
 	else
 		screen_paragraph(screen, INK_YELLOW,
-				 "? marks %s (%s) with only sampled wake-ups, because %s. There "
-				 "the path stops at the direct waker. %s",
+				 "%s (%s) has only sampled wake-ups, because %s. There "
+				 "the path stops at the direct waker, and rows are marked ?. %s",
 				 figure_time(path->untraced_ns).text,
 				 figure_percent(path->untraced_ns, path_wall_ns(path)).text, cause,
 				 remedy);
