@@ -29,7 +29,7 @@ struct capture_options {
 	size_t pid_count;
 	const char *cgroup_folder;
 	pid_t own_child; /* one of dwell's own, and no part of any target; or 0 */
-	bool may_stop_threads;
+	bool may_stop_threads, insists_on_stops;
 	unsigned workers;
 	bool descendants;
 	bool arguments;

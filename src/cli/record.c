@@ -69,6 +69,7 @@ static struct error *choose_target(struct run *run)
 	capture->own_child = run->interruptions.witness.pid;
 	capture->may_stop_threads =
 		may_stop_threads(&options->stacks, capture->target == TARGET_COMMAND);
+	capture->insists_on_stops = options->stacks.ptrace == PTRACE_ALWAYS;
 	capture->stack_limit_bytes = options->stacks.limit_bytes;
 	capture->workers = options->stacks.workers;
 	capture->pids = run->pids;

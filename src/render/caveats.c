@@ -89,7 +89,7 @@ static void list_losses(const struct profile *profile, const struct coverage *co
 					   figure_time(coverage->gap_ns[GAP_LOST]).text,
 					   profile->recording->lost_threads
 						   ? ""
-						   : " The threads' totals are still exact."));
+						   : " The threads' totals are not affected."));
 	if (profile->recording->lost_threads)
 		arrput(*caveats,
 		       xasprintf("The totals of %s are short or missing.",

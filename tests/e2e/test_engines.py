@@ -7,7 +7,7 @@ import time
 
 import pytest
 
-from harness import denying, seconds_in, total, truths, wait_until, workload
+from harness import denying, seconds_in, steal_seconds, total, truths, wait_until, workload
 
 
 def said(result):
@@ -50,6 +50,23 @@ def test_the_target_sees_no_eintr_and_misses_no_signal(each_engine):
     truth = truths(each_engine.record("-F", 3000, each_engine.adopt(workload("touchy")), 2).stdout)
     assert truth["interrupted"] == 0 and truth["missed_signals"] == 0
     assert seconds_in(each_engine.folded(), "receive_signals") > 0
+
+
+def test_an_ignored_signal_wakes_no_other_thread(nobody):
+    result = nobody.record("--engine", "proc", nobody.adopt(workload("touchy")), 1, "bystander")
+    assert truths(result.stdout)["interrupted"] == 0
+    assert "--ptrace always" in said(result)
+
+
+def test_an_exec_from_a_thread_counts_its_time_once(each_engine):
+    script = ("import os, threading, time\n"
+              "def work():\n"
+              "    while time.thread_time() < 0.4: pass\n"
+              "    print(time.process_time(), flush=True); os.execlp('sleep', 'sleep', '0.6')\n"
+              "threading.Thread(target=work).start()")
+    steal = steal_seconds()
+    used = float(each_engine.record("/usr/bin/python3", "-c", script).stdout)
+    assert total(each_engine.report(), "running_s") < 1.25 * used + steal_seconds() - steal
 
 
 def test_however_dwell_ends_the_target_is_not_left_stopped(nobody, spawn):

@@ -23,7 +23,7 @@ dwell record -o cgroup.rec --cgroup service -- sh -c "echo \\$\\$ >$group/cgroup
 su nobody -c 'dwell record -o user.rec -- sh -c "(mixed 1 5000 &); sleep 2"'
 echo 1 >/proc/sys/kernel/yama/ptrace_scope
 su nobody -c 'dwell record -o yama.rec -- sh -c "(mixed 1 5000 &); sleep 2"'
-su nobody -c 'sleep 600 & sleep 0.5; dwell record -o stranger.rec -p $! -d 0.5'
+su nobody -c 'sleep 600 & sleep 0.5; dwell record -o stranger.rec -p $! -d 0.5; true'
 
 dwell record -o objects.rec -- objects >objects.out
 rm door gate queue

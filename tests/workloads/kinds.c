@@ -47,9 +47,9 @@ static void on_terminal(void)
 
 static void on_poll(void)
 {
-	int ends[2];
-	MUST(pipe(ends) == 0);
-	poll(&(struct pollfd){ .fd = ends[0], .events = POLLIN }, 1, -1);
+	int first[2], second[2];
+	MUST(pipe(first) == 0 && pipe(second) == 0);
+	poll((struct pollfd[]){ { first[0], POLLIN, 0 }, { second[0], POLLIN, 0 } }, 2, -1);
 }
 
 static void on_empty_poll(void)
@@ -136,7 +136,7 @@ int main(void)
 		void (*wait)(void);
 	} ways[] = {
 		{ "network:read", on_socket },	    { "pipe:read", on_pipe },
-		{ "terminal:read", on_terminal },   { "poll:pipe", on_poll },
+		{ "terminal:read", on_terminal },   { "poll:pipes", on_poll },
 		{ "sleep:poll", on_empty_poll },    { "sleep:clock", on_clock },
 		{ "lock:mutex", on_mutex },	    { "lock:rwlock", on_rwlock },
 		{ "lock:file", on_file_lock },	    { "condition:cond", on_condition },

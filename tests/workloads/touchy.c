@@ -1,13 +1,15 @@
 /*
- * touchy SECONDS: switches fast between running and calls that a stop would break, while a thread
- * sends it signals. Counts the calls that failed with no handler run, and the signals it missed.
+ * touchy SECONDS [bystander]: switches fast between running and calls that a stop would break,
+ * while a thread sends it signals. Counts the calls that failed with no handler run, and the
+ * signals it missed. A bystander waits in epoll, while the process is sent a signal that it
+ * ignores.
  */
 #include "truth.h"
 #include <signal.h>
 #include <sys/epoll.h>
 
 static atomic_long sent, handled;
-static atomic_bool stop_sending, finished;
+static atomic_bool has_bystander, stop_sending, finished;
 
 static void count_signal(int number)
 {
@@ -24,17 +26,32 @@ FRAME static void *receive_signals(void *unused)
 
 FRAME static void *send_signals(void *receiver)
 {
-	for (; !stop_sending; sleep_for(0.0005))
+	for (; !stop_sending; sleep_for(0.0005)) {
 		sent += pthread_kill((pthread_t)receiver, SIGRTMIN) == 0;
+		if (has_bystander)
+			kill(getpid(), SIGWINCH);
+	}
 	return NULL;
+}
+
+static atomic_long interrupted;
+
+FRAME static void *await_nothing(void *unused)
+{
+	for (int epoll = epoll_create1(0);; interrupted++)
+		epoll_wait(epoll, &(struct epoll_event){ 0 }, 1, -1);
+	return unused;
 }
 
 int main(int argc, char **argv)
 {
 	int epoll = epoll_create1(0);
-	long interrupted = 0;
+	has_bystander = argc > 2;
+	if (has_bystander)
+		start_thread("bystander", await_nothing, NULL);
 	signal(SIGRTMIN, count_signal);
 	pthread_t receiver = start_thread("receiver", receive_signals, NULL);
+	sleep_for(0.1);
 	pthread_t sender = start_thread("sender", send_signals, (void *)receiver);
 	truth("pid", getpid());
 	for (double end = now() + arg_or(argc, argv, 1, 2); now() < end;) {

@@ -1,6 +1,7 @@
 #include "capture/user/perf_source.h"
 
 #include <errno.h>
+#include <poll.h>
 #include <sys/ioctl.h>
 
 #include "base/clock.h"
@@ -56,7 +57,7 @@ struct error *perf_source_init(struct perf_source *source, struct watch *watch)
 		.type = PERF_TYPE_SOFTWARE,
 		.config = PERF_COUNT_SW_CPU_CLOCK,
 		/* Inherited events keep their period, so it can be chosen only once. */
-		.sample_period = offbeat_period_ns(watch->period_ns),
+		.sample_period = offbeat_period_ns(NS_PER_S / watch->options->frequency_hz),
 		.sample_type = SAMPLE_FIELDS,
 		.sample_regs_user = perf_register_mask,
 		.sample_stack_user = MIN(watch->options->stack_limit_bytes, MOST_STACK_BYTES) & ~7U,
@@ -122,6 +123,18 @@ void perf_source_cover(struct perf_source *source, struct polled_thread *thread,
 	thread->perf = PERF_COVERED;
 	thread->explained_ns = thread->seen.running_ns;
 	thread->process->is_reported_by_perf |= from_exec;
+}
+
+void perf_source_close_finished(struct perf_source *source)
+{
+	for (ptrdiff_t i = arrlen(source->fds); i--;) {
+		struct pollfd event = { .fd = source->fds[i] };
+		if (poll(&event, 1, 0) == 1 && (event.revents & POLLHUP)) {
+			close(event.fd);
+			arrdelswap(source->fds, i);
+			source->watch->spare_fds++;
+		}
+	}
 }
 
 static int by_time(const void *a, const void *b)

@@ -29,6 +29,8 @@ void perf_source_deinit(struct perf_source *source);
 
 /* It takes a descriptor for each CPU, so this is for threads that are seen to run. */
 void perf_source_cover(struct perf_source *source, struct polled_thread *thread, bool from_exec);
+/* Frees the descriptors of threads that are gone, with all their heirs. */
+void perf_source_close_finished(struct perf_source *source);
 void perf_source_drain(struct perf_source *source);
 /* Accounts for the thread's running time that gave no samples: lost, or in the kernel. */
 void perf_source_settle(struct perf_source *source, struct polled_thread *thread);

@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/containers.h"
 #include "capture/user/program.h"
+#include "capture/user/stop_source.h"
 #include "capture/user/wakers.h"
 #include "target/proc.h"
 
@@ -13,6 +14,7 @@
 /* Both grow with the process, to keep a very large one cheap. */
 #define PROCESS_PAUSE_PER_THREAD_NS (10 * NS_PER_US)
 #define THREAD_PAUSE_PER_THREAD_NS (200 * NS_PER_US)
+#define LONGEST_LAG_NS (20 * NS_PER_MS) /* of the scheduler's totals: two of its slowest ticks */
 #define SECOND_LOOK_NS (30 * NS_PER_MS)
 
 static uint64_t less(uint64_t a, uint64_t b)
@@ -99,6 +101,10 @@ static void begin_wait(struct watch *watch, struct polled_thread *thread, uint64
 					    .is_open = true,
 					    .began_earlier = began_earlier };
 	thread->was_seen_blocked = true;
+	if (!thread->is_fragile && fails_if_woken(watch->stack.facts.system_call)) {
+		thread->is_fragile = true;
+		thread->process->fragile_threads++;
+	}
 	if (sample_wait(watch, thread))
 		thread->second_look_ns = thread->seen_ns + SECOND_LOOK_NS;
 }
@@ -114,6 +120,26 @@ static void take_second_look(struct watch *watch, struct polled_thread *thread)
 		sample_wait(watch, thread);
 }
 
+/*
+ * A thread that execs takes over the main thread's id, and brings its own totals. Those have been
+ * counted under its old id, so the count goes on from here. The base may wrap below zero.
+ */
+static void skip_foreign_totals(struct polled_thread *thread, const struct schedstat *now,
+				uint64_t now_ns)
+{
+	struct schedstat *seen = &thread->seen, *base = &thread->base;
+	if (now->running_ns >= seen->running_ns && now->slices >= seen->slices &&
+	    now->runnable_ns >= seen->runnable_ns &&
+	    now->running_ns - seen->running_ns <= less(now_ns, thread->seen_ns) + LONGEST_LAG_NS)
+		return;
+	base->running_ns += now->running_ns - seen->running_ns;
+	base->runnable_ns += now->runnable_ns - seen->runnable_ns;
+	base->slices += now->slices - seen->slices - 1;
+	thread->explained_ns = now->running_ns;
+	*seen = *now;
+	seen->slices--; /* it has run */
+}
+
 static void poll_thread(struct watch *watch, struct polled_thread *thread,
 			activity_handler *on_activity, void *context)
 {
@@ -124,6 +150,8 @@ static void poll_thread(struct watch *watch, struct polled_thread *thread,
 		end_polled(watch, thread, thread->seen_ns + less(now_ns, thread->seen_ns) / 2);
 		return;
 	}
+	if (thread->task.tid == thread->task.pid)
+		skip_foreign_totals(thread, &now, now_ns);
 	if (thread->wait.is_open && now.slices == thread->seen.slices) {
 		thread->seen_ns = now_ns;
 		if (thread->second_look_ns && now_ns >= thread->second_look_ns)
@@ -162,7 +190,9 @@ static void poll_thread(struct watch *watch, struct polled_thread *thread,
 			   !has_run);
 	if (has_run) {
 		watch_keep_files(watch, thread, true);
-		on_activity(context, thread, sighting == SIGHTED_RUNNING, interval.length_ns);
+		on_activity(context, thread, sighting == SIGHTED_RUNNING,
+			    MIN(interval.length_ns,
+				interval.length_ns - interval.blocked_ns + LONGEST_LAG_NS));
 	}
 }
 
@@ -226,16 +256,16 @@ static void send_report(struct watch *watch, struct polled_thread *thread, uint6
 {
 	struct thread_report *report = &thread->report;
 	uint64_t *state_ns = report->totals.state_ns, wall_ns = less(time_ns, report->begin_ns);
-	uint64_t running_ns = MIN(less(thread->seen.running_ns, thread->base.running_ns), wall_ns);
+	uint64_t running_ns = MIN(thread->seen.running_ns - thread->base.running_ns, wall_ns);
 	uint64_t runnable_ns =
-		MIN(less(thread->seen.runnable_ns, thread->base.runnable_ns), wall_ns - running_ns);
+		MIN(thread->seen.runnable_ns - thread->base.runnable_ns, wall_ns - running_ns);
 	uint64_t rest_ns = wall_ns - running_ns - runnable_ns;
 	state_ns[STATE_BLOCKED] = has_slept ? rest_ns : MIN(state_ns[STATE_BLOCKED], rest_ns);
 	state_ns[STATE_RUNNING] = running_ns;
 	state_ns[STATE_RUNNABLE] = runnable_ns;
 	state_ns[runnable_ns > running_ns ? STATE_RUNNABLE : STATE_RUNNING] +=
 		rest_ns - state_ns[STATE_BLOCKED];
-	report->totals.switches = less(thread->seen.slices, thread->base.slices);
+	report->totals.switches = thread->seen.slices - thread->base.slices;
 	thread->has_news = false;
 	watch->sink->thread(watch->sink->context, report);
 }
@@ -273,9 +303,14 @@ void end_polled(struct watch *watch, struct polled_thread *thread, uint64_t time
 {
 	if (thread->is_gone)
 		return;
-	/* What it did after the last look is not known, and is taken to be more of the same. */
+	/* A zombie still has its totals. Else the time since the last look is more of the same. */
 	uint64_t unseen_ns = less(time_ns, thread->seen_ns);
-	if (!thread->wait.is_open)
+	struct schedstat last;
+	if (task_read_schedstat(&thread->task, &last) && last.slices >= thread->seen.slices &&
+	    last.running_ns > thread->seen.running_ns &&
+	    last.runnable_ns >= thread->seen.runnable_ns)
+		thread->seen = last;
+	else if (!thread->wait.is_open)
 		thread->seen.running_ns += unseen_ns;
 	end_wait(watch, thread,
 		 &(struct interval){ .length_ns = 2 * unseen_ns, .blocked_ns = unseen_ns });

@@ -11,12 +11,12 @@
 #include "capture/user/discovery.h"
 #include "capture/user/perf_source.h"
 #include "capture/user/polling.h"
-#include "capture/user/tracer.h"
+#include "capture/user/stop_source.h"
 
 /* With many threads, the rounds slow down to take no more than this part of a CPU. */
 #define POLLING_SHARE 5
-/* A setuid program that is traced as it starts gains no privileges, so the young are spared. */
-#define YOUNGEST_TO_STOP_NS (20 * NS_PER_MS)
+#define PERF_DRAIN_MS 10 /* a buffer may hold only a few dozen stacks */
+#define SUSPENDED_NS NS_PER_S
 
 struct user_engine {
 	struct engine engine;
@@ -38,54 +38,8 @@ static void on_activity(void *context, struct polled_thread *thread, bool is_run
 	struct user_engine *user = context;
 	if (has_perf(user))
 		perf_source_cover(&user->perf, thread, false);
-	if (!user->tracer || !is_running ||
-	    thread->seen_ns - thread->report.begin_ns < YOUNGEST_TO_STOP_NS)
-		return;
-	struct stop *stop = xcalloc(1, sizeof *stop);
-	*stop = (struct stop){ .pid = thread->task.pid,
-			       .tid = thread->task.tid,
-			       .initial_sp = thread->process->initial_sp,
-			       .tag = interval_ns };
-	thread->is_being_stopped = true;
-	tracer_request(user->tracer, stop);
-}
-
-static void take_stop(struct watch *watch, const struct stop *stop)
-{
-	struct polled_thread *thread = hmget(watch->threads, stop->tid);
-	if (!thread)
-		return;
-	thread->is_being_stopped = false;
-	if (stop->errnum == EPERM)
-		watch_note(
-			watch,
-			"Some threads have no on-CPU stacks: a debugger holds them, or ptrace is "
-			"not allowed. 'dwell doctor' says more.");
-	if (stop->errnum && stop->errnum != EAGAIN)
-		return;
-	uint64_t time_ns = thread->seen_ns, interval_ns = stop->tag;
-	struct drawn_time sighted = { .start_ns = time_ns,
-				      .threshold_ns = interval_ns,
-				      .state = STATE_RUNNING };
-	/* A short wait for a CPU may be our own doing: the poller took its place. */
-	if (stop->schedstat.runnable_ns > thread->seen.runnable_ns + watch->period_ns / 4) {
-		sighted.state = STATE_RUNNABLE;
-		sighted.threshold_ns =
-			MAX(interval_ns, stop->schedstat.runnable_ns - thread->seen.runnable_ns);
-	}
-	/* The stop itself shows in the thread's blocked time. */
-	struct drawn_time stopped = { .start_ns = time_ns,
-				      .threshold_ns = stop->stopped_ns + 1,
-				      .state = STATE_BLOCKED };
-	struct capture_sample sample = {
-		.thread_key = thread->report.id.key,
-		.times = { sighted, stopped },
-		.time_count = stop->errnum ? 1 : 2,
-		.stack = stop->stack.copy,
-		.end = stop->errnum ? STACK_MOVED_ON : stop->stack.end,
-		.facts = { .system_call = UNKNOWN_SYSTEM_CALL, .kernel_state = TASK_STOPPED },
-	};
-	watch->sink->sample(watch->sink->context, &sample);
+	if (user->tracer && is_running)
+		request_stop(&user->watch, user->tracer, thread, interval_ns);
 }
 
 static void sweep_up(struct watch *watch)
@@ -100,13 +54,18 @@ static void poll_round(struct user_engine *user, bool all)
 	struct watch *watch = &user->watch;
 	uint64_t start_ns = monotonic_ns();
 	watch->lateness_ns = start_ns - MIN(start_ns, user->next_round_ns);
+	if (user->next_round_ns && watch->lateness_ns > SUSPENDED_NS)
+		watch_note(watch, "dwell was stopped or starved for a while, and has no stacks for "
+				  "that time.");
 	if (has_perf(user))
 		perf_source_drain(&user->perf);
-	for (struct stop *stop; user->tracer && (stop = tracer_collect(user->tracer, 0));
-	     stop_destroy(stop))
-		take_stop(watch, stop);
+	if (user->tracer)
+		take_stops(watch, user->tracer);
 	sweep_up(watch);
+	uint64_t last_key = watch->last_key;
 	discover_newborn(&user->discovery, watch);
+	if (has_perf(user) && watch->last_key != last_key)
+		perf_source_drain(&user->perf); /* which says whether they inherited events */
 	map_each(process, watch->processes)
 		poll_process(watch, process->value, all, on_activity, user);
 	sweep_up(watch);
@@ -124,6 +83,8 @@ static void user_drain(struct engine *engine)
 	struct user_engine *user = (struct user_engine *)engine;
 	if (monotonic_ns() >= user->next_round_ns)
 		poll_round(user, false);
+	else if (has_perf(user))
+		perf_source_drain(&user->perf);
 }
 
 /*
@@ -177,6 +138,8 @@ static struct error *user_checkpoint(struct engine *engine,
 	}
 	poll_round(user, is_last);
 	discover_thoroughly(&user->discovery, watch);
+	if (has_perf(user))
+		perf_source_close_finished(&user->perf);
 	map_each(thread, watch->threads) {
 		if (has_perf(user))
 			perf_source_settle(&user->perf, thread->value);
@@ -230,10 +193,11 @@ static struct error *create(const struct engine_type *type, const struct capture
 			    const struct capture_sink *sink, struct engine **result)
 {
 	struct user_engine *user = xcalloc(1, sizeof *user);
-	*user = (struct user_engine){ .engine = {
-					      .type = type,
-					      .fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC),
-					      .drain_interval_ms = 1000 } };
+	*user = (struct user_engine){
+		.engine = { .type = type,
+			    .fd = timerfd_create(CLOCK_MONOTONIC, TFD_CLOEXEC),
+			    .drain_interval_ms = type == &perf_engine_type ? PERF_DRAIN_MS : 1000 }
+	};
 	watch_init(&user->watch, options, sink);
 	struct error *error = set_up(user);
 	if (error)

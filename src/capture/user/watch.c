@@ -7,6 +7,9 @@
 #include "capture/user/program.h"
 #include "target/proc.h"
 
+/* States need this many looks, however few on-CPU samples are wanted. */
+#define SLOWEST_POLLING_HZ 100
+
 void watch_init(struct watch *watch, const struct capture_options *options,
 		const struct capture_sink *sink)
 {
@@ -14,7 +17,8 @@ void watch_init(struct watch *watch, const struct capture_options *options,
 	getrlimit(RLIMIT_NOFILE, &files);
 	*watch = (struct watch){ .options = options,
 				 .sink = sink,
-				 .period_ns = NS_PER_S / options->frequency_hz,
+				 .period_ns =
+					 NS_PER_S / MAX(options->frequency_hz, SLOWEST_POLLING_HZ),
 				 .spare_fds = MIN(files.rlim_cur, 1 << 20) / 2 };
 }
 
@@ -122,6 +126,7 @@ void watch_keep_files(struct watch *watch, struct polled_thread *thread, bool ke
 static void free_thread(struct watch *watch, struct polled_thread *thread)
 {
 	watch_keep_files(watch, thread, false);
+	thread->process->fragile_threads -= thread->is_fragile;
 	map_remove(watch->threads, thread->task.tid);
 	free(thread);
 }

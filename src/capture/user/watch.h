@@ -11,6 +11,8 @@ struct polled_process {
 	uint64_t start_ns;
 	struct polled_thread **threads; /* stb_ds array */
 
+	size_t fragile_threads;
+
 	/* One read of this clock shows that none of its threads has run. */
 	clockid_t cpu_clock;
 	uint64_t cpu_ns, quiet_since_ns, due_ns;
@@ -49,6 +51,7 @@ struct polled_thread {
 		explained_ns; /* of seen.running_ns: by samples, or as from before there were any */
 	bool has_system_time;
 	bool is_being_stopped;
+	bool is_fragile; /* it has been seen in a call that fails_if_woken() */
 };
 
 struct watch {
