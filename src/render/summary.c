@@ -77,17 +77,32 @@ static bool object_names_waker(const struct profile *profile, const struct line 
 	       strcmp(peer + strlen(" with "), name) == 0;
 }
 
+/* NULL if it is not known, or says less than the function that did the waking. */
+static const struct meanwhile *find_answer(const struct profile *profile, const struct line *line,
+					   const struct meanwhile *answers)
+{
+	array_each(answer, answers) {
+		if (answer->row != line->row || !answer->is_known)
+			continue;
+		bool is_vague = !answer->function || answer->state == STATE_RUNNABLE;
+		return is_vague && *waker_function(&profile->sites, &line->waker.waker) ? NULL
+											: answer;
+	}
+	return NULL;
+}
+
 static void add_waker(struct grid *grid, const struct profile *profile, const struct line *line,
 		      const struct meanwhile *answers)
 {
-	AUTO_FREE char *doing = NULL;
-	array_each(answer, answers)
-		if (answer->row == line->row && answer->is_known && !doing)
-			doing = describe_meanwhile(profile, answer);
-	AUTO_FREE char *ending = describe_ending(profile, line->row, &line->waker, !doing);
-	AUTO_FREE char *note = doing ? xasprintf("%s, which was %s", ending, doing) : TAKE(ending);
-	if (doing || !object_names_waker(profile, line))
-		grid_add_note(grid, note, "");
+	const struct meanwhile *answer = find_answer(profile, line, answers);
+	AUTO_FREE char *ending = describe_ending(profile, line->row, &line->waker, !answer);
+	if (answer) {
+		AUTO_FREE char *label = xasprintf("%s,", ending);
+		AUTO_FREE char *clause = describe_meanwhile(profile, answer);
+		grid_add_note(grid, label, clause);
+	} else if (!object_names_waker(profile, line)) {
+		grid_add_note(grid, ending, "");
+	}
 }
 
 static void print_rows(const struct screen *screen, const struct profile *profile,
@@ -217,13 +232,14 @@ static struct panel plan_panel(const struct profile *profile, const struct threa
 	};
 	if (arrlen(panel.processes) > 1 && labels_differ(profile, panel.processes))
 		panel.listed_processes = room.rows = MIN(room.rows, MOST_PROCESSES);
-	for (size_t i = 0; i < MIN(arrlenu(panel.rows), room.rows); i++) {
-		struct line line = { .row = &panel.rows[i] };
-		double part = times_total_ns(&line.row->times) / times_total_ns(&group->times);
-		if (i >= 3 && part < SMALLEST_ROW)
+	array_each(row, panel.rows) {
+		size_t shown = arrlenu(panel.lines);
+		struct line line = { .row = row };
+		double part = times_total_ns(&row->times) / times_total_ns(&group->times);
+		if (shown == room.rows || (shown >= 3 && part < SMALLEST_ROW))
 			break;
 		if (room.wakers && part >= SMALLEST_WITH_WAKER)
-			line.waker = choose_waker(profile, line.row);
+			line.waker = choose_waker(profile, row);
 		room.wakers -= line.waker.waker.type != WAKER_UNKNOWN;
 		arrput(panel.lines, line);
 	}

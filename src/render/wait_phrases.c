@@ -179,7 +179,7 @@ char *describe_meanwhile(const struct profile *profile, const struct meanwhile *
 	static const char *const states[STATE_COUNT] = { "running", "waiting for a CPU",
 							 "waiting" };
 	const char *function = dictionary_text(profile->dictionary, meanwhile->function);
-	return xasprintf("%s%s%s", waits[meanwhile->kind] ?: states[meanwhile->state],
+	return xasprintf("which was %s%s%s", waits[meanwhile->kind] ?: states[meanwhile->state],
 			 *function ? " in " : "", function);
 }
 

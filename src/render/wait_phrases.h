@@ -30,7 +30,7 @@ char *describe_path(const struct screen *screen, const struct profile *profile, 
  */
 char *describe_ending(const struct profile *profile, const struct row *row,
 		      const struct waker_row *waker, bool with_function);
-/* "sleeping in think". The answer must be known. */
+/* "which was sleeping in think". The answer must be known. */
 char *describe_meanwhile(const struct profile *profile, const struct meanwhile *meanwhile);
 
 /* Whether the waker adds nothing to the kind and object: the timer that ends a sleep. */
