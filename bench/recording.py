@@ -2,7 +2,7 @@
 import subprocess
 
 from measuring import elapsed, interleaved, ratios, show
-from harness import DWELL, overlap, truths, workload
+from harness import DWELL, ROOT, Dwell, open_folder, overlap, truths, workload
 
 
 def pingpong(dwell):
@@ -27,6 +27,25 @@ def mixed(dwell):
     for name, values in interleaved(7, **{"mixed 5": run(5), "mixed 5 20": run(5, 20)}).items():
         show(f"{name}: overlap", [value[0] for value in values], "{:.1%}")
         show(f"{name}: file size", [value[1] for value in values], "{:.0f} KB")
+
+
+def mixed_without_root(dwell):
+    source = ROOT / "tests/workloads/mixed.c"
+    subprocess.run(["gcc", "-O0", "-g", "-pthread", "-o", "mixed", source], cwd=dwell.folder,
+                   check=True)
+
+    def run(engine, program):
+        def measure():
+            with open_folder() as folder:
+                user = Dwell(folder, True, engine)
+                output = user.record(user.adopt(program), 8).stdout
+                return overlap(user.folded(), truths(output))
+        return measure
+
+    contenders = {"perf": run("perf", workload("mixed")), "proc": run("proc", workload("mixed")),
+                  "perf, built with -O0": run("perf", dwell.folder / "mixed")}
+    for name, values in interleaved(3, **contenders).items():
+        show(f"mixed 8, {name}: overlap", values, "{:.1%}")
 
 
 def start(dwell):

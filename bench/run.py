@@ -12,6 +12,7 @@ from harness import BUILD, Dwell
 BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (
     recording.pingpong,
     recording.mixed,
+    recording.mixed_without_root,
     recording.start,
     attaching.dumping,
     attaching.attaching,

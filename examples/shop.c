@@ -69,7 +69,7 @@ static void start(const char *name, void *(*body)(void *))
 
 int main(void)
 {
-	FILE *receipts = tmpfile();
+	FILE *receipts = fopen("receipts.txt", "w");
 	if (!receipts || socketpair(AF_UNIX, SOCK_STREAM, 0, bank) != 0) {
 		perror("shop");
 		return 1;
@@ -82,5 +82,6 @@ int main(void)
 		charge_card((char)price);
 		save_receipt(receipts, price);
 	}
+	unlink("receipts.txt");
 	printf("Served %d orders.\n", ORDERS);
 }

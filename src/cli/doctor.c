@@ -16,7 +16,10 @@ static const struct argp_option options[] = {
 
 static const char help[] =
 	"Show what this machine lets this user profile, what each limit costs, and the command "
-	"that lifts it. Nothing is changed.";
+	"that lifts it. Nothing is changed.\v"
+	"Examples:\n"
+	"  dwell doctor           What this user may do\n"
+	"  sudo dwell doctor      What root may do, as in a container";
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {

@@ -92,7 +92,8 @@ def test_debian_leaves_an_ordinary_user_the_proc_engine(guest, recording):
 
 def test_yama_hides_the_stacks_of_a_process_that_is_no_descendant(guest):
     report = guest.report("stranger.rec")
-    assert total(report, "blocked_s") > 0.3 and "no_access" in report["stacks"]["truncated_by_reason"]
+    assert total(report, "blocked_s") > 0.3
+    assert "no_access" in report["stacks"]["truncated_by_reason"]
     assert any("dwell doctor" in note and "blocked" in note for note in report["notes"])
 
 
