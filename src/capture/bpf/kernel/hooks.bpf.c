@@ -51,8 +51,8 @@ INLINE void emit_drawn(void *context, struct task_struct *task, enum vantage van
 		lose_request(account, &request);
 }
 
-INLINE void switch_in(void *context, struct task_struct *task, struct account *account,
-		      struct task_struct *previous, const struct account *holder, uint64_t now)
+/* Returns whether any part of the wait that it ends was drawn. */
+INLINE bool begin_running(struct account *account, uint64_t now)
 {
 	/* With no wake-up since the switch-out, that either came just before it or went unseen. */
 	if (account->state == STATE_BLOCKED &&
@@ -60,10 +60,17 @@ INLINE void switch_in(void *context, struct task_struct *task, struct account *a
 		end_block(account, now);
 	uint64_t length_ns = change_state(account, STATE_RUNNABLE, STATE_RUNNING, now);
 	emit_turn(account, length_ns, !account->was_preempted);
-	if (draw_wait(account, STATE_RUNNABLE, length_ns, &account->runnable))
-		note_cpu_holder(task, account, previous, holder);
-	else if (!account->blocked.duration_ns)
+	return draw_wait(account, STATE_RUNNABLE, length_ns, &account->runnable) ||
+	       account->blocked.duration_ns;
+}
+
+INLINE void switch_in(void *context, struct task_struct *task, struct account *account,
+		      struct task_struct *previous, const struct account *holder, uint64_t now)
+{
+	if (!begin_running(account, now))
 		return;
+	if (account->runnable.duration_ns)
+		note_cpu_holder(task, account, previous, holder);
 	if (settings.stacks_at_system_call_exit)
 		emit_drawn(context, task, OF_INCOMING, account);
 	else
@@ -139,7 +146,14 @@ INLINE int on_resume(void *context)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct account *account = account_of(task);
-	if (account && account->wants_stack) {
+	if (!account)
+		return 0;
+	/* Some kernels do not show every switch to the tracepoint. */
+	if (account->state != STATE_RUNNING) {
+		account->cpu_holder.type = WAKER_UNKNOWN;
+		account->wants_stack |= begin_running(account, bpf_ktime_get_ns());
+	}
+	if (account->wants_stack) {
 		account->wants_stack = false;
 		emit_drawn(context, task, OF_CURRENT, account);
 	}
