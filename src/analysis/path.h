@@ -44,8 +44,8 @@ static inline uint64_t path_wall_ns(const struct path *path)
 	return path->window.to_ns - path->window.from_ns;
 }
 
-/* Whether a prediction can rest on it. A busy machine loses a turn now and then. */
+/* Whether so little is untraced that a prediction can rest on it. */
 static inline bool path_is_traced(const struct path *path)
 {
-	return path->untraced_ns <= path_wall_ns(path) / 10;
+	return path->untraced_ns <= path_wall_ns(path) / 100;
 }

@@ -38,7 +38,7 @@ def chain(tmp_path_factory):
 def test_the_path_crosses_threads_and_processes_and_passes_bystanders_by(chain):
     dwell, truth = chain
     answer = why(dwell)
-    assert answer["predicted_wall_s"] is None
+    assert answer["untraced_s"] < 0.01 * answer["wall_s"] and answer["predicted_wall_s"] is None
     for function in ("seek_record", "encode"):
         assert on_path(answer, function) == pytest.approx(truth[function], rel=0.05)
     assert sum(part["seconds"] for part in answer["path"]
@@ -56,8 +56,7 @@ def test_halving_gains_half_of_what_was_on_the_path(chain, function):
     answer = why(dwell, "--cut", f"{function}=50")
     gain = answer["wall_s"] - answer["predicted_wall_s"]
     # How much of the waiting for a CPU would go depends on what else the machine runs.
-    doubt = sum(part["seconds"] for part in answer["path"]
-                if part["state"] == "runnable" or not part["traced"]) / 2
+    doubt = sum(part["seconds"] for part in answer["path"] if part["state"] == "runnable") / 2
     assert gain == pytest.approx(truth.get(function, 0) / 2, abs=0.02 * truth["wall"] + doubt)
 
 
