@@ -47,3 +47,7 @@ enum clone_side {
 };
 bool arch_is_in_clone(struct code pc);
 enum clone_side arch_clone_side(struct code pc, const struct stack_copy *stack);
+
+bool arch_is_trap(uint8_t byte);
+/* Whether a function starts by taking its return address off the stack, and then builds a frame. */
+bool arch_builds_callers_frame(struct code entry);

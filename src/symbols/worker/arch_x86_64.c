@@ -134,3 +134,15 @@ enum clone_side arch_clone_side(struct code pc, const struct stack_copy *stack)
 	bool returned_zero = stack->known_registers & REGISTER_BIT(RAX) && !stack->registers[RAX];
 	return returned_zero && !is_clone_call(pc, 0) ? CLONE_NEW_THREAD : CLONE_CALLER;
 }
+
+bool arch_is_trap(uint8_t byte)
+{
+	return byte == 0xcc;
+}
+
+bool arch_builds_callers_frame(struct code entry)
+{
+	/* pop %r15; push %rbp; mov %rsp,%rbp */
+	static const uint8_t opening[] = { 0x41, 0x5f, 0x55, 0x48, 0x89, 0xe5 };
+	return memmem(entry.at, MIN(entry.after, 64), opening, sizeof opening);
+}

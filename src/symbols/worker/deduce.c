@@ -9,7 +9,9 @@
 #include "symbols/worker/go_table.h"
 
 enum {
-	WORD = sizeof(uint64_t)
+	WORD = sizeof(uint64_t),
+	BUILTIN_ALIGNMENT = 64,
+	LONGEST_BUILTIN = 64 << 10,
 };
 
 static void save_at(struct rule *rule, int number, int32_t offset)
@@ -102,6 +104,51 @@ static bool trace_from_likely_entry(struct binary *binary, uint64_t address, str
 	       traced_frame_can_call(frame);
 }
 
+/* V8 exports this accessor even where its built-in functions have lost their symbols. */
+static bool contains_v8(struct binary *binary)
+{
+	static const char accessor[] = "Isolate18embedded_blob_code";
+	struct rule_cache *cache = &binary->rules;
+	GElf_Shdr names;
+	if (!cache->was_checked_for_v8 && elf_file_section(&binary->file, ".dynstr", &names)) {
+		struct code text = elf_file_code(&binary->file, names.sh_offset);
+		cache->contains_v8 = text.at && memmem(text.at, MIN(text.after, names.sh_size),
+						       accessor, strlen(accessor));
+	}
+	cache->was_checked_for_v8 = true;
+	return cache->contains_v8;
+}
+
+/*
+ * Each of V8's built-in functions is aligned, with a trap instruction before it. Returns the
+ * distance back to the nearest such place that is at least `back` away, or -1.
+ */
+static int64_t builtin_entry(struct code place, uint64_t back)
+{
+	for (; back < MIN(place.before, LONGEST_BUILTIN); back += BUILTIN_ALIGNMENT)
+		if (arch_is_trap(place.at[-1 - (int64_t)back]))
+			return back;
+	return -1;
+}
+
+/* `back` is the distance from the aligned address before `place`. */
+static bool trace_unnamed_builtin(struct code place, bool follows_call, uint64_t back,
+				  struct traced_frame *frame)
+{
+	int64_t entry = builtin_entry(place, back);
+	if (entry >= 0 && arch_builds_callers_frame((struct code){
+				  place.at - entry, place.before - entry, place.after + entry }))
+		return trace_from_entry(place, entry, WORD, frame);
+	if (trace_to_return(place, follows_call, frame))
+		return true;
+	/* A trap in the midst of a function can look like the end of one. */
+	for (int tries = 3; entry >= 0 && tries--;
+	     entry = builtin_entry(place, entry + BUILTIN_ALIGNMENT))
+		if (trace_from_entry(place, entry, 0, frame))
+			return true;
+	return false;
+}
+
 static bool trace(struct binary *binary, uint64_t address, const struct rule *rule,
 		  struct traced_frame *frame)
 {
@@ -111,7 +158,11 @@ static bool trace(struct binary *binary, uint64_t address, const struct rule *ru
 	uint64_t start;
 	if (!is_past && starts_plt_entry(&binary->file, address, place))
 		return trace_from_entry(place, 0, 0, frame);
-	if (builds_callers_frame(binary_function(binary, address, &start)))
+	const char *name = binary_function(binary, address, &start);
+	if (!name && contains_v8(binary))
+		return trace_unnamed_builtin(place, follows_call,
+					     address % BUILTIN_ALIGNMENT + is_past, frame);
+	if (builds_callers_frame(name))
 		return trace_from_entry(place, address + is_past - start, WORD, frame);
 	if (trace_to_return(place, follows_call, frame))
 		return true;

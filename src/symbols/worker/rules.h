@@ -66,6 +66,7 @@ struct rule_cache {
 	} * by_place;
 	struct range *likely_entries;
 	bool has_likely_entries;
+	bool was_checked_for_v8, contains_v8;
 };
 
 void rule_cache_deinit(struct rule_cache *cache);
