@@ -123,7 +123,7 @@ def test_sigkill(dwell, spawn):
 
 def test_full_disk(dwell):
     (dwell.folder / "small").mkdir()
-    script = 'mount -t tmpfs -o size=48k none small && "$@"; s=$?; cp small/dwell.rec .; exit $s'
+    script = 'mount -t tmpfs -o size=200k none small && "$@"; s=$?; cp small/dwell.rec .; exit $s'
     result = dwell.record("-o", "small/dwell.rec", "--", workload("mixed"), 4, 20, status=125,
                           prefix=("unshare", "--mount", "sh", "-c", script, "sh"))
     assert "No space left on device" in result.stderr

@@ -71,7 +71,8 @@ struct error *perf_source_init(struct perf_source *source, struct watch *watch)
 	if (probe < 0) {
 		attributes->exclude_kernel = attributes->exclude_callchain_kernel = 1;
 		attributes->exclude_hv = 1;
-		if ((probe = perf_event_open(attributes, 0, -1)) < 0)
+		probe = perf_event_open(attributes, 0, -1);
+		if (probe < 0)
 			return explain_refusal(errno);
 	}
 

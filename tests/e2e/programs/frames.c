@@ -59,7 +59,7 @@ static FRAME void switches(int n)
 /* Fills the new space with frames that look real, for an unwinder that takes the wrong size. */
 #define FORGE(space, size)                                                                         \
 	for (size_t i = 0; i < (size) / sizeof(void *); i++)                                       \
-	((void *volatile *)(space))[i] = i % 2 ? forged_return : forged_frame
+	(((void *volatile *)(space))[i] = i % 2 ? forged_return : forged_frame)
 
 static void *forged_return, *forged_frame;
 
