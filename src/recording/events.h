@@ -116,7 +116,7 @@ struct turn {
 	uint64_t start_ns;
 	uint64_t runnable_ns, blocked_ns; /* woken_ns is start_ns - runnable_ns, and so on */
 	uint64_t wait; /* as in its samples; it grows by one each turn, so a gap shows */
-	/* enum waker_type: THREAD, OUTSIDER or INTERRUPT (of any sort); UNKNOWN after preemption.
+	/* enum waker_type: THREAD, OUTSIDER or INTERRUPT (of any sort); UNKNOWN if none was seen.
 	 */
 	uint32_t waker_type;
 	thread_id waker;

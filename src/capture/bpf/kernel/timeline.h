@@ -28,8 +28,8 @@ INLINE void spend_turn(uint64_t now)
 INLINE void emit_turn(struct account *account, uint64_t runnable_ns, bool was_woken)
 {
 	uint64_t now = account->since_ns, wait = account->totals.switches;
-	bool is_known = !was_woken || account->waker_wait == wait;
-	struct turn_event *event = is_known && timeline_is_on(now) && ring_has_room_for_stack(0)
+	bool has_waker = was_woken && account->waker_wait == wait; /* a wake-up can go unseen */
+	struct turn_event *event = timeline_is_on(now) && ring_has_room_for_stack(0)
 					   ? bpf_ringbuf_reserve(&ring, sizeof *event, 0)
 					   : 0;
 	if (!event) {
@@ -39,14 +39,14 @@ INLINE void emit_turn(struct account *account, uint64_t runnable_ns, bool was_wo
 	event->event = (struct ring_event){ now, account->id.key, RING_TURN };
 	event->turn =
 		(struct observed_turn){ .thread_key = account->id.key,
-					.waker_key = was_woken ? account->waker_key : 0,
+					.waker_key = has_waker ? account->waker_key : 0,
 					.start_ns = now,
 					.runnable_ns = runnable_ns,
 					.blocked_ns = was_woken ? account->last_blocked_ns : 0,
 					.wait = wait,
 					.cpu = bpf_get_smp_processor_id(),
 					.waker_type =
-						was_woken ? account->waker_type : WAKER_UNKNOWN };
+						has_waker ? account->waker_type : WAKER_UNKNOWN };
 	bpf_ringbuf_submit(event, ring_flags());
 	spend_turn(now);
 }
