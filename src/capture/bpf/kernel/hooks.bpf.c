@@ -129,7 +129,7 @@ INLINE uint64_t kernel_address(const char *name, int size)
 
 /* Run once, by the engine. It is far quicker than reading /proc/kallsyms. */
 SEC("syscall")
-int find_interrupt_entries(void *context)
+int find_interrupt_entries(void *context __attribute__((unused)))
 {
 	char start[] = "__irqentry_text_start", end[] = "__irqentry_text_end";
 	char fred[] = "asm_fred_entrypoint_user"; /* the entry from the kernel follows it */
