@@ -5,6 +5,7 @@
 #include <stdbool.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/memory.h"
 #include "cli/messages.h"
 
@@ -54,4 +55,15 @@ uint32_t parse_amount(const char *option, const char *text, bool is_size, uint32
 		fail_usage("%s takes a size from %uK to %uM, not '%s'", option, least >> 10,
 			   most >> 20, text);
 	fail_usage("%s takes a number from %u to %u, not '%s'", option, least, most, text);
+}
+
+uint64_t parse_time_option(const char *option, const char *text)
+{
+	uint64_t ns;
+	struct error *error = parse_duration(text, &ns);
+	if (!error)
+		return ns;
+	say("%s: %s", option, error->message);
+	error_destroy(error);
+	exit(argp_err_exit_status);
 }

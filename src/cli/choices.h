@@ -11,5 +11,8 @@ size_t parse_choice(const char *option, const char *word, const char *const *nam
 uint32_t parse_amount(const char *option, const char *text, bool is_size, uint32_t least,
 		      uint32_t most);
 
+/* A length of time, in nanoseconds. Ends dwell if it is none. */
+uint64_t parse_time_option(const char *option, const char *text);
+
 /* Says what is wrong with the command line, and ends dwell with argp_err_exit_status. */
 __attribute__((format(printf, 1, 2), noreturn)) void fail_usage(const char *format, ...);

@@ -41,15 +41,6 @@ static const struct argp_option options[] = {
 	{ 0 },
 };
 
-static uint64_t parse_length(const char *option, const char *text)
-{
-	uint64_t ns;
-	struct error *error = parse_duration(text, &ns);
-	if (error)
-		fail_usage("%s: %s", option, error->message);
-	return ns;
-}
-
 static bool parse_rfc3339(const char *text, uint64_t *realtime_ns)
 {
 	struct tm fields = { 0 }, zone = { 0 };
@@ -80,7 +71,7 @@ static struct moment parse_moment(const char *option, const char *text)
 		fail_usage("%s: '%s' is not a time\nGive an offset from the start, such as 2.5 or "
 			   "1m, or a time such as\n2026-03-01T14:30:00+01:00.",
 			   option, text);
-	return (struct moment){ MOMENT_OFFSET, parse_length(option, text) };
+	return (struct moment){ MOMENT_OFFSET, parse_time_option(option, text) };
 }
 
 static void add_pids(struct filter *filter, char *list)
@@ -143,7 +134,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		return 0;
 	case OPTION_MIN_WAIT: {
 		/* Zero would mean that it is unset, and every wait lasts a nanosecond. */
-		uint64_t ns = MAX(parse_length("--min-wait", value), 1);
+		uint64_t ns = MAX(parse_time_option("--min-wait", value), 1);
 		filter->min_wait_ns = filter->min_wait_ns ? MIN(filter->min_wait_ns, ns) : ns;
 		return 0;
 	}
@@ -154,7 +145,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		filter->to = parse_moment("--to", value);
 		return 0;
 	case OPTION_LAST:
-		filter->last_ns = parse_length("--last", value);
+		filter->last_ns = parse_time_option("--last", value);
 		if (!filter->last_ns)
 			fail_usage("--last must be more than 0");
 		return 0;

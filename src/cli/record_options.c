@@ -58,10 +58,9 @@ static const char help[] =
 
 static uint64_t parse_limit(const char *text)
 {
-	uint64_t duration_ns;
-	struct error *error = parse_duration(text, &duration_ns);
-	if (error || !duration_ns)
-		fail_usage("%s", error ? error->message : "-d takes a time above zero");
+	uint64_t duration_ns = parse_time_option("-d", text);
+	if (!duration_ns)
+		fail_usage("-d takes a time above zero");
 	return duration_ns;
 }
 
