@@ -46,15 +46,6 @@ static const char help[] =
 	"  dwell stacks 1234                  Why does it hang?\n"
 	"  dwell stacks -n 10 redis-server    What recurs, and which threads never move";
 
-static uint64_t parse_interval(const char *text)
-{
-	uint64_t interval_ns;
-	struct error *error = parse_duration(text, &interval_ns);
-	if (error)
-		exit(fail_with(EXIT_USAGE, error));
-	return interval_ns;
-}
-
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
 	struct request *request = state->input;
@@ -66,7 +57,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		request->rounds = parse_amount("-n", value, false, 1, 1000000);
 		return 0;
 	case 'i':
-		request->interval_ns = parse_interval(value);
+		request->interval_ns = parse_time_option("-i", value);
 		return 0;
 	case OPTION_FULL:
 		request->full = true;
