@@ -119,13 +119,8 @@ static struct error *export_recording(struct request *request)
 
 int export_main(int argc, char **argv)
 {
-	const struct argp_child children[] = { { .argp = &reading_argp }, { 0 } };
-	const struct argp argp = {
-		.options = options, .parser = parse_option, .doc = help, .children = children
-	};
 	struct request request = { 0 };
-	argp_err_exit_status = EXIT_USAGE;
-	argp_parse(&argp, argc, argv, 0, NULL, &request);
+	parse_reading_command(argc, argv, options, parse_option, help, &request);
 	struct error *error = export_recording(&request);
 	reading_deinit(&request.reading);
 	return error ? fail_with(EXIT_FAILURE, error) : EXIT_SUCCESS;

@@ -6,6 +6,7 @@
 
 #include "base/containers.h"
 #include "cli/choices.h"
+#include "cli/commands.h"
 #include "cli/filter_options.h"
 #include "cli/messages.h"
 #include "render/caveats.h"
@@ -27,11 +28,22 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	return 0;
 }
 
-const struct argp reading_argp = {
+static const struct argp reading_argp = {
 	.parser = parse_option,
 	.args_doc = "[FILE]",
 	.children = (const struct argp_child[]){ { &filter_argp, 0, FILTER_HEADING, 1 }, { 0 } },
 };
+
+void parse_reading_command(int argc, char **argv, const struct argp_option *options,
+			   argp_parser_t parser, const char *help, void *request)
+{
+	const struct argp_child children[] = { { .argp = &reading_argp }, { 0 } };
+	const struct argp argp = {
+		.options = options, .parser = parser, .doc = help, .children = children
+	};
+	argp_err_exit_status = EXIT_USAGE;
+	argp_parse(&argp, argc, argv, 0, NULL, request);
+}
 
 static bool takes_any_thread(const struct reading *reading)
 {

@@ -15,8 +15,12 @@ struct reading {
 	struct profile *profile;
 };
 
-/* An argp child for the filters and FILE. Its input is a struct reading. */
-extern const struct argp reading_argp;
+/*
+ * Parses a command's own options, the filters and FILE, and exits on wrong usage. At ARGP_KEY_INIT,
+ * `parser` sets child_inputs[0] to its struct reading.
+ */
+void parse_reading_command(int argc, char **argv, const struct argp_option *options,
+			   argp_parser_t parser, const char *help, void *request);
 
 /* Makes the profile. Warns on stderr if the recording is not whole, or nothing matches. */
 MUST_CHECK struct error *reading_open(struct reading *reading);

@@ -3,7 +3,6 @@
 #include <argp.h>
 #include <string.h>
 
-#include "base/clock.h"
 #include "base/containers.h"
 #include "cli/choices.h"
 #include "cli/commands.h"

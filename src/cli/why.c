@@ -125,13 +125,8 @@ static struct error *explain(struct request *request)
 
 int why_main(int argc, char **argv)
 {
-	const struct argp_child children[] = { { .argp = &reading_argp }, { 0 } };
-	const struct argp argp = {
-		.options = options, .parser = parse_option, .doc = help, .children = children
-	};
 	struct request request = { .limit = DEFAULT_ROWS };
-	argp_err_exit_status = EXIT_USAGE;
-	argp_parse(&argp, argc, argv, 0, NULL, &request);
+	parse_reading_command(argc, argv, options, parse_option, help, &request);
 	struct error *error = explain(&request);
 	reading_deinit(&request.reading);
 	arrfree(request.cuts);

@@ -8,7 +8,6 @@
 
 #include "base/containers.h"
 
-#define SYS_EPOLL_PWAIT2 441
 #define SYS_FUTEX_WAITV 449
 #define SYS_FUTEX_WAIT 455
 
@@ -142,7 +141,7 @@ static const uint8_t by_system_call[] = {
 
 	[SYS_select] = BY_COUNT_0, [SYS_pselect6] = BY_COUNT_0, [SYS_poll] = BY_COUNT_1,
 	[SYS_ppoll] = BY_COUNT_1, [SYS_epoll_wait] = KIND_POLL, [SYS_epoll_pwait] = KIND_POLL,
-	[SYS_EPOLL_PWAIT2] = KIND_POLL, [SYS_io_uring_enter] = KIND_POLL,
+	[SYS_epoll_pwait2] = KIND_POLL, [SYS_io_uring_enter] = KIND_POLL,
 
 	[SYS_nanosleep] = KIND_SLEEP, [SYS_clock_nanosleep] = KIND_SLEEP, [SYS_pause] = KIND_SLEEP,
 

@@ -8,7 +8,6 @@
 #include "base/containers.h"
 #include "target/proc.h"
 
-#define SYS_EPOLL_PWAIT2 441
 #define FDINFO_BYTES 4096 /* far more than MOST_POLLED lines */
 #define CROWDED_NS (10 * NS_PER_S)
 
@@ -96,9 +95,9 @@ bool read_poll_set(struct crowded_epolls *crowded, const struct task *task,
 		return read_select(task->tid, arguments, set);
 	case SYS_epoll_wait:
 	case SYS_epoll_pwait:
-	case SYS_EPOLL_PWAIT2:
+	case SYS_epoll_pwait2:
 		set->has_timeout =
-			call == SYS_EPOLL_PWAIT2 ? arguments[3] != 0 : (int)arguments[3] >= 0;
+			call == SYS_epoll_pwait2 ? arguments[3] != 0 : (int)arguments[3] >= 0;
 		return read_epoll(crowded, task, arguments[0], set);
 	default:
 		return false;

@@ -5,8 +5,6 @@
 #include "capture/bpf/kernel/budget.h"
 #include "capture/bpf/kernel/readiness.h"
 
-#define SYSTEM_CALL_EPOLL_PWAIT2 441
-
 /*
  * As the thread goes to sleep. The call holds on to this file until it returns, though another
  * thread closes the descriptor and reuses it.
@@ -40,7 +38,7 @@ INLINE uint64_t find_waited_file(struct task_struct *task, bool of_other, bool h
 		bpf_find_vma(task, account->fault_address, note_mapped_file, &file, 0);
 		return file;
 	}
-	if (call == __NR_epoll_wait || call == __NR_epoll_pwait || call == SYSTEM_CALL_EPOLL_PWAIT2)
+	if (call == __NR_epoll_wait || call == __NR_epoll_pwait || call == __NR_epoll_pwait2)
 		search_epoll(account->waited_file, search);
 	else if (call != __NR_poll && call != __NR_ppoll && !search->is_select)
 		return account->waited_file;
