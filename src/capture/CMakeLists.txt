@@ -1,4 +1,6 @@
 pkg_check_modules(LIBBPF REQUIRED IMPORTED_TARGET libbpf>=1.0)
+pkg_check_modules(EXPAT REQUIRED IMPORTED_TARGET expat)
+find_library(LIBPFM pfm REQUIRED)
 find_program(BPF_CLANG clang REQUIRED)
 
 # The kernel's side is one object, which bpf/programs.c embeds.
@@ -15,7 +17,7 @@ add_custom_command(
   DEPFILE ${object}.d
   COMMAND_EXPAND_LISTS)
 
-dwell_layer(capture dwell_base dwell_target PkgConfig::LIBBPF)
+dwell_layer(capture dwell_base dwell_target PkgConfig::LIBBPF PkgConfig::EXPAT ${LIBPFM})
 target_sources(dwell_capture PRIVATE ${object}.stamp)
 add_custom_command(OUTPUT ${object}.stamp COMMAND ${CMAKE_COMMAND} -E touch ${object}.stamp
                    DEPENDS ${object})

@@ -6,6 +6,7 @@
 #include "base/error.h"
 #include "base/stack_copy.h"
 #include "base/stack_end.h"
+#include "capture/counters/plan.h"
 #include "capture/observations.h"
 
 enum target_type {
@@ -35,7 +36,8 @@ struct capture_options {
 	bool arguments;
 	uint32_t frequency_hz;
 	uint32_t stack_limit_bytes;
-	uint32_t buffer_bytes; /* 0 leaves it to the engine */
+	uint32_t buffer_bytes;	       /* 0 leaves it to the engine */
+	struct counter_plan *counters; /* never NULL in a recording */
 };
 
 /* One stack, which may stand for a blocked interval and the runnable one after it. */
@@ -47,6 +49,14 @@ struct capture_sample {
 	enum stack_end end; /* overrules the unwinder, unless it is STACK_WHOLE */
 	struct wait_facts facts;
 	struct observed_waker cpu_holder; /* for a runnable interval */
+};
+
+/* See struct hit. */
+struct capture_hit {
+	uint64_t thread_key;
+	uint64_t time_ns, weight;
+	struct stack_copy stack;
+	enum stack_end end;
 };
 
 /* It comes before the sample of its wait, or the end of that. */
@@ -73,6 +83,9 @@ struct capture_sink {
 	void (*wait_changed)(void *context, uint64_t thread_key, const struct drawn_time *time);
 	void (*waker)(void *context, const struct capture_waker *waker);
 	void (*turn)(void *context, const struct observed_turn *turn);
+	/* Before the thread's last report, or right after it. */
+	void (*counts)(void *context, const struct observed_counts *counts);
+	void (*hit)(void *context, const struct capture_hit *hit);
 
 	/* These three may be about any process on the machine. */
 	void (*exec_began)(void *context, pid_t pid);

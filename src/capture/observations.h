@@ -128,6 +128,17 @@ struct observed_waker {
 	char name[16];
 };
 
+#define MAX_KERNEL_EVENTS 32
+
+/* What the events of the counter plan gained for a thread in a stretch of time. */
+struct observed_counts {
+	uint64_t thread_key;
+	uint64_t start_ns, duration_ns;
+	uint32_t scaled, missed; /* a bit for each event. See enum count_flag */
+	bool is_turn;
+	uint64_t values[MAX_KERNEL_EVENTS]; /* already scaled */
+};
+
 /* See struct turn. */
 struct observed_turn {
 	uint64_t thread_key, waker_key;

@@ -39,8 +39,8 @@ size_t parse_choice(const char *option, const char *word, const char *const *nam
 	fail_usage("%s cannot be '%s'%s", option, word, list);
 }
 
-uint32_t parse_amount(const char *option, const char *text, bool is_size, uint32_t least,
-		      uint32_t most)
+uint64_t parse_amount(const char *option, const char *text, bool is_size, uint64_t least,
+		      uint64_t most)
 {
 	char *end;
 	double number = strtoull(text, &end, 10);
@@ -51,10 +51,11 @@ uint32_t parse_amount(const char *option, const char *text, bool is_size, uint32
 	}
 	if (isdigit((unsigned char)*text) && !*end && number >= least && number <= most)
 		return number;
+	bool is_huge = most >> 40;
 	if (is_size)
-		fail_usage("%s takes a size from %uK to %uM, not '%s'", option, least >> 10,
-			   most >> 20, text);
-	fail_usage("%s takes a number from %u to %u, not '%s'", option, least, most, text);
+		fail_usage("%s takes a size from %juK to %ju%c, not '%s'", option, least >> 10,
+			   most >> (is_huge ? 30 : 20), is_huge ? 'G' : 'M', text);
+	fail_usage("%s takes a number from %ju to %ju, not '%s'", option, least, most, text);
 }
 
 uint64_t parse_time_option(const char *option, const char *text)

@@ -8,8 +8,8 @@
 size_t parse_choice(const char *option, const char *word, const char *const *names, size_t count);
 
 /* A whole number, which may end with K, M or G if it is a size. Ends dwell if it is none. */
-uint32_t parse_amount(const char *option, const char *text, bool is_size, uint32_t least,
-		      uint32_t most);
+uint64_t parse_amount(const char *option, const char *text, bool is_size, uint64_t least,
+		      uint64_t most);
 
 /* A length of time, in nanoseconds. Ends dwell if it is none. */
 uint64_t parse_time_option(const char *option, const char *text);

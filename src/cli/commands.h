@@ -10,9 +10,12 @@ enum exit_status {
 };
 
 int record_main(int argc, char **argv);
+int stop_main(int argc, char **argv);
 int report_main(int argc, char **argv);
 int why_main(int argc, char **argv);
 int stacks_main(int argc, char **argv);
+int top_main(int argc, char **argv);
 int export_main(int argc, char **argv);
 int symbolize_main(int argc, char **argv);
+int events_main(int argc, char **argv);
 int doctor_main(int argc, char **argv);

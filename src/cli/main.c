@@ -12,11 +12,14 @@ static const struct command {
 	const char *job;
 } commands[] = {
 	{ "record", record_main, "Run a command, or attach to a process, and record it" },
+	{ "stop", stop_main, "End a recording that is in progress" },
 	{ "report", report_main, "Show where the time went" },
 	{ "why", why_main, "Show what set the elapsed time, and what a change would gain" },
 	{ "stacks", stacks_main, "Show what every thread of a process is doing now" },
+	{ "top", top_main, "Watch threads, functions and waits live" },
 	{ "export", export_main, "Write a recording in another tool's format" },
 	{ "symbolize", symbolize_main, "Fill in names from debug files found later" },
+	{ "events", events_main, "List the events that this machine can count" },
 	{ "doctor", doctor_main, "Show what this machine allows, and how to get more" },
 };
 

@@ -107,7 +107,7 @@ static struct error *prepare(struct run *run)
 	TRY(interruptions_init(&run->interruptions, options->command ? &run->command : NULL));
 	TRY(choose_target(run));
 	TRY(output_file_init(&run->output, options->output_path));
-	options->recorder.output_fd = run->output.fd;
+	options->recorder.output = &run->output;
 	return recorder_create(&options->recorder, &run->recorder);
 }
 
@@ -219,6 +219,7 @@ int record_main(int argc, char **argv)
 	command_deinit(&run.command);
 	interruptions_deinit(&run.interruptions);
 	arrfree(run.options.attach);
+	counter_plan_deinit(&run.options.counters);
 	arrfree(run.pids);
 	free(run.cgroup_folder);
 	arrfree(run.title);

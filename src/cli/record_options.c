@@ -6,6 +6,7 @@
 #include "base/containers.h"
 #include "cli/choices.h"
 #include "cli/commands.h"
+#include "cli/counter_options.h"
 
 enum {
 	OPTION_CGROUP = 256,
@@ -15,6 +16,8 @@ enum {
 	OPTION_ENGINE,
 	OPTION_BUFFER,
 	OPTION_TIMELINE,
+	OPTION_MAX_SIZE,
+	OPTION_KEEP,
 };
 
 static const struct argp_option options_table[] = {
@@ -27,6 +30,9 @@ static const struct argp_option options_table[] = {
 	{ "output", 'o', "FILE", 0, "Where to save (dwell.rec); an existing file becomes FILE.old",
 	  0 },
 	{ "duration", 'd', "TIME", 0, "End the recording, but not CMD, after 10, 250ms, 2m...", 0 },
+	{ "max-size", OPTION_MAX_SIZE, "SIZE", 0, "Drop the oldest data to stay within 100M, 2G...",
+	  0 },
+	{ "keep", OPTION_KEEP, "TIME", 0, "Drop data that is older than 30m, 2d...", 0 },
 	{ "frequency", 'F', "HZ", 0, "On-CPU samples a second (499)", 0 },
 	{ "no-children", OPTION_NO_CHILDREN, NULL, 0, "Leave out descendants", 0 },
 	{ "no-args", OPTION_NO_ARGS, NULL, 0, "Leave out the arguments of processes", 0 },
@@ -55,11 +61,11 @@ static const char help[] =
 	"The exit status is CMD's, or 128+N if signal N ended it; 125 if dwell failed, 126 if CMD "
 	"cannot be run, and 127 if it was not found.";
 
-static uint64_t parse_limit(const char *text)
+static uint64_t parse_limit(const char *option, const char *text)
 {
-	uint64_t duration_ns = parse_time_option("-d", text);
+	uint64_t duration_ns = parse_time_option(option, text);
 	if (!duration_ns)
-		fail_usage("-d takes a time above zero");
+		fail_usage("%s takes a time above zero", option);
 	return duration_ns;
 }
 
@@ -80,6 +86,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	switch (key) {
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = &options->stacks;
+		state->child_inputs[1] = &options->counters;
 		return 0;
 	case 'p':
 		while (value)
@@ -98,7 +105,14 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		options->output_path = value;
 		return 0;
 	case 'd':
-		options->duration_ns = parse_limit(value);
+		options->duration_ns = parse_limit("-d", value);
+		return 0;
+	case OPTION_MAX_SIZE:
+		options->recorder.max_bytes =
+			parse_amount("--max-size", value, true, 256 << 10, UINT64_C(1) << 42);
+		return 0;
+	case OPTION_KEEP:
+		options->recorder.keep_ns = parse_limit("--keep", value);
 		return 0;
 	case 'F':
 		capture->frequency_hz = parse_amount("-F", value, false, 1, 20000);
@@ -139,14 +153,20 @@ void parse_record_options(int argc, char **argv, struct record_options *options)
 		.recorder = { .engine = "auto",
 			      .capture = { .descendants = true,
 					   .arguments = true,
-					   .frequency_hz = 499 } },
+					   .frequency_hz = 499,
+					   .counters = &options->counters } },
 	};
-	const struct argp argp = { .options = options_table,
-				   .parser = parse_option,
-				   .args_doc = "[--] CMD...\n-p PID|NAME [[--] CMD...]",
-				   .doc = help,
-				   .children = (const struct argp_child[]){
-					   { .argp = &stack_argp, .group = 2 }, { 0 } } };
+	const struct argp argp = {
+		.options = options_table,
+		.parser = parse_option,
+		.args_doc = "[--] CMD...\n-p PID|NAME [[--] CMD...]",
+		.doc = help,
+		.children =
+			(const struct argp_child[]){
+				{ .argp = &stack_argp, .group = 2 },
+				{ .argp = &counter_argp, .header = "Counting events:", .group = 3 },
+				{ 0 } }
+	};
 	argp_err_exit_status = EXIT_RECORD_FAILED;
 	argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, options);
 	check_target(options);

@@ -11,6 +11,7 @@ struct record_options {
 	const char *cgroup, *container;
 	bool all, quiet;
 	struct stack_options stacks;
+	struct counter_plan counters;
 	struct recorder_options recorder; /* without the target, title and file */
 };
 

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
+#include "recorder/counts.h"
 #include "recorder/samples.h"
 #include "recorder/secrets.h"
 #include "target/machine.h"
@@ -95,6 +96,23 @@ static void on_turn(void *context, const struct observed_turn *turn)
 	threads_add_turn(&((struct recorder *)context)->threads, turn);
 }
 
+static void on_counts(void *context, const struct observed_counts *counts)
+{
+	struct recorder *recorder = context;
+	thread_id thread = threads_id_of(&recorder->threads, counts->thread_key);
+	if (thread)
+		write_counts(&recorder->journal, recorder->options->capture.counters, thread,
+			     counts);
+}
+
+static void on_hit(void *context, const struct capture_hit *hit)
+{
+	struct recorder *recorder = context;
+	const struct counter_plan *plan = recorder->options->capture.counters;
+	processes_settle(&recorder->processes);
+	samples_add_hit(&recorder->samples, plan->counters[plan->sampled - 1].name, hit);
+}
+
 static void on_exec_began(void *context, pid_t pid)
 {
 	processes_exec_began(&((struct recorder *)context)->processes, pid);
@@ -140,7 +158,7 @@ static void on_stack(void *context, const struct named_stack *stack)
 static struct error *set_up(struct recorder *recorder)
 {
 	const struct recorder_options *options = recorder->options;
-	journal_init(&recorder->journal, options->output_fd);
+	journal_init(&recorder->journal, options->output->fd);
 	recorder->processes =
 		(struct processes){ .journal = &recorder->journal, .options = &options->capture };
 	recorder->threads = (struct threads){ .journal = &recorder->journal,
@@ -161,6 +179,8 @@ static struct error *set_up(struct recorder *recorder)
 						.is_helper = is_helper,
 						.waker = on_waker,
 						.turn = on_turn,
+						.counts = on_counts,
+						.hit = on_hit,
 						.wait_changed = on_wait_changed,
 						.exec_began = on_exec_began,
 						.mapping = on_mapping,
@@ -207,6 +227,7 @@ void recorder_destroy(struct recorder *recorder)
 static void start_chunk(struct recorder *recorder, uint64_t start_ns)
 {
 	journal_start_chunk(&recorder->journal, recorder->chunk, start_ns);
+	write_counters(&recorder->journal, recorder->options->capture.counters);
 	map_each(thread, recorder->threads.by_key) {
 		threads_restate(&recorder->threads, thread);
 		samples_restate(&recorder->samples, thread);

@@ -2,13 +2,15 @@
 #pragma once
 #include "capture/engine.h"
 #include "recording/events.h"
+#include "recording/output_file.h"
 
 struct recorder_options {
 	const char *engine;
 	struct capture_options capture;
 	const char *const *title; /* what is being recorded, as words */
 	size_t title_words;
-	int output_fd;
+	struct output_file *output;
+	uint64_t max_bytes, keep_ns; /* how much of the newest data the file holds; 0 for all */
 };
 
 struct recorder_status {

@@ -7,7 +7,8 @@ struct queued {
 	STAILQ_ENTRY(queued) link;
 	enum {
 		QUEUED_STACK,
-		QUEUED_WAKER, /* these two wait for the symbolizer */
+		QUEUED_HIT,
+		QUEUED_WAKER, /* these three wait for the symbolizer */
 		QUEUED_WAIT,
 		QUEUED_THREAD_END
 	} type;
@@ -19,6 +20,8 @@ struct queued {
 	struct wait_facts facts;
 	struct waker waker; /* or who had the CPU */
 	string_id waker_name;
+	const char *counter;
+	uint64_t hit_ns, hit_weight;
 };
 
 void samples_init(struct samples *samples, struct journal *journal, struct threads *threads)
@@ -195,6 +198,18 @@ void samples_add(struct samples *samples, const struct capture_sample *sample)
 						      : (struct waker){ 0 } });
 }
 
+void samples_add_hit(struct samples *samples, const char *counter, const struct capture_hit *hit)
+{
+	const struct watched_thread *thread = threads_find(samples->threads, hit->thread_key);
+	if (thread && symbolizer_submit(samples->symbolizer, thread->process->pid, &hit->stack))
+		enqueue(samples, &(struct queued){ .type = QUEUED_HIT,
+						   .thread = thread->id,
+						   .end = hit->end,
+						   .counter = counter,
+						   .hit_ns = hit->time_ns,
+						   .hit_weight = hit->weight });
+}
+
 void samples_change_wait(struct samples *samples, uint64_t thread_key,
 			 const struct drawn_time *time)
 {
@@ -315,11 +330,30 @@ static void take_sample(struct samples *samples, const struct queued *item,
 	}
 }
 
+static void take_hit(struct samples *samples, const struct queued *item,
+		     const struct named_stack *stack)
+{
+	struct dictionary *dictionary = &samples->journal->dictionary;
+	struct hit hit = {
+		.thread = item->thread,
+		.counter = dictionary_add_string(dictionary, item->counter),
+		.time_ns = item->hit_ns,
+		.weight = item->hit_weight,
+		.user_stack = add_named_stack(dictionary, item->end ?: stack->end, stack->user,
+					      stack->user_depth),
+		.kernel_stack = add_named_stack(dictionary, STACK_WHOLE, stack->kernel,
+						stack->kernel_depth),
+	};
+	writer_add(samples->journal->writer, &(struct event){ .type = EVENT_HIT, .hit = hit });
+}
+
 void samples_take_stack(struct samples *samples, const struct named_stack *stack)
 {
 	AUTO_FREE struct queued *item = dequeue(samples);
 	if (item->type == QUEUED_WAKER)
 		take_waker(samples, item, stack);
+	else if (item->type == QUEUED_HIT)
+		take_hit(samples, item, stack);
 	else
 		take_sample(samples, item, stack);
 	work_off_queue(samples);

@@ -31,6 +31,8 @@ void samples_deinit(struct samples *samples);
 /* As in struct capture_sink. */
 void samples_add(struct samples *samples, const struct capture_sample *sample);
 void samples_add_waker(struct samples *samples, const struct capture_waker *waker);
+/* Borrows the name. */
+void samples_add_hit(struct samples *samples, const char *counter, const struct capture_hit *hit);
 void samples_change_wait(struct samples *samples, uint64_t thread_key,
 			 const struct drawn_time *time);
 void samples_forget_thread(struct samples *samples, thread_id thread);

@@ -33,6 +33,10 @@ static bool read_field(struct decoder *decoder, const struct field *field,
 		*(uint64_t *)at = decoder->last_time_ns;
 		return decoder->last_time_ns <= MAX_AMOUNT;
 	}
+	if (field->type == FIELD_SIGNED) {
+		*(int64_t *)at = bytes_left(payload) ? read_signed_varint(payload) : 0;
+		return true;
+	}
 	uint64_t value = bytes_left(payload) ? read_varint(payload) : 0;
 	switch (field->type) {
 	case FIELD_REFERENCE:
@@ -99,6 +103,11 @@ static bool is_sound(const struct event *event)
 	if (event->type == EVENT_TURN)
 		return event->turn.thread &&
 		       event->turn.runnable_ns + event->turn.blocked_ns <= event->turn.start_ns;
+	if (event->type == EVENT_COUNT)
+		return event->count.thread &&
+		       event->count.start_ns + event->count.duration_ns <= MAX_AMOUNT;
+	if (event->type == EVENT_HIT)
+		return event->hit.thread;
 	return true;
 }
 

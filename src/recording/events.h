@@ -2,6 +2,7 @@
 #pragma once
 #include <stdbool.h>
 
+#include "base/count_domain.h"
 #include "base/thread_state.h"
 #include "base/waker_type.h"
 #include "recording/dictionary.h"
@@ -122,6 +123,44 @@ struct turn {
 	thread_id waker;
 };
 
+enum counter_flag {
+	COUNTER_PRESET = 1,  /* one of PAPI's */
+	COUNTER_DERIVED = 2, /* a sum or difference of the machine's events */
+	COUNTER_SAMPLED = 4, /* it has hits */
+};
+
+/* Something that was to be counted. Each chunk says so again, before its counts. */
+struct counter {
+	string_id name;
+	string_id unavailable; /* the reason, if it could not be counted */
+	uint32_t flags;	       /* enum counter_flag */
+	uint32_t domain;       /* enum count_domain */
+};
+
+enum count_flag {
+	COUNT_SCALED = 1, /* multiplexed: counted for part of the time, and scaled up */
+	COUNT_MISSED =
+		2, /* the thread ran uncounted for some or all of it, so the value is short */
+	COUNT_OF_TURN = 4, /* the stretch is one turn on a CPU */
+};
+
+/* What a counter gained for a thread in a stretch of time. Where there is none, it gained 0. */
+struct count {
+	thread_id thread;
+	string_id counter; /* its name */
+	uint64_t start_ns, duration_ns;
+	int64_t value;	/* a difference of two events can fall */
+	uint32_t flags; /* enum count_flag */
+};
+
+/* A stack that was taken as a counter advanced. It stands for `weight` of its events. */
+struct hit {
+	thread_id thread;
+	string_id counter;
+	uint64_t time_ns, weight;
+	stack_id user_stack, kernel_stack;
+};
+
 /* Every thread is accounted for up to this time. The counts are since the checkpoint before. */
 struct checkpoint {
 	uint64_t time_ns;
@@ -149,6 +188,9 @@ enum event_type {
 	EVENT_NOTE,
 	EVENT_CLOSING,
 	EVENT_TURN,
+	EVENT_COUNTER,
+	EVENT_COUNT,
+	EVENT_HIT,
 	EVENT_TYPE_COUNT,
 };
 
@@ -162,5 +204,8 @@ struct event {
 		struct note note;
 		struct closing closing;
 		struct turn turn;
+		struct counter counter;
+		struct count count;
+		struct hit hit;
 	};
 };

@@ -9,10 +9,17 @@
 #include "base/clock.h"
 #include "base/memory.h"
 
-bool output_file_is_held(int fd)
+pid_t output_file_holder(int fd)
 {
 	struct flock lock = { .l_type = F_RDLCK };
-	return fcntl(fd, F_GETLK, &lock) == 0 && lock.l_type != F_UNLCK;
+	if (fcntl(fd, F_GETLK, &lock) < 0 || lock.l_type == F_UNLCK)
+		return 0;
+	return lock.l_pid > 0 ? lock.l_pid : -1;
+}
+
+bool output_file_is_held(int fd)
+{
+	return output_file_holder(fd) != 0;
 }
 
 void give_to_sudo_user(int fd)

@@ -6,6 +6,7 @@
  */
 #pragma once
 #include <stdbool.h>
+#include <sys/types.h>
 
 #include "base/error.h"
 
@@ -27,6 +28,8 @@ void output_file_deinit(struct output_file *file);
 
 /* Whether another process is recording to the file. */
 bool output_file_is_held(int fd);
+/* That process: 0 if there is none, and -1 if it is outside our pid namespace. */
+pid_t output_file_holder(int fd);
 
 /* Under sudo, hands a new file over to the user who typed it. */
 void give_to_sudo_user(int fd);

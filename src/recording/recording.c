@@ -22,7 +22,7 @@ struct survey {
 	bool has_chunk, closed;
 	struct {
 		string_id key;
-	} * noted;
+	} * noted, *counted;
 };
 
 static void survey_event(void *context, const struct event *event)
@@ -45,6 +45,10 @@ static void survey_event(void *context, const struct event *event)
 	} else if (event->type == EVENT_NOTE && hmgeti(survey->noted, event->note.text) < 0) {
 		hmputs(survey->noted, (typeof(*survey->noted)){ event->note.text });
 		arrput(recording->notes, event->note.text);
+	} else if (event->type == EVENT_COUNTER &&
+		   hmgeti(survey->counted, event->counter.name) < 0) {
+		hmputs(survey->counted, (typeof(*survey->counted)){ event->counter.name });
+		arrput(recording->counters, event->counter);
 	} else if (event->type == EVENT_CLOSING) {
 		recording->closing = event->closing;
 	}
@@ -67,6 +71,7 @@ static struct error *survey_file(struct recording *recording)
 	decoding.fill_dictionary = true;
 	struct error *error = decode_file(&decoding, &recording->damaged_bytes);
 	hmfree(survey.noted);
+	hmfree(survey.counted);
 	recording->complete = survey.closed && !recording->damaged_bytes;
 	recording->in_progress &= !survey.closed;
 	if (error || survey.has_chunk)
@@ -105,6 +110,12 @@ struct error *recording_open(const char *path, struct recording **result)
 	return recording_open_fd(fd, path, result);
 }
 
+struct error *recording_open_tail(const char *path, uint64_t last_ns, struct recording **result)
+{
+	(void)last_ns;
+	return recording_open(path, result);
+}
+
 void recording_close(struct recording *recording)
 {
 	if (!recording)
@@ -114,6 +125,7 @@ void recording_close(struct recording *recording)
 	free(recording->source);
 	dictionary_deinit(&recording->dictionary);
 	arrfree(recording->notes);
+	arrfree(recording->counters);
 	free(recording);
 }
 

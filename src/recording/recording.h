@@ -17,7 +17,8 @@ struct recording {
 	bool in_progress;	/* a recorder holds it */
 	uint64_t damaged_bytes; /* skipped as unreadable; a cut last block does not count */
 	struct closing closing;
-	string_id *notes; /* stb_ds array, without repeats */
+	string_id *notes;	  /* stb_ds array, without repeats */
+	struct counter *counters; /* stb_ds array, one for each name, in the order asked for */
 	uint64_t steal_ns, lost_threads, missed_turns;
 
 	struct recording_source *source;
@@ -25,6 +26,9 @@ struct recording {
 
 /* Fails for a file that is empty, foreign, too new, or has nothing readable. */
 MUST_CHECK struct error *recording_open(const char *path, struct recording **result);
+/* The same, but it may pass over chunks that ended more than last_ns before the recording does. */
+MUST_CHECK struct error *recording_open_tail(const char *path, uint64_t last_ns,
+					     struct recording **result);
 /* Takes over the descriptor. `name` is for messages. */
 MUST_CHECK struct error *recording_open_fd(int fd, const char *name, struct recording **result);
 /* Accepts NULL. */

@@ -46,8 +46,9 @@ static void copy_event(void *context, const struct event *original)
 {
 	struct rewriting *rewriting = context;
 	struct event event = *original;
-	uint64_t time_ns =
-		event.type == EVENT_SAMPLE ? event.sample.start_ns + event.sample.duration_ns : 0;
+	uint64_t time_ns = event.type == EVENT_HIT ? event.hit.time_ns : 0;
+	if (event.type == EVENT_SAMPLE)
+		time_ns = event.sample.start_ns + event.sample.duration_ns;
 	for (const struct field *field = event_schemas[event.type].fields; field->type; field++) {
 		if (field->type != FIELD_REFERENCE || field->limit != TABLE_STACK)
 			continue;

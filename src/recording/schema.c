@@ -6,6 +6,7 @@
 #define ENUM(member, count) { offsetof(RECORD, member), FIELD_U32, count }
 #define U64(member) { offsetof(RECORD, member), FIELD_U64, 0 }
 #define AMOUNT(member) { offsetof(RECORD, member), FIELD_AMOUNT, 0 }
+#define SIGNED(member) { offsetof(RECORD, member), FIELD_SIGNED, 0 }
 #define TIME(member) { offsetof(RECORD, member), FIELD_TIME, 0 }
 #define REFERENCE(member, table) { offsetof(RECORD, member), FIELD_REFERENCE, table }
 #define STRING(member) REFERENCE(member, TABLE_STRING)
@@ -79,5 +80,15 @@ const struct schema event_schemas[EVENT_TYPE_COUNT] = {
 		REFERENCE(turn.thread, TABLE_THREAD), TIME(turn.start_ns), U32(turn.cpu),
 		AMOUNT(turn.runnable_ns), U64(turn.wait), AMOUNT(turn.blocked_ns),
 		ENUM(turn.waker_type, WAKER_TYPE_COUNT), REFERENCE(turn.waker, TABLE_THREAD)) },
+	[EVENT_COUNTER] = { .tag = 28, .fields = FIELDS(
+		STRING(counter.name), STRING(counter.unavailable), U32(counter.flags),
+		ENUM(counter.domain, DOMAIN_COUNT)) },
+	[EVENT_COUNT] = { .tag = 30, .fields = FIELDS(
+		REFERENCE(count.thread, TABLE_THREAD), STRING(count.counter), TIME(count.start_ns),
+		AMOUNT(count.duration_ns), SIGNED(count.value), U32(count.flags)) },
+	[EVENT_HIT] = { .tag = 32, .fields = FIELDS(
+		REFERENCE(hit.thread, TABLE_THREAD), STRING(hit.counter), TIME(hit.time_ns),
+		AMOUNT(hit.weight), REFERENCE(hit.user_stack, TABLE_STACK),
+		REFERENCE(hit.kernel_stack, TABLE_STACK)) },
 };
 /* clang-format on */

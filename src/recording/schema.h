@@ -7,6 +7,7 @@ enum field_type {
 	FIELD_U32,	 /* below `limit`, if that is not 0 */
 	FIELD_U64,	 /* any value */
 	FIELD_AMOUNT,	 /* at most MAX_AMOUNT */
+	FIELD_SIGNED,	 /* any value, in zigzag */
 	FIELD_TIME,	 /* an amount, stored as its distance from the time before */
 	FIELD_REFERENCE, /* to an entry of the table `limit` */
 };

@@ -108,6 +108,8 @@ static void put_fields(struct writer *writer, const struct schema *schema, const
 		if (field->type == FIELD_TIME) {
 			put_signed_varint(&writer->payload, value - writer->last_time_ns);
 			writer->last_time_ns = value;
+		} else if (field->type == FIELD_SIGNED) {
+			put_signed_varint(&writer->payload, value);
 		} else if (field->type == FIELD_REFERENCE) {
 			put_varint(&writer->payload, *local_id(writer, field->limit, value));
 		} else {

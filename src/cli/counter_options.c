@@ -1,0 +1,3 @@
+#include "cli/counter_options.h"
+
+const struct argp counter_argp = { 0 };
