@@ -125,10 +125,13 @@ static void add_sample(struct pass *pass, const struct sample *sample)
 
 static void add_event(void *context, const struct event *event)
 {
+	struct pass *pass = context;
 	if (event->type == EVENT_SPAN)
-		add_span(context, &event->span);
+		add_span(pass, &event->span);
 	else if (event->type == EVENT_SAMPLE)
-		add_sample(context, &event->sample);
+		add_sample(pass, &event->sample);
+	else
+		counts_add_event(&pass->ledger->counts, event);
 }
 
 static void place_exact_wait(void *context, const struct event *event)
@@ -181,6 +184,7 @@ struct error *ledger_init(struct ledger *ledger, struct recording *recording,
 	size_t threads = dictionary_size(&recording->dictionary, TABLE_THREAD);
 	*ledger = (struct ledger){ .window = window,
 				   .threads = xcalloc(threads, sizeof *ledger->threads) };
+	counts_init(&ledger->counts, recording, filter);
 	struct pass pass = { .ledger = ledger,
 			     .filter = filter,
 			     .dictionary = &recording->dictionary,
@@ -205,4 +209,5 @@ void ledger_deinit(struct ledger *ledger)
 	map_each(tally, ledger->tallies)
 		wait_log_deinit(&tally->log);
 	hmfree(ledger->tallies);
+	counts_deinit(&ledger->counts);
 }

@@ -3,6 +3,7 @@
  * count nanoseconds exactly for a hundred days and which no file can overflow.
  */
 #pragma once
+#include "analysis/counts.h"
 #include "analysis/filter.h"
 #include "analysis/wait_log.h"
 
@@ -57,9 +58,10 @@ struct ledger {
 	struct window window;
 	struct thread_account *threads; /* by thread_id */
 	struct tally *tallies;		/* stb_ds map */
+	struct counts counts;
 };
 
-/* Of the filter it applies only the range. Deinit even after a failure. */
+/* To time it applies only the filter's range. Deinit even after a failure. */
 MUST_CHECK struct error *ledger_init(struct ledger *ledger, struct recording *recording,
 				     const struct filter *filter);
 void ledger_deinit(struct ledger *ledger);

@@ -70,6 +70,11 @@ static inline double profile_duration_ns(const struct profile *profile)
 	return profile->window.to_ns - profile->window.from_ns;
 }
 
+static inline const struct counts *profile_counts(const struct profile *profile)
+{
+	return &profile->ledger.counts;
+}
+
 static inline const char *thread_name(const struct profile *profile, thread_id id)
 {
 	return dictionary_text(profile->dictionary, profile->dictionary->threads[id].name);

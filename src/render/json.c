@@ -3,7 +3,7 @@
 #include "analysis/coverage.h"
 #include "base/containers.h"
 #include "render/caveats.h"
-#include "render/json_tables.h"
+#include "render/json_counters.h"
 #include "render/report.h"
 
 #define SCHEMA 1
@@ -64,6 +64,8 @@ void render_json(FILE *out, const struct profile *profile, const struct longest 
 		{ "unchecked_s", json_seconds(profile->unchecked_ns) },
 		{ "notes", json_notes(recording) },
 		{ "stacks", json_coverage(profile) },
+		{ "counters", json_counters(&tables) },
+		{ "metrics", json_metrics(&tables) },
 		{ "processes", json_processes(&tables) },
 		{ "threads", json_threads(&tables) },
 		{ "functions", json_functions(&tables) },

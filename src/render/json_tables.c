@@ -9,12 +9,14 @@
 #include "base/containers.h"
 #include "base/text.h"
 #include "render/figures.h"
+#include "render/json_counters.h"
 
 void json_tables_init(struct json_tables *tables, const struct profile *profile, size_t limit)
 {
 	*tables = (struct json_tables){
 		.profile = profile,
 		.limit = limit,
+		.metrics = find_metrics(profile->recording),
 		.names = xcalloc(function_count(profile->dictionary), sizeof *tables->names),
 	};
 }
@@ -24,6 +26,7 @@ void json_tables_deinit(struct json_tables *tables)
 	for (size_t id = 0; id < function_count(tables->profile->dictionary); id++)
 		json_decref(tables->names[id]);
 	free(tables->names);
+	arrfree(tables->metrics);
 	map_each(stack, tables->stacks)
 		json_decref(stack->value);
 	hmfree(tables->stacks);
@@ -133,7 +136,7 @@ json_t *json_threads(struct json_tables *tables)
 		set_times(row, "wall_s", &threads[i].times);
 		set(row, "switches", json_count(threads[i].switches));
 		set(row, "preemptions", json_count(threads[i].preemptions));
-		set(row, "counters", json_object());
+		json_set_counts(tables, row, (struct count_scope){ .thread = threads[i].id });
 	}
 	return table;
 }
@@ -156,6 +159,7 @@ json_t *json_processes(struct json_tables *tables)
 		set(row, "end_s", json_seconds(rows[i].last_ns - start_ns));
 		set(row, "threads", json_integer(rows[i].threads));
 		set_times(row, "wall_s", &rows[i].times);
+		json_set_counts(tables, row, (struct count_scope){ .process = rows[i].id });
 	}
 	return table;
 }

@@ -3,11 +3,13 @@
 #include <jansson.h>
 
 #include "analysis/longest.h"
+#include "analysis/metrics.h"
 
 struct json_tables {
 	const struct profile *profile;
 	size_t limit;
-	json_t **names; /* by function_id, made when first needed */
+	struct metric *metrics; /* stb_ds array */
+	json_t **names;		/* by function_id, made when first needed */
 	struct {
 		call_id key;
 		json_t *value;

@@ -1,0 +1,148 @@
+#include "analysis/counts.h"
+
+#include "base/containers.h"
+
+void counts_init(struct counts *counts, const struct recording *recording,
+		 const struct filter *filter)
+{
+	const struct dictionary *dictionary = &recording->dictionary;
+	*counts = (struct counts){ .recording = recording,
+				   .window = filter_window(filter, recording),
+				   .counters = arrlenu(recording->counters),
+				   .is_unsplit = !filter_takes_all_states(filter) };
+	if (!counts->counters)
+		return;
+	size_t threads = dictionary_size(dictionary, TABLE_THREAD);
+	size_t row_bytes = counts->counters * sizeof(struct amount);
+	counts->threads = xcalloc(threads, row_bytes);
+	counts->processes = xcalloc(dictionary_size(dictionary, TABLE_PROCESS), row_bytes);
+	counts->totals = xcalloc(1, row_bytes);
+	counts->wanted = xcalloc(threads, sizeof *counts->wanted);
+	for (thread_id id = 1; id < threads; id++)
+		counts->wanted[id] = filter_takes_thread(filter, dictionary, id);
+	counts->of_names =
+		xcalloc(dictionary_size(dictionary, TABLE_STRING), sizeof *counts->of_names);
+	for (counter_id id = 0; id < counts->counters; id++)
+		if (!recording->counters[id].unavailable)
+			counts->of_names[recording->counters[id].name] = id + 1;
+}
+
+void counts_deinit(struct counts *counts)
+{
+	free(counts->of_names);
+	free(counts->wanted);
+	free(counts->threads);
+	free(counts->processes);
+	free(counts->totals);
+	hmfree(counts->hits);
+}
+
+int64_t counts_select(const struct counts *counts, thread_id thread, string_id name)
+{
+	return counts->counters && counts->wanted[thread] ? (int64_t)counts->of_names[name] - 1
+							  : -1;
+}
+
+static uint64_t within_recording(const struct recording *recording, uint64_t time_ns)
+{
+	return MIN(MAX(time_ns, recording->start_ns), recording->end_ns);
+}
+
+struct window count_stretch(const struct recording *recording, const struct count *count)
+{
+	return (struct window){ within_recording(recording, count->start_ns),
+				within_recording(recording, count->start_ns + count->duration_ns) };
+}
+
+/* Of two windows that meet at a moment, the later one has it. */
+static bool has_moment(const struct recording *recording, struct window window, uint64_t time_ns)
+{
+	return window.from_ns < window.to_ns && time_ns >= window.from_ns &&
+	       (time_ns < window.to_ns || window.to_ns == recording->end_ns);
+}
+
+bool count_within(const struct recording *recording, const struct count *count,
+		  struct window window, struct amount *result)
+{
+	struct window stretch = count_stretch(recording, count);
+	uint64_t length_ns = stretch.to_ns - stretch.from_ns;
+	uint64_t inside_ns = window_overlap_ns(window, stretch.from_ns, stretch.to_ns);
+	if (length_ns ? !inside_ns : !has_moment(recording, window, stretch.from_ns))
+		return false;
+	*result = (struct amount){ count->value,
+				   (count->flags & COUNT_SCALED ? AMOUNT_SCALED : 0) |
+					   (count->flags & COUNT_MISSED ? AMOUNT_SHORT : 0) };
+	if (inside_ns < length_ns && count->value) {
+		result->value = result->value * inside_ns / length_ns;
+		result->marks |= AMOUNT_ESTIMATED;
+	}
+	return true;
+}
+
+static void add_count(struct counts *counts, const struct count *count)
+{
+	int64_t counter = counts_select(counts, count->thread, count->counter);
+	struct amount amount;
+	if (counter < 0 || !count_within(counts->recording, count, counts->window, &amount))
+		return;
+	process_id process = counts->recording->dictionary.threads[count->thread].process;
+	amount_add(&counts->threads[count->thread * counts->counters + counter], amount);
+	amount_add(&counts->processes[process * counts->counters + counter], amount);
+	amount_add(&counts->totals[counter], amount);
+}
+
+static void add_hit(struct counts *counts, const struct hit *hit)
+{
+	int64_t counter = counts_select(counts, hit->thread, hit->counter);
+	uint64_t time_ns = within_recording(counts->recording, hit->time_ns);
+	if (counter < 0 || !has_moment(counts->recording, counts->window, time_ns))
+		return;
+	struct hit_origin origin = { counter, hit->thread, hit->user_stack, hit->kernel_stack };
+	struct hit_tally *tally = hmgetp_null(counts->hits, origin);
+	if (tally)
+		tally->weight += hit->weight;
+	else
+		hmputs(counts->hits, ((struct hit_tally){ .key = origin, .weight = hit->weight }));
+}
+
+void counts_add_event(struct counts *counts, const struct event *event)
+{
+	if (event->type == EVENT_COUNT)
+		add_count(counts, &event->count);
+	else if (event->type == EVENT_HIT)
+		add_hit(counts, &event->hit);
+}
+
+struct amount counts_get_whole(const struct counts *counts, struct count_scope scope,
+			       counter_id counter)
+{
+	if (counts->recording->counters[counter].unavailable)
+		return (struct amount){ .marks = AMOUNT_WITHHELD };
+	if (scope.thread)
+		return counts->threads[scope.thread * counts->counters + counter];
+	return scope.process ? counts->processes[scope.process * counts->counters + counter]
+			     : counts->totals[counter];
+}
+
+struct amount counts_get(const struct counts *counts, struct count_scope scope, counter_id counter)
+{
+	return counts->is_unsplit ? (struct amount){ .marks = AMOUNT_WITHHELD }
+				  : counts_get_whole(counts, scope, counter);
+}
+
+const char *counts_reason(const struct counts *counts, counter_id counter, struct amount amount)
+{
+	string_id unavailable = counts->recording->counters[counter].unavailable;
+	if (amount_is_known(amount))
+		return NULL;
+	if (unavailable)
+		return dictionary_text(&counts->recording->dictionary, unavailable);
+	return amount.marks & AMOUNT_WITHHELD ? "counts cannot be split by state, wait or function"
+					      : "the threads ran uncounted";
+}
+
+const char *count_domain_name(enum count_domain domain)
+{
+	static const char *const names[DOMAIN_COUNT] = { "all", "user", "kernel" };
+	return names[domain];
+}

@@ -1,0 +1,15 @@
+/* Counters and their metrics in the report's JSON. docs/counters.md describes the keys. */
+#pragma once
+#include "render/json_tables.h"
+
+/* Adds `counters`, `counter_marks` and `metrics` to the row of a thread or process. */
+void json_set_counts(const struct json_tables *tables, json_t *row, struct count_scope scope);
+
+/* These describe each, with its total. They return a new reference. */
+json_t *json_counters(const struct json_tables *tables);
+json_t *json_metrics(const struct json_tables *tables);
+
+/* null if it is not known. */
+json_t *json_amount(struct amount amount);
+/* The key that a counter has in a row. The caller frees it. */
+char *counter_key(const struct recording *recording, counter_id counter);
