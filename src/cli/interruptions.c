@@ -27,6 +27,7 @@ struct error *interruptions_init(struct interruptions *interruptions, const stru
 	sigaddset(&signals, SIGQUIT);
 	sigaddset(&signals, SIGTERM);
 	sigaddset(&signals, SIGCHLD);
+	sigaddset(&signals, STOP_SIGNAL);
 	if (!is_ignored(SIGHUP)) /* as under nohup */
 		sigaddset(&signals, SIGHUP);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
@@ -52,17 +53,39 @@ static void pass_on(const struct interruptions *interruptions, int signal, bool 
 		kill(-group, signal);
 }
 
-void interruptions_take(struct interruptions *interruptions)
+void interruptions_forget_command(struct interruptions *interruptions)
+{
+	witness_deinit(&interruptions->witness);
+	interruptions->command = NULL;
+}
+
+static bool is_key(int signal)
+{
+	return signal == SIGINT || signal == SIGQUIT;
+}
+
+int interruptions_next(struct interruptions *interruptions, bool *from_keyboard)
 {
 	for (struct signalfd_siginfo info; read(interruptions->fd, &info, sizeof info) > 0;) {
-		int signal = info.ssi_signo;
-		bool is_key = signal == SIGINT || signal == SIGQUIT;
-		bool from_keyboard = is_key && info.ssi_code == SI_KERNEL;
-		if (signal == SIGCHLD || (from_keyboard && interruptions->keyboard_is_ignored))
+		bool is_typed = is_key(info.ssi_signo) && info.ssi_code == SI_KERNEL;
+		if (info.ssi_signo == SIGCHLD || (is_typed && interruptions->keyboard_is_ignored))
 			continue;
-		if (is_key && interruptions->command)
+		if (from_keyboard)
+			*from_keyboard = is_typed;
+		return info.ssi_signo;
+	}
+	return 0;
+}
+
+void interruptions_take(struct interruptions *interruptions)
+{
+	bool from_keyboard;
+	for (int signal; (signal = interruptions_next(interruptions, &from_keyboard));) {
+		if (is_key(signal) && interruptions->command)
 			pass_on(interruptions, signal, from_keyboard);
-		if (!interruptions_demand_exit(interruptions))
+		if (signal == STOP_SIGNAL)
+			interruptions->must_stop = true;
+		else if (!interruptions_demand_exit(interruptions))
 			interruptions->last = signal;
 	}
 }

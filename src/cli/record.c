@@ -2,25 +2,26 @@
 #include <fcntl.h>
 #include <poll.h>
 #include <sys/resource.h>
+#include <syslog.h>
 
 #include "base/clock.h"
 #include "base/containers.h"
-#include "base/text.h"
 #include "cli/commands.h"
+#include "cli/detachment.h"
 #include "cli/interruptions.h"
 #include "cli/messages.h"
 #include "cli/progress.h"
-#include "cli/record_options.h"
+#include "cli/record_target.h"
 #include "cli/summary.h"
+#include "cli/survivors.h"
 #include "cli/symbolize.h"
 #include "recording/output_file.h"
-#include "target/cgroup.h"
-#include "target/lookup.h"
 #include "target/proc.h"
 
 /* A signal that ends dwell often ends the command too, which then belongs in the recording. */
 #define GRACE_NS (300 * NS_PER_MS)
-#define SURVIVORS_NAMED 5
+/* A process that is younger when the command exits may be the middle one of a double fork. */
+#define SETTLING_NS (40 * NS_PER_MS)
 
 struct run {
 	struct record_options options;
@@ -28,56 +29,12 @@ struct run {
 	struct interruptions interruptions;
 	struct output_file output;
 	struct recorder *recorder;
-	pid_t *pids;
-	char *cgroup_folder;
-	const char **title;
+	struct record_target target;
+	struct account account;
+	struct detachment detachment;
+	bool is_alone;	 /* the command has returned, if there was one, and the recording goes on */
 	int exec_status; /* if the command could not be run */
 };
-
-static struct error *choose_target(struct run *run)
-{
-	const struct record_options *options = &run->options;
-	struct capture_options *capture = &run->options.recorder.capture;
-	if (options->attach) {
-		capture->target = TARGET_PROCESSES;
-		arrput(run->title, "-p");
-		array_each(word, options->attach) {
-			TRY(find_processes(*word, &run->pids));
-			arrput(run->title, *word);
-		}
-	} else if (options->cgroup) {
-		capture->target = TARGET_CGROUP;
-		TRY(find_cgroup(options->cgroup, &run->cgroup_folder));
-		arrput(run->title, "--cgroup");
-		arrput(run->title, options->cgroup);
-	} else if (options->container) {
-		capture->target = TARGET_CGROUP;
-		TRY(find_container(options->container, &run->cgroup_folder));
-		arrput(run->title, "--container");
-		arrput(run->title, options->container);
-	} else if (options->all) {
-		capture->target = TARGET_ALL;
-		arrput(run->title, "--all");
-	} else {
-		capture->target = TARGET_COMMAND;
-		arrput(run->pids, run->command.pid);
-		for (char **word = options->command; *word; word++)
-			if (capture->arguments || word == options->command)
-				arrput(run->title, *word);
-	}
-	capture->cgroup_folder = run->cgroup_folder;
-	capture->own_child = run->interruptions.witness.pid;
-	capture->may_stop_threads =
-		may_stop_threads(&options->stacks, capture->target == TARGET_COMMAND);
-	capture->insists_on_stops = options->stacks.ptrace == PTRACE_ALWAYS;
-	capture->stack_limit_bytes = options->stacks.limit_bytes;
-	capture->workers = options->stacks.workers;
-	capture->pids = run->pids;
-	capture->pid_count = arrlenu(run->pids);
-	run->options.recorder.title = run->title;
-	run->options.recorder.title_words = arrlenu(run->title);
-	return NULL;
-}
 
 /* Keeps our own files out of a closed stdin, stdout or stderr. The command finds them closed. */
 static void fill_standard_descriptors(void)
@@ -101,11 +58,18 @@ static struct error *prepare(struct run *run)
 	struct record_options *options = &run->options;
 	fill_standard_descriptors();
 	TRY(proc_check_namespace());
+	if (options->user)
+		TRY(account_init(&run->account, options->user));
+	if (options->detach)
+		TRY(detachment_begin(&run->detachment));
 	if (options->command)
-		TRY(command_init(&run->command, options->command));
+		TRY(command_init(&run->command, options->command,
+				 options->user ? &run->account : NULL));
 	raise_file_limit();
 	TRY(interruptions_init(&run->interruptions, options->command ? &run->command : NULL));
-	TRY(choose_target(run));
+	detachment_withdraw(&run->detachment); /* the witness stays in the command's group */
+	TRY(record_target_choose(&run->target, options, run->command.pid));
+	options->recorder.capture.own_child = run->interruptions.witness.pid;
 	TRY(output_file_init(&run->output, options->output_path));
 	options->recorder.output = &run->output;
 	return recorder_create(&options->recorder, &run->recorder);
@@ -117,33 +81,106 @@ static struct error *begin(struct run *run)
 	if (run->options.attach && !recorder_status(run->recorder).threads)
 		return error_new("%s exited before dwell could attach", run->options.attach[0]);
 	struct error *error = run->options.command ? command_release(&run->command) : NULL;
-	if (error)
+	if (error && error->errnum)
 		run->exec_status = error->errnum == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
+	else if (error)
+		run->exec_status = EXIT_RECORD_FAILED;
 	return error ?: output_file_place(&run->output);
 }
 
-static bool target_has_ended(struct run *run)
+static bool has_newborn(const struct run *run)
 {
-	if (run->options.command)
-		return command_poll(&run->command);
-	return run->options.attach && !recorder_status(run->recorder).threads;
+	AUTO_ARRAY struct survivor *living = recorder_living(run->recorder);
+	array_each(process, living)
+		if (process->pid != run->command.pid &&
+		    process->start_ns + SETTLING_NS > monotonic_ns())
+			return true;
+	return false;
+}
+
+/* Records until it is clear which processes the command has left, so that the right ones are named.
+ */
+static struct error *let_daemons_settle(struct run *run)
+{
+	if (run->options.recorder.capture.target != TARGET_COMMAND)
+		return NULL;
+	uint64_t give_up_ns = monotonic_ns() + 2 * SETTLING_NS;
+	TRY(recorder_catch_up(run->recorder));
+	if (!has_newborn(run))
+		return NULL;
+	while (has_newborn(run) && monotonic_ns() < give_up_ns)
+		TRY(recorder_step(run->recorder, -1, monotonic_ns() + SETTLING_NS / 8));
+	return recorder_catch_up(run->recorder);
+}
+
+/* An engine that polls may know that a parent has exited before it has found the child. */
+static struct error *check_deserted(struct run *run, bool *is_deserted)
+{
+	for (int look = 0; look < 2 && !recorder_status(run->recorder).threads; look++)
+		TRY(recorder_catch_up(run->recorder));
+	*is_deserted = run->target.pids && !recorder_status(run->recorder).threads;
+	return NULL;
+}
+
+/* From here on the recording has nothing more to do with the command, or with the caller. */
+static struct error *go_on_alone(struct run *run, bool *is_deserted)
+{
+	const struct record_options *options = &run->options;
+	TRY(recorder_catch_up(run->recorder));
+	TRY(check_deserted(run, is_deserted));
+	if (*is_deserted)
+		return NULL;
+	run->is_alone = true;
+	interruptions_forget_command(&run->interruptions);
+	command_deinit(&run->command);
+	run->options.recorder.capture.own_child = 0; /* other processes may get these two pids */
+	if (options->recorder.capture.target == TARGET_COMMAND)
+		run->target.pids[0] = 0;
+	AUTO_ARRAY struct survivor *living =
+		run->target.pids ? recorder_living(run->recorder) : NULL;
+	if (!options->quiet)
+		announce_following(living, options->output_path, options->detach);
+	detachment_release(&run->detachment, run->command.exit_status);
+	return NULL;
+}
+
+static struct error *check_target(struct run *run, bool *has_ended)
+{
+	const struct record_options *options = &run->options;
+	bool goes_on = options->detach || (options->follow && options->command);
+	*has_ended = false;
+	if (options->command && !command_poll(&run->command))
+		return NULL;
+	if (!run->is_alone)
+		TRY(let_daemons_settle(run));
+	if (goes_on && !run->is_alone && !run->interruptions.last)
+		return go_on_alone(run, has_ended);
+	if (options->command && !run->is_alone)
+		*has_ended = true;
+	else if (run->target.pids)
+		TRY(check_deserted(run, has_ended));
+	return NULL;
 }
 
 static struct error *record(struct run *run)
 {
 	const struct record_options *options = &run->options;
 	AUTO(progress_erase) struct progress progress; /* erased last, since that may block */
-	progress_init(&progress, !options->quiet, options->command, options->output_path);
+	progress_init(&progress, !options->quiet && !options->detach, options->command,
+		      options->output_path);
 	TRY(begin(run));
 
 	uint64_t start_ns = recorder_status(run->recorder).start_ns;
 	uint64_t deadline_ns = options->duration_ns ? start_ns + options->duration_ns : UINT64_MAX;
-	while (!target_has_ended(run) && monotonic_ns() < deadline_ns) {
+	for (bool has_ended;;) {
+		TRY(check_target(run, &has_ended));
+		if (has_ended || run->interruptions.must_stop || monotonic_ns() >= deadline_ns)
+			break;
 		TRY(recorder_step(run->recorder, run->interruptions.fd, deadline_ns));
 		interruptions_take(&run->interruptions);
 		if (run->interruptions.last)
 			deadline_ns = MIN(deadline_ns,
-					  monotonic_ns() + (options->command ? GRACE_NS : 0));
+					  monotonic_ns() + (run->command.pid ? GRACE_NS : 0));
 		struct recorder_status status = recorder_status(run->recorder);
 		progress_update(&progress, &status);
 	}
@@ -152,32 +189,19 @@ static struct error *record(struct run *run)
 	return output_file_restore(&run->output);
 }
 
-static void name_survivors(const struct survivor *survivors)
-{
-	size_t count = arrlenu(survivors);
-	if (!count)
-		return;
-	AUTO_FREE char *list = xstrdup("");
-	for (size_t i = 0; i < MIN(count, SURVIVORS_NAMED); i++) {
-		AUTO_FREE char *before = list, *name = text_printable(survivors[i].name);
-		list = xasprintf("%s%s%s (%d)", before, i ? ", " : "", name, survivors[i].pid);
-	}
-	say("The command left %zu process%s running: %s%s\nTo record on: dwell record -p %d", count,
-	    count == 1 ? "" : "es", list, count > SURVIVORS_NAMED ? ", ..." : "", survivors[0].pid);
-}
-
 /* The recording is safe by now, so a summary that cannot be shown changes no exit status. */
 static void conclude(struct run *run, bool is_readable)
 {
 	struct error *error = NULL;
 	if (is_readable && recorder_awaits_jitdumps(run->recorder))
 		name_from_finished_jitdumps(run->options.output_path);
-	if (!run->options.quiet && is_readable)
+	if (!run->options.quiet && is_readable && !run->detachment.is_released)
 		error = print_summary(run->options.output_path, stderr);
 	if (error)
 		fail_with(0, error);
-	if (run->options.recorder.capture.target == TARGET_COMMAND && run->command.has_exited)
-		name_survivors(recorder_survivors(run->recorder));
+	if (run->options.recorder.capture.target == TARGET_COMMAND && run->command.has_exited &&
+	    !run->is_alone)
+		announce_left_behind(recorder_survivors(run->recorder));
 }
 
 /* Returns the exit status. */
@@ -200,7 +224,9 @@ static int await_command(struct run *run)
 
 int record_main(int argc, char **argv)
 {
-	struct run run = { .interruptions.fd = -1, .output = { .fd = -1, .folder = -1 } };
+	struct run run = { .interruptions.fd = -1,
+			   .detachment.caller = -1,
+			   .output = { .fd = -1, .folder = -1 } };
 	parse_record_options(argc, argv, &run.options);
 
 	struct error *error = prepare(&run);
@@ -211,7 +237,10 @@ int record_main(int argc, char **argv)
 		conclude(&run, is_readable);
 	recorder_destroy(run.recorder);
 
-	int status = error ? fail_with(run.exec_status ?: EXIT_RECORD_FAILED, error) : 0;
+	if (error && run.detachment.is_released) /* nobody is left to hear of it otherwise */
+		syslog(LOG_ERR, "%s: %s", run.options.output_path, error->message);
+	int status = error ? fail_with(run.exec_status ?: EXIT_RECORD_FAILED, error)
+			   : run.command.exit_status;
 	if (run.command.pid && run.command.gate < 0 && !run.exec_status) {
 		int command_status = await_command(&run);
 		status = status ?: command_status;
@@ -220,8 +249,8 @@ int record_main(int argc, char **argv)
 	interruptions_deinit(&run.interruptions);
 	arrfree(run.options.attach);
 	counter_plan_deinit(&run.options.counters);
-	arrfree(run.pids);
-	free(run.cgroup_folder);
-	arrfree(run.title);
+	record_target_deinit(&run.target);
+	account_deinit(&run.account);
+	detachment_release(&run.detachment, status);
 	return status;
 }

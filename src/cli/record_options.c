@@ -18,6 +18,9 @@ enum {
 	OPTION_TIMELINE,
 	OPTION_MAX_SIZE,
 	OPTION_KEEP,
+	OPTION_FOLLOW,
+	OPTION_DETACH,
+	OPTION_USER,
 };
 
 static const struct argp_option options_table[] = {
@@ -26,13 +29,19 @@ static const struct argp_option options_table[] = {
 	{ "cgroup", OPTION_CGROUP, "PATH", 0, "Everything in a cgroup (version 2)", 0 },
 	{ "container", OPTION_CONTAINER, "ID", 0, "Everything in a container", 0 },
 	{ "all", 'a', NULL, 0, "The whole machine", 0 },
+	{ .doc = "Daemons:" },
+	{ "follow", OPTION_FOLLOW, NULL, 0, "Record on until CMD's descendants have exited too",
+	  0 },
+	{ "detach", OPTION_DETACH, NULL, 0, "The same, but return when CMD does. See `dwell stop`",
+	  0 },
+	{ "user", OPTION_USER, "NAME", 0, "Run CMD as this user", 0 },
+	{ "max-size", OPTION_MAX_SIZE, "SIZE", 0, "Drop the oldest data to stay within 100M, 2G...",
+	  0 },
+	{ "keep", OPTION_KEEP, "TIME", 0, "Drop data that is older than 30m, 2d...", 0 },
 	{ .doc = "How:" },
 	{ "output", 'o', "FILE", 0, "Where to save (dwell.rec); an existing file becomes FILE.old",
 	  0 },
 	{ "duration", 'd', "TIME", 0, "End the recording, but not CMD, after 10, 250ms, 2m...", 0 },
-	{ "max-size", OPTION_MAX_SIZE, "SIZE", 0, "Drop the oldest data to stay within 100M, 2G...",
-	  0 },
-	{ "keep", OPTION_KEEP, "TIME", 0, "Drop data that is older than 30m, 2d...", 0 },
 	{ "frequency", 'F', "HZ", 0, "On-CPU samples a second (499)", 0 },
 	{ "no-children", OPTION_NO_CHILDREN, NULL, 0, "Leave out descendants", 0 },
 	{ "no-args", OPTION_NO_ARGS, NULL, 0, "Leave out the arguments of processes", 0 },
@@ -56,6 +65,7 @@ static const char help[] =
 	"  sudo dwell record -p 1234 -d 30          A running process, for 30 seconds\n"
 	"  sudo dwell record -p redis-server -- redis-benchmark\n"
 	"                                           A server, while a client runs\n"
+	"  sudo dwell record --detach -- nginx      A daemon, until `dwell stop`\n"
 	"  sudo dwell record --cgroup system.slice/nginx.service\n"
 	"                                           A service, until Ctrl-C\n\n"
 	"The exit status is CMD's, or 128+N if signal N ended it; 125 if dwell failed, 126 if CMD "
@@ -77,6 +87,11 @@ static void check_target(const struct record_options *options)
 	if (!ways && !options->command)
 		fail_usage("nothing to record\nGive a command, as in 'dwell record -- make', "
 			   "or -p PID.");
+	if (options->user && !options->command)
+		fail_usage("--user says who runs CMD, and there is none");
+	if (!ways && (options->follow || options->detach) && !options->recorder.capture.descendants)
+		fail_usage("--no-children leaves nothing for %s to record once CMD returns",
+			   options->detach ? "--detach" : "--follow");
 }
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
@@ -110,6 +125,15 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	case OPTION_MAX_SIZE:
 		options->recorder.max_bytes =
 			parse_amount("--max-size", value, true, 256 << 10, UINT64_C(1) << 42);
+		return 0;
+	case OPTION_FOLLOW:
+		options->follow = true;
+		return 0;
+	case OPTION_DETACH:
+		options->detach = true;
+		return 0;
+	case OPTION_USER:
+		options->user = value;
 		return 0;
 	case OPTION_KEEP:
 		options->recorder.keep_ns = parse_limit("--keep", value);

@@ -9,7 +9,8 @@ struct record_options {
 	char **command;	      /* or NULL */
 	char **attach;	      /* stb_ds array of pids and names, as typed */
 	const char *cgroup, *container;
-	bool all, quiet;
+	const char *user;
+	bool all, quiet, follow, detach;
 	struct stack_options stacks;
 	struct counter_plan counters;
 	struct recorder_options recorder; /* without the target, title and file */

@@ -20,6 +20,12 @@ static char *quote_path(const char *path)
 	return xasprintf("%s%s%s%s", *path == '-' ? "./" : "", quote, (char *)word, quote);
 }
 
+char *recording_argument(const char *path)
+{
+	AUTO_FREE char *word = quote_path(path);
+	return strcmp(path, DEFAULT_RECORDING) == 0 ? xstrdup("") : xasprintf(" %s", word);
+}
+
 struct error *print_summary(const char *recording_path, FILE *out)
 {
 	AUTO(reading_deinit) struct reading reading = { .path = recording_path };
@@ -28,10 +34,7 @@ struct error *print_summary(const char *recording_path, FILE *out)
 
 	AUTO_FREE char *saved = xasprintf("Saved to %s (%s).", recording_path,
 					  figure_bytes(reading.recording->file_bytes).text);
-	AUTO_FREE char *word = quote_path(recording_path);
-	AUTO_FREE char *file = strcmp(recording_path, DEFAULT_RECORDING) == 0
-				       ? xstrdup("")
-				       : xasprintf(" %s", word);
+	AUTO_FREE char *file = recording_argument(recording_path);
 	AUTO_FREE char *next = reading.recording->first_chunk.has_timeline
 				       ? xasprintf("dwell why%s, dwell report%s", file, file)
 				       : xasprintf("dwell report%s", file);

@@ -5,3 +5,5 @@
 #include "base/error.h"
 
 MUST_CHECK struct error *print_summary(const char *recording_path, FILE *out);
+/* What to put after a command that is to read it: a space and its quoted path, or nothing. */
+char *recording_argument(const char *path);

@@ -44,7 +44,8 @@ static void on_thread(void *context, const struct thread_report *report)
 		samples_forget_thread(&recorder->samples, thread->id);
 		if (recorder->is_finishing && report->state != STATE_GONE &&
 		    report->id.tid == report->id.pid) {
-			struct survivor survivor = { .pid = report->id.pid };
+			struct survivor survivor = { .pid = report->id.pid,
+						     .start_ns = report->id.start_ns };
 			memcpy(survivor.name, report->name, sizeof survivor.name - 1);
 			arrput(recorder->survivors, survivor);
 		}
@@ -343,6 +344,29 @@ struct recorder_status recorder_status(const struct recorder *recorder)
 					 .lost_samples = recorder->threads.lost_samples,
 					 .file_bytes =
 						 writer_file_bytes(recorder->journal.writer) };
+}
+
+struct error *recorder_catch_up(struct recorder *recorder)
+{
+	serve(recorder, -1, NS_PER_MS);
+	return take_checkpoint(recorder, monotonic_ns());
+}
+
+struct survivor *recorder_living(const struct recorder *recorder)
+{
+	const struct dictionary *dictionary = &recorder->journal.dictionary;
+	struct survivor *living = NULL;
+	map_each(watched, recorder->threads.by_key) {
+		const struct thread *thread = &dictionary->threads[watched->id];
+		struct survivor survivor = { .pid = watched->process->pid,
+					     .start_ns = thread->start_ns };
+		if (thread->tid != (uint32_t)survivor.pid)
+			continue;
+		snprintf(survivor.name, sizeof survivor.name, "%s",
+			 dictionary_text(dictionary, thread->name));
+		arrput(living, survivor);
+	}
+	return living;
 }
 
 const struct survivor *recorder_survivors(const struct recorder *recorder)

@@ -9,16 +9,26 @@
 
 #include "base/cleanup.h"
 
-static __attribute__((noreturn)) void run_child(int gate, char *const argv[])
+/* What the child says if it cannot go on. */
+struct failure {
+	int errnum;
+	int reached_exec;
+};
+
+static __attribute__((noreturn)) void run_child(int gate, char *const argv[],
+						const struct account *account)
 {
 	if (TEMP_FAILURE_RETRY(read(gate, &(char){ 0 }, 1)) == 1) {
-		execvp(argv[0], argv);
-		(void)!write(gate, &errno, sizeof errno);
+		bool is_ready = !account || account_assume(account);
+		if (is_ready)
+			execvp(argv[0], argv);
+		(void)!write(gate, &(struct failure){ errno, is_ready }, sizeof(struct failure));
 	}
 	_exit(127);
 }
 
-struct error *command_init(struct command *command, char *const argv[])
+struct error *command_init(struct command *command, char *const argv[],
+			   const struct account *account)
 {
 	*command = (struct command){ .program = argv[0], .gate = -1 };
 	int ends[2];
@@ -30,7 +40,7 @@ struct error *command_init(struct command *command, char *const argv[])
 		return error_errno(errno, "cannot start %s", argv[0]);
 	if (pid == 0) {
 		close(ours);
-		run_child(theirs, argv);
+		run_child(theirs, argv, account);
 	}
 	signal(SIGCHLD, SIG_DFL); /* if it were ignored, the exit status would be lost */
 	command->pid = pid;
@@ -54,11 +64,15 @@ void command_deinit(struct command *command)
 struct error *command_release(struct command *command)
 {
 	AUTO_CLOSE int gate = take_fd(&command->gate);
-	int errnum;
+	struct failure failure;
 	if (send(gate, "", 1, MSG_NOSIGNAL) != 1)
 		return error_new("%s was ended before it could start", command->program);
-	if (TEMP_FAILURE_RETRY(read(gate, &errnum, sizeof errnum)) != sizeof errnum)
+	if (TEMP_FAILURE_RETRY(read(gate, &failure, sizeof failure)) != sizeof failure)
 		return NULL;
+	int errnum = failure.errnum;
+	if (!failure.reached_exec)
+		return error_new("cannot change the user for %s: %s", command->program,
+				 strerror(errnum));
 	if (errnum != ENOENT)
 		return error_errno(errnum, "cannot run %s", command->program);
 	bool exists = strchr(command->program, '/') && access(command->program, F_OK) == 0;

@@ -3,7 +3,7 @@
 #include <stdbool.h>
 #include <sys/types.h>
 
-#include "base/error.h"
+#include "target/account.h"
 
 struct command {
 	pid_t pid;
@@ -15,13 +15,14 @@ struct command {
 
 /*
  * Forks a child and holds it before its exec. Call this before changing signals or limits, so that
- * the command inherits what dwell was given.
+ * the command inherits what dwell was given. `account` may be NULL.
  */
-MUST_CHECK struct error *command_init(struct command *command, char *const argv[]);
+MUST_CHECK struct error *command_init(struct command *command, char *const argv[],
+				      const struct account *account);
 /* A child that was never released exits. One that was is left alone. */
 void command_deinit(struct command *command);
 
-/* Returns once the exec is done. If that failed, the error has its errno. */
+/* Returns once the exec is done. Only if the exec itself failed does the error have an errno. */
 MUST_CHECK struct error *command_release(struct command *command);
 /* Updates and returns has_exited. The zombie stays, so its pid cannot be reused. */
 bool command_poll(struct command *command);
