@@ -7,7 +7,7 @@
 
 #define MOST_TELLING 4
 
-/* The main thread of the one target; with several targets, none is special. */
+/* The main thread of the one target; with several targets, or only a launcher, none is special. */
 static const struct thread_profile *find_main_thread(const struct profile *profile)
 {
 	const struct thread_profile *found = NULL;
@@ -20,7 +20,8 @@ static const struct thread_profile *find_main_thread(const struct profile *profi
 			return NULL;
 		found = thread;
 	}
-	return found;
+	bool has_company = arrlen(profile->threads) > 1;
+	return found && has_company && ends_early(profile->window, found->last_ns) ? NULL : found;
 }
 
 static char *without_numbers(const char *name)

@@ -17,11 +17,15 @@ struct plan {
 	ptrdiff_t pool;
 };
 
-/* The threads of one program and name, in one state. Unnamed threads are not main's kin. */
+/*
+ * The threads of one program and name, in one state. Unnamed threads are not main's kin, nor is a
+ * launcher that of the daemon which it forks.
+ */
 struct kin {
 	struct kin_key {
 		string_id executable, name;
-		uint16_t state, is_main;
+		uint16_t state;
+		bool is_main, is_target;
 	} key;
 	struct draws draws;
 	double explained_ns; /* by its members' own samples */
@@ -72,7 +76,8 @@ static void plan_thread(struct estimation *estimation, thread_id id)
 		*plan = plan_state(account);
 
 		struct kin_key key = { process->executable, thread->name, state,
-				       thread->tid == process->pid };
+				       thread->tid == process->pid,
+				       process->flags & PROCESS_TARGET };
 		if (hmgeti(estimation->kin, key) < 0)
 			hmputs(estimation->kin, (struct kin){ .key = key });
 		plan->pool = hmgeti(estimation->kin, key);

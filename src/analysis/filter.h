@@ -42,6 +42,12 @@ struct window filter_window(const struct filter *filter, const struct recording 
 uint64_t recording_realtime_ns(const struct recording *recording, uint64_t time_ns);
 uint64_t window_overlap_ns(struct window window, uint64_t start_ns, uint64_t end_ns);
 
+/* A target that does so has only launched what matters. */
+static inline bool ends_early(struct window window, uint64_t end_ns)
+{
+	return end_ns < window.from_ns + (window.to_ns - window.from_ns) / 2;
+}
+
 bool filter_takes_thread(const struct filter *filter, const struct dictionary *dictionary,
 			 thread_id id);
 

@@ -19,13 +19,15 @@ struct walk {
 	int hops;		  /* since at_ns last fell */
 };
 
-static int rank_of(const struct dictionary *dictionary, thread_id id)
+static int rank_of(const struct timeline *timeline, thread_id id)
 {
+	const struct dictionary *dictionary = &timeline->recording->dictionary;
 	const struct thread *thread = &dictionary->threads[id];
 	const struct process *process = &dictionary->processes[thread->process];
 	if (thread->tid != process->pid)
 		return 1;
-	return process->flags & PROCESS_TARGET ? 3 : 2;
+	bool is_launcher = ends_early(timeline->window, timeline->lanes[id].end_ns);
+	return process->flags & PROCESS_TARGET && !is_launcher ? 3 : 2;
 }
 
 thread_id choose_subject(const struct timeline *timeline, const struct filter *filter)
@@ -37,7 +39,7 @@ thread_id choose_subject(const struct timeline *timeline, const struct filter *f
 		if (!window_overlap_ns(timeline->window, lanes[id].start_ns, lanes[id].end_ns) ||
 		    !filter_takes_thread(filter, dictionary, id))
 			continue;
-		int order = best ? rank_of(dictionary, id) - rank_of(dictionary, best) : 1;
+		int order = best ? rank_of(timeline, id) - rank_of(timeline, best) : 1;
 		if (order > 0 || (order == 0 && lanes[id].state_ns[STATE_RUNNING] >
 							lanes[best].state_ns[STATE_RUNNING]))
 			best = id;

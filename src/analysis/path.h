@@ -30,8 +30,9 @@ struct path {
 };
 
 /*
- * Of the threads that the filter takes and that lived in the window: a target's main thread, else
- * any main thread, else any; the busiest if there are several. 0 if there is none.
+ * Of the threads that the filter takes and that lived in the window: a target's main thread, unless
+ * it ends early, else any main thread, else any; the busiest if there are several. 0 if there is
+ * none.
  */
 thread_id choose_subject(const struct timeline *timeline, const struct filter *filter);
 

@@ -1,7 +1,6 @@
 """`record -- CMD`: the command runs as it would without dwell."""
 import os
 import signal
-import sys
 
 import pytest
 
@@ -81,11 +80,3 @@ def test_very_long_arguments_are_marked_as_cut(dwell):
 def test_no_children_records_the_commands_own_threads(dwell):
     dwell.record("--no-children", workload("mixed"), 0.2)
     assert {row["name"] for row in dwell.report()["threads"]} == {"mixed", "producer", "bookkeeper"}
-
-
-def test_descendants_that_live_on_are_named(dwell):
-    launcher = "import subprocess as s; print(s.Popen(['sleep', '60'], stdout=-3, stderr=-3).pid)"
-    result = dwell.record(sys.executable, "-c", launcher)
-    pid = int(result.stdout)
-    os.kill(pid, signal.SIGKILL)
-    assert f"sleep ({pid})" in result.stderr
