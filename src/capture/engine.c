@@ -23,6 +23,14 @@ static void note_limits(const struct engine *engine, const struct capture_sink *
 	sink->note(sink->context, text);
 }
 
+/* What one engine was refused, the next may get in another way. */
+static void forget_refusals(struct counter_plan *plan)
+{
+	if (plan)
+		array_each(event, plan->events)
+			free(TAKE(event->refusal));
+}
+
 struct error *engine_create(const char *name, const struct capture_options *options,
 			    const struct capture_sink *sink, struct engine **result)
 {
@@ -33,6 +41,7 @@ struct error *engine_create(const char *name, const struct capture_options *opti
 		if (!is_auto && strcmp(name, types[i]->name) != 0)
 			continue;
 		error_destroy(error);
+		forget_refusals(options->counters);
 		error = types[i]->create(options, sink, result);
 	}
 	if (!error)

@@ -8,9 +8,11 @@
 #include "base/clock.h"
 #include "base/containers.h"
 #include "capture/bpf/cpu_clock.h"
+#include "capture/bpf/cpu_counters.h"
 #include "capture/bpf/mapping_feed.h"
 #include "capture/bpf/programs.h"
 #include "capture/bpf/stack_events.h"
+#include "capture/counters/sampling.h"
 
 #define DRAIN_INTERVAL_MS 50
 #define THREADS_PER_READ 64 /* a sweep visits this many with news between two drains */
@@ -23,6 +25,7 @@ struct bpf_engine {
 	struct ring_buffer *ring;
 	struct mapping_feed mappings;
 	struct cpu_clock cpu_clock;
+	struct cpu_counters counters;
 	struct stack_events stacks;
 	uint64_t drain_began_ns;
 };
@@ -45,6 +48,10 @@ static void take_late_reports(struct bpf_engine *bpf)
 		struct thread_report report;
 		if (bpf_map_lookup_and_delete_elem(fd, key, &report) == 0)
 			pass_on_report(bpf, &report);
+		struct stretch stretch;
+		if (bpf_map_lookup_and_delete_elem(bpf->programs.late_counts_fd, key, &stretch) ==
+		    0)
+			cpu_counters_deliver(&bpf->counters, *key, &stretch, false, bpf->sink);
 	}
 }
 
@@ -61,6 +68,10 @@ static int handle_event(void *context, void *data, size_t size __attribute__((un
 		pass_on_report(bpf, &((struct thread_event *)data)->report);
 	} else if (event->type == RING_TURN) {
 		sink->turn(sink->context, &((struct turn_event *)data)->turn);
+	} else if (event->type == RING_COUNTS) {
+		const struct counts_event *counts = data;
+		cpu_counters_deliver(&bpf->counters, event->thread_key, &counts->stretch,
+				     counts->is_turn, sink);
 	} else if (event->type == RING_WAIT_ENDED) {
 		const struct wait_ended_event *ended = data;
 		sink->wait_changed(sink->context, event->thread_key, &ended->time);
@@ -94,6 +105,7 @@ static struct error *sweep(struct bpf_engine *bpf, enum sweep purpose, uint64_t 
 	bpf_drain(&bpf->engine);
 	bpf->programs.shared->sweep_ns = time_ns;
 	bpf->programs.shared->sweep = purpose;
+	cpu_counters_flush(&bpf->counters, &bpf->programs);
 	AUTO_CLOSE int iterator = bpf_iter_create(bpf->programs.sweep_link_fd);
 	if (iterator < 0)
 		return error_errno(errno, "cannot list the threads");
@@ -103,6 +115,8 @@ static struct error *sweep(struct bpf_engine *bpf, enum sweep purpose, uint64_t 
 		if (got < 0 && errno != EAGAIN && errno != EINTR)
 			return error_errno(errno, "cannot list the threads");
 	}
+	if (purpose == SWEEP_ATTACH) /* which starts the count of those that run */
+		cpu_counters_flush(&bpf->counters, &bpf->programs);
 	if (purpose != SWEEP_LAST)
 		bpf->programs.shared->sweep = SWEEP_NONE;
 	return NULL;
@@ -114,6 +128,9 @@ static struct error *bpf_start(struct engine *engine)
 	const char *caveat = programs_caveat(&bpf->programs);
 	if (caveat)
 		bpf->sink->note(bpf->sink->context, caveat);
+	if (bpf->counters.sampler_errnum)
+		note_sampling_refusal(bpf->sink, sampled_event(bpf->options->counters),
+				      bpf->counters.sampler_errnum);
 	return bpf->options->target == TARGET_COMMAND ? NULL
 						      : sweep(bpf, SWEEP_ATTACH, monotonic_ns());
 }
@@ -126,6 +143,8 @@ static struct error *bpf_checkpoint(struct engine *engine, uint64_t time_ns, boo
 		__atomic_exchange_n(&bpf->programs.shared->lost_threads, 0, __ATOMIC_RELAXED);
 	if (lost)
 		bpf->sink->threads_lost(bpf->sink->context, lost);
+	if (__atomic_exchange_n(&bpf->programs.shared->has_lost_hits, false, __ATOMIC_RELAXED))
+		bpf->sink->note(bpf->sink->context, LOST_HITS_NOTE);
 	return NULL;
 }
 
@@ -133,6 +152,7 @@ static void bpf_destroy(struct engine *engine)
 {
 	struct bpf_engine *bpf = (struct bpf_engine *)engine;
 	cpu_clock_deinit(&bpf->cpu_clock);
+	cpu_counters_deinit(&bpf->counters);
 	mapping_feed_deinit(&bpf->mappings);
 	ring_buffer__free(bpf->ring);
 	programs_deinit(&bpf->programs);
@@ -153,7 +173,9 @@ static struct error *watch(struct bpf_engine *bpf, int fd)
 
 static struct error *set_up(struct bpf_engine *bpf)
 {
-	TRY(programs_init(&bpf->programs, bpf->options));
+	cpu_counters_init(&bpf->counters, bpf->options);
+	TRY(programs_init(&bpf->programs, bpf->options, &bpf->counters.settings));
+	TRY(cpu_counters_connect(&bpf->counters, &bpf->programs));
 	bpf->ring = ring_buffer__new(bpf->programs.ring_fd, handle_event, bpf, NULL);
 	if (!bpf->ring)
 		return error_errno(errno, "cannot map the BPF ring");

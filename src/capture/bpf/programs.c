@@ -38,7 +38,22 @@ static uint32_t ring_bytes(const struct capture_options *options)
 	return bytes;
 }
 
-static struct error *configure(struct programs *programs, const struct capture_options *options)
+static void configure_counting(struct bpf_object *object, const struct counting_settings *counting)
+{
+	bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "counted_events"),
+				 MAX(1, counting->events * libbpf_num_possible_cpus()));
+	if (counting->events)
+		bpf_map__set_max_entries(
+			bpf_object__find_map_by_name(object, "late_counts"),
+			bpf_map__max_entries(bpf_object__find_map_by_name(object, "late_reports")));
+	bpf_program__set_autoload(bpf_object__find_program_by_name(object, "flush_counters"),
+				  counting->events);
+	bpf_program__set_autoload(bpf_object__find_program_by_name(object, "on_hit"),
+				  counting->has_hits);
+}
+
+static struct error *configure(struct programs *programs, const struct capture_options *options,
+			       const struct counting_settings *counting)
 {
 	static const enum selection selections[] = {
 		[TARGET_COMMAND] = SELECT_COMMAND,
@@ -64,6 +79,7 @@ static struct error *configure(struct programs *programs, const struct capture_o
 		.has_timeline = options->timeline != TIMELINE_OFF,
 		.timeline_has_budget = options->timeline == TIMELINE_AUTO,
 		.stacks_at_system_call_exit = programs->resume_hook->is_at_system_call_exit,
+		.counting = *counting,
 	};
 
 	struct bpf_object *object = programs->object;
@@ -77,6 +93,7 @@ static struct error *configure(struct programs *programs, const struct capture_o
 					  hook == programs->resume_hook);
 	bpf_program__set_autoload(bpf_object__find_program_by_name(object, "on_cgroup_move"),
 				  options->target == TARGET_CGROUP);
+	configure_counting(object, counting);
 	return NULL;
 }
 
@@ -107,10 +124,16 @@ static struct error *load(struct programs *programs, const struct capture_option
 	programs->late_reports_fd = bpf_object__find_map_fd_by_name(object, "late_reports");
 	programs->cpu_clock_fd =
 		bpf_program__fd(bpf_object__find_program_by_name(object, "on_cpu_clock"));
+	programs->counted_events_fd = bpf_object__find_map_fd_by_name(object, "counted_events");
+	programs->late_counts_fd = bpf_object__find_map_fd_by_name(object, "late_counts");
+	programs->hit_fd = bpf_program__fd(bpf_object__find_program_by_name(object, "on_hit"));
+	programs->flush_fd =
+		bpf_program__fd(bpf_object__find_program_by_name(object, "flush_counters"));
 	return NULL;
 }
 
-struct error *programs_init(struct programs *programs, const struct capture_options *options)
+struct error *programs_init(struct programs *programs, const struct capture_options *options,
+			    const struct counting_settings *counting)
 {
 	*programs = (struct programs){ 0 };
 	libbpf_set_print(print_libbpf);
@@ -121,7 +144,7 @@ struct error *programs_init(struct programs *programs, const struct capture_opti
 						&open_options);
 	if (!programs->object)
 		return error_errno(errno, "cannot open dwell's BPF programs");
-	TRY(configure(programs, options));
+	TRY(configure(programs, options, counting));
 	return load(programs, options);
 }
 

@@ -8,13 +8,15 @@ struct programs {
 	struct bpf_link **links; /* stb_ds array */
 	struct shared *shared;	 /* mapped, so both sides see each change */
 	int ring_fd, late_reports_fd, cpu_clock_fd, sweep_link_fd;
+	int counted_events_fd, late_counts_fd, hit_fd, flush_fd;
 	const struct resume_hook *resume_hook;
 	char *probed_symbol;
 };
 
 /* Deinit even after a failure. */
 MUST_CHECK struct error *programs_init(struct programs *programs,
-				       const struct capture_options *options);
+				       const struct capture_options *options,
+				       const struct counting_settings *counting);
 void programs_deinit(struct programs *programs);
 
 /* Hooks them in, except for the one that runs on cpu-clock events. */

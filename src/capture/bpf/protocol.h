@@ -1,6 +1,7 @@
 /* What the BPF programs and the engine share: settings, and the events in the ring. */
 #pragma once
 #include "base/stack_end.h"
+#include "capture/counters/reading.h"
 #include "capture/observations.h"
 
 enum selection {
@@ -8,6 +9,14 @@ enum selection {
 	SELECT_PROCESSES,
 	SELECT_CGROUP,
 	SELECT_ALL,
+};
+
+struct counting_settings {
+	uint64_t hit_period; /* 0 if each hit has its own */
+	uint32_t events;     /* how many the plan has; 0 if none of them is counted */
+	uint32_t read, switches,
+		migrations; /* a bit for each event, by where its count comes from */
+	bool may_multiplex, by_turn, has_hits;
 };
 
 /* Fixed before loading, so the verifier drops the code that they rule out. */
@@ -20,6 +29,7 @@ struct settings {
 	bool descendants, arguments;
 	bool has_timeline, timeline_has_budget;
 	bool stacks_at_system_call_exit; /* there is no hook at switch-in */
+	struct counting_settings counting;
 };
 
 enum sweep {
@@ -46,6 +56,7 @@ struct shared {
 	uint64_t last_key;
 	uint64_t lost_threads; /* with no account, or no last report, for want of memory */
 	bool has_late_reports;
+	bool has_lost_hits;
 	struct epoch epochs[2];
 	uint64_t window, turns_in_window, timeline_resumes_ns;
 	struct extent interrupt_entries[2]; /* kernel code; of no size if its address is hidden */
@@ -57,6 +68,7 @@ enum ring_event_type {
 	RING_WAIT_ENDED,
 	RING_EXEC,
 	RING_TURN,
+	RING_COUNTS,
 };
 
 struct ring_event {
@@ -78,6 +90,22 @@ struct wait_ended_event {
 struct turn_event {
 	struct ring_event event;
 	struct observed_turn turn;
+};
+
+#define ALL_EVENTS 0xffffffffU
+
+/* What the counted events gained for a thread. */
+struct stretch {
+	uint64_t start_ns, end_ns;
+	uint64_t missed; /* a bit for each event */
+	struct reading gains[MAX_KERNEL_EVENTS];
+};
+
+/* It ends after the last event of the plan. */
+struct counts_event {
+	struct ring_event event;
+	bool is_turn;
+	struct stretch stretch;
 };
 
 /* User memory follows its event in whole pieces, each aligned to its size. */
@@ -118,6 +146,9 @@ struct poll_search {
 };
 
 #define MAX_KERNEL_DEPTH 64
+
+/* In place of a state, this makes a stack event a hit, whose weight is the time's threshold. */
+#define AS_HIT UINT32_MAX
 
 struct stack_event {
 	struct ring_event event;

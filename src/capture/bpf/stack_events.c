@@ -62,6 +62,18 @@ static void deliver_waker(const struct stack_event *event, const struct capture_
 	sink->waker(sink->context, &waker);
 }
 
+static void deliver_hit(const struct stack_event *event, const struct capture_sink *sink)
+{
+	struct capture_hit hit = { .thread_key = event->event.thread_key,
+				   .time_ns = event->times[0].start_ns,
+				   .weight = event->times[0].threshold_ns,
+				   .stack = kernel_stack_of(event),
+				   .end = event->absent };
+	if (!event->absent)
+		set_user_stack(&hit.stack, event);
+	sink->hit(sink->context, &hit);
+}
+
 static void deliver(const struct stack_event *event, const struct stack_event *user,
 		    const struct capture_sink *sink)
 {
@@ -102,6 +114,8 @@ void stack_events_handle(struct stack_events *events, const struct stack_event *
 	uint64_t key = event->event.thread_key;
 	if (event->woken_key) {
 		deliver_waker(event, sink);
+	} else if (event->time_count && event->times[0].state == AS_HIT) {
+		deliver_hit(event, sink);
 	} else if (event->deferred) {
 		struct stack_event *waiting = hmget(events->deferred, key);
 		arrput(waiting, *event);

@@ -154,9 +154,10 @@ INLINE bool report_thread(struct task_struct *task, struct account *account, uin
 }
 
 /* No sweep will find this thread again. */
-INLINE void report_exit(struct task_struct *task, struct account *account, uint64_t now)
+INLINE void report_exit(struct task_struct *task, struct account *account, uint64_t now,
+			bool may_use_ring)
 {
-	if (report_thread(task, account, now, true))
+	if (may_use_ring && report_thread(task, account, now, true))
 		return;
 	struct thread_report *report = bpf_map_lookup_elem(&spare_report, &(uint32_t){ 0 });
 	if (!report)

@@ -19,7 +19,7 @@ INLINE void switch_out(struct task_struct *task, struct account *account, bool p
 	if (kernel_state & TASK_DEAD) {
 		change_state(account, STATE_RUNNING, STATE_GONE, now);
 		leave_epoch(account);
-		report_exit(task, account, now);
+		report_exit(task, account, now, report_last_tally(task, account));
 	} else if (kernel_state) {
 		account->kernel_state = kernel_state;
 		note_waited_file(task, account);
@@ -83,12 +83,17 @@ int on_switch(uint64_t *context)
 	struct task_struct *previous = (void *)context[1], *next = (void *)context[2];
 	uint64_t now = 0;
 	struct account *leaving = account_of(previous), *coming = account_of(next);
+	bool is_read = false;
 	if (leaving) {
 		now = bpf_ktime_get_ns();
+		is_read = stop_counting(previous, leaving, now, true);
 		switch_out(previous, leaving, (bool)context[0], now);
 	}
-	if (coming)
-		switch_in(context, next, coming, previous, leaving, now ?: bpf_ktime_get_ns());
+	if (coming) {
+		now = now ?: bpf_ktime_get_ns();
+		start_counting(next, coming, now, is_read);
+		switch_in(context, next, coming, previous, leaving, now);
+	}
 	return 0;
 }
 
@@ -152,6 +157,7 @@ INLINE int on_resume(void *context)
 	if (account->state != STATE_RUNNING) {
 		account->cpu_holder.type = WAKER_UNKNOWN;
 		account->wants_stack |= begin_running(account, bpf_ktime_get_ns());
+		start_counting(task, account, account->since_ns, false);
 	}
 	if (account->wants_stack) {
 		account->wants_stack = false;
@@ -186,7 +192,7 @@ int on_cpu_clock(struct cpu_sample *sample)
 	if (!account)
 		return 0;
 	/* Ticks that fall while a hypervisor has the CPU come as one, where the thread stood. */
-	uint64_t now = bpf_ktime_get_ns(), period_ns = sample->period_ns;
+	uint64_t now = bpf_ktime_get_ns(), period_ns = sample->period;
 	uint64_t ticks = larger(1, (now - larger(account->tick_ns, account->since_ns)) / period_ns);
 	account->tick_ns = now;
 	uint64_t cost = account->stack_cost + 1ULL;
@@ -198,6 +204,36 @@ int on_cpu_clock(struct cpu_sample *sample)
 	request.times[0].threshold_ns = period_ns * ticks * cost;
 	if (!emit_stack(sample, task, OF_CURRENT, account, &request))
 		lose_request(account, &request);
+	return 0;
+}
+
+SEC("perf_event")
+int on_hit(struct cpu_sample *sample)
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	struct account *account = account_of(task);
+	if (!account)
+		return 0;
+	uint64_t now = bpf_ktime_get_ns(), hits = hits_per_stack(account, now);
+	if (bpf_get_prandom_u32() % hits)
+		return 0;
+	struct stack_request request = { .time_count = 1 };
+	request.times[0].state = AS_HIT;
+	request.times[0].start_ns = now;
+	request.times[0].threshold_ns = hits * (settings.counting.hit_period ?: sample->period);
+	if (!emit_stack(sample, task, OF_CURRENT, account, &request))
+		shared.has_lost_hits = true;
+	return 0;
+}
+
+/* The engine runs it on each CPU, in an interrupt. */
+SEC("raw_tp")
+int flush_counters(void *context __attribute__((unused)))
+{
+	struct task_struct *task = bpf_get_current_task_btf();
+	const struct account *account = account_of(task);
+	if (account)
+		count_so_far(task, account, bpf_ktime_get_ns());
 	return 0;
 }
 
@@ -251,11 +287,14 @@ SEC("tp_btf/sched_process_exec")
 int on_exec(uint64_t *context)
 {
 	struct task_struct *task = (void *)context[0];
-	if (settings.selection == SELECT_COMMAND && !shared.last_key &&
-	    visible_pid(task) == settings.command_pid)
+	bool is_command = settings.selection == SELECT_COMMAND && !shared.last_key &&
+			  visible_pid(task) == settings.command_pid;
+	if (is_command)
 		open_account(task, settings.recorder_pid, 0);
 	struct account *account = account_of(task);
 	if (account) {
+		if (is_command)
+			start_counting(task, account, account->since_ns, false);
 		account->mm = (uint64_t)BPF_CORE_READ(task, mm);
 		account->stack_cost = 0;
 		if (account->id.tid != account->id.pid) {

@@ -1,6 +1,6 @@
 /* Which threads are watched, and the opening of their accounts. */
 #pragma once
-#include "capture/bpf/kernel/account.h"
+#include "capture/bpf/kernel/counting.h"
 #include "capture/bpf/kernel/files.h"
 
 #define MAX_PID_NAMESPACE_DEPTH 33
@@ -102,7 +102,7 @@ INLINE void open_account(struct task_struct *task, uint32_t forked_from,
 		return;
 	struct account *account =
 		bpf_task_storage_get(&accounts, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
-	if (!account) {
+	if (!account || !open_tally(task)) {
 		__sync_fetch_and_add(&shared.lost_threads, 1);
 		return;
 	}

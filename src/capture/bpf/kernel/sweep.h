@@ -61,9 +61,14 @@ INLINE bool sweep_thread(void *context, struct task_struct *task)
 	is_last |= has_left || account->state == STATE_GONE;
 	forget_bounds(&is_last);
 	bool announced = announce_open_wait(context, task, account, is_last);
+	if (!report_tally(task, account) && is_last)
+		__sync_fetch_and_add(&shared.lost_threads, 1);
 	if (!is_last && !announced && !has_news(task, account))
 		return false;
-	if (report_thread(task, account, shared.sweep_ns, is_last) && has_left)
+	if (report_thread(task, account, shared.sweep_ns, is_last) && has_left) {
 		bpf_task_storage_delete(&accounts, task);
+		if (settings.counting.events)
+			bpf_task_storage_delete(&tallies, task);
+	}
 	return true;
 }

@@ -120,7 +120,7 @@ struct bpf_iter__task {
 /* The uapi's struct bpf_perf_event_data, whose header needs a host's idea of pt_regs. */
 struct cpu_sample {
 	struct saved_registers registers;
-	uint64_t period_ns;
+	uint64_t period;
 };
 
 #define READ_ONCE(lvalue) (*(volatile typeof(lvalue) *)&(lvalue))
