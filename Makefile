@@ -11,8 +11,9 @@ build = cmake -S . -B $(1) --log-level=WARNING -DDWELL_WERROR=$(if $(CI),ON,OFF)
 
 # $(call check,FOLDER,CMAKE OPTIONS)
 check = $(call build,$(1),-DDWELL_TESTS=ON $(2),all) \
-	&& ctest --test-dir $(1) --output-on-failure \
-	&& DWELL_BUILD=$(1) $(PYTEST) -m 'not guest $(if $(2),and not slow)'
+	&& ctest --test-dir $(1) --parallel $(JOBS) --output-on-failure \
+	&& DWELL_BUILD=$(1) $(PYTEST) -n 3 --dist loadfile -m 'not guest and not alone $(if $(2),and not slow)' \
+	&& DWELL_BUILD=$(1) $(PYTEST) -m 'alone $(if $(2),and not slow)'
 
 .PHONY: all demo test test-kernels fuzz bench lint clean
 

@@ -3,6 +3,8 @@ import pytest
 
 from harness import ROOT, STATES, overlap, seconds_in, steal_seconds, total, truths, workload
 
+pytestmark = pytest.mark.alone
+
 
 def median_reaches(measure, target):
     """Sampling is random, so the figure is the median of three runs. Two that agree settle it."""
