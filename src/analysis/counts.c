@@ -95,7 +95,8 @@ static void add_hit(struct counts *counts, const struct hit *hit)
 {
 	int64_t counter = counts_select(counts, hit->thread, hit->counter);
 	uint64_t time_ns = within_recording(counts->recording, hit->time_ns);
-	if (counter < 0 || !has_moment(counts->recording, counts->window, time_ns))
+	if (counter < 0 || (!hit->user_stack && !hit->kernel_stack) ||
+	    !has_moment(counts->recording, counts->window, time_ns))
 		return;
 	struct hit_origin origin = { counter, hit->thread, hit->user_stack, hit->kernel_stack };
 	struct hit_tally *tally = hmgetp_null(counts->hits, origin);

@@ -44,6 +44,15 @@ static void place_share(struct profile *profile, struct share *share)
 	share->self_call = is_users ? profile->tree.of_stacks[origin->user_stack] : share->call;
 }
 
+static void place_hits(struct profile *profile, struct counts *counts)
+{
+	if (counts->counters)
+		profile->unsampled_call = call_tree_add(&profile->tree, 0, GAP_UNSAMPLED);
+	map_each(hit, counts->hits)
+		hit->call = call_tree_join(&profile->tree, profile->dictionary, hit->key.user_stack,
+					   hit->key.kernel_stack);
+}
+
 static bool names_function(const struct profile *profile, function_id function)
 {
 	AUTO_FREE char *name = function_name(profile->dictionary, function);
@@ -207,6 +216,7 @@ struct error *profile_create(struct recording *recording, const struct filter *f
 	call_tree_init(&profile->tree, dictionary);
 	array_each(share, profile->shares)
 		place_share(profile, share);
+	place_hits(profile, &ledger.counts);
 	select_shares(profile);
 	list_threads(profile, &ledger);
 	find_idle_threads(profile);

@@ -50,6 +50,7 @@ struct profile {
 
 	struct ledger ledger;
 	struct call_tree tree;
+	call_id unsampled_call; /* with counters: where events without a stack go */
 	struct sites sites;
 	bool *in_focus; /* by function_id: whether the filter names it */
 };

@@ -11,27 +11,60 @@
 #include "cli/reading.h"
 #include "recording/output_file.h"
 #include "render/folded.h"
+#include "render/perfsuite.h"
+
+/* What a format is made from. */
+struct source {
+	const struct profile *profile;
+	const struct attribution *attribution; /* under --event; else NULL */
+};
+
+static struct error *export_folded(FILE *out, const struct source *source)
+{
+	if (source->attribution)
+		render_event_folded(out, source->attribution);
+	else
+		render_folded(out, source->profile);
+	return NULL;
+}
+
+static struct error *export_perfsuite(FILE *out, const struct source *source)
+{
+	if (!source->profile->recording->counters)
+		say("warning: the recording has no counters\nRecord with -e EVENT or --counters "
+		    "FILE.xml.");
+	return render_perfsuite(out, source->profile);
+}
 
 static const struct format {
 	const char *name;
-	void (*render)(FILE *out, const struct profile *profile);
+	struct error *(*render)(FILE *out, const struct source *source);
+	/* If there is one, it may refuse the profile before the output is opened and emptied. */
+	struct error *(*check)(const struct profile *profile);
+	bool takes_event;
 } formats[] = {
-	{ "folded", render_folded },
+	{ "folded", export_folded, .takes_event = true },
+	{ "perfsuite", export_perfsuite, .check = check_perfsuite },
 };
 
 struct request {
 	struct reading reading;
 	const struct format *format;
-	const char *output;
+	const char *output, *event;
 };
 
 enum {
-	OPTION_FORMAT = 0x100
+	OPTION_FORMAT = 0x100,
+	OPTION_EVENT,
 };
 
 static const struct argp_option options[] = {
 	{ "format", OPTION_FORMAT, "FORMAT", 0,
-	  "folded: a line for each stack, with its microseconds, for flame graph tools", 0 },
+	  "folded: a line for each stack, with its microseconds, for flame graph tools; perfsuite: "
+	  "each process's counters, as XML",
+	  0 },
+	{ "event", OPTION_EVENT, "NAME", 0,
+	  "Weigh stacks by the event of 'record --sample-on', not by time", 0 },
 	{ "output", 'o', "OUT", 0, "Write to OUT instead of standard output", 0 },
 	{ 0 },
 };
@@ -40,7 +73,9 @@ static const char help[] =
 	"Write a recording in another tool's format. FILE is " DEFAULT_RECORDING " by default.\v"
 	"Examples:\n"
 	"  dwell export --format folded | flamegraph.pl > wall.svg\n"
-	"  dwell export --format folded --state blocked -o waits.folded old.rec";
+	"  dwell export --format folded --state blocked -o waits.folded old.rec\n"
+	"  dwell export --format folded --event page-faults -o faults.folded\n"
+	"  dwell export --format perfsuite -o counts.xml";
 
 static const struct format *parse_format(const char *word)
 {
@@ -60,12 +95,17 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	case OPTION_FORMAT:
 		request->format = parse_format(value);
 		return 0;
+	case OPTION_EVENT:
+		request->event = value;
+		return 0;
 	case 'o':
 		request->output = strcmp(value, "-") == 0 ? NULL : value;
 		return 0;
 	case ARGP_KEY_END:
 		if (!request->format)
 			fail_usage("export needs a format\nTry --format %s.", formats[0].name);
+		if (request->event && !request->format->takes_event)
+			fail_usage("--format %s does not take --event", request->format->name);
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
@@ -110,10 +150,20 @@ static struct error *open_output(const struct request *request, FILE **result)
 static struct error *export_recording(struct request *request)
 {
 	TRY(reading_open(&request->reading));
+	struct source source = { .profile = request->reading.profile };
+	AUTO(attribution_deinit) struct attribution attribution = { 0 };
+	if (request->event) {
+		counter_id counter;
+		TRY(find_sampled_counter(source.profile, request->event, &counter));
+		attribution_init(&attribution, source.profile, counter);
+		source.attribution = &attribution;
+	}
+	if (request->format->check)
+		TRY(request->format->check(source.profile));
 	AUTO_FCLOSE FILE *file = NULL;
 	if (request->output)
 		TRY(open_output(request, &file));
-	request->format->render(file ?: stdout, request->reading.profile);
+	TRY(request->format->render(file ?: stdout, &source));
 	return finish_output(file ?: stdout, request->output ?: "standard output");
 }
 

@@ -16,6 +16,7 @@ enum {
 	OPTION_BY,
 	OPTION_LIMIT,
 	OPTION_LONGEST,
+	OPTION_EVENT,
 };
 
 struct request {
@@ -24,6 +25,7 @@ struct request {
 	enum report_key key;
 	size_t limit;	/* 0 for the default */
 	size_t longest; /* 0 for a table instead */
+	const char *event;
 };
 
 static const char *const key_names[REPORT_KEY_COUNT] = {
@@ -37,6 +39,7 @@ static const struct argp_option options[] = {
 	  0 },
 	{ "limit", OPTION_LIMIT, "N", 0, "At most N rows in a table; 0 for all", 0 },
 	{ "longest", OPTION_LONGEST, "N", 0, "The N longest single waits, with their wakers", 0 },
+	{ "event", OPTION_EVENT, "NAME", 0, "Where the event of 'record --sample-on' happens", 0 },
 	{ "json", OPTION_JSON, NULL, 0, "Every table, as JSON", 0 },
 	{ "csv", OPTION_CSV, NULL, 0, "One table as CSV: functions, unless --by is given", 0 },
 	{ 0 },
@@ -51,6 +54,7 @@ static const char help[] =
 	"  dwell report --function parse      Its callers and callees\n"
 	"  dwell report --by process          The slow files of a build\n"
 	"  dwell report --longest 10          Latency spikes\n"
+	"  dwell report --event page-faults   The functions that cause them\n"
 	"  dwell report --kind network --by object\n"
 	"  dwell report --thread 'worker*' --kind lock --by stack\n"
 	"  dwell report --from 2 --to 2.5 --json old.rec";
@@ -62,6 +66,16 @@ static size_t parse_limit(const char *option, const char *text)
 	if (!isdigit((unsigned char)*text) || *end)
 		fail_usage("%s: '%s' is not a number of rows", option, text);
 	return limit ? limit : SIZE_MAX;
+}
+
+static void check_event_table(const struct request *request)
+{
+	enum report_key key = request->key;
+	if (request->longest)
+		fail_usage("give --event or --longest, not both");
+	if (key && key != REPORT_BY_FUNCTION && key != REPORT_BY_STACK)
+		fail_usage("--event goes with --by function or --by stack\n"
+			   "Without it, --by thread and --by process show every count.");
 }
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
@@ -86,7 +100,12 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	case OPTION_LONGEST:
 		request->longest = parse_limit("--longest", value);
 		return 0;
+	case OPTION_EVENT:
+		request->event = value;
+		return 0;
 	case ARGP_KEY_END:
+		if (request->event && !request->json)
+			check_event_table(request);
 		if (request->json && request->csv)
 			fail_usage("give --json or --csv, not both");
 		if (request->longest && request->key && !request->json)
@@ -97,10 +116,31 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	}
 }
 
+static size_t text_limit(const struct request *request)
+{
+	return request->limit ?: (request->key ? TABLE_ROWS : OVERVIEW_ROWS);
+}
+
+static void report_event(const struct request *request, const struct screen *screen,
+			 counter_id counter)
+{
+	const struct profile *profile = request->reading.profile;
+	AUTO(attribution_deinit) struct attribution attribution;
+	attribution_init(&attribution, profile, counter);
+	if (request->csv)
+		render_event_csv(screen->out, &attribution, request->key,
+				 request->limit ?: SIZE_MAX);
+	else
+		render_event_text(screen, profile, &attribution, request->key, text_limit(request));
+}
+
 static struct error *report(struct request *request)
 {
 	TRY(reading_open(&request->reading));
 	const struct profile *profile = request->reading.profile;
+	counter_id counter = 0;
+	if (request->event)
+		TRY(find_sampled_counter(profile, request->event, &counter));
 	AUTO(longest_deinit) struct longest longest = { 0 };
 	if (request->longest)
 		TRY(longest_init(&longest, profile, request->longest));
@@ -108,6 +148,8 @@ static struct error *report(struct request *request)
 	if (request->json)
 		render_json(stdout, profile, request->longest ? &longest : NULL,
 			    request->limit ?: SIZE_MAX);
+	else if (request->event)
+		report_event(request, &screen, counter);
 	else if (request->csv && request->longest)
 		render_longest_csv(stdout, profile, &longest);
 	else if (request->csv)
@@ -115,8 +157,7 @@ static struct error *report(struct request *request)
 	else if (request->longest)
 		render_longest_text(&screen, profile, &longest);
 	else
-		render_text(&screen, profile, request->key,
-			    request->limit ?: (request->key ? TABLE_ROWS : OVERVIEW_ROWS));
+		render_text(&screen, profile, request->key, text_limit(request));
 	return finish_output(stdout, "standard output");
 }
 

@@ -3,7 +3,7 @@
 #include "base/bytes.h"
 #include "base/containers.h"
 #include "base/text.h"
-#include "render/json_tables.h"
+#include "render/json_counters.h"
 #include "render/report.h"
 
 #define STATE_KEYS "running_s,runnable_s,blocked_s,estimated"
@@ -76,28 +76,72 @@ static const json_t *find_value(const json_t *value, char *path)
 	return value;
 }
 
-static void write_row(FILE *out, const struct sheet *sheet, const json_t *row)
+static void write_value(FILE *out, const json_t *value, const char *separator)
+{
+	if (json_is_string(value))
+		write_text(out, json_string_value(value));
+	else if (json_is_array(value))
+		write_list(out, value, separator);
+	else if (json_is_real(value))
+		fprintf(out, "%.9f", json_real_value(value));
+	else if (value && !json_is_null(value))
+		json_dumpf(value, out, JSON_ENCODE_ANY);
+}
+
+/* A column that the recording decides on: a key, which may have dots, of an object in the row. */
+struct extra {
+	const char *object;
+	char *key;
+};
+
+static void extras_cleanup(struct extra **extras)
+{
+	array_each(extra, *extras)
+		free(extra->key);
+	arrfree(*extras);
+}
+
+static struct extra *list_count_columns(const struct json_tables *tables)
+{
+	const struct recording *recording = tables->profile->recording;
+	struct extra *extras = NULL;
+	for (counter_id id = 0; id < arrlenu(recording->counters); id++)
+		arrput(extras, ((struct extra){ "counters", counter_key(recording, id) }));
+	array_each(metric, tables->metrics)
+		arrput(extras, ((struct extra){ "metrics", xstrdup(metric->key) }));
+	for (counter_id id = 0; id < arrlenu(recording->counters); id++)
+		arrput(extras, ((struct extra){ "counter_marks", counter_key(recording, id) }));
+	return extras;
+}
+
+static void write_row(FILE *out, const struct sheet *sheet, const struct extra *extras,
+		      const json_t *row)
 {
 	AUTO_FREE char *keys = xstrdup(sheet->header);
 	for (char *rest = keys; rest;) {
-		const json_t *value = find_value(row, strsep(&rest, ","));
-		if (json_is_string(value))
-			write_text(out, json_string_value(value));
-		else if (json_is_array(value))
-			write_list(out, value, sheet->separator);
-		else if (json_is_real(value))
-			fprintf(out, "%.9f", json_real_value(value));
-		else if (value && !json_is_null(value))
-			json_dumpf(value, out, JSON_ENCODE_ANY);
-		fputs(rest ? "," : "\r\n", out);
+		write_value(out, find_value(row, strsep(&rest, ",")), sheet->separator);
+		fputs(rest ? "," : "", out);
 	}
+	array_each(extra, extras) {
+		fputc(',', out);
+		write_value(out, json_object_get(json_object_get(row, extra->object), extra->key),
+			    " ");
+	}
+	fputs("\r\n", out);
 }
 
-static void write_sheet(FILE *out, const struct sheet *sheet, const json_t *rows)
+static void write_sheet(FILE *out, const struct sheet *sheet, const struct extra *extras,
+			const json_t *rows)
 {
-	fprintf(out, "%s\r\n", sheet->header);
+	fputs(sheet->header, out);
+	array_each(extra, extras) {
+		AUTO_FREE char *title = xasprintf("%s.%s", extra->object, extra->key);
+		fputc(',', out);
+		write_text(out, title);
+	}
+	fputs("\r\n", out);
 	for (size_t i = 0; i < json_array_size(rows); i++)
-		write_row(out, sheet, json_array_get(rows, i));
+		write_row(out, sheet, extras, json_array_get(rows, i));
 }
 
 void render_longest_csv(FILE *out, const struct profile *profile, const struct longest *longest)
@@ -105,7 +149,7 @@ void render_longest_csv(FILE *out, const struct profile *profile, const struct l
 	AUTO(json_tables_deinit) struct json_tables tables;
 	json_tables_init(&tables, profile, SIZE_MAX);
 	json_auto_t *rows = json_longest(&tables, longest);
-	write_sheet(out, &longest_sheet, rows);
+	write_sheet(out, &longest_sheet, NULL, rows);
 }
 
 void render_csv(FILE *out, const struct profile *profile, enum report_key key, size_t limit)
@@ -114,5 +158,21 @@ void render_csv(FILE *out, const struct profile *profile, enum report_key key, s
 	AUTO(json_tables_deinit) struct json_tables tables;
 	json_tables_init(&tables, profile, limit);
 	json_auto_t *rows = sheet->rows(&tables);
-	write_sheet(out, sheet, rows);
+	bool has_counts = key == REPORT_BY_THREAD || key == REPORT_BY_PROCESS;
+	AUTO(extras_cleanup) struct extra *extras = has_counts ? list_count_columns(&tables) : NULL;
+	write_sheet(out, sheet, extras, rows);
+}
+
+void render_event_csv(FILE *out, const struct attribution *attribution, enum report_key key,
+		      size_t limit)
+{
+	static const struct sheet functions = { .header = "name,self,total,estimated" };
+	static const struct sheet paths = {
+		.header = "events,estimated,threads,function,file,line,stack", .separator = ";"
+	};
+	json_auto_t *event = json_event(attribution, limit);
+	if (key == REPORT_BY_STACK)
+		write_sheet(out, &paths, NULL, json_object_get(event, "paths"));
+	else
+		write_sheet(out, &functions, NULL, json_object_get(event, "functions"));
 }

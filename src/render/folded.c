@@ -16,14 +16,14 @@ static char *fold_name(const char *untrusted)
 	return name;
 }
 
-void render_folded(FILE *out, const struct profile *profile)
+static void fold(FILE *out, const struct profile *profile, double unit_ns)
 {
 	size_t count = function_count(profile->dictionary);
 	AUTO_FREE char **names = xcalloc(count, sizeof *names);
 	AUTO_ARRAY struct row *rows = profile_rows(profile, BY_THREAD_NAME | BY_WHOLE_STACK);
 	array_each(row, rows) {
-		double microseconds = round(times_total_ns(&row->times) / 1e3);
-		if (microseconds < 1)
+		double units = round(times_total_ns(&row->times) / unit_ns);
+		if (units < 1)
 			break;
 		AUTO_FREE char *thread = fold_name(thread_name(profile, row->origin.thread));
 		fputs(thread, out);
@@ -37,8 +37,18 @@ void render_folded(FILE *out, const struct profile *profile)
 			fputc(';', out);
 			fputs(names[*function], out);
 		}
-		fprintf(out, " %.0f\n", microseconds);
+		fprintf(out, " %.0f\n", units);
 	}
 	for (size_t i = 0; i < count; i++)
 		free(names[i]);
+}
+
+void render_folded(FILE *out, const struct profile *profile)
+{
+	fold(out, profile, 1e3);
+}
+
+void render_event_folded(FILE *out, const struct attribution *attribution)
+{
+	fold(out, &attribution->events, 1);
 }

@@ -2,6 +2,8 @@
 #pragma once
 #include <stdio.h>
 
-#include "analysis/profile.h"
+#include "analysis/attribution.h"
 
 void render_folded(FILE *out, const struct profile *profile);
+/* With events in place of microseconds. */
+void render_event_folded(FILE *out, const struct attribution *attribution);

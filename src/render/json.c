@@ -35,6 +35,16 @@ static json_t *json_notes(const struct recording *recording)
 	return notes;
 }
 
+static json_t *json_sampled_event(const struct profile *profile, size_t limit)
+{
+	int64_t counter = first_sampled_counter(profile);
+	if (counter < 0)
+		return json_null();
+	AUTO(attribution_deinit) struct attribution attribution;
+	attribution_init(&attribution, profile, counter);
+	return json_event(&attribution, limit);
+}
+
 void render_json(FILE *out, const struct profile *profile, const struct longest *longest,
 		 size_t limit)
 {
@@ -66,6 +76,7 @@ void render_json(FILE *out, const struct profile *profile, const struct longest 
 		{ "stacks", json_coverage(profile) },
 		{ "counters", json_counters(&tables) },
 		{ "metrics", json_metrics(&tables) },
+		{ "event", json_sampled_event(profile, limit) },
 		{ "processes", json_processes(&tables) },
 		{ "threads", json_threads(&tables) },
 		{ "functions", json_functions(&tables) },

@@ -1,5 +1,6 @@
 #include "render/json_counters.h"
 
+#include "analysis/functions.h"
 #include "base/containers.h"
 #include "base/text.h"
 
@@ -103,4 +104,47 @@ json_t *json_metrics(const struct json_tables *tables)
 		json_array_append_new(table, row);
 	}
 	return table;
+}
+
+static json_t *event_functions(const struct json_tables *tables)
+{
+	AUTO_ARRAY struct function_row *rows = profile_functions(tables->profile);
+	json_t *table = json_array();
+	for (size_t i = 0; i < MIN(arrlenu(rows), tables->limit); i++) {
+		AUTO_FREE char *name = function_name(tables->profile->dictionary, rows[i].function);
+		json_array_append_new(table, json_pack("{so so so sb}", "name", json_text(name),
+						       "self", json_count(rows[i].self_ns), "total",
+						       json_count(times_events(&rows[i].times)),
+						       "estimated", true));
+	}
+	return table;
+}
+
+static json_t *event_paths(struct json_tables *tables)
+{
+	AUTO_ARRAY struct row *rows = profile_rows(tables->profile, BY_PATH);
+	json_t *table = json_array();
+	for (size_t i = 0; i < MIN(arrlenu(rows), tables->limit); i++) {
+		json_t *row =
+			json_pack("{so sb si}", "events", json_count(times_events(&rows[i].times)),
+				  "estimated", true, "threads", (int)rows[i].threads);
+		json_set_site(tables, row, &rows[i]);
+		json_array_append_new(table, row);
+	}
+	return table;
+}
+
+json_t *json_event(const struct attribution *attribution, size_t limit)
+{
+	const struct profile *events = &attribution->events;
+	AUTO(json_tables_deinit) struct json_tables tables;
+	json_tables_init(&tables, events, limit);
+	return json_pack("{so so so so so so so}", "name",
+			 json_name(events->recording, attribution->counter), "total",
+			 json_amount(attribution->total), "marks", json_marks(attribution->total),
+			 "no_stack",
+			 amount_is_known(attribution->total) ? json_count(attribution->stackless)
+							     : json_null(),
+			 "selected", json_count(times_events(&events->times)), "functions",
+			 event_functions(&tables), "paths", event_paths(&tables));
 }

@@ -1,5 +1,6 @@
 /* Counters and their metrics in the report's JSON. docs/counters.md describes the keys. */
 #pragma once
+#include "analysis/attribution.h"
 #include "render/json_tables.h"
 
 /* Adds `counters`, `counter_marks` and `metrics` to the row of a thread or process. */
@@ -8,6 +9,9 @@ void json_set_counts(const struct json_tables *tables, json_t *row, struct count
 /* These describe each, with its total. They return a new reference. */
 json_t *json_counters(const struct json_tables *tables);
 json_t *json_metrics(const struct json_tables *tables);
+
+/* Where a sampled event happens. Each of its tables has at most `limit` rows. */
+json_t *json_event(const struct attribution *attribution, size_t limit);
 
 /* null if it is not known. */
 json_t *json_amount(struct amount amount);

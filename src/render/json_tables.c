@@ -203,7 +203,7 @@ static void set_line(struct json_tables *tables, json_t *object, const struct ro
 	set(object, "line", id_or_null(frame->line));
 }
 
-static void set_site(struct json_tables *tables, json_t *object, const struct row *row)
+void json_set_site(struct json_tables *tables, json_t *object, const struct row *row)
 {
 	set_line(tables, object, row);
 	set(object, "stack", stack_of(tables, row->call));
@@ -292,7 +292,7 @@ static void set_row(struct json_tables *tables, json_t *object, const struct row
 		set(object, "threads", json_integer(row->threads));
 	set_sum(object, row);
 	if (facets & (BY_SITE | BY_PATH))
-		set_site(tables, object, row);
+		json_set_site(tables, object, row);
 	else if (facets & BY_OBJECT)
 		set_busiest_line(tables, object, row);
 	/* `waits` has the wakers of blocked time, and no other table would add to them. */
@@ -338,7 +338,7 @@ json_t *json_longest(struct json_tables *tables, const struct longest *longest)
 		set(object, "kind", kind_or_null(row.origin.kind));
 		set(object, "object", text_or_null(tables, row.origin.object));
 		set(object, "operation", text_or_null(tables, row.origin.operation));
-		set_site(tables, object, &row);
+		json_set_site(tables, object, &row);
 		set(object, "waker", json_waker(tables, &sample->waker));
 	}
 	return table;

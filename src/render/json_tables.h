@@ -4,6 +4,7 @@
 
 #include "analysis/longest.h"
 #include "analysis/metrics.h"
+#include "analysis/rows.h"
 
 struct json_tables {
 	const struct profile *profile;
@@ -30,6 +31,8 @@ json_t *json_waits(struct json_tables *tables);
 json_t *json_kinds(struct json_tables *tables);
 json_t *json_objects(struct json_tables *tables);
 json_t *json_longest(struct json_tables *tables, const struct longest *longest);
+/* Adds the `function`, `file`, `line` and `stack` of a row. */
+void json_set_site(struct json_tables *tables, json_t *object, const struct row *row);
 /* null for WAKER_UNKNOWN. */
 json_t *json_waker(struct json_tables *tables, const struct waker *waker);
 

@@ -1,5 +1,6 @@
 /* The three forms of `dwell report`. docs/report.md describes them. */
 #pragma once
+#include "analysis/attribution.h"
 #include "analysis/longest.h"
 #include "render/screen.h"
 
@@ -22,6 +23,12 @@ void render_json(FILE *out, const struct profile *profile, const struct longest 
 		 size_t limit);
 /* One table. The overview is that of functions. */
 void render_csv(FILE *out, const struct profile *profile, enum report_key key, size_t limit);
+
+/* Where an event happens. The key is the overview, by function or by stack. */
+void render_event_text(const struct screen *screen, const struct profile *profile,
+		       const struct attribution *attribution, enum report_key key, size_t limit);
+void render_event_csv(FILE *out, const struct attribution *attribution, enum report_key key,
+		      size_t limit);
 
 void render_longest_text(const struct screen *screen, const struct profile *profile,
 			 const struct longest *longest);

@@ -6,6 +6,8 @@
 #include "analysis/processes.h"
 #include "base/containers.h"
 #include "render/caveats.h"
+#include "render/counter_tables.h"
+#include "render/event_tables.h"
 #include "render/figures.h"
 #include "render/others.h"
 #include "render/phrases.h"
@@ -27,6 +29,7 @@ static const struct room {
 #define SMALLEST_WITH_WAKER 0.05
 #define SMALLEST_ROW 0.01
 #define MOST_PROCESSES 5
+#define MOST_EVENT_SITES 5
 #define LONGEST_LABEL 26
 
 static const char *frame_name(const struct profile *profile, frame_id id)
@@ -318,6 +321,8 @@ struct error *render_summary(const struct screen *screen, const struct profile *
 		print_cpu_holders(screen, profile, telling, arrlenu(telling));
 	array_each(panel, panels)
 		print_panel(screen, profile, panel, answers);
+	print_counts_briefly(screen, profile);
+	print_event_sites(screen, profile, MOST_EVENT_SITES);
 	print_caveats(screen, profile, false);
 	if (!profile->threads)
 		return NULL;

@@ -2,6 +2,8 @@
 #include "analysis/processes.h"
 #include "base/containers.h"
 #include "render/caveats.h"
+#include "render/counter_tables.h"
+#include "render/event_tables.h"
 #include "render/figures.h"
 #include "render/phrases.h"
 #include "render/report.h"
@@ -138,9 +140,23 @@ static void print_opening(const struct page *page)
 	print_cpu_holders(page->screen, profile, profile->threads, arrlenu(profile->threads));
 }
 
+static void print_by_thread(const struct page *page)
+{
+	print_threads(page);
+	print_thread_counts(page);
+}
+
+static void print_by_process(const struct page *page)
+{
+	print_processes(page);
+	print_process_counts(page);
+}
+
 static void print_overview(const struct page *page)
 {
 	print_threads(page);
+	print_count_totals(page);
+	print_event_sites(page->screen, page->profile, page->limit);
 	print_brief_paths(page);
 	if (!page->profile->filter->functions) {
 		print_functions(page);
@@ -156,9 +172,9 @@ void render_text(const struct screen *screen, const struct profile *profile, enu
 		 size_t limit)
 {
 	static void (*const printers[REPORT_KEY_COUNT])(const struct page *) = {
-		[REPORT_OVERVIEW] = print_overview,    [REPORT_BY_THREAD] = print_threads,
-		[REPORT_BY_PROCESS] = print_processes, [REPORT_BY_FUNCTION] = print_functions,
-		[REPORT_BY_STACK] = print_paths,       [REPORT_BY_KIND] = print_kinds,
+		[REPORT_OVERVIEW] = print_overview,	[REPORT_BY_THREAD] = print_by_thread,
+		[REPORT_BY_PROCESS] = print_by_process, [REPORT_BY_FUNCTION] = print_functions,
+		[REPORT_BY_STACK] = print_paths,	[REPORT_BY_KIND] = print_kinds,
 		[REPORT_BY_OBJECT] = print_objects,
 	};
 	struct page page = { screen, profile, limit, times_total_ns(&profile->times) };
