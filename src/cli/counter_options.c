@@ -4,6 +4,7 @@
 
 #include "base/memory.h"
 #include "capture/counters/choose.h"
+#include "capture/counters/event_list.h"
 #include "cli/choices.h"
 #include "cli/messages.h"
 
@@ -46,6 +47,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	case 'e':
 		add_events(state->input, value);
 		return 0;
+	case OPTION_COUNTERS:
+		check(plan_add_event_list(state->input, value));
+		return 0;
 	case OPTION_SAMPLE_ON:
 		sample_on(state->input, value);
 		return 0;
@@ -58,7 +62,9 @@ static const struct argp_option options[] = {
 	{ "sample-on", OPTION_SAMPLE_ON, "EVENT[/N]", 0,
 	  "Count EVENT, and take a stack for every N of them", 0 },
 	{ "event", 'e', "EVENT,...", 0, "perf, PAPI or libpfm4 names; see 'dwell events'", 0 },
+	{ "counters", OPTION_COUNTERS, "FILE.xml", 0, "The events of a PerfSuite event list", 0 },
 	{ 0 },
 };
 
 const struct argp counter_argp = { .options = options, .parser = parse_option };
+const struct argp counter_names_argp = { .options = options + 1, .parser = parse_option };

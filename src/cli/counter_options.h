@@ -6,3 +6,5 @@
 
 /* Its input is an empty struct counter_plan. It ends dwell on a wrong name or event list. */
 extern const struct argp counter_argp;
+/* The same without --sample-on. */
+extern const struct argp counter_names_argp;

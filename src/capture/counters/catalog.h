@@ -3,7 +3,7 @@
 #include "base/containers.h"
 #include "capture/counters/plan.h"
 
-#define MAX_TERMS 4
+#define MAX_TERMS 5
 
 /* What a name stands for. All zeros is an empty one. */
 struct definition {
@@ -49,7 +49,11 @@ struct catalog_entry {
 /* These append to an stb_ds array. */
 void list_perf_events(struct catalog_entry **catalog);
 void list_presets(struct catalog_entry **catalog);
-/* Those of this machine's CPU, or of all that libpfm4 knows. */
-void list_native_events(bool of_any_cpu, struct catalog_entry **catalog);
+void list_native_events(struct catalog_entry **catalog); /* of this machine's CPU */
+/* The names, of any CPU, that `misspelt` may have been meant as. */
+void list_native_guesses(const char *misspelt, struct catalog_entry **catalog);
+
+/* The known name that takes the fewest edits to reach. The caller frees it. */
+char *nearest_event_name(const char *misspelt);
 
 void catalog_deinit(struct catalog_entry **catalog);

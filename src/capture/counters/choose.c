@@ -3,8 +3,9 @@
 #include <string.h>
 
 #include "capture/counters/catalog.h"
+#include "capture/counters/trial.h"
 
-#define LONGEST_NAME 512
+#define LONGEST_NAME 400
 
 static const char *const suffixes[DOMAIN_COUNT] = { "", ":u", ":k" };
 
@@ -32,27 +33,27 @@ static struct error *define_event(const char *name, struct definition *definitio
 {
 	define_perf_event(name, definition);
 	if (!definition->name)
-		return error_new("unknown event '%s'", name);
-	return NULL;
+		define_preset(name, definition);
+	if (!definition->name)
+		TRY(define_native_event(name, definition));
+	if (definition->name)
+		return NULL;
+	AUTO_FREE char *nearest = nearest_event_name(name);
+	return error_new("unknown event '%s'\nThe nearest name is %s. 'dwell events' lists them.",
+			 name, nearest);
 }
 
 /* Why the kernel's count for that domain would mislead; or NULL. */
 static const char *why_undivided(const struct definition *definition, enum count_domain domain)
 {
-	const struct perf_event_attr *attr = &definition->terms[0].event.attr;
-	if (!definition->term_count || attr->type != PERF_TYPE_SOFTWARE || domain == DOMAIN_ALL)
+	const struct kernel_event *event = &definition->terms[0].event;
+	if (!definition->term_count || domain == DOMAIN_ALL)
 		return NULL;
-	switch (attr->config) {
-	case PERF_COUNT_SW_TASK_CLOCK:
-	case PERF_COUNT_SW_CPU_CLOCK:
+	if (event_ignores_domain(event))
 		return "the kernel counts this clock in both modes together; leave out :u or :k";
-	case PERF_COUNT_SW_CONTEXT_SWITCHES:
-	case PERF_COUNT_SW_CPU_MIGRATIONS:
-	case PERF_COUNT_SW_CGROUP_SWITCHES:
-		return domain == DOMAIN_USER ? "it happens only in the kernel; leave out :u" : NULL;
-	default:
-		return NULL;
-	}
+	if (domain == DOMAIN_USER && event_is_kernel_only(event))
+		return "it happens only in the kernel; leave out :u";
+	return NULL;
 }
 
 static void append(char **text, const char *suffix)
@@ -137,9 +138,13 @@ struct error *plan_add_counter(struct counter_plan *plan, const char *name,
 	bool names_domain = take_domain(bare, &domain);
 	AUTO(definition_deinit) struct definition definition = { 0 };
 	TRY(define_event(bare, &definition));
+	/* libpfm4 has its own ways to give one, such as :u=1. */
+	enum count_domain own = kernel_event_domain(&definition.terms[0].event);
+	if (own != DOMAIN_ALL)
+		domain = own;
 
 	const char *undivided = why_undivided(&definition, domain);
-	if (undivided && names_domain)
+	if (undivided && (names_domain || own != DOMAIN_ALL))
 		definition_set_absent(&definition, xstrdup(undivided));
 	else if (undivided)
 		domain = DOMAIN_ALL;
