@@ -33,7 +33,7 @@ static void judge_counter(const struct counts *counts, counter_id id, struct amo
 		return;
 	}
 	if (amount.marks & AMOUNT_SCALED)
-		say_of(groups, name, "Scaled", "multiplexed, so counted for part of the time");
+		say_of(groups, name, "Scaled", "multiplexing left part of the time uncounted");
 	if (amount.marks & AMOUNT_SHORT)
 		say_of(groups, name, "Too low", "threads ran uncounted for part of the time");
 	if (amount.marks & AMOUNT_ESTIMATED)
@@ -51,7 +51,7 @@ static char **word_notes(struct note_group *groups)
 	array_each(group, groups) {
 		AUTO_FREE char *names = group->names;
 		char *note = *group->reason
-				     ? xasprintf("%s: %s (%s).", group->label, names, group->reason)
+				     ? xasprintf("%s: %s; %s.", group->label, names, group->reason)
 				     : xasprintf("%s: %s.", group->label, names);
 		for (char *at = note; (at = strchr(at, '\n'));)
 			*at = ' ';

@@ -166,7 +166,8 @@ void render_csv(FILE *out, const struct profile *profile, enum report_key key, s
 void render_event_csv(FILE *out, const struct attribution *attribution, enum report_key key,
 		      size_t limit)
 {
-	static const struct sheet functions = { .header = "name,self,total,estimated" };
+	static const struct sheet functions = { .header = "name,self,total,estimated",
+						.separator = "" };
 	static const struct sheet paths = {
 		.header = "events,estimated,threads,function,file,line,stack", .separator = ";"
 	};

@@ -41,6 +41,15 @@ static char *describe_total(const struct attribution *attribution)
 			 figure_percent(attribution->stackless, whole).text);
 }
 
+static void add_anchor(struct grid *grid, const struct profile *profile, struct site site)
+{
+	string_id function = profile->dictionary->frames[site.anchor].function;
+	AUTO_FREE char *note =
+		xasprintf("under %s", dictionary_text(profile->dictionary, function));
+	if (site.anchor)
+		grid_add_footnote(grid, note);
+}
+
 void print_event_sites(const struct screen *screen, const struct profile *profile, size_t limit)
 {
 	int64_t counter = first_sampled_counter(profile);
@@ -55,16 +64,19 @@ void print_event_sites(const struct screen *screen, const struct profile *profil
 	struct grid grid = { .columns = { { .type = COLUMN_NUMBER },
 					  { .type = COLUMN_NUMBER },
 					  { .type = COLUMN_NAME },
-					  { .type = COLUMN_DETAIL } } };
+					  { .type = COLUMN_DETAIL } },
+			     .footnote_column = 2,
+			     .footnotes_beside = true };
 	for (size_t i = 0; i < MIN(arrlenu(rows), limit); i++) {
 		add_event_row(&grid, &attribution, &rows[i].times);
 		add_site_cells(&grid, profile, &rows[i]);
+		add_anchor(&grid, profile, rows[i].site);
 	}
 	AUTO_FREE char *total = describe_total(&attribution);
 	fputc('\n', screen->out);
 	screen_paragraph(screen, INK_BOLD, "%s %s:",
 			 profile->filter->functions ? "What the filter selects of"
-						    : "Where there were",
+						    : "Functions behind the",
 			 total);
 	grid_print(&grid, screen);
 }

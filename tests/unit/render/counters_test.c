@@ -49,8 +49,8 @@ TEST(tables_have_a_column_for_each_counter_and_metric)
 			 "    1        1,600   2.00M         3.00M   1.50  app\n"
 			 "    2           50  ~2.00M         1.00M  ~0.50  worker\n"
 			 "    3            0       ?             0      ?  child\n");
-	assert_has(text, "Scaled: cycles (multiplexed");
-	assert_has(text, "Unavailable: cache-misses (no PMU).");
+	assert_has(text, "Scaled: cycles; multiplexing");
+	assert_has(text, "Unavailable: cache-misses; no PMU.");
 	AUTO_FREE char *csv = CAPTURE(render_csv(screen.out, profile, REPORT_BY_PROCESS, 9));
 	assert_has(csv, ",ns_pid,counters.page-faults,counters.cycles,counters.PAPI_TOT_INS,"
 			"counters.cache-misses,metrics.ipc,counter_marks.page-faults,");
@@ -111,10 +111,10 @@ TEST(perfsuite_leaves_out_what_was_not_counted)
 	assert_has(xml,
 		   "<hwpcevent type=\"preset\" name=\"PAPI_TOT_INS\" derived=\"yes\">4000000<");
 	assert_has(xml, "domain=\"all\" multiplexed=\"yes\"");
-	assert_has(xml, "Unavailable: cache-misses (no PMU).");
+	assert_has(xml, "Unavailable: cache-misses; no PMU.");
 	assert_lacks(xml, "name=\"cache-misses\"");
 	assert_has(xml, "<wallclock units=\"seconds\">0.060000<");
-	assert_has(xml, "Unavailable: cycles (the threads ran uncounted).");
+	assert_has(xml, "Unavailable: cycles; the threads ran uncounted.");
 	assert_has(xml, "multiplexed=\"no\">\n"
 			"      <hwpcevent type=\"native\" name=\"page-faults\" "
 			"derived=\"no\">0</hwpcevent>\n"
