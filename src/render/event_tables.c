@@ -122,7 +122,7 @@ void render_event_text(const struct screen *screen, const struct profile *profil
 	struct page page = { .screen = screen, .profile = &attribution->events, .limit = limit };
 	AUTO_FREE char *total = describe_total(attribution);
 	print_headline(screen, profile, "");
-	screen_paragraph(screen, INK_PLAIN, "Counted %s.", total);
+	screen_paragraph(screen, INK_PLAIN, "In all, %s.", total);
 	if (profile->filter->functions)
 		screen_paragraph(
 			screen, INK_PLAIN, "Of those with a stack, the filter selects %s.",
