@@ -63,6 +63,8 @@ def test_native_events_and_presets_encode(dwell, pmu, names, expected):
     (["-e", "cs,PAPI_TOT_CYK"], "nearest name is PAPI_TOT_CYC."),
     (["-e", "tot_ins"], "nearest name is PAPI_TOT_INS."),
     (["-e", "L2_RQSTS:ALL_RF0"], "nearest name is L2_RQSTS:ALL_RFO."),
+    (["-e", "inst_retird.any_p"], "nearest name is INST_RETIRED:ANY_P."),
+    (["-e", "L1D:u=1:k"], "gives its mode twice"),
     (["-e", "L2_RQSTS"], "needs a unit mask"),
     (["-e", ","], "takes the names of events"),
     (["-e", ",".join(f"r{n}" for n in range(33))], "the limit is 32"),
@@ -113,6 +115,7 @@ BAD_LISTS = {
         event_list("&e12;", prologue=f'<!DOCTYPE a [<!ENTITY e0 "x">{BOMB}]>'),
     " an event list is at most 1 MB": event_list(f"<!--{' ' * 2**21}-->"),
     "1: this is a PerfSuite profiling configuration": '<ps_hwpc_profile class="PAPI"/>',
+    "1: bad XML: it is empty": "",
     "1: this is a PerfSuite report": "<multihwpcreport/>",
 }
 

@@ -140,6 +140,8 @@ struct error *plan_add_counter(struct counter_plan *plan, const char *name,
 	TRY(define_event(bare, &definition));
 	/* libpfm4 has its own ways to give one, such as :u=1. */
 	enum count_domain own = kernel_event_domain(&definition.terms[0].event);
+	if (own != DOMAIN_ALL && names_domain)
+		return error_new("event '%s' gives its mode twice; keep only :u or :k", name);
 	if (own != DOMAIN_ALL)
 		domain = own;
 

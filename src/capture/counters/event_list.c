@@ -168,6 +168,16 @@ static void on_unknown_entity(void *context, const char *name, int is_parameter)
 	stop_here_on(context, error_new("undefined entity '%.80s'", name));
 }
 
+static const char *explain_bad_xml(const struct list_reader *reader)
+{
+	enum XML_Error code = XML_GetErrorCode(reader->parser);
+	if (code == XML_ERROR_NO_ELEMENTS)
+		return reader->depth ? "it ends before </" LIST ">" : "it is empty";
+	if (code == XML_ERROR_UNKNOWN_ENCODING)
+		return "unknown encoding; declare and save it as UTF-8";
+	return XML_ErrorString(code);
+}
+
 struct error *plan_add_event_list(struct counter_plan *plan, const char *path)
 {
 	AUTO_FCLOSE FILE *file = fopen(path, "re");
@@ -190,9 +200,7 @@ struct error *plan_add_event_list(struct counter_plan *plan, const char *path)
 		return is_whole ? NULL : error_new("%s: an event list is at most 1 MB", path);
 	if (reader.error)
 		return error_new("%s:%ju: %s", path, reader.line, reader.error->message);
-	enum XML_Error code = XML_GetErrorCode(reader.parser);
-	return error_new(
-		"%s:%ju: bad XML: %s", path, (uintmax_t)XML_GetCurrentLineNumber(reader.parser),
-		code == XML_ERROR_NO_ELEMENTS && reader.depth ? "it ends before </" LIST ">"
-							      : XML_ErrorString(code));
+	return error_new("%s:%ju: bad XML: %s", path,
+			 (uintmax_t)XML_GetCurrentLineNumber(reader.parser),
+			 explain_bad_xml(&reader));
 }

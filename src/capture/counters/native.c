@@ -211,11 +211,12 @@ static void add_guesses(const char *misspelt, bool is_present, struct catalog_en
 		if (pmu.is_present != is_present || pmu.type == PFM_PMU_TYPE_UNCORE)
 			continue;
 		for (pfm_event_info_t event = { 0 }; next_event(&pmu, &event);) {
-			if (is_word(name, length, event.name))
+			if (is_word(name, length, event.name)) {
 				add_masks(&event, catalog);
-			else
-				add_entry(xasprintf("%s%s", event.name, name + length), NULL,
-					  catalog);
+				continue;
+			}
+			AUTO_FREE char *guess = xasprintf("%s%s", event.name, name + length);
+			add_entry(spell(&pmu, &event, guess) ?: xstrdup(event.name), NULL, catalog);
 		}
 	}
 }
