@@ -1,0 +1,37 @@
+/* What the user has chosen to look at, how keys change that, and how it is drawn. */
+#pragma once
+#include "top/source.h"
+#include "top/tables.h"
+
+struct view {
+	struct terminal *terminal;
+	const struct source *source;
+	struct pane panes[PANE_COUNT];
+	enum pane_id focus;
+	char *thread_key; /* of the thread that the other panes are narrowed to, or NULL */
+	char *search;
+	bool is_typing, is_paused, wants_out;
+
+	enum sheet {
+		SHEET_NONE,
+		SHEET_STACKS, /* of the entry under the cursor */
+		SHEET_NOTICES,
+		SHEET_KEYS,
+	} sheet;
+	int sheet_line;
+};
+
+/* Borrows both. */
+void view_init(struct view *view, struct terminal *terminal, const struct source *source);
+void view_deinit(struct view *view);
+
+/* Must follow each change of the source's picture. */
+void view_take_picture(struct view *view);
+void view_press(struct view *view, int key);
+void view_draw(struct view *view);
+
+/* Whether the picture must stay as it is. */
+static inline bool view_is_held(const struct view *view)
+{
+	return view->is_paused || view->sheet == SHEET_STACKS;
+}
