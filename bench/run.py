@@ -3,6 +3,7 @@ import sys
 import tempfile
 
 import attaching
+import churn
 import recording
 import stacks
 import unwinding
@@ -21,6 +22,7 @@ BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (
     why.critical_path,
     why.prediction,
     why.million_switches,
+    churn.churn,
 )}
 
 if unknown := set(sys.argv[1:]) - set(BENCHMARKS):

@@ -83,7 +83,8 @@ struct error *reading_open(struct reading *reading)
 		return error_new("there is no %s here\nName a recording, or make one with "
 				 "'dwell record -- COMMAND'.",
 				 reading->path);
-	TRY(recording_open(reading->path, &reading->recording));
+	TRY(recording_open_tail(reading->path, reading->filter.last_ns ?: UINT64_MAX,
+				&reading->recording));
 	TRY(profile_create(reading->recording, &reading->filter, &reading->profile));
 	AUTO_FREE char *incomplete = describe_incomplete(reading->recording);
 	if (incomplete)

@@ -6,11 +6,11 @@
 
 #define MAX_NOTES 100
 
-void journal_init(struct journal *journal, int fd)
+void journal_init(struct journal *journal, struct retention *retention)
 {
 	*journal = (struct journal){ 0 };
 	dictionary_init(&journal->dictionary);
-	journal->writer = writer_create(fd, &journal->dictionary);
+	journal->writer = writer_create_retaining(retention, &journal->dictionary);
 	struct machine_identity machine;
 	read_machine_identity(&machine);
 	journal->host = dictionary_add_string(&journal->dictionary, machine.host);
@@ -53,4 +53,12 @@ void journal_start_chunk(struct journal *journal, struct chunk chunk, uint64_t s
 	writer_add(journal->writer, &(struct event){ .type = EVENT_CHUNK, .chunk = chunk });
 	array_each(note, journal->notes)
 		write_note(journal, *note);
+}
+
+void journal_compact(struct journal *journal, struct compaction *compaction)
+{
+	compaction_keep(compaction, TABLE_STRING, &journal->host);
+	compaction_keep(compaction, TABLE_STRING, &journal->boot);
+	array_each(note, journal->notes)
+		compaction_keep(compaction, TABLE_STRING, note);
 }

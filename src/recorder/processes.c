@@ -219,3 +219,21 @@ void processes_exec_ended(struct processes *processes, pid_t pid, const char *ar
 	process->exec_began = false;
 	describe(processes, process, process->exec_path, arguments, size, cut);
 }
+
+void processes_compact_one(struct processes *processes, struct watched_process *process,
+			   struct compaction *compaction)
+{
+	if (process->compacted_in == processes->compactions)
+		return;
+	process->compacted_in = processes->compactions;
+	compaction_keep(compaction, TABLE_PROCESS, &process->id);
+	compaction_keep(compaction, TABLE_STRING, &process->exec_path);
+}
+
+void processes_compact(struct processes *processes, struct compaction *compaction)
+{
+	processes->compactions++;
+	compaction_keep(compaction, TABLE_WORDS, &processes->command_argv);
+	map_each(entry, processes->by_pid)
+		processes_compact_one(processes, entry->value, compaction);
+}

@@ -9,8 +9,9 @@ struct watched_process {
 	pid_t pid, some_tid;
 	size_t threads;
 	bool is_uninspected;
-	bool exec_began;     /* and has not ended */
-	string_id exec_path; /* the first file that it mapped since */
+	bool exec_began;       /* and has not ended */
+	string_id exec_path;   /* the first file that it mapped since */
+	uint64_t compacted_in; /* the last compaction that it was shown to */
 };
 
 struct processes {
@@ -23,6 +24,7 @@ struct processes {
 	} * by_pid;			      /* stb_ds map */
 	struct watched_process **uninspected; /* stb_ds array */
 	words_id command_argv;
+	uint64_t compactions;
 };
 
 /* A launched command maps its program before its first thread is reported. */
@@ -46,3 +48,8 @@ void processes_mapping(struct processes *processes, pid_t pid, const struct mapp
 void processes_mappings_lost(struct processes *processes);
 void processes_exec_ended(struct processes *processes, pid_t pid, const char *arguments,
 			  size_t size, bool cut);
+
+void processes_compact(struct processes *processes, struct compaction *compaction);
+/* After that, for each process that a thread has: one whose pid is in use again is not listed. */
+void processes_compact_one(struct processes *processes, struct watched_process *process,
+			   struct compaction *compaction);

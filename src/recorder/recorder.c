@@ -1,5 +1,6 @@
 #include "recorder/recorder.h"
 
+#include <malloc.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -16,12 +17,16 @@
 /* A thread that has exited leaves the kernel's lists just before its last switch. */
 #define LAST_SWITCH_WAIT_NS (200 * NS_PER_MS)
 #define CHUNK_BYTES (4 << 20)
+#define CHUNK_ENTRIES 200000 /* new in the dictionary, whether or not they were written */
+#define CHUNKS_PER_KEEP 8
+#define SHORTEST_CHUNK_NS (50 * NS_PER_MS)
 
 struct recorder {
 	const struct recorder_options *options;
 	struct capture_sink sink;
 	struct engine *engine;
 	struct symbolizer *symbolizer;
+	struct retention retention;
 	struct journal journal;
 	struct processes processes;
 	struct threads threads;
@@ -29,6 +34,8 @@ struct recorder {
 
 	struct chunk chunk;
 	uint64_t restated_bytes; /* that the current chunk began with */
+	uint64_t chunk_start_ns;
+	size_t kept_entries; /* by the last compaction */
 	uint64_t start_ns, next_checkpoint_ns;
 	uint64_t steal_ns;     /* the machine's, at the last checkpoint */
 	uint64_t lost_threads; /* since then */
@@ -159,7 +166,8 @@ static void on_stack(void *context, const struct named_stack *stack)
 static struct error *set_up(struct recorder *recorder)
 {
 	const struct recorder_options *options = recorder->options;
-	journal_init(&recorder->journal, options->output->fd);
+	retention_init(&recorder->retention, options->output, options->max_bytes, options->keep_ns);
+	journal_init(&recorder->journal, &recorder->retention);
 	recorder->processes =
 		(struct processes){ .journal = &recorder->journal, .options = &options->capture };
 	recorder->threads = (struct threads){ .journal = &recorder->journal,
@@ -221,12 +229,38 @@ void recorder_destroy(struct recorder *recorder)
 	processes_deinit(&recorder->processes);
 	symbolizer_destroy(recorder->symbolizer);
 	journal_deinit(&recorder->journal);
+	retention_deinit(&recorder->retention);
 	arrfree(recorder->survivors);
 	free(recorder);
 }
 
+/* Only between chunks, where the writer forgets its numbers too. */
+static void compact(struct recorder *recorder)
+{
+	struct compaction compaction;
+	compaction_init(&compaction, &recorder->journal.dictionary);
+	compaction_keep_chunk(&compaction, &recorder->chunk);
+	journal_compact(&recorder->journal, &compaction);
+	processes_compact(&recorder->processes, &compaction);
+	threads_compact_living(&recorder->threads, &compaction);
+	samples_compact(&recorder->samples, &compaction);
+	threads_compact_departed(&recorder->threads, &compaction);
+	size_t count;
+	frame_id *frames = symbolizer_numbers(recorder->symbolizer, &count);
+	for (size_t i = 0; i < count; i++)
+		compaction_keep(&compaction, TABLE_FRAME, &frames[i]);
+	compaction_finish(&compaction);
+	recorder->kept_entries = dictionary_entries(&recorder->journal.dictionary);
+	malloc_trim(0);
+}
+
 static void start_chunk(struct recorder *recorder, uint64_t start_ns)
 {
+	/* The work is in proportion to what is kept, so it waits for a share of new entries. */
+	if (dictionary_entries(&recorder->journal.dictionary) > recorder->kept_entries / 4 * 5)
+		compact(recorder);
+	recorder->chunk_start_ns = start_ns;
+	recorder->chunk.earlier_ns = start_ns - recorder->start_ns;
 	journal_start_chunk(&recorder->journal, recorder->chunk, start_ns);
 	write_counters(&recorder->journal, recorder->options->capture.counters);
 	map_each(thread, recorder->threads.by_key) {
@@ -271,9 +305,46 @@ static void write_checkpoint(struct recorder *recorder, uint64_t time_ns)
 					 recorder->lost_threads, recorder->threads.missed_turns };
 	writer_add(recorder->journal.writer,
 		   &(struct event){ .type = EVENT_CHECKPOINT, .checkpoint = checkpoint });
+	recorder->chunk.earlier_steal_ns += checkpoint.steal_ns;
+	recorder->chunk.earlier_lost_threads += checkpoint.lost_threads;
+	recorder->chunk.earlier_missed_turns += checkpoint.missed_turns;
 	recorder->steal_ns = steal_ns;
 	recorder->lost_threads = recorder->threads.missed_turns = 0;
 	recorder->journal.checkpoint_ns = time_ns;
+}
+
+/* Chunks compress to about a third, so the file has room for a dozen. */
+static bool chunk_fills_its_share(const struct recorder *recorder)
+{
+	uint64_t max_bytes = recorder->retention.max_bytes;
+	return max_bytes && writer_chunk_bytes(recorder->journal.writer) >
+				    MAX(max_bytes / 4, 2 * recorder->restated_bytes);
+}
+
+static bool chunk_is_over(const struct recorder *recorder)
+{
+	const struct journal *journal = &recorder->journal;
+	uint64_t keep_ns = recorder->retention.keep_ns;
+	return writer_chunk_bytes(journal->writer) > CHUNK_BYTES + 4 * recorder->restated_bytes ||
+	       dictionary_entries(&journal->dictionary) >
+		       CHUNK_ENTRIES + 2 * recorder->kept_entries ||
+	       chunk_fills_its_share(recorder) ||
+	       (keep_ns &&
+		journal->checkpoint_ns > recorder->chunk_start_ns + keep_ns / CHUNKS_PER_KEEP);
+}
+
+static struct error *flush(struct recorder *recorder)
+{
+	struct error *error = writer_flush(recorder->journal.writer);
+	if (!recorder->retention.overflowed)
+		return error;
+	error_destroy(error);
+	size_t threads = hmlenu(recorder->threads.by_key);
+	return error_new("--max-size is too small for even a moment of these %zu threads\n"
+			 "Give it at least %juM.",
+			 threads,
+			 (uintmax_t)(MAX(4 * recorder->retention.max_bytes, threads << 10) >> 20) +
+				 1);
 }
 
 static struct error *take_checkpoint(struct recorder *recorder, uint64_t time_ns)
@@ -281,10 +352,9 @@ static struct error *take_checkpoint(struct recorder *recorder, uint64_t time_ns
 	recorder->next_checkpoint_ns = time_ns + CHECKPOINT_INTERVAL_NS;
 	TRY(recorder->engine->type->checkpoint(recorder->engine, time_ns, false));
 	write_checkpoint(recorder, time_ns);
-	if (writer_chunk_bytes(recorder->journal.writer) >
-	    CHUNK_BYTES + 4 * recorder->restated_bytes)
+	if (chunk_is_over(recorder))
 		start_chunk(recorder, recorder->journal.checkpoint_ns);
-	return writer_flush(recorder->journal.writer);
+	return flush(recorder);
 }
 
 /* Waits for any of the engine, the symbolizer and `fd`, and then serves the first two. */
@@ -305,8 +375,11 @@ static void serve(struct recorder *recorder, int fd, uint64_t timeout_ns)
 
 struct error *recorder_step(struct recorder *recorder, int fd, uint64_t deadline_ns)
 {
+	TRY(retention_tend(&recorder->retention, recorder->journal.checkpoint_ns));
 	uint64_t now_ns = monotonic_ns();
-	if (now_ns >= recorder->next_checkpoint_ns)
+	if (now_ns >= recorder->next_checkpoint_ns ||
+	    (chunk_fills_its_share(recorder) &&
+	     now_ns > recorder->chunk_start_ns + SHORTEST_CHUNK_NS))
 		return take_checkpoint(recorder, now_ns);
 	uint64_t until_ns = MIN(deadline_ns, recorder->next_checkpoint_ns);
 	until_ns = MIN(until_ns, now_ns + recorder->engine->drain_interval_ms * NS_PER_MS);
@@ -325,14 +398,14 @@ struct error *recorder_finish(struct recorder *recorder, const struct closing *c
 		serve(recorder, -1, NS_PER_MS);
 	recorder->lost_threads += hmlen(recorder->threads.by_key);
 	write_checkpoint(recorder, MAX(end_ns, recorder->threads.last_exit_ns));
-	TRY(writer_flush(writer));
+	TRY(flush(recorder));
 
 	symbolizer_pump(recorder->symbolizer);
 	stop_engine(recorder);
 	while (symbolizer_pending(recorder->symbolizer))
 		serve(recorder, -1, NS_PER_S);
 	writer_add(writer, &(struct event){ .type = EVENT_CLOSING, .closing = *closing });
-	return writer_flush(writer);
+	return flush(recorder);
 }
 
 struct recorder_status recorder_status(const struct recorder *recorder)
@@ -342,8 +415,7 @@ struct recorder_status recorder_status(const struct recorder *recorder)
 					 .processes = hmlen(recorder->processes.by_pid),
 					 .samples = recorder->samples.written,
 					 .lost_samples = recorder->threads.lost_samples,
-					 .file_bytes =
-						 writer_file_bytes(recorder->journal.writer) };
+					 .file_bytes = recorder->retention.file_bytes };
 }
 
 struct error *recorder_catch_up(struct recorder *recorder)

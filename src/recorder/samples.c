@@ -370,3 +370,32 @@ void samples_restate(struct samples *samples, const struct watched_thread *threa
 		write_sample(samples, open);
 	}
 }
+
+static void keep_waker(struct compaction *compaction, struct waker *waker, string_id *name)
+{
+	compaction_keep(compaction, TABLE_THREAD, &waker->thread);
+	compaction_keep(compaction, TABLE_STACK, &waker->stack);
+	compaction_keep(compaction, TABLE_STRING, &waker->name);
+	compaction_keep(compaction, TABLE_STRING, name);
+}
+
+void samples_compact(struct samples *samples, struct compaction *compaction)
+{
+	for (struct queued *item = STAILQ_FIRST(&samples->queue); item;
+	     item = STAILQ_NEXT(item, link)) {
+		compaction_keep(compaction, TABLE_THREAD, &item->thread);
+		keep_waker(compaction, &item->waker, &item->waker_name);
+	}
+	struct open_waits *old = TAKE(samples->open);
+	map_each(waits, old) {
+		if (!compaction_has_kept(compaction, TABLE_THREAD, waits->key))
+			continue;
+		compaction_keep(compaction, TABLE_THREAD, &waits->key);
+		for (int state = 0; state < STATE_COUNT; state++)
+			compaction_keep_sample(compaction, &waits->by_state[state]);
+		keep_waker(compaction, &waits->waker, &waits->waker_name);
+		hmputs(samples->open, *waits);
+	}
+	hmfree(old);
+	kind_finder_deinit(&samples->kinds); /* it is only a cache, by frame */
+}

@@ -173,3 +173,17 @@ void threads_restate(struct threads *threads, struct watched_thread *thread)
 			     .start_ns = thread->until_ns };
 	writer_add(threads->journal->writer, &(struct event){ .type = EVENT_SPAN, .span = span });
 }
+
+void threads_compact_living(struct threads *threads, struct compaction *compaction)
+{
+	map_each(thread, threads->by_key) {
+		compaction_keep(compaction, TABLE_THREAD, &thread->id);
+		processes_compact_one(threads->processes, thread->process, compaction);
+	}
+}
+
+void threads_compact_departed(struct threads *threads, struct compaction *compaction)
+{
+	for (size_t i = 0; i < COUNT_OF(threads->departed); i++)
+		compaction_keep(compaction, TABLE_THREAD, &threads->departed[i].id);
+}

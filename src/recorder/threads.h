@@ -43,3 +43,6 @@ void threads_abandon(struct threads *threads, uint64_t key);
 void thread_drop_sample(struct watched_thread *thread, const struct drawn_time *time);
 /* Opens the thread's account in a new chunk. */
 void threads_restate(struct threads *threads, struct watched_thread *thread);
+
+void threads_compact_living(struct threads *threads, struct compaction *compaction);
+void threads_compact_departed(struct threads *threads, struct compaction *compaction);

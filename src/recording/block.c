@@ -115,6 +115,33 @@ static bool parse_header(const uint8_t *bytes, uint32_t *flags, uint32_t *stored
 	       *stored_bytes <= MAX_STORED_BYTES;
 }
 
+uint64_t end_of_block(int fd, uint64_t offset)
+{
+	uint8_t header[BLOCK_HEADER_BYTES];
+	uint32_t flags, stored_bytes;
+	if (pread(fd, header, sizeof header, offset) != sizeof header ||
+	    !parse_header(header, &flags, &stored_bytes))
+		return 0;
+	return offset + sizeof header + stored_bytes;
+}
+
+uint64_t find_chunk_before(int fd, uint64_t end)
+{
+	uint8_t window[16 << 10];
+	while (end >= FILE_HEADER_BYTES + BLOCK_HEADER_BYTES) {
+		size_t size = MIN(end - FILE_HEADER_BYTES, sizeof window);
+		if (pread(fd, window, size, end - size) != (ssize_t)size)
+			return 0;
+		uint32_t flags, stored_bytes;
+		for (size_t at = size - BLOCK_HEADER_BYTES + 1; at--;)
+			if (parse_header(window + at, &flags, &stored_bytes) &&
+			    (flags & BLOCK_STARTS_CHUNK))
+				return end - size + at;
+		end -= size - (BLOCK_HEADER_BYTES - 1);
+	}
+	return 0;
+}
+
 static void skip_damage(struct block_reader *reader, uint64_t size)
 {
 	reader->offset += size;

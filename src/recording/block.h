@@ -16,6 +16,11 @@ void put_block(uint8_t **out, ZSTD_CCtx *zstd, const uint8_t *records, size_t si
 
 MUST_CHECK struct error *check_file_header(int fd, const char *name);
 
+/* Where the block at the offset ends, by its header; 0 if that is not sound. */
+uint64_t end_of_block(int fd, uint64_t offset);
+/* The offset of the last sound header that starts a chunk and lies wholly before `end`, or 0. */
+uint64_t find_chunk_before(int fd, uint64_t end);
+
 struct block {
 	struct byte_reader records;
 	uint64_t file_bytes;

@@ -162,6 +162,7 @@ struct error *decode_file(const struct decoding *decoding, uint64_t *damaged_byt
 	struct decoder decoder = { .decoding = decoding };
 	AUTO(block_reader_deinit) struct block_reader blocks;
 	block_reader_init(&blocks, decoding->fd, decoding->file_bytes);
+	blocks.offset = MAX(blocks.offset, decoding->offset);
 
 	uint64_t unusable_bytes = 0, damaged_at_chunk = 0;
 	bool in_chunk = false;

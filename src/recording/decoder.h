@@ -5,6 +5,7 @@
 struct decoding {
 	int fd;
 	const char *name;
+	uint64_t offset; /* of the chunk to begin with; 0 for the first */
 	uint64_t file_bytes;
 	struct dictionary *dictionary;
 	bool fill_dictionary; /* else an earlier pass has */

@@ -39,6 +39,14 @@ size_t dictionary_size(const struct dictionary *dictionary, enum table table)
 	return stbds_header(map_array(dictionary, table))->length - 1;
 }
 
+size_t dictionary_entries(const struct dictionary *dictionary)
+{
+	size_t entries = 0;
+	for (int table = 0; table < TABLE_COUNT; table++)
+		entries += dictionary_size(dictionary, table);
+	return entries;
+}
+
 uint32_t dictionary_add(struct dictionary *dictionary, enum table table, const void *entry)
 {
 	const struct schema *schema = &table_schemas[table];

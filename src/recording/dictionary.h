@@ -118,6 +118,8 @@ void dictionary_deinit(struct dictionary *dictionary);
 
 /* One more than the table's highest number. */
 size_t dictionary_size(const struct dictionary *dictionary, enum table table);
+/* Of all tables together. */
+size_t dictionary_entries(const struct dictionary *dictionary);
 
 static inline const char *dictionary_text(const struct dictionary *dictionary, string_id id)
 {

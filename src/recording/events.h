@@ -40,6 +40,9 @@ struct chunk {
 	uint32_t frequency_hz;
 	uint32_t cpus;
 	uint32_t has_timeline; /* whether turns are recorded */
+	uint64_t earlier_ns;   /* for how long the recorder had run by start_ns */
+	/* The sums of its checkpoints by then. */
+	uint64_t earlier_steal_ns, earlier_lost_threads, earlier_missed_turns;
 };
 
 /* The exact account of one thread from start_ns on, for as long as state_ns adds up to. */

@@ -4,16 +4,21 @@
 #include <fcntl.h>
 #include <sys/stat.h>
 
+#include "base/clock.h"
 #include "base/containers.h"
 #include "recording/block.h"
 #include "recording/decoder.h"
 #include "recording/implied.h"
 #include "recording/output_file.h"
 #include "recording/schema.h"
+#include "recording/tail.h"
+
+#define WHOLE UINT64_MAX
 
 struct recording_source {
 	int fd;
 	char *name;
+	uint64_t offset; /* of the first chunk to read, or 0 */
 };
 
 /* What the first pass needs beyond the recording itself. */
@@ -58,20 +63,60 @@ static struct decoding decoding_of(struct recording *recording, event_visitor *v
 {
 	return (struct decoding){ .fd = recording->source->fd,
 				  .name = recording->source->name,
+				  .offset = recording->source->offset,
 				  .file_bytes = recording->file_bytes,
 				  .dictionary = &recording->dictionary,
 				  .visit = visit,
 				  .context = context };
 }
 
-static struct error *survey_file(struct recording *recording)
+static uint64_t gain(uint64_t before, uint64_t after)
+{
+	return after - MIN(before, after);
+}
+
+/* Leaves the survey as the chunks before the tail would have. */
+static void pass_over_old_chunks(struct survey *survey, uint64_t last_ns)
+{
+	struct recording *recording = survey->recording;
+	struct decoding decoding = decoding_of(recording, NULL, NULL);
+	struct event first = { .type = EVENT_CHUNK };
+	struct chunk tail;
+	uint64_t offset = find_tail(decoding, last_ns, &tail);
+	if (offset <= FILE_HEADER_BYTES ||
+	    !read_chunk_event(decoding, FILE_HEADER_BYTES, &first.chunk))
+		return;
+	recording->source->offset = offset;
+	survey_event(survey, &first);
+	recording->steal_ns = gain(first.chunk.earlier_steal_ns, tail.earlier_steal_ns);
+	recording->lost_threads = gain(first.chunk.earlier_lost_threads, tail.earlier_lost_threads);
+	recording->missed_turns = gain(first.chunk.earlier_missed_turns, tail.earlier_missed_turns);
+}
+
+static void note_dropped_start(struct recording *recording)
+{
+	uint64_t tenths = recording->first_chunk.earlier_ns / (NS_PER_S / 10);
+	AUTO_FREE char *text = xasprintf("The first %ju:%02ju:%02ju.%ju of the recording was "
+					 "dropped for --max-size or --keep. "
+					 "Times count from the oldest data that is left.",
+					 (uintmax_t)tenths / 36000, (uintmax_t)tenths / 600 % 60,
+					 (uintmax_t)tenths / 10 % 60, (uintmax_t)tenths % 10);
+	arrput(recording->notes, dictionary_add_string(&recording->dictionary, text));
+}
+
+static struct error *survey_file(struct recording *recording, uint64_t last_ns)
 {
 	struct survey survey = { .recording = recording };
+	if (last_ns != WHOLE)
+		pass_over_old_chunks(&survey, last_ns);
 	struct decoding decoding = decoding_of(recording, survey_event, &survey);
 	decoding.fill_dictionary = true;
 	struct error *error = decode_file(&decoding, &recording->damaged_bytes);
 	hmfree(survey.noted);
 	hmfree(survey.counted);
+	/* Damage can hide the first chunk too. */
+	if (recording->first_chunk.earlier_ns && !recording->damaged_bytes)
+		note_dropped_start(recording);
 	recording->complete = survey.closed && !recording->damaged_bytes;
 	recording->in_progress &= !survey.closed;
 	if (error || survey.has_chunk)
@@ -81,11 +126,12 @@ static struct error *survey_file(struct recording *recording)
 						  : "cut short, before any data");
 }
 
-struct error *recording_open_fd(int fd, const char *name, struct recording **result)
+static struct error *open_tail_of(int fd, const char *name, uint64_t last_ns,
+				  struct recording **result)
 {
 	AUTO(recording_cleanup) struct recording *recording = xcalloc(1, sizeof *recording);
 	recording->source = xcalloc(1, sizeof *recording->source);
-	*recording->source = (struct recording_source){ fd, xstrdup(name) };
+	*recording->source = (struct recording_source){ .fd = fd, .name = xstrdup(name) };
 	dictionary_init(&recording->dictionary);
 
 	recording->in_progress = output_file_is_held(fd);
@@ -97,23 +143,27 @@ struct error *recording_open_fd(int fd, const char *name, struct recording **res
 				 S_ISDIR(status.st_mode) ? "a folder" : "a pipe or device");
 	recording->file_bytes = status.st_size;
 	TRY(check_file_header(fd, name));
-	TRY(survey_file(recording));
+	TRY(survey_file(recording, last_ns));
 	*result = TAKE(recording);
 	return NULL;
 }
 
+struct error *recording_open_fd(int fd, const char *name, struct recording **result)
+{
+	return open_tail_of(fd, name, WHOLE, result);
+}
+
 struct error *recording_open(const char *path, struct recording **result)
 {
-	int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
-	if (fd < 0)
-		return error_errno(errno, "cannot open %s", path);
-	return recording_open_fd(fd, path, result);
+	return recording_open_tail(path, WHOLE, result);
 }
 
 struct error *recording_open_tail(const char *path, uint64_t last_ns, struct recording **result)
 {
-	(void)last_ns;
-	return recording_open(path, result);
+	int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	if (fd < 0)
+		return error_errno(errno, "cannot open %s", path);
+	return open_tail_of(fd, path, last_ns, result);
 }
 
 void recording_close(struct recording *recording)

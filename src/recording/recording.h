@@ -26,7 +26,10 @@ struct recording {
 
 /* Fails for a file that is empty, foreign, too new, or has nothing readable. */
 MUST_CHECK struct error *recording_open(const char *path, struct recording **result);
-/* The same, but it may pass over chunks that ended more than last_ns before the recording does. */
+/*
+ * The same, but it may pass over chunks that ended more than last_ns before the recording does.
+ * Their events, entries and damage are then missing; times and sums are those of the whole file.
+ */
 MUST_CHECK struct error *recording_open_tail(const char *path, uint64_t last_ns,
 					     struct recording **result);
 /* Takes over the descriptor. `name` is for messages. */

@@ -53,7 +53,9 @@ const struct schema event_schemas[EVENT_TYPE_COUNT] = {
 		TIME(chunk.start_ns), U64(chunk.realtime_ns), STRING(chunk.host),
 		STRING(chunk.boot), STRING(chunk.engine), STRING(chunk.version),
 		REFERENCE(chunk.title, TABLE_WORDS), U32(chunk.frequency_hz), U32(chunk.cpus),
-		ENUM(chunk.has_timeline, 2)) },
+		ENUM(chunk.has_timeline, 2), AMOUNT(chunk.earlier_ns),
+		AMOUNT(chunk.earlier_steal_ns), AMOUNT(chunk.earlier_lost_threads),
+		AMOUNT(chunk.earlier_missed_turns)) },
 	[EVENT_SPAN] = { .tag = 17, .fields = FIELDS(
 		REFERENCE(span.thread, TABLE_THREAD), TIME(span.start_ns),
 		ENUM(span.next_state, STATE_GONE + 1), BY_STATE(span.state_ns),

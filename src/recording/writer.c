@@ -11,10 +11,13 @@
 #define FULL_BLOCK_BYTES (MAX_BLOCK_BYTES - 2 * MAX_STRING_BYTES)
 
 struct writer {
-	int fd, errnum;
+	int fd;
+	struct retention *retention; /* or NULL */
+	struct error *failure;
 	const struct dictionary *dictionary;
 	ZSTD_CCtx *zstd;
-	uint64_t file_bytes, chunk_bytes;
+	bool has_header;
+	uint64_t chunk_bytes;
 
 	/* Entries are numbered afresh in each chunk, as they are written. 0 is "not yet". */
 	uint32_t *local_ids[TABLE_COUNT];
@@ -22,6 +25,7 @@ struct writer {
 
 	uint8_t *block, *payload;
 	bool starts_chunk;
+	uint64_t chunk_start_ns;
 	uint64_t last_time_ns;
 };
 
@@ -34,6 +38,14 @@ struct writer *writer_create(int fd, const struct dictionary *dictionary)
 	return writer;
 }
 
+struct writer *writer_create_retaining(struct retention *retention,
+				       const struct dictionary *dictionary)
+{
+	struct writer *writer = writer_create(retention->file->fd, dictionary);
+	writer->retention = retention;
+	return writer;
+}
+
 void writer_destroy(struct writer *writer)
 {
 	if (!writer)
@@ -42,8 +54,26 @@ void writer_destroy(struct writer *writer)
 		arrfree(writer->local_ids[table]);
 	arrfree(writer->block);
 	arrfree(writer->payload);
+	error_destroy(writer->failure);
 	ZSTD_freeCCtx(writer->zstd);
 	free(writer);
+}
+
+static struct error *append(struct writer *writer, const uint8_t *bytes, size_t size)
+{
+	if (writer->retention) {
+		TRY(retention_make_room(writer->retention, size,
+					writer->starts_chunk ? writer->chunk_start_ns : 0));
+		writer->fd = writer->retention->file->fd;
+	}
+	for (size_t done = 0; done < size;) {
+		ssize_t wrote = write(writer->fd, bytes + done, size - done);
+		if (wrote > 0)
+			done += wrote;
+		else if (!wrote || errno != EINTR)
+			return error_errno(wrote ? errno : ENOSPC, "cannot write the recording");
+	}
+	return NULL;
 }
 
 static void write_block(struct writer *writer)
@@ -51,18 +81,11 @@ static void write_block(struct writer *writer)
 	if (!arrlen(writer->block))
 		return;
 	AUTO_ARRAY uint8_t *out = NULL;
-	if (!writer->file_bytes)
+	if (!writer->has_header)
 		put_file_header(&out);
+	writer->has_header = true;
 	put_block(&out, writer->zstd, writer->block, arrlen(writer->block), writer->starts_chunk);
-	for (size_t done = 0; done < arrlenu(out) && !writer->errnum;) {
-		ssize_t wrote = write(writer->fd, out + done, arrlenu(out) - done);
-		if (wrote > 0) {
-			done += wrote;
-			writer->file_bytes += wrote;
-		} else if (!wrote || errno != EINTR) {
-			writer->errnum = wrote ? errno : ENOSPC;
-		}
-	}
+	writer->failure = writer->failure ?: append(writer, out, arrlenu(out));
 	array_clear(writer->block);
 	writer->starts_chunk = false;
 	writer->last_time_ns = 0;
@@ -147,7 +170,7 @@ static void ensure_defined(struct writer *writer, enum table table, uint32_t id)
 		writer_restate(writer, table, arrpop(missing));
 }
 
-static void start_chunk(struct writer *writer)
+static void start_chunk(struct writer *writer, uint64_t start_ns)
 {
 	write_block(writer);
 	for (int table = 0; table < TABLE_COUNT; table++) {
@@ -155,25 +178,25 @@ static void start_chunk(struct writer *writer)
 		writer->last_local_id[table] = 0;
 	}
 	writer->starts_chunk = true;
+	writer->chunk_start_ns = start_ns;
 	writer->chunk_bytes = 0;
 }
 
 void writer_add(struct writer *writer, const struct event *event)
 {
 	if (event->type == EVENT_CHUNK)
-		start_chunk(writer);
+		start_chunk(writer, event->chunk.start_ns);
 	put_fields(writer, &event_schemas[event->type], event);
 }
 
 struct error *writer_flush(struct writer *writer)
 {
 	write_block(writer);
-	return writer->errnum ? error_errno(writer->errnum, "cannot write the recording") : NULL;
-}
-
-uint64_t writer_file_bytes(const struct writer *writer)
-{
-	return writer->file_bytes;
+	if (!writer->failure)
+		return NULL;
+	struct error *error = error_new("%s", writer->failure->message);
+	error->errnum = writer->failure->errnum;
+	return error;
 }
 
 uint64_t writer_chunk_bytes(const struct writer *writer)

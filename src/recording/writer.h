@@ -2,11 +2,15 @@
 #pragma once
 #include "base/error.h"
 #include "recording/events.h"
+#include "recording/retention.h"
 
 struct writer;
 
 /* Borrows the descriptor and the dictionary. Entries are written when an event first needs them. */
 struct writer *writer_create(int fd, const struct dictionary *dictionary);
+/* The same, for a file that may have limits. */
+struct writer *writer_create_retaining(struct retention *retention,
+				       const struct dictionary *dictionary);
 /* Does not flush. Accepts NULL. */
 void writer_destroy(struct writer *writer);
 
@@ -16,6 +20,5 @@ void writer_add(struct writer *writer, const struct event *event);
 void writer_restate(struct writer *writer, enum table table, uint32_t id);
 MUST_CHECK struct error *writer_flush(struct writer *writer);
 
-uint64_t writer_file_bytes(const struct writer *writer);
 /* Before compression. */
 uint64_t writer_chunk_bytes(const struct writer *writer);

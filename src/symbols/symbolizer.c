@@ -118,6 +118,12 @@ pid_t symbolizer_worker_pid(const struct symbolizer *symbolizer)
 	return symbolizer->link.pid;
 }
 
+uint32_t *symbolizer_numbers(struct symbolizer *symbolizer, size_t *count)
+{
+	*count = arrlenu(symbolizer->link.symbols);
+	return symbolizer->link.symbols;
+}
+
 size_t symbolizer_pending(const struct symbolizer *symbolizer)
 {
 	return symbolizer->backlog.count;

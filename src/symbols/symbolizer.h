@@ -86,6 +86,10 @@ MUST_CHECK bool symbolizer_submit(struct symbolizer *symbolizer, pid_t pid,
 				  const struct stack_copy *stack);
 size_t symbolizer_pending(const struct symbolizer *symbolizer);
 
+/* Every number that symbolizer_sink.symbol gave and that may come again. The caller may change
+ * them. */
+uint32_t *symbolizer_numbers(struct symbolizer *symbolizer, size_t *count);
+
 /* The worker is a child of the caller. 0 while there is none. */
 pid_t symbolizer_worker_pid(const struct symbolizer *symbolizer);
 

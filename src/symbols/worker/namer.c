@@ -11,6 +11,9 @@
 #define GENERATED_CODE "[generated code]"
 /* Sets the key of a listed function apart from every user address. */
 #define LISTED_FUNCTION (UINT64_C(1) << 63)
+/* A runtime keeps making code. Past this, its places are forgotten, and named again as they come.
+ */
+#define MAX_GENERATED_PLACES 16384
 
 void namer_forget(struct namer *namer, const void *module)
 {
@@ -176,9 +179,18 @@ static const uint32_t *name_generated_frame(struct namer *namer, const struct ji
 	return *numbers;
 }
 
+static void limit_generated_places(struct namer *namer, const void *file)
+{
+	const struct named_place *places = hmget(namer->places, file);
+	if (hmlen(places) > MAX_GENERATED_PLACES)
+		namer_forget(namer, file);
+}
+
 void name_user_frames(struct namer *namer, const struct frame *frames,
 		      const struct jit_sources *jit, uint32_t **numbers)
 {
+	limit_generated_places(namer, jit->perf_map);
+	limit_generated_places(namer, jit->jitdump);
 	for (ptrdiff_t i = arrlen(frames) - 1; i >= 0; i--)
 		append(numbers, frames[i].binary
 					? name_native_frame(namer, &frames[i])

@@ -116,7 +116,7 @@ static void make(struct made *made, int seed)
 	uint64_t now_ns = START_NS;
 	for (int chunk = 0; chunk < 3; chunk++) {
 		assert_ok(writer_flush(writer));
-		arrput(made->chunk_offsets, MAX(writer_file_bytes(writer), FILE_HEADER_BYTES));
+		arrput(made->chunk_offsets, MAX(lseek(fd, 0, SEEK_CUR), FILE_HEADER_BYTES));
 		arrput(made->lines_before_chunk, arrlenu(made->lines));
 		writer_add(writer,
 			   &(struct event){ .type = EVENT_CHUNK, .chunk.start_ns = now_ns });
@@ -130,7 +130,7 @@ static void make(struct made *made, int seed)
 	}
 	writer_add(writer, &(struct event){ .type = EVENT_CLOSING });
 	assert_ok(writer_flush(writer));
-	size_t size = writer_file_bytes(writer);
+	size_t size = lseek(fd, 0, SEEK_CUR);
 	assert_int_equal(pread(fd, arraddnptr(made->file, size), size, 0), size);
 	writer_destroy(writer);
 }
