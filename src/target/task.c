@@ -58,6 +58,8 @@ bool task_read_stat(struct task *task, struct task_stat *stat)
 	enum {
 		PPID = 4,
 		FLAGS = 9,
+		MINOR_FAULTS = 10,
+		MAJOR_FAULTS = 12,
 		SYSTEM = 15,
 		THREADS = 20,
 		START = 22,
@@ -82,6 +84,7 @@ bool task_read_stat(struct task *task, struct task_stat *stat)
 	stat->threads = fields[THREADS];
 	stat->start_ns = fields[START] * tick_ns;
 	stat->system_ns = fields[SYSTEM] * tick_ns;
+	stat->faults = (struct page_faults){ fields[MINOR_FAULTS], fields[MAJOR_FAULTS] };
 	stat->code_start = fields[CODE];
 	stat->initial_sp = fields[STACK];
 	return true;

@@ -27,6 +27,10 @@ struct schedstat {
 	uint64_t slices; /* times it was given a CPU */
 };
 
+struct page_faults {
+	uint64_t minor, major;
+};
+
 struct task_stat {
 	char name[16];
 	char state; /* R, S, D, T, t, Z and so on */
@@ -34,6 +38,7 @@ struct task_stat {
 	pid_t ppid;
 	long threads;
 	uint64_t start_ns, system_ns;
+	struct page_faults faults;
 	uint64_t code_start, initial_sp; /* initial_sp is 0 if hidden, or during an exec */
 };
 

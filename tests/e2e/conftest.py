@@ -2,6 +2,7 @@
 import os
 import signal
 import subprocess
+from pathlib import Path
 
 import pytest
 
@@ -15,19 +16,28 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "root: needs root, to load BPF programs")
     config.addinivalue_line("markers", "guest: boots another kernel in QEMU")
     config.addinivalue_line("markers", "alone: measures accuracy, so no other test runs beside it")
+    config.addinivalue_line("markers", "pmu: needs the CPU's own counters")
     config.addinivalue_line("markers", "slow: not repeated under the sanitizers")
+
+
+def has_pmu():
+    devices = Path("/sys/bus/event_source/devices")
+    return (devices / "cpu").exists() or any(devices.glob("*/cpus"))
 
 
 def pytest_runtest_setup(item):
     if item.get_closest_marker("root") and os.geteuid() != 0:
         pytest.skip("needs root, to load BPF programs")
+    if item.get_closest_marker("pmu") and not has_pmu():
+        pytest.skip("this machine has no hardware counters")
 
 
 @pytest.hookimpl(hookwrapper=True)
-def pytest_runtest_makereport():
-    """In CI, a skip would hide that something is not tested at all."""
+def pytest_runtest_makereport(item):
+    """In CI, a skip would hide that something is not tested at all. Hardware is excused."""
     report = (yield).get_result()
-    if report.skipped and os.environ.get("CI"):
+    lacks_hardware = item.get_closest_marker("pmu") and not has_pmu()
+    if report.skipped and not lacks_hardware and os.environ.get("CI"):
         report.outcome = "failed"
         report.longrepr = f"a skip is a failure in CI: {report.longrepr[2]}"
 

@@ -6,7 +6,7 @@ from harness import Dwell, overlap, seconds_in, total, truths, workload
 
 pytestmark = pytest.mark.guest
 
-PROGRAMS = ("mixed", "parked", "crowd", "objects")
+PROGRAMS = ("mixed", "parked", "crowd", "objects", "faulters")
 SCRIPT = """
 dwell record -o command.rec -- mixed 3 5000 >command.out
 DWELL_BPF_HOOK=sys_exit dwell record -o sys_exit.rec -- mixed 1 5000
@@ -31,6 +31,10 @@ echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
 mkdir /sys/fs/cgroup/capped
 echo 20000 100000 >/sys/fs/cgroup/capped/cpu.max
 dwell record -o capped.rec -- sh -c 'echo $$ >/sys/fs/cgroup/capped/cgroup.procs; crowd 2 1'
+
+events=page-faults,context-switches
+dwell record -o counts.rec --engine bpf -e $events --sample-on page-faults -- faulters >counts.out
+su nobody -c "dwell record -o user_counts.rec -e $events -- faulters >user_counts.out"
 
 id=$(echo container | sha256sum | cut -c1-64)
 mkdir -p $group/../machine.slice/libpod-$id.scope $group/../machine.slice/libpod-conmon-$id.scope
@@ -105,6 +109,20 @@ def test_objects_and_wakers(guest):
                             "in_unix_socket": "unix door"}.items():
         row = next(row for row in waits if function in row["stack"] and row["kind"] != "child")
         assert row["object"] == thing and "write_byte" in row["wakers"][0]["stack"]
+
+
+@pytest.mark.parametrize("name", ["counts", "user_counts"])
+def test_counters(guest, name):
+    truth = truths((guest.folder / f"{name}.out").read_text())
+    counts = {row["name"]: row["counters"] for row in guest.report(f"{name}.rec")["threads"]}
+    for thread in "heavy", "light":
+        assert counts[thread]["page-faults"] == pytest.approx(truth[thread], rel=0.05)
+    assert counts["heavy"]["context-switches"] >= 20
+
+
+def test_stacks_on_an_event(guest):
+    rows = guest.folded("--event", "page-faults", "--thread", "heavy", "counts.rec")
+    assert seconds_in(rows, "touch_pages") > 0.7 * sum(row[2] for row in rows)
 
 
 def test_throttling_is_named(guest):

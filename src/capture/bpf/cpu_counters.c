@@ -10,13 +10,45 @@
 #include "capture/counters/sampling.h"
 #include "capture/perf_event.h"
 
+/* Some builds of Linux 6.12 lack the helper. */
+static bool programs_can_read_times(void)
+{
+	AUTO_CLOSE int map = bpf_map_create(BPF_MAP_TYPE_PERF_EVENT_ARRAY, NULL, 4, 4, 1, NULL);
+	const int size = sizeof(struct reading);
+	const struct bpf_insn call[] = {
+		{ BPF_LD | BPF_DW, BPF_REG_1, BPF_PSEUDO_MAP_FD, .imm = map },
+		{ 0 },
+		{ BPF_ALU64 | BPF_MOV, BPF_REG_2, .imm = 0 },
+		{ BPF_ALU64 | BPF_MOV | BPF_X, BPF_REG_3, BPF_REG_10, .imm = 0 },
+		{ BPF_ALU64, BPF_REG_3, .imm = -size }, /* an addition */
+		{ BPF_ALU64 | BPF_MOV, BPF_REG_4, .imm = size },
+		{ BPF_JMP | BPF_CALL, .imm = BPF_FUNC_perf_event_read_value },
+		{ .code = BPF_JMP | BPF_EXIT },
+	};
+	AUTO_CLOSE int program = bpf_prog_load(BPF_PROG_TYPE_RAW_TRACEPOINT, NULL, "Dual MIT/GPL",
+					       call, COUNT_OF(call), NULL);
+	return program >= 0;
+}
+
+/* A pinned event that finds no room on the PMU opens, but reads as an empty file. */
+static int open_on_cpu(struct perf_event_attr *attributes, int cpu)
+{
+	uint64_t value;
+	int fd = perf_event_open(attributes, -1, cpu);
+	if (fd < 0 || !attributes->pinned || read(fd, &value, sizeof value))
+		return fd;
+	close(fd);
+	errno = ENOSPC;
+	return -1;
+}
+
 /* By CPU, with -1 for one that is offline or of another sort. Returns an errno, or 0. */
 static int open_on_each_cpu(struct perf_event_attr attributes, int **fds)
 {
 	int errnum = 0;
 	bool has_any = false, has_failed = false;
 	for (int cpu = 0; cpu < libbpf_num_possible_cpus() && !has_failed; cpu++) {
-		int fd = perf_event_open(&attributes, -1, cpu);
+		int fd = open_on_cpu(&attributes, cpu);
 		if (fd < 0 && (errno != ENODEV || !errnum))
 			errnum = errno;
 		has_any |= fd >= 0;
@@ -45,7 +77,9 @@ static void open_event(struct cpu_counters *counters, struct kernel_event *event
 		return;
 	}
 	AUTO_ARRAY int *fds = NULL;
-	int errnum = open_on_each_cpu(event->attr, &fds);
+	struct perf_event_attr attributes = event->attr;
+	attributes.pinned = !settings->has_times; /* multiplexing would go unnoticed */
+	int errnum = open_on_each_cpu(attributes, &fds);
 	if (errnum) {
 		event->refusal = explain_refusal(event, errnum);
 		return;
@@ -75,6 +109,7 @@ void cpu_counters_init(struct cpu_counters *counters, const struct capture_optio
 		return;
 	struct counting_settings *settings = &counters->settings;
 	settings->events = arrlenu(plan->events);
+	settings->has_times = settings->events && programs_can_read_times();
 	settings->by_turn = options->timeline == TIMELINE_FULL;
 	for (uint32_t i = 0; i < settings->events; i++)
 		open_event(counters, &plan->events[i], i);

@@ -16,6 +16,7 @@ struct counting_settings {
 	uint32_t events;     /* how many the plan has; 0 if none of them is counted */
 	uint32_t read, switches,
 		migrations; /* a bit for each event, by where its count comes from */
+	bool has_times;	    /* the kernel tells how long an event had the PMU */
 	bool may_multiplex, by_turn, has_hits;
 };
 

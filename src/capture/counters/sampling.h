@@ -4,7 +4,7 @@
 #include "capture/engine.h"
 
 #define LOST_HITS_NOTE                                                                             \
-	"Some stacks of --sample-on were lost to a full buffer, so its weights are short."
+	"Some stacks of --sample-on came too fast and were lost, so its weights are short."
 
 /* NULL if there is none, or if it cannot even be counted. The plan may be NULL. */
 const struct kernel_event *sampled_event(const struct counter_plan *plan);
@@ -18,4 +18,13 @@ void note_sampling_refusal(const struct capture_sink *sink, const struct kernel_
 static inline bool is_software_event(const struct kernel_event *event, enum perf_sw_ids id)
 {
 	return event->attr.type == PERF_TYPE_SOFTWARE && event->attr.config == id;
+}
+
+/* Whether user mode never sees it. */
+static inline bool happens_in_kernel(const struct kernel_event *event)
+{
+	return event->attr.type == PERF_TYPE_TRACEPOINT ||
+	       is_software_event(event, PERF_COUNT_SW_CONTEXT_SWITCHES) ||
+	       is_software_event(event, PERF_COUNT_SW_CPU_MIGRATIONS) ||
+	       is_software_event(event, PERF_COUNT_SW_CGROUP_SWITCHES);
 }

@@ -1,6 +1,7 @@
 #include "capture/user/perf_records.h"
 
 #include "base/containers.h"
+#include "capture/counters/sampling.h"
 #include "capture/user/arch.h"
 #include "capture/user/polling.h"
 
@@ -19,7 +20,8 @@ struct comm_record {
 uint64_t perf_record_time_ns(const struct perf_event_header *header)
 {
 	const uint64_t *words = (const uint64_t *)header;
-	return words[header->type == PERF_RECORD_SAMPLE ? 2 : header->size / sizeof *words - 1];
+	bool is_sample = header->type == PERF_RECORD_SAMPLE || header->type == RECORD_HIT;
+	return words[is_sample ? 2 : header->size / sizeof *words - 1];
 }
 
 static struct polled_thread *live_thread(struct watch *watch, pid_t tid)
@@ -72,6 +74,9 @@ static void handle_sample(struct perf_source *source, const struct perf_event_he
 		.stack = { .time_ns = read_u64(&record),
 			   .initial_sp = process->is_in_exec ? 0 : process->initial_sp }
 	};
+	const struct perf_event_attr *hits = &source->hit_attributes;
+	uint64_t weight =
+		header->type == RECORD_HIT && hits->freq ? read_u64(&record) : hits->sample_period;
 	uint64_t depth = read_u64(&record);
 	const uint64_t *addresses = (const void *)read_bytes(&record, depth * sizeof *addresses);
 	if (depth > 1) { /* the first says that the kernel's follow */
@@ -87,7 +92,13 @@ static void handle_sample(struct perf_source *source, const struct perf_event_he
 	}
 	if (record.failed)
 		return;
-	add_running_sample(source, thread, &sample);
+	const struct capture_sink *sink = source->watch->sink;
+	if (header->type == RECORD_HIT)
+		sink->hit(sink->context,
+			  &(struct capture_hit){ thread->report.id.key, sample.stack.time_ns,
+						 weight, sample.stack, sample.end });
+	else
+		add_running_sample(source, thread, &sample);
 }
 
 static void handle_fork(struct watch *watch, const struct task_record *record)
@@ -144,7 +155,7 @@ static void handle_exit(struct perf_source *source, const struct task_record *re
 void handle_perf_record(struct perf_source *source, const struct perf_event_header *header)
 {
 	struct watch *watch = source->watch;
-	if (header->type == PERF_RECORD_SAMPLE) {
+	if (header->type == PERF_RECORD_SAMPLE || header->type == RECORD_HIT) {
 		handle_sample(source, header);
 		return;
 	}
@@ -154,6 +165,8 @@ void handle_perf_record(struct perf_source *source, const struct perf_event_head
 		handle_name(watch, (const void *)header);
 	else if (header->type == PERF_RECORD_EXIT)
 		handle_exit(source, (const void *)header);
+	else if (header->type == RECORD_HITS_LOST)
+		watch_note(watch, LOST_HITS_NOTE);
 	else if (header->type == PERF_RECORD_LOST)
 		source->lost_records += ((const uint64_t *)header)[2];
 	mapping_records_add(&source->mappings, header);

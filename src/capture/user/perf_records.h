@@ -2,6 +2,12 @@
 #pragma once
 #include "capture/user/perf_source.h"
 
+/* What the records of the event of --sample-on are turned into. */
+enum {
+	RECORD_HIT = 1 << 16,
+	RECORD_HITS_LOST,
+};
+
 #define SAMPLE_FIELDS                                                                              \
 	(PERF_SAMPLE_TID | PERF_SAMPLE_TIME | PERF_SAMPLE_CALLCHAIN | PERF_SAMPLE_REGS_USER |      \
 	 PERF_SAMPLE_STACK_USER)

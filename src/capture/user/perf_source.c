@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
+#include "capture/counters/sampling.h"
 #include "capture/user/arch.h"
 #include "capture/user/perf_records.h"
 #include "capture/user/polling.h"
@@ -22,7 +23,7 @@ static struct error *explain_refusal(int errnum)
 }
 
 /* A buffer belongs to an event. These never count, and outlive whatever the target does. */
-static struct error *open_buffers(struct perf_source *source, size_t pages)
+static struct error *open_buffers(struct cpu_buffer **buffers, size_t pages)
 {
 	struct perf_event_attr holder = { .type = PERF_TYPE_SOFTWARE,
 					  .config = PERF_COUNT_SW_DUMMY,
@@ -34,19 +35,48 @@ static struct error *open_buffers(struct perf_source *source, size_t pages)
 			continue;
 		if (buffer.fd < 0)
 			return explain_refusal(errno);
-		arrput(source->buffers, buffer);
-		TRY(perf_ring_init(&arrlast(source->buffers).ring, buffer.fd, pages));
+		arrput(*buffers, buffer);
+		TRY(perf_ring_init(&arrlast(*buffers).ring, buffer.fd, pages));
 	}
 	return NULL;
 }
 
-static void close_buffers(struct perf_source *source)
+static void close_buffers(struct cpu_buffer **buffers)
 {
-	array_each(buffer, source->buffers) {
+	array_each(buffer, *buffers) {
 		perf_ring_deinit(&buffer->ring);
 		close(buffer->fd);
 	}
-	arrfree(source->buffers);
+	arrfree(*buffers);
+}
+
+/* Returns whether there will be hits. Their records look the same, but for a period. */
+static bool prepare_hits(struct perf_source *source)
+{
+	const struct kernel_event *event = sampled_event(source->watch->options->counters);
+	if (!event)
+		return false;
+	struct perf_event_attr *hits = &source->hit_attributes;
+	*hits = sampling_attributes(source->watch->options);
+	hits->sample_type |= SAMPLE_FIELDS;
+	hits->sample_regs_user = source->attributes.sample_regs_user;
+	hits->sample_stack_user = source->attributes.sample_stack_user;
+	hits->exclude_callchain_user = hits->inherit = hits->disabled = hits->sample_id_all = 1;
+	if (source->attributes.exclude_kernel && !happens_in_kernel(event))
+		hits->exclude_kernel = hits->exclude_callchain_kernel = hits->exclude_hv = 1;
+	AUTO_CLOSE int probe = perf_event_open(hits, 0, -1);
+	source->hit_errnum = probe < 0 ? errno : 0;
+	return probe >= 0;
+}
+
+void perf_source_note_limits(const struct perf_source *source)
+{
+	const struct kernel_event *event = sampled_event(source->watch->options->counters);
+	if (source->hit_errnum)
+		note_sampling_refusal(source->watch->sink, event, source->hit_errnum);
+	else if (event && source->hit_attributes.exclude_kernel && !event->attr.exclude_kernel)
+		watch_note(source->watch,
+			   "The stacks of --sample-on leave out what happens in the kernel.");
 }
 
 struct error *perf_source_init(struct perf_source *source, struct watch *watch)
@@ -76,17 +106,22 @@ struct error *perf_source_init(struct perf_source *source, struct watch *watch)
 			return explain_refusal(errno);
 	}
 
+	bool has_hits = prepare_hits(source);
+
 	/* As large as the limit on locked memory allows. */
 	size_t pages = MOST_RING_PAGES;
 	while (pages * sysconf(_SC_PAGESIZE) * sysconf(_SC_NPROCESSORS_CONF) <
 	       watch->options->buffer_bytes)
 		pages *= 2;
 	for (;; pages /= 2) {
-		struct error *error = open_buffers(source, pages);
+		struct error *error = open_buffers(&source->buffers, pages);
+		if (!error && has_hits)
+			error = open_buffers(&source->hit_buffers, pages);
 		if (!error || pages == FEWEST_RING_PAGES)
 			return error;
 		error_destroy(error);
-		close_buffers(source);
+		close_buffers(&source->buffers);
+		close_buffers(&source->hit_buffers);
 	}
 }
 
@@ -95,9 +130,25 @@ void perf_source_deinit(struct perf_source *source)
 	array_each(fd, source->fds)
 		close(*fd);
 	arrfree(source->fds);
-	close_buffers(source);
+	close_buffers(&source->buffers);
+	close_buffers(&source->hit_buffers);
 	arrfree(source->records);
 	mapping_records_deinit(&source->mappings);
+}
+
+static bool open_events(struct perf_source *source, struct perf_event_attr attributes,
+			const struct cpu_buffer *buffers, pid_t tid, bool from_exec)
+{
+	attributes.disabled = attributes.enable_on_exec = from_exec;
+	array_each(buffer, buffers) {
+		int fd = perf_event_open(&attributes, tid, buffer->cpu);
+		if (fd < 0)
+			return false;
+		ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, buffer->fd);
+		arrput(source->fds, fd);
+		source->watch->spare_fds--;
+	}
+	return true;
 }
 
 void perf_source_cover(struct perf_source *source, struct polled_thread *thread, bool from_exec)
@@ -106,21 +157,17 @@ void perf_source_cover(struct perf_source *source, struct polled_thread *thread,
 	if (thread->perf != PERF_NOT_TRIED)
 		return;
 	thread->perf = PERF_REFUSED;
-	if (watch->spare_fds < arrlen(source->buffers)) {
+	if (watch->spare_fds < arrlen(source->buffers) + arrlen(source->hit_buffers)) {
 		watch_note(watch, "Some threads have no on-CPU stacks: each takes a file for each "
 				  "CPU. Raise 'ulimit -Hn'.");
 		return;
 	}
-	struct perf_event_attr attributes = source->attributes;
-	attributes.disabled = attributes.enable_on_exec = from_exec;
-	array_each(buffer, source->buffers) {
-		int fd = perf_event_open(&attributes, thread->task.tid, buffer->cpu);
-		if (fd < 0)
-			return;
-		ioctl(fd, PERF_EVENT_IOC_SET_OUTPUT, buffer->fd);
-		arrput(source->fds, fd);
-		watch->spare_fds--;
-	}
+	pid_t tid = thread->task.tid;
+	if (!open_events(source, source->attributes, source->buffers, tid, from_exec))
+		return;
+	if (!open_events(source, source->hit_attributes, source->hit_buffers, tid, from_exec) &&
+	    errno != ESRCH)
+		watch_note(watch, "Some threads lack the stacks of --sample-on.");
 	thread->perf = PERF_COVERED;
 	thread->explained_ns = thread->seen.running_ns;
 	thread->process->is_reported_by_perf |= from_exec;
@@ -144,12 +191,29 @@ static int by_time(const void *a, const void *b)
 		       perf_record_time_ns(*(const struct perf_event_header *const *)b));
 }
 
+/* Gives the records types of our own, which say where they came from. */
+static void take_hits(struct perf_source *source)
+{
+	size_t at = arrlenu(source->records);
+	array_each(buffer, source->hit_buffers)
+		perf_ring_take(&buffer->ring, &source->records);
+	while (at < arrlenu(source->records)) {
+		struct perf_event_header *header = (void *)(source->records + at);
+		if (header->type == PERF_RECORD_SAMPLE)
+			header->type = RECORD_HIT;
+		else if (header->type == PERF_RECORD_LOST || header->type == PERF_RECORD_THROTTLE)
+			header->type = RECORD_HITS_LOST;
+		at += header->size;
+	}
+}
+
 void perf_source_drain(struct perf_source *source)
 {
 	/* What came after this may follow from a record in a buffer that was read already. */
 	uint64_t complete_until_ns = monotonic_ns();
 	array_each(buffer, source->buffers)
 		perf_ring_take(&buffer->ring, &source->records);
+	take_hits(source);
 	AUTO_ARRAY const struct perf_event_header **headers = NULL;
 	for (size_t at = 0; at < arrlenu(source->records); at += arrlast(headers)->size)
 		arrput(headers, (const void *)(source->records + at));

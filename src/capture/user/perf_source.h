@@ -12,11 +12,12 @@
 
 struct perf_source {
 	struct watch *watch;
-	struct perf_event_attr attributes;
+	struct perf_event_attr attributes, hit_attributes;
+	int hit_errnum; /* why the sampled event gives no stacks, or 0 */
 	struct cpu_buffer {
 		int cpu, fd;
 		struct perf_ring ring;
-	} * buffers;	  /* stb_ds arrays */
+	} * buffers, *hit_buffers; /* stb_ds arrays; the latter for --sample-on */
 	int *fds;	  /* they stay open for the sake of the threads that inherited them */
 	uint8_t *records; /* taken from the buffers, and not yet due */
 	struct mapping_records mappings;
@@ -26,6 +27,8 @@ struct perf_source {
 /* Fails if this user may not have perf events. Deinit even after a failure. */
 MUST_CHECK struct error *perf_source_init(struct perf_source *source, struct watch *watch);
 void perf_source_deinit(struct perf_source *source);
+/* Tells what --sample-on will lack. */
+void perf_source_note_limits(const struct perf_source *source);
 
 /* It takes a descriptor for each CPU, so this is for threads that are seen to run. */
 void perf_source_cover(struct perf_source *source, struct polled_thread *thread, bool from_exec);

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
+#include "capture/user/counting.h"
 #include "capture/user/program.h"
 #include "capture/user/stop_source.h"
 #include "capture/user/wakers.h"
@@ -123,21 +124,23 @@ static void take_second_look(struct watch *watch, struct polled_thread *thread)
 /*
  * A thread that execs takes over the main thread's id, and brings its own totals. Those have been
  * counted under its old id, so the count goes on from here. The base may wrap below zero.
+ * Returns whether that has happened.
  */
-static void skip_foreign_totals(struct polled_thread *thread, const struct schedstat *now,
+static bool skip_foreign_totals(struct polled_thread *thread, const struct schedstat *now,
 				uint64_t now_ns)
 {
 	struct schedstat *seen = &thread->seen, *base = &thread->base;
 	if (now->running_ns >= seen->running_ns && now->slices >= seen->slices &&
 	    now->runnable_ns >= seen->runnable_ns &&
 	    now->running_ns - seen->running_ns <= less(now_ns, thread->seen_ns) + LONGEST_LAG_NS)
-		return;
+		return false;
 	base->running_ns += now->running_ns - seen->running_ns;
 	base->runnable_ns += now->runnable_ns - seen->runnable_ns;
 	base->slices += now->slices - seen->slices - 1;
 	thread->explained_ns = now->running_ns;
 	*seen = *now;
 	seen->slices--; /* it has run */
+	return true;
 }
 
 static void poll_thread(struct watch *watch, struct polled_thread *thread,
@@ -150,8 +153,8 @@ static void poll_thread(struct watch *watch, struct polled_thread *thread,
 		end_polled(watch, thread, thread->seen_ns + less(now_ns, thread->seen_ns) / 2);
 		return;
 	}
-	if (thread->task.tid == thread->task.pid)
-		skip_foreign_totals(thread, &now, now_ns);
+	if (thread->task.tid == thread->task.pid && skip_foreign_totals(thread, &now, now_ns))
+		restart_counts(watch, thread);
 	if (thread->wait.is_open && now.slices == thread->seen.slices) {
 		thread->seen_ns = now_ns;
 		if (thread->second_look_ns && now_ns >= thread->second_look_ns)
@@ -183,6 +186,8 @@ static void poll_thread(struct watch *watch, struct polled_thread *thread,
 
 	memcpy(thread->report.name, stat.name, sizeof stat.name);
 	thread->has_system_time = stat.system_ns;
+	thread->counts.faults = stat.faults;
+	thread->counts.schedstat = now;
 	refresh_program(watch, thread, &stat, false);
 	if (sighting == SIGHTED_BLOCKED)
 		begin_wait(watch, thread,
@@ -267,6 +272,7 @@ static void send_report(struct watch *watch, struct polled_thread *thread, uint6
 		rest_ns - state_ns[STATE_BLOCKED];
 	report->totals.switches = thread->seen.slices - thread->base.slices;
 	thread->has_news = false;
+	report_counts(watch, thread, time_ns);
 	watch->sink->thread(watch->sink->context, report);
 }
 

@@ -8,6 +8,8 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
+#include "capture/counters/sampling.h"
+#include "capture/user/counting.h"
 #include "capture/user/discovery.h"
 #include "capture/user/perf_source.h"
 #include "capture/user/polling.h"
@@ -113,6 +115,12 @@ static struct error *user_start(struct engine *engine)
 	const struct capture_options *options = user->watch.options;
 	ask_for_short_slices();
 	discover_existing(&user->discovery, &user->watch);
+	user->watch.has_started = true;
+	if (has_perf(user))
+		perf_source_note_limits(&user->perf);
+	else if (sampled_event(options->counters))
+		watch_note(&user->watch, "The proc engine counts the event of --sample-on, but "
+					 "cannot take stacks on it.");
 	if (options->target != TARGET_COMMAND) {
 		poll_round(user, true);
 		return NULL;
@@ -170,6 +178,7 @@ static struct error *set_up(struct user_engine *user)
 		return error_new("this kernel keeps no scheduler totals in /proc\nIt must be built "
 				 "with CONFIG_SCHED_INFO.");
 	TRY(check_targets(options));
+	counting_init(&user->watch);
 	if (has_perf(user)) {
 		TRY(perf_source_init(&user->perf, &user->watch));
 		user->engine.blind_spots = user->perf.attributes.exclude_kernel

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
+#include "capture/user/counting.h"
 #include "capture/user/program.h"
 #include "target/proc.h"
 
@@ -111,6 +112,7 @@ struct polled_thread *watch_add(struct watch *watch, const struct newcomer *newc
 	hmput(watch->threads, newcomer->tid, thread);
 	watch->sink->thread(watch->sink->context, &thread->report);
 	thread->report.is_first = false;
+	begin_counts(watch, thread, newcomer, born_ns);
 	return thread;
 }
 
@@ -126,6 +128,7 @@ void watch_keep_files(struct watch *watch, struct polled_thread *thread, bool ke
 static void free_thread(struct watch *watch, struct polled_thread *thread)
 {
 	watch_keep_files(watch, thread, false);
+	release_counts(watch, thread);
 	thread->process->fragile_threads -= thread->is_fragile;
 	map_remove(watch->threads, thread->task.tid);
 	free(thread);

@@ -26,11 +26,36 @@ struct polled_process {
 	struct known_mapping *mappings;
 };
 
+/* A thread's totals in /proc that can stand in for a perf event. */
+enum proc_total {
+	TOTAL_NONE,
+	TOTAL_RUNNING,
+	TOTAL_FAULTS,
+	TOTAL_MINOR_FAULTS,
+	TOTAL_MAJOR_FAULTS,
+	TOTAL_SWITCHES,
+};
+
+struct event_source {
+	bool has_perf;
+	enum proc_total total;
+};
+
+struct thread_counts {
+	struct thread_counter *counters; /* one for each event; NULL if there are none */
+	uint64_t since_ns, reported_running_ns;
+	uint32_t missed; /* a bit for each event, until the next report */
+	/* At the last look. */
+	struct page_faults faults;
+	struct schedstat schedstat;
+};
+
 struct polled_thread {
 	struct task task;
 	struct polled_process *process;
 	struct thread_report report; /* the last one */
 	bool has_news, is_gone;
+	struct thread_counts counts;
 
 	struct schedstat base, seen; /* at begin_ns, and at seen_ns */
 	uint64_t seen_ns, due_ns;
@@ -66,10 +91,13 @@ struct watch {
 		struct polled_thread *value;
 	} * threads;
 	uint64_t last_key;
-	bool has_gone_threads;
+	bool has_started, has_gone_threads;
 	uint64_t period_ns;
 	uint64_t lateness_ns; /* of this round */
 	long spare_fds;	      /* that may yet be kept open */
+	long counter_fds;     /* that counters hold */
+	size_t event_count;
+	struct event_source event_sources[MAX_KERNEL_EVENTS];
 	struct taken_stack stack, holder_stack;
 	struct object_finder objects;
 	struct allowance for_holders;

@@ -74,6 +74,15 @@ INLINE bool open_tally(struct task_struct *task)
 	       bpf_task_storage_get(&tallies, task, 0, BPF_LOCAL_STORAGE_GET_F_CREATE);
 }
 
+INLINE bool take_reading(uint32_t index, struct reading *reading)
+{
+	if (settings.counting.has_times)
+		return !bpf_perf_event_read_value(&counted_events, index, (void *)reading,
+						  sizeof *reading);
+	*reading = (struct reading){ .value = bpf_perf_event_read(&counted_events, index) };
+	return (int64_t)reading->value >= 0;
+}
+
 GLOBAL int read_event(uint64_t event, int is_switch)
 {
 	struct cpu_counters *cpu = this_cpu_counters();
@@ -89,7 +98,7 @@ GLOBAL int read_event(uint64_t event, int is_switch)
 	if (!(settings.counting.read & bit))
 		return 0;
 	uint32_t index = bpf_get_smp_processor_id() * settings.counting.events + event;
-	if (bpf_perf_event_read_value(&counted_events, index, (void *)&now, sizeof now)) {
+	if (!take_reading(index, &now)) {
 		cpu->unread |= bit;
 		cpu->gained.missed |= bit;
 		return 0;

@@ -1,0 +1,15 @@
+/* Counts events for polled threads: with a perf event for each thread, or from /proc. */
+#pragma once
+#include "capture/user/watch.h"
+
+/* Chooses a source for each event of the plan, or fills in its refusal. */
+void counting_init(struct watch *watch);
+
+/* `is_newborn`: all that it has done belongs to the recording. */
+void begin_counts(struct watch *watch, struct polled_thread *thread,
+		  const struct newcomer *newcomer, bool is_newborn);
+/* Reports what it has gained since the last time. */
+void report_counts(struct watch *watch, struct polled_thread *thread, uint64_t time_ns);
+/* Another thread has taken over its id, in an exec. */
+void restart_counts(struct watch *watch, struct polled_thread *thread);
+void release_counts(struct watch *watch, struct polled_thread *thread);

@@ -1,0 +1,68 @@
+/* faulters [STEPS]: two threads take page faults, each its own number, and a third only computes.
+ */
+#include "truth.h"
+#include <sys/mman.h>
+#include <sys/resource.h>
+
+enum {
+	ROUNDS = 20,
+	PAGE = 4096
+};
+
+/* A poller needs a moment to find a thread, and to see its last totals. */
+static void linger(void)
+{
+	sleep_for(0.1);
+}
+
+FRAME static void touch_pages(long count)
+{
+	char *pages = mmap(NULL, count * PAGE, PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	MUST(pages != MAP_FAILED);
+	madvise(pages, count * PAGE, MADV_NOHUGEPAGE);
+	for (long i = 0; i < count; i++)
+		pages[i * PAGE] = 1;
+	munmap(pages, count * PAGE);
+}
+
+struct faulter {
+	long pages_per_round;
+	struct rusage usage;
+};
+
+static void *take_faults(void *argument)
+{
+	struct faulter *faulter = argument;
+	linger();
+	for (int round = 0; round < ROUNDS; round++) {
+		touch_pages(faulter->pages_per_round);
+		sleep_for(0.002);
+	}
+	linger();
+	getrusage(RUSAGE_THREAD, &faulter->usage);
+	return NULL;
+}
+
+/* Two instructions for each step. */
+static void *count_down(void *argument)
+{
+	long steps = *(long *)argument;
+	linger();
+	__asm__ volatile("1: dec %0; jnz 1b" : "+r"(steps));
+	linger();
+	return NULL;
+}
+
+int main(int argc, char **argv)
+{
+	long steps = arg_or(argc, argv, 1, 1e7);
+	struct faulter heavy = { .pages_per_round = 500 }, light = { .pages_per_round = 100 };
+	pthread_t threads[] = { start_thread("heavy", take_faults, &heavy),
+				start_thread("light", take_faults, &light),
+				start_thread("counter", count_down, &steps) };
+	for (int i = 0; i < 3; i++)
+		pthread_join(threads[i], NULL);
+	truth("heavy", heavy.usage.ru_minflt + heavy.usage.ru_majflt);
+	truth("light", light.usage.ru_minflt + light.usage.ru_majflt);
+	truth("heavy_switches", heavy.usage.ru_nvcsw + heavy.usage.ru_nivcsw);
+}
