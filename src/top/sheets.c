@@ -107,7 +107,7 @@ void print_keys(const struct screen *screen)
 	      "  q, Ctrl-C        Quit\n"
 	      "\n"
 	      "Figures\n"
-	      "  100% is one thread for the whole window, so a share may exceed it.\n"
+	      "  100% is one thread for the whole window, and 12x is twelve of them.\n"
 	      "  ~ marks an estimate. NOW is the state at the time in the top right corner.\n"
 	      "  A runnable thread is ready, but waits for a CPU.\n",
 	      screen->out);

@@ -60,7 +60,9 @@ static void add_cell(struct entry *entry, enum ink ink, double value, const char
 static void add_share(struct entry *entry, const struct profile *profile, enum ink ink, double ns)
 {
 	const struct times *times = &entry->row.times;
-	struct figure share = figure_percent(ns, profile_duration_ns(profile));
+	double window_ns = profile_duration_ns(profile);
+	struct figure share = ns > 10 * window_ns ? figure_of("%.0fx", ns / MAX(window_ns, 1))
+						  : figure_percent(ns, window_ns);
 	bool is_rough = times->estimated_ns > times_total_ns(times) / 100 && ns > 0 &&
 			!strchr("<>", share.text[0]);
 	add_cell(entry, ns > 0 ? ink : INK_FAINT, ns,

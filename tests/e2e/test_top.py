@@ -187,6 +187,15 @@ def test_hostile_names_and_a_recorder_that_dies(terminal, dwell, spawn):
     terminal.shows("Notices", "Waits are polled")
 
 
+def test_many_threads(terminal, spawn):
+    target = spawn(workload("parked"), 80)
+    target.stdout.readline()
+    terminal.start("-p", target.pid, "--engine", "proc", "--last", "500ms")
+    terminal.shows(r"1-\d+ of 81", r"20x +pipe +await_byte")
+    terminal.press("End")
+    terminal.shows(r"\d+-81 of 81")
+
+
 @pytest.mark.parametrize("victim", ["top", "recorder", "terminal"])
 def test_nothing_is_left_behind(terminal, spawn, victim):
     target = spawn("sleep", 600)
