@@ -194,7 +194,8 @@ static void conclude(struct run *run, bool is_readable)
 {
 	struct error *error = NULL;
 	if (is_readable && recorder_awaits_jitdumps(run->recorder))
-		name_from_finished_jitdumps(run->options.output_path);
+		name_from_finished_jitdumps(run->options.output_path,
+					    run->options.recorder.max_bytes);
 	if (!run->options.quiet && is_readable && !run->detachment.is_released)
 		error = print_summary(run->options.output_path, stderr);
 	if (error)

@@ -77,10 +77,11 @@ static void print_result(const struct late_names *result)
 	}
 }
 
-void name_from_finished_jitdumps(const char *recording_path)
+void name_from_finished_jitdumps(const char *recording_path, uint64_t max_bytes)
 {
 	struct late_names_options request = { .path = recording_path,
 					      .generated_code_only = true,
+					      .max_bytes = max_bytes,
 					      .note = pass_on };
 	AUTO(late_names_deinit) struct late_names result;
 	struct error *error = add_late_names(&request, &result);

@@ -198,7 +198,7 @@ static struct error *rename_frames(struct naming *naming, struct recording *reco
 	if (!options->output && !hmlen(naming->stacks.places))
 		return NULL;
 	return rewrite_recording(recording, fd, rename_stack, &naming->stacks,
-				 options->output ?: options->path);
+				 options->output ?: options->path, options->max_bytes);
 }
 
 struct error *add_late_names(const struct late_names_options *options, struct late_names *result)

@@ -2,6 +2,7 @@
 #pragma once
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 #include "base/error.h"
 
@@ -10,6 +11,7 @@ struct late_names_options {
 	const char *output; /* NULL replaces the recording, if anything changes */
 	const char **debug_folders, **perf_maps; /* stb_ds arrays */
 	bool generated_code_only;
+	uint64_t max_bytes; /* of the result; 0 for no limit */
 	void (*note)(const char *text);
 };
 

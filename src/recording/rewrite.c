@@ -84,13 +84,15 @@ static struct error *put_in_place(struct output_file *output, int original_fd)
 }
 
 struct error *rewrite_recording(struct recording *recording, int fd, stack_mapper *map,
-				void *context, const char *path)
+				void *context, const char *path, uint64_t max_bytes)
 {
 	AUTO(output_file_deinit) struct output_file output;
 	TRY(output_file_init(&output, path));
+	AUTO(retention_deinit) struct retention retention;
+	retention_init(&retention, &output, max_bytes, 0);
 	struct rewriting rewriting = { &recording->dictionary,
-				       writer_create(output.fd, &recording->dictionary), map,
-				       context, false };
+				       writer_create_retaining(&retention, &recording->dictionary),
+				       map, context, false };
 	struct decoding decoding = { .fd = fd,
 				     .name = "the recording",
 				     .file_bytes = recording->file_bytes,

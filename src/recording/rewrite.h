@@ -10,7 +10,8 @@ MUST_CHECK struct error *check_rewritable(const struct recording *recording, con
 
 /*
  * `fd` is the recording's file. The result appears at `path` whole or not at all. It takes the mode
- * and owner of the recording if it replaces that, and is private otherwise.
+ * and owner of the recording if it replaces that, and is private otherwise. It loses its oldest
+ * chunks if it would outgrow max_bytes, unless that is 0.
  */
 MUST_CHECK struct error *rewrite_recording(struct recording *recording, int fd, stack_mapper *map,
-					   void *context, const char *path);
+					   void *context, const char *path, uint64_t max_bytes);
