@@ -34,7 +34,7 @@ dwell record -o capped.rec -- sh -c 'echo $$ >/sys/fs/cgroup/capped/cgroup.procs
 
 events=page-faults,context-switches
 dwell record -o counts.rec --engine bpf -e $events --sample-on page-faults -- faulters >counts.out
-su nobody -c "dwell record -o user_counts.rec -e $events -- faulters >user_counts.out"
+su nobody -c "dwell record -o user_counts.rec -e $events -- faulters 1 1 >user_counts.out"
 
 id=$(echo container | sha256sum | cut -c1-64)
 mkdir -p $group/../machine.slice/libpod-$id.scope $group/../machine.slice/libpod-conmon-$id.scope

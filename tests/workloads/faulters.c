@@ -1,4 +1,5 @@
-/* faulters [STEPS]: two threads take page faults, each its own number, and a third only computes.
+/* faulters [STEPS [LINGER_SECONDS]]: two threads take page faults, each its own number, and a third
+ * only computes.
  */
 #include "truth.h"
 #include <sys/mman.h>
@@ -9,10 +10,12 @@ enum {
 	PAGE = 4096
 };
 
+static double linger_seconds;
+
 /* A poller needs a moment to find a thread, and to see its last totals. */
 static void linger(void)
 {
-	sleep_for(0.1);
+	sleep_for(linger_seconds);
 }
 
 FRAME static void touch_pages(long count)
@@ -56,6 +59,7 @@ static void *count_down(void *argument)
 int main(int argc, char **argv)
 {
 	long steps = arg_or(argc, argv, 1, 1e7);
+	linger_seconds = arg_or(argc, argv, 2, 0.15);
 	struct faulter heavy = { .pages_per_round = 500 }, light = { .pages_per_round = 100 };
 	pthread_t threads[] = { start_thread("heavy", take_faults, &heavy),
 				start_thread("light", take_faults, &light),
