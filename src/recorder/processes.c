@@ -3,9 +3,13 @@
 #include <errno.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/containers.h"
 #include "recorder/secrets.h"
 #include "target/inspection.h"
+#include "target/proc.h"
+
+#define TITLE_DELAY_NS (150 * NS_PER_MS)
 
 static struct watched_process *add_process(struct processes *processes, pid_t pid)
 {
@@ -96,6 +100,26 @@ void processes_settle(struct processes *processes)
 	}
 }
 
+void processes_read_titles(struct processes *processes, uint64_t now_ns)
+{
+	map_each(each, processes->by_pid) {
+		struct watched_process *process = each->value;
+		const struct process *entry =
+			&processes->journal->dictionary.processes[process->id];
+		if (!process->has_parents_title || entry->start_ns + TITLE_DELAY_NS > now_ns ||
+		    !processes->options->arguments)
+			continue;
+		process->has_parents_title = false;
+		size_t size;
+		bool is_cut;
+		AUTO_FREE char *arguments = proc_read_arguments(process->some_tid, &size, &is_cut);
+		while (size > 1 && !arguments[size - 2]) /* a title is padded with NULs */
+			size--;
+		if (size > 1)
+			describe(processes, process, entry->executable, arguments, size, is_cut);
+	}
+}
+
 /* For an event that changes what it runs, and so must come after the inspection. */
 static struct watched_process *find_settled(struct processes *processes, pid_t pid)
 {
@@ -144,6 +168,7 @@ struct watched_process *processes_join(struct processes *processes,
 		if (parent && parent != process) {
 			entry.executable = entries[parent->id].executable;
 			entry.argv = entries[parent->id].argv;
+			process->has_parents_title = true;
 			symbolizer_fork(processes->symbolizer, parent_pid, pid);
 		} else if (!is_gone) {
 			symbolizer_exec(processes->symbolizer, pid);
@@ -180,6 +205,7 @@ void processes_exec_began(struct processes *processes, pid_t pid)
 		return;
 	process->some_tid = pid;
 	process->exec_began = true;
+	process->has_parents_title = false;
 	process->exec_path = 0;
 	symbolizer_exec(processes->symbolizer, pid);
 }

@@ -9,9 +9,10 @@ struct watched_process {
 	pid_t pid, some_tid;
 	size_t threads;
 	bool is_uninspected;
-	bool exec_began;       /* and has not ended */
-	string_id exec_path;   /* the first file that it mapped since */
-	uint64_t compacted_in; /* the last compaction that it was shown to */
+	bool has_parents_title; /* it is a fork, and has not been asked for its own */
+	bool exec_began;	/* and has not ended */
+	string_id exec_path;	/* the first file that it mapped since */
+	uint64_t compacted_in;	/* the last compaction that it was shown to */
 };
 
 struct processes {
@@ -41,6 +42,9 @@ void processes_leave(struct processes *processes, struct watched_process *proces
  * their stacks is submitted.
  */
 void processes_settle(struct processes *processes);
+
+/* A server's workers write their role over their arguments. Each fork is read once, a while on. */
+void processes_read_titles(struct processes *processes, uint64_t now_ns);
 
 /* As in struct capture_sink. Processes that are not watched are ignored. */
 void processes_exec_began(struct processes *processes, pid_t pid);

@@ -13,6 +13,8 @@
 
 /* Under a second, so that a file whose recorder was killed lacks less than that. */
 #define CHECKPOINT_INTERVAL_NS (800 * NS_PER_MS)
+/* A checkpoint is held back this long for its open waits, so that a live reader gets both. */
+#define NAMING_WAIT_NS (100 * NS_PER_MS)
 #define FIRST_CHECKPOINT_NS (200 * NS_PER_MS)
 /* A thread that has exited leaves the kernel's lists just before its last switch. */
 #define LAST_SWITCH_WAIT_NS (200 * NS_PER_MS)
@@ -37,6 +39,7 @@ struct recorder {
 	uint64_t chunk_start_ns;
 	size_t kept_entries; /* by the last compaction */
 	uint64_t start_ns, next_checkpoint_ns;
+	uint64_t flush_by_ns;  /* 0 unless a checkpoint is held back */
 	uint64_t steal_ns;     /* the machine's, at the last checkpoint */
 	uint64_t lost_threads; /* since then */
 	bool is_finishing, has_survivors;
@@ -335,6 +338,7 @@ static bool chunk_is_over(const struct recorder *recorder)
 
 static struct error *flush(struct recorder *recorder)
 {
+	recorder->flush_by_ns = 0;
 	struct error *error = writer_flush(recorder->journal.writer);
 	if (!recorder->retention.overflowed)
 		return error;
@@ -351,9 +355,14 @@ static struct error *take_checkpoint(struct recorder *recorder, uint64_t time_ns
 {
 	recorder->next_checkpoint_ns = time_ns + CHECKPOINT_INTERVAL_NS;
 	TRY(recorder->engine->type->checkpoint(recorder->engine, time_ns, false));
+	processes_read_titles(&recorder->processes, time_ns);
 	write_checkpoint(recorder, time_ns);
 	if (chunk_is_over(recorder))
 		start_chunk(recorder, recorder->journal.checkpoint_ns);
+	else if (symbolizer_pending(recorder->symbolizer) && !recorder->flush_by_ns) {
+		recorder->flush_by_ns = time_ns + NAMING_WAIT_NS;
+		return NULL;
+	}
 	return flush(recorder);
 }
 
@@ -381,7 +390,10 @@ struct error *recorder_step(struct recorder *recorder, int fd, uint64_t deadline
 	    (chunk_fills_its_share(recorder) &&
 	     now_ns > recorder->chunk_start_ns + SHORTEST_CHUNK_NS))
 		return take_checkpoint(recorder, now_ns);
-	uint64_t until_ns = MIN(deadline_ns, recorder->next_checkpoint_ns);
+	if (recorder->flush_by_ns &&
+	    (now_ns >= recorder->flush_by_ns || !symbolizer_pending(recorder->symbolizer)))
+		return flush(recorder);
+	uint64_t until_ns = MIN(deadline_ns, recorder->flush_by_ns ?: recorder->next_checkpoint_ns);
 	until_ns = MIN(until_ns, now_ns + recorder->engine->drain_interval_ms * NS_PER_MS);
 	serve(recorder, fd, until_ns > now_ns ? until_ns - now_ns : 0);
 	return NULL;
@@ -421,7 +433,10 @@ struct recorder_status recorder_status(const struct recorder *recorder)
 struct error *recorder_catch_up(struct recorder *recorder)
 {
 	serve(recorder, -1, NS_PER_MS);
-	return take_checkpoint(recorder, monotonic_ns());
+	TRY(take_checkpoint(recorder, monotonic_ns()));
+	while (recorder->flush_by_ns)
+		TRY(recorder_step(recorder, -1, UINT64_MAX));
+	return NULL;
 }
 
 struct survivor *recorder_living(const struct recorder *recorder)

@@ -23,6 +23,7 @@ class Daemon:
     ping: list
     load: list
     pid_file: Path
+    title: str  # that one of its processes gives itself
     function: str  # where it spends some of its time under that load
 
 
@@ -35,7 +36,7 @@ def postgresql(folder):
              f"-k {folder} -c listen_addresses="]
     load = f"{tools}/pgbench {client} -i postgres && {tools}/pgbench {client} -c 4 -t 200 postgres"
     return Daemon("postgres", start, [tools / "pg_isready", *client.split()], ["sh", "-c", load],
-                  folder / "data" / "postmaster.pid", "PortalRun")
+                  folder / "data" / "postmaster.pid", "postgres: checkpointer", "PortalRun")
 
 
 def nginx(folder):
@@ -45,7 +46,7 @@ def nginx(folder):
     curl = ["curl", "-sf", "--noproxy", "*", "--compressed", "--unix-socket", folder / "socket"]
     return Daemon("nobody", ["/usr/sbin/nginx", "-p", folder, "-c", "nginx.conf", "-e", "log"],
                   [*curl, "http://localhost/page"], [*curl, "http://localhost/page?[1-500]"],
-                  folder / "nginx.pid", "deflate")
+                  folder / "nginx.pid", "nginx: worker process", "deflate")
 
 
 def redis(folder):
@@ -54,7 +55,7 @@ def redis(folder):
     client = ["-s", folder / "socket"]
     return Daemon("nobody", start, ["redis-cli", *client, "ping"],
                   ["redis-benchmark", *client, "-t", "set", "-n", "40000", "-q"], folder / "pid",
-                  "processCommand")
+                  "unixsocket:", "processCommand")
 
 
 @pytest.fixture(params=[postgresql, nginx, redis], ids=lambda make: make.__name__)
@@ -78,6 +79,7 @@ def test_record_read_export_and_stop_while_it_serves(daemon):
     assert Path(f"/proc/{pid}").owner() == server.user
 
     wait_until(lambda: seconds_in(dwell.folded(), server.function), "the load is in the file")
+    wait_until(lambda: server.title in str(dwell.report()["processes"]), "it has its title")
     report = dwell.report()
     assert not report["complete"]
     process, = [process for process in report["processes"] if process["pid"] == pid]
