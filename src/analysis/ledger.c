@@ -55,11 +55,8 @@ static void add_span(struct pass *pass, const struct span *span)
 	}
 }
 
-static double part_in_window(const struct pass *pass, const struct sample *sample)
+double sample_part_in(struct window window, const struct sample *sample)
 {
-	struct window window = pass->ledger->window;
-	if (!sample->start_ns)
-		return pass->part_of_recording;
 	if (!sample->duration_ns)
 		return sample->start_ns >= window.from_ns && sample->start_ns <= window.to_ns;
 	uint64_t end_ns = sample->start_ns + sample->duration_ns;
@@ -98,7 +95,9 @@ static void add_sample(struct pass *pass, const struct sample *sample)
 	struct state_account *account =
 		&pass->ledger->threads[sample->thread].states[sample->state];
 	double samples = MAX(sample->merged, 1);
-	double part = part_in_window(pass, sample), ns = part * sample_weight_ns(sample);
+	double part = sample->start_ns ? sample_part_in(pass->ledger->window, sample)
+				       : pass->part_of_recording;
+	double ns = part * sample_weight_ns(sample);
 	if (ns <= 0)
 		return;
 	account->draws.threshold_ns =

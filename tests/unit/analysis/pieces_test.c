@@ -1,0 +1,71 @@
+#include "analysis/pieces.h"
+#include "analysis/scene.h"
+
+/* A long wait, four short ones, then 40 ticks and 20 ms of lost ones. */
+static void play(struct scene *scene)
+{
+	scene_init(scene);
+	thread_id thread = scene_thread(scene, 1, 1, "app", "app");
+	struct span span = span_of(thread, 0, 100, 0, 105);
+	span.lost_ns[STATE_RUNNING] = from_ms(20);
+	add_span(scene, span);
+	add_wait(scene, thread, 0, 100, KIND_SLEEP, "long");
+	for (int i = 0; i < 4; i++)
+		add_wait(scene, thread, 100 + i, 0.1, KIND_LOCK, "short");
+	add_ticks(scene, thread, 105, 40, user_stack(scene, "work"));
+	scene_finish(scene, 205);
+}
+
+static struct piece *checked_pieces(const struct profile *profile)
+{
+	struct piece *pieces;
+	assert_ok(place_shares(profile, &pieces));
+	array_each(share, profile->shares) {
+		double ns = 0, waits = 0;
+		array_each(piece, pieces) {
+			ns += piece->share == share ? piece->ns : 0;
+			waits += piece->share == share ? piece->waits : 0;
+		}
+		assert_ms(ns, share->ns / 1e6);
+		assert_float_equal(waits, share->waits, 0.001);
+	}
+	return pieces;
+}
+
+TEST(pieces_have_their_times_and_scaled_weights)
+{
+	SCENE scene;
+	play(&scene);
+	AUTO_ARRAY struct piece *pieces = checked_pieces(scene.profile);
+	size_t counts[3] = { 0 };
+	array_each(piece, pieces) {
+		counts[piece->type]++;
+		if (piece->share->origin.kind == KIND_LOCK)
+			assert_ms(piece->ns, 1.25);
+		if (piece->type == PIECE_SPREAD)
+			assert_int_equal(piece->share->gap, GAP_LOST);
+	}
+	assert_memory_equal(counts, ((size_t[]){ 1, 44, 1 }), sizeof counts);
+	assert_int_equal(arrlast(pieces).start_ns, SCENE_START_NS + from_ms(183));
+}
+
+TEST(a_range_cuts_a_wait_but_not_its_length)
+{
+	SCENE scene;
+	play(&scene);
+	scene.filter.from = (struct moment){ MOMENT_OFFSET, from_ms(60) };
+	scene.filter.kinds = 1 << KIND_SLEEP;
+	AUTO_ARRAY struct piece *pieces = checked_pieces(scene_profile(&scene));
+	assert_int_equal(arrlen(pieces), 1);
+	assert_ms(pieces->end_ns - pieces->start_ns, 40);
+	assert_ms(pieces->length_ns, 100);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(pieces_have_their_times_and_scaled_weights),
+		cmocka_unit_test(a_range_cuts_a_wait_but_not_its_length),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
