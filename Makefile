@@ -27,6 +27,7 @@ demo:
 
 test:
 	@scripts/install-packages build test
+	@scripts/install-node-packages
 	$(call check,$(BUILD))
 	$(call check,$(BUILD)/sanitize,-DDWELL_SANITIZE=ON)
 
@@ -50,6 +51,7 @@ bench:
 
 lint:
 	@scripts/install-packages build test lint
+	@scripts/install-node-packages
 	$(call build,$(BUILD),-DDWELL_TESTS=ON,all)
 	scripts/lint $(BUILD)
 

@@ -15,6 +15,7 @@ int report_main(int argc, char **argv);
 int why_main(int argc, char **argv);
 int stacks_main(int argc, char **argv);
 int top_main(int argc, char **argv);
+int view_main(int argc, char **argv);
 int export_main(int argc, char **argv);
 int symbolize_main(int argc, char **argv);
 int events_main(int argc, char **argv);

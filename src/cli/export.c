@@ -1,49 +1,46 @@
-#include <errno.h>
-#include <fcntl.h>
-#include <fnmatch.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/containers.h"
 #include "cli/choices.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
+#include "cli/output.h"
 #include "cli/reading.h"
-#include "recording/output_file.h"
+#include "render/exports/exports.h"
 #include "render/folded.h"
 #include "render/perfsuite.h"
 
-/* What a format is made from. */
-struct source {
-	const struct profile *profile;
-	const struct attribution *attribution; /* under --event; else NULL */
-};
-
-static struct error *export_folded(FILE *out, const struct source *source)
+static struct error *export_folded(FILE *out, const struct profile *profile)
 {
-	if (source->attribution)
-		render_event_folded(out, source->attribution);
-	else
-		render_folded(out, source->profile);
+	render_folded(out, profile);
 	return NULL;
 }
 
-static struct error *export_perfsuite(FILE *out, const struct source *source)
+static struct error *export_perfsuite(FILE *out, const struct profile *profile)
 {
-	if (!source->profile->recording->counters)
+	if (!profile->recording->counters)
 		say("warning: the recording has no counters\nRecord with -e EVENT or --counters "
 		    "FILE.xml.");
-	return render_perfsuite(out, source->profile);
+	return render_perfsuite(out, profile);
 }
 
 static const struct format {
 	const char *name;
-	struct error *(*render)(FILE *out, const struct source *source);
+	struct error *(*render)(FILE *out, const struct profile *profile);
+	struct error *(*render_folder)(int folder, const struct profile *profile);
+	void (*render_event)(FILE *out, const struct attribution *attribution);
 	/* If there is one, it may refuse the profile before the output is opened and emptied. */
 	struct error *(*check)(const struct profile *profile);
-	bool takes_event;
+	bool is_binary;
 } formats[] = {
-	{ "folded", export_folded, .takes_event = true },
+	{ "folded", export_folded, .render_event = render_event_folded },
+	{ "svg", .render = render_svg },
+	{ "pprof", render_pprof, .is_binary = true },
+	{ "speedscope", .render = render_speedscope },
+	{ "firefox", .render = render_firefox },
+	{ "perfetto", render_perfetto, .is_binary = true },
+	{ "ctf", .render_folder = render_ctf, .check = check_ctf },
+	{ "sqlite", render_sqlite, .is_binary = true },
 	{ "perfsuite", export_perfsuite, .check = check_perfsuite },
 };
 
@@ -59,10 +56,7 @@ enum {
 };
 
 static const struct argp_option options[] = {
-	{ "format", OPTION_FORMAT, "FORMAT", 0,
-	  "folded: a line for each stack, with its microseconds, for flame graph tools; perfsuite: "
-	  "each process's counters, as XML",
-	  0 },
+	{ "format", OPTION_FORMAT, "FORMAT", 0, "One of those below", 0 },
 	{ "event", OPTION_EVENT, "NAME", 0,
 	  "Weigh stacks by the event of 'record --sample-on', not by time", 0 },
 	{ "output", 'o', "OUT", 0, "Write to OUT instead of standard output", 0 },
@@ -71,8 +65,19 @@ static const struct argp_option options[] = {
 
 static const char help[] =
 	"Write a recording in another tool's format. FILE is " DEFAULT_RECORDING " by default.\v"
+	"Formats:\n"
+	"  folded      A line for each stack, for flame graph tools\n"
+	"  svg         A flame graph\n"
+	"  pprof       For `go tool pprof` and the services that take it\n"
+	"  speedscope  For speedscope\n"
+	"  firefox     For the Firefox Profiler\n"
+	"  perfetto    Thread states, wake-ups, stacks and counters, for Perfetto\n"
+	"  ctf         A folder with a kernel trace, for Trace Compass and babeltrace2\n"
+	"  sqlite      Tables to query\n"
+	"  perfsuite   Each process's counters, as PerfSuite's XML\n\n"
 	"Examples:\n"
-	"  dwell export --format folded | flamegraph.pl > wall.svg\n"
+	"  dwell export --format svg -o wall.svg\n"
+	"  dwell export --format perfetto --last 5s -o trace.pftrace\n"
 	"  dwell export --format folded --state blocked -o waits.folded old.rec\n"
 	"  dwell export --format folded --event page-faults -o faults.folded\n"
 	"  dwell export --format perfsuite -o counts.xml";
@@ -83,6 +88,20 @@ static const struct format *parse_format(const char *word)
 	for (size_t i = 0; i < COUNT_OF(formats); i++)
 		names[i] = formats[i].name;
 	return &formats[parse_choice("--format", word, names, COUNT_OF(formats))];
+}
+
+static void check_request(const struct request *request)
+{
+	const struct format *format = request->format;
+	if (!format)
+		fail_usage("export needs a format\nTry --format %s.", formats[0].name);
+	if (request->event && !format->render_event)
+		fail_usage("--format %s does not take --event", format->name);
+	if (format->render_folder && !request->output)
+		fail_usage("--format %s makes a folder\nName it with -o.", format->name);
+	if (format->is_binary && !request->output && isatty(STDOUT_FILENO))
+		fail_usage("%s is a binary format, and this is a terminal\nName a file with -o.",
+			   format->name);
 }
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
@@ -102,68 +121,46 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		request->output = strcmp(value, "-") == 0 ? NULL : value;
 		return 0;
 	case ARGP_KEY_END:
-		if (!request->format)
-			fail_usage("export needs a format\nTry --format %s.", formats[0].name);
-		if (request->event && !request->format->takes_event)
-			fail_usage("--format %s does not take --event", request->format->name);
+		check_request(request);
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;
 	}
 }
 
-static bool is_same_file(const char *one, const char *other)
+static struct error *export_folder(const struct request *request, const struct profile *profile)
 {
-	struct stat a, b;
-	return stat(one, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
-	       a.st_ino == b.st_ino;
-}
-
-/* These are symbolic links, but nobody can have planted them. */
-static bool is_descriptor_path(const char *path)
-{
-	return fnmatch("/@(dev/stdout|dev/stderr|dev/fd/+([0-9])|proc/self/fd/+([0-9]))", path,
-		       FNM_EXTMATCH) == 0;
-}
-
-/* An export holds what its recording does, so it is as private. */
-static struct error *open_output(const struct request *request, FILE **result)
-{
-	const char *path = request->output;
-	if (is_same_file(path, request->reading.path))
-		return error_new("%s is the recording itself\nGive -o another name.", path);
-	int flags = O_WRONLY | O_NOCTTY | O_CLOEXEC;
-	AUTO_CLOSE int fd = open(path, flags | O_CREAT | O_EXCL, 0600);
-	if (fd >= 0)
-		give_to_sudo_user(fd);
-	else if (errno == EEXIST)
-		fd = open(path, flags | O_TRUNC | (is_descriptor_path(path) ? 0 : O_NOFOLLOW));
-	if (fd < 0 && errno == ELOOP)
-		return error_new("%s is a symbolic link\nGive -o the file's own name.", path);
-	*result = fd < 0 ? NULL : fdopen(fd, "w");
-	if (!*result)
-		return error_errno(errno, "cannot write to %s", path);
-	take_fd(&fd);
-	return NULL;
+	AUTO_CLOSE int folder = -1;
+	TRY(open_output_folder(request->output, &folder));
+	return request->format->render_folder(folder, profile);
 }
 
 static struct error *export_recording(struct request *request)
 {
+	const struct format *format = request->format;
 	TRY(reading_open(&request->reading));
-	struct source source = { .profile = request->reading.profile };
+	const struct profile *profile = request->reading.profile;
 	AUTO(attribution_deinit) struct attribution attribution = { 0 };
 	if (request->event) {
 		counter_id counter;
-		TRY(find_sampled_counter(source.profile, request->event, &counter));
-		attribution_init(&attribution, source.profile, counter);
-		source.attribution = &attribution;
+		TRY(find_sampled_counter(profile, request->event, &counter));
+		attribution_init(&attribution, profile, counter);
 	}
-	if (request->format->check)
-		TRY(request->format->check(source.profile));
+	if (format->check)
+		TRY(format->check(profile));
+	if (format->render_folder)
+		return export_folder(request, profile);
+
 	AUTO_FCLOSE FILE *file = NULL;
 	if (request->output)
-		TRY(open_output(request, &file));
-	TRY(request->format->render(file ?: stdout, &source));
+		TRY(open_output(request->output, request->reading.path, &file));
+	if (file && format->is_binary && isatty(fileno(file)))
+		return error_new("%s is a terminal, and %s a binary format", request->output,
+				 format->name);
+	if (request->event)
+		format->render_event(file ?: stdout, &attribution);
+	else
+		TRY(format->render(file ?: stdout, profile));
 	return finish_output(file ?: stdout, request->output ?: "standard output");
 }
 

@@ -17,6 +17,7 @@ static const struct command {
 	{ "why", why_main, "Show what set the elapsed time, and what a change would gain" },
 	{ "stacks", stacks_main, "Show what every thread of a process is doing now" },
 	{ "top", top_main, "Watch threads, functions and waits live" },
+	{ "view", view_main, "Make a page with a flame graph, a timeline and the waits" },
 	{ "export", export_main, "Write a recording in another tool's format" },
 	{ "symbolize", symbolize_main, "Fill in names from debug files found later" },
 	{ "events", events_main, "List the events that this machine can count" },

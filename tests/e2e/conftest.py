@@ -6,6 +6,7 @@ from pathlib import Path
 
 import pytest
 
+from browser import chromium
 from harness import Dwell, open_folder
 
 
@@ -99,3 +100,9 @@ def spawn(tmp_path):
         process.kill()
     for process in started:
         process.wait()
+
+
+@pytest.fixture(scope="session")
+def browser():
+    with chromium() as started:
+        yield started

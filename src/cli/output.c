@@ -1,0 +1,68 @@
+#include "cli/output.h"
+
+#include <errno.h>
+#include <fcntl.h>
+#include <fnmatch.h>
+#include <string.h>
+#include <sys/stat.h>
+
+#include "base/cleanup.h"
+#include "recording/output_file.h"
+
+static bool is_same_file(const char *one, const char *other)
+{
+	struct stat a, b;
+	return stat(one, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
+	       a.st_ino == b.st_ino;
+}
+
+/* These are symbolic links, but nobody can have planted them. */
+static bool is_descriptor_path(const char *path)
+{
+	return fnmatch("/@(dev/stdout|dev/stderr|dev/fd/+([0-9])|proc/self/fd/+([0-9]))", path,
+		       FNM_EXTMATCH) == 0;
+}
+
+struct error *open_output(const char *path, const char *recording_path, FILE **result)
+{
+	if (recording_path && is_same_file(path, recording_path))
+		return error_new("%s is the recording itself\nGive -o another name.", path);
+	int flags = O_WRONLY | O_NOCTTY | O_CLOEXEC;
+	AUTO_CLOSE int fd = open(path, flags | O_CREAT | O_EXCL, 0600);
+	if (fd >= 0)
+		give_to_sudo_user(fd);
+	else if (errno == EEXIST)
+		fd = open(path, flags | O_TRUNC | (is_descriptor_path(path) ? 0 : O_NOFOLLOW));
+	if (fd < 0 && errno == ELOOP)
+		return error_new("%s is a symbolic link\nGive -o the file's own name.", path);
+	*result = fd < 0 ? NULL : fdopen(fd, "w");
+	if (!*result)
+		return error_errno(errno, "cannot write to %s", path);
+	take_fd(&fd);
+	return NULL;
+}
+
+static bool is_empty(int folder)
+{
+	AUTO_CLOSEDIR DIR *dir = fdopendir(fcntl(folder, F_DUPFD_CLOEXEC, 0));
+	for (const struct dirent *entry; dir && (entry = readdir(dir));)
+		if (strcmp(entry->d_name, ".") != 0 && strcmp(entry->d_name, "..") != 0)
+			return false;
+	return dir;
+}
+
+struct error *open_output_folder(const char *path, int *result)
+{
+	bool is_new = mkdir(path, 0700) == 0;
+	if (!is_new && errno != EEXIST)
+		return error_errno(errno, "cannot create %s", path);
+	AUTO_CLOSE int folder = open(path, O_RDONLY | O_DIRECTORY | O_NOFOLLOW | O_CLOEXEC);
+	if (folder < 0)
+		return error_errno(errno, "cannot write to %s", path);
+	if (!is_empty(folder))
+		return error_new("%s is not empty\nRemove it, or give -o another name.", path);
+	if (is_new)
+		give_to_sudo_user(folder);
+	*result = take_fd(&folder);
+	return NULL;
+}

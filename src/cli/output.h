@@ -1,0 +1,10 @@
+/* The file that -o names. It holds what its recording does, so it is as private. */
+#pragma once
+#include <stdio.h>
+
+#include "base/error.h"
+
+/* Refuses a symbolic link, and the recording that it is made from, if that is not NULL. */
+MUST_CHECK struct error *open_output(const char *path, const char *recording_path, FILE **result);
+/* Creates it, or opens one that is empty. The caller closes the result. */
+MUST_CHECK struct error *open_output_folder(const char *path, int *result);

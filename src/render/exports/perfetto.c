@@ -1,0 +1,8 @@
+#include "render/exports/exports.h"
+
+struct error *render_perfetto(FILE *out, const struct profile *profile)
+{
+	(void)out;
+	(void)profile;
+	return error_new("not built yet");
+}

@@ -1,0 +1,8 @@
+/* An HTML file that needs nothing else: the scripts and styles of web/, and a bundle of data. */
+#pragma once
+#include <stdio.h>
+
+#include "render/web/bundle.h"
+
+/* `entry` is the module of web/ that builds the page, such as "view.js". */
+void render_document(FILE *out, const char *entry, const struct bundle *bundle);

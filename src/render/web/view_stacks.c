@@ -1,0 +1,111 @@
+/* The page's calls, shares and pieces. */
+#include <math.h>
+
+#include "analysis/pieces.h"
+#include "analysis/rows.h"
+#include "base/containers.h"
+#include "render/phrases.h"
+#include "render/web/view_parts.h"
+
+static void add_calls(struct view *view)
+{
+	const struct profile *profile = view->profile;
+	struct bundle_column *caller = bundle_column(view->bundle, "calls.caller", 1, true);
+	struct bundle_column *name = bundle_column(view->bundle, "calls.name", 1, true);
+	struct bundle_column *is_kernel = bundle_column(view->bundle, "calls.isKernel", 1, false);
+	for (call_id id = 0; id < call_tree_size(&profile->tree); id++) {
+		struct call call = call_tree_get(&profile->tree, id);
+		AUTO_FREE char *text =
+			id ? function_name(profile->dictionary, call.function) : xstrdup("");
+		column_add(caller, call.caller);
+		column_add(name, view_text(view, text));
+		column_add(is_kernel, id && function_is_kernel(call.function));
+	}
+}
+
+static void add_shares(struct view *view)
+{
+	enum {
+		THREAD,
+		STATE,
+		KIND,
+		CALL,
+		SELF,
+		OBJECT,
+		OPERATION,
+		SITE,
+		LINE,
+		NS,
+		ESTIMATED,
+		WAITS,
+		COUNT
+	};
+	static const char *const names[COUNT] = {
+		"shares.thread",   "shares.state",  "shares.kind",	  "shares.call",
+		"shares.selfCall", "shares.object", "shares.operation",	  "shares.site",
+		"shares.location", "shares.ns",	    "shares.estimatedNs", "shares.waits",
+	};
+	struct bundle_column *columns[COUNT];
+	for (int i = 0; i < COUNT; i++)
+		columns[i] =
+			bundle_column(view->bundle, names[i], i == WAITS ? 0.01 : 1, i == THREAD);
+
+	const struct profile *profile = view->profile;
+	array_each(share, profile->shares) {
+		const struct origin *origin = &share->origin;
+		struct row row = share_row(profile, share);
+		AUTO_FREE char *site = site_name(profile, &row);
+		AUTO_FREE char *location = frame_location(profile->dictionary, row.site.frame);
+		const double values[COUNT] = {
+			[THREAD] = view->thread_indexes[origin->thread],
+			[STATE] = origin->state,
+			[KIND] = origin->kind,
+			[CALL] = share->call,
+			[SELF] = share->self_call,
+			[OBJECT] = view_text(view,
+					     dictionary_text(profile->dictionary, origin->object)),
+			[OPERATION] = view_text(
+				view, dictionary_text(profile->dictionary, origin->operation)),
+			[SITE] = view_text(view, site),
+			[LINE] = view_text(view, location),
+			[NS] = share->ns,
+			[ESTIMATED] = share->estimated_ns,
+			[WAITS] = share->waits,
+		};
+		for (int i = 0; i < COUNT; i++)
+			column_add(columns[i], values[i]);
+	}
+}
+
+static void add_pieces(struct view *view, const struct piece *pieces)
+{
+	struct bundle *bundle = view->bundle;
+	double tick_ns = view->tick_ns;
+	struct bundle_column *share = bundle_column(bundle, "pieces.share", 1, true);
+	struct bundle_column *start = bundle_column(bundle, "pieces.start", tick_ns, true);
+	struct bundle_column *length = bundle_column(bundle, "pieces.length", tick_ns, false);
+	struct bundle_column *cut_off = bundle_column(bundle, "pieces.cutOff", tick_ns, false);
+	struct bundle_column *extra = bundle_column(bundle, "pieces.extra", tick_ns, false);
+	struct bundle_column *flags = bundle_column(bundle, "pieces.flags", 1, false);
+	struct bundle_column *waker = bundle_column(bundle, "pieces.waker", 1, false);
+	array_each(piece, pieces) {
+		double length_ns = piece->end_ns - piece->start_ns;
+		column_add(share, piece->share - view->profile->shares);
+		column_add(start, view_time_ns(view, piece->start_ns));
+		column_add(length, length_ns);
+		column_add(cut_off, fmax(piece->length_ns - length_ns, 0));
+		column_add(extra, piece->ns - length_ns);
+		column_add(flags, piece->type | piece->is_partial << 2);
+		column_add(waker, view_waker(view, &piece->waker));
+	}
+}
+
+struct error *add_view_stacks(struct view *view)
+{
+	AUTO_ARRAY struct piece *pieces = NULL;
+	TRY(place_shares(view->profile, &pieces));
+	add_calls(view);
+	add_shares(view);
+	add_pieces(view, pieces);
+	return NULL;
+}

@@ -1,0 +1,100 @@
+// What `analysis` computed, as src/render/web/view*.c hands it over. The page only adds it up.
+// Times are nanoseconds from the start of the page's range. A table is an object of columns.
+
+export const STATES = /** @type {const} */ (["running", "runnable", "blocked"]);
+export const [RUNNING, RUNNABLE, BLOCKED] = [0, 1, 2];
+/** The low two bits of a piece's flags: enum piece_type. */
+export const [EXACT, DRAWN, SPREAD] = [0, 1, 2];
+/** A piece's flag: its wait reached past an end of the recording. */
+export const PARTIAL = 4;
+/** enum waker_type */
+export const WAKER_TYPES = /** @type {const} */ ([
+  "unknown", "thread", "outsider", "timer", "disk", "network", "interrupt", "holder", "idle",
+  "throttle",
+]);
+
+/**
+ * @typedef {object} Thread Those of one process are next to each other.
+ * @property {string} name
+ * @property {number} tid
+ * @property {number} process an index of `processes`
+ * @property {number} start
+ * @property {number} end
+ * @property {number[]} stateNs its exact time in each state
+ * @property {number} switches
+ * @property {boolean} isIdle
+ */
+
+/**
+ * The call tree. Call 0 is the root, and a caller comes before its callees. `name` is an index of
+ * `texts`, and identifies the function; a kernel function's ends in "_[k]".
+ * @typedef {Record<"caller" | "name" | "isKernel", Float64Array>} Calls
+ */
+
+/**
+ * The time of one thread in one state at one stack. `call` is the whole stack, and `selfCall` the
+ * call whose self time it is: for a wait, its user stack. `site` is the function that names it and
+ * `location` its file and line; these two, `object` and `operation` are indexes of `texts`.
+ * @typedef {Record<"thread" | "state" | "kind" | "call" | "selfCall" | "object" | "operation" |
+ *   "site" | "location" | "ns" | "estimatedNs" | "waits", Float64Array>} Shares
+ */
+
+/**
+ * The shares placed in time. A thread's are next to each other, by start. A piece weighs `length +
+ * extra`, and its wait lasted `length + cutOff`. `waker` is an index of `wakers`, or -1.
+ * @typedef {Record<"share" | "start" | "length" | "cutOff" | "extra" | "flags" | "waker",
+ *   Float64Array>} Pieces
+ */
+
+/**
+ * `thread` is -1 for one that is not on the page, `name` an index of `texts`, and `call` its stack.
+ * @typedef {Record<"type" | "thread" | "name" | "pid" | "call", Float64Array>} Wakers
+ */
+
+/**
+ * @typedef {object} Model
+ * @property {string} title
+ * @property {string} host
+ * @property {string} engine
+ * @property {number} startMs since the Unix epoch
+ * @property {number} offsetNs of the page's range from the start of the recording
+ * @property {number} durationNs
+ * @property {boolean} lengthsAreMeasured false if the engine polled
+ * @property {string[]} kinds the names of the kinds of wait; the first is ""
+ * @property {string[]} texts untrusted names; the first is ""
+ * @property {{pid: number, label: string}[]} processes
+ * @property {Thread[]} threads
+ * @property {Calls} calls
+ * @property {Shares} shares
+ * @property {Pieces} pieces
+ * @property {Wakers} wakers
+ */
+
+/**
+ * @param {Model} model
+ * @param {number} call
+ * @returns {number[]} the calls from the root down to it, without the root
+ */
+export function callPath(model, call) {
+  const path = [];
+  for (let at = call; at; at = model.calls.caller[at]) path.push(at);
+  return path.reverse();
+}
+
+/**
+ * @param {Model} model
+ * @param {number} call
+ * @returns {string}
+ */
+export function callName(model, call) {
+  return model.texts[model.calls.name[call]];
+}
+
+/**
+ * @param {Model} model
+ * @param {number} share
+ * @returns {string} the kind of a blocked wait, or else the state
+ */
+export function activityOf(model, share) {
+  return model.kinds[model.shares.kind[share]] || STATES[model.shares.state[share]];
+}
