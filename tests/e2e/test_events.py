@@ -145,12 +145,17 @@ def test_the_listing_says_what_the_kernel_says(dwell):
 
 def test_an_ordinary_user_learns_the_limit(nobody):
     level = int(Path("/proc/sys/kernel/perf_event_paranoid").read_text())
-    found = events(nobody, "-e", "faults,cs")
-    assert found["context-switches"]["available"] == (level < 2)
+    names = "faults,cs,task-clock,migrations,alignment-faults,minor-faults:k"
+    found = events(nobody, "-e", names)
+    assert found["cpu-migrations"]["available"] == (level < 2)
     if level >= 2:
-        assert "perf_event_paranoid=1" in found["context-switches"]["reason"]
+        assert "perf_event_paranoid=1" in found["cpu-migrations"]["reason"]
     if level == 2:
-        assert found["page-faults"]["domain"] == "user"
+        assert found["alignment-faults"]["domain"] == "user"
+    nobody.record("-e", names, "sleep", 0.01)
+    assert {row["name"]: row["domain"] if row["total"] is not None else None
+            for row in nobody.report()["counters"]} == \
+        {name: event["domain"] for name, event in found.items()}
 
 
 def test_a_pattern_shows_what_presets_are_made_of(dwell):

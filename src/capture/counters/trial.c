@@ -25,6 +25,22 @@ bool event_ignores_domain(const struct kernel_event *event)
 	       is_software(event, PERF_COUNT_SW_CPU_CLOCK);
 }
 
+enum proc_total proc_total_for(const struct kernel_event *event)
+{
+	static const enum proc_total totals[] = {
+		[PERF_COUNT_SW_CPU_CLOCK] = TOTAL_RUNNING,
+		[PERF_COUNT_SW_TASK_CLOCK] = TOTAL_RUNNING,
+		[PERF_COUNT_SW_PAGE_FAULTS] = TOTAL_FAULTS,
+		[PERF_COUNT_SW_PAGE_FAULTS_MIN] = TOTAL_MINOR_FAULTS,
+		[PERF_COUNT_SW_PAGE_FAULTS_MAJ] = TOTAL_MAJOR_FAULTS,
+		[PERF_COUNT_SW_CONTEXT_SWITCHES] = TOTAL_SWITCHES,
+	};
+	bool has_one = event->attr.type == PERF_TYPE_SOFTWARE &&
+		       event->attr.config < COUNT_OF(totals) &&
+		       kernel_event_domain(event) == DOMAIN_ALL;
+	return has_one ? totals[event->attr.config] : TOTAL_NONE;
+}
+
 /* Returns 0 or an errno. */
 static int try_open(struct perf_event_attr attr)
 {
@@ -36,7 +52,7 @@ static int try_open(struct perf_event_attr attr)
 void try_plan(struct counter_plan *plan)
 {
 	array_each(event, plan->events) {
-		int errnum = try_open(event->attr);
+		int errnum = proc_total_for(event) ? 0 : try_open(event->attr);
 		if ((errnum == EACCES || errnum == EPERM) &&
 		    kernel_event_domain(event) == DOMAIN_ALL && !event_is_kernel_only(event)) {
 			event->attr.exclude_kernel = event->attr.exclude_hv = true;

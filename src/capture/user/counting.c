@@ -19,23 +19,6 @@ struct thread_counter {
 	uint64_t owed;	     /* from /proc, for the time before the descriptor */
 };
 
-/* Which of the totals in /proc counts the same as the event. */
-static enum proc_total proc_total_for(const struct kernel_event *event)
-{
-	static const enum proc_total totals[] = {
-		[PERF_COUNT_SW_CPU_CLOCK] = TOTAL_RUNNING,
-		[PERF_COUNT_SW_TASK_CLOCK] = TOTAL_RUNNING,
-		[PERF_COUNT_SW_PAGE_FAULTS] = TOTAL_FAULTS,
-		[PERF_COUNT_SW_PAGE_FAULTS_MIN] = TOTAL_MINOR_FAULTS,
-		[PERF_COUNT_SW_PAGE_FAULTS_MAJ] = TOTAL_MAJOR_FAULTS,
-		[PERF_COUNT_SW_CONTEXT_SWITCHES] = TOTAL_SWITCHES,
-	};
-	bool has_one = event->attr.type == PERF_TYPE_SOFTWARE &&
-		       event->attr.config < COUNT_OF(totals) &&
-		       kernel_event_domain(event) == DOMAIN_ALL;
-	return has_one ? totals[event->attr.config] : TOTAL_NONE;
-}
-
 static uint64_t proc_total(const struct polled_thread *thread, enum proc_total which)
 {
 	const struct thread_counts *counts = &thread->counts;
@@ -87,18 +70,33 @@ void counting_init(struct watch *watch)
 	}
 }
 
+/* After an exec among several threads, the totals under the main thread's id may be another's. */
+static void take_proc_totals(struct polled_thread *thread, const struct task_stat *stat,
+			     const struct schedstat *schedstat)
+{
+	struct thread_counts *counts = &thread->counts;
+	if (!stat->is_exiting && thread->task.tid == thread->task.pid) {
+		counts->is_taken_over |=
+			counts->had_company && stat->initial_sp != counts->initial_sp;
+		counts->had_company |= stat->threads > 1;
+		counts->initial_sp = stat->initial_sp;
+	}
+	if (counts->is_taken_over)
+		return;
+	counts->faults = stat->faults;
+	counts->schedstat = *schedstat;
+}
+
 /* False if the thread is gone, and then the totals are those of the last look. */
 static bool read_proc_totals(struct polled_thread *thread)
 {
-	struct thread_counts *counts = &thread->counts;
 	struct task_stat stat;
 	struct schedstat schedstat;
 	if (!task_read_stat(&thread->task, &stat) ||
 	    !task_read_schedstat(&thread->task, &schedstat))
 		return false;
-	counts->faults = stat.faults;
-	counts->schedstat = schedstat;
-	return true;
+	take_proc_totals(thread, &stat, &schedstat);
+	return !thread->counts.is_taken_over;
 }
 
 /* Counters leave as many descriptors for the stacks as they take. */
@@ -167,6 +165,19 @@ void begin_counts(struct watch *watch, struct polled_thread *thread,
 		.missed = watch->has_started && !is_newborn ? UINT32_MAX : 0,
 	};
 	open_counters(watch, thread, is_newborn, is_command);
+	struct polled_thread *main = hmget(watch->threads, thread->task.pid);
+	if (main && main != thread)
+		main->counts.had_company = true;
+}
+
+/* Counts the thread that has the id now, from here on. */
+static void reopen_counters(struct watch *watch, struct polled_thread *thread)
+{
+	for (size_t i = 0; i < watch->event_count; i++)
+		close_counter(watch, &thread->counts.counters[i]);
+	thread->counts.is_taken_over = thread->counts.had_company = false;
+	open_counters(watch, thread, false, false);
+	thread->counts.missed = UINT32_MAX;
 }
 
 /* False if there is no descriptor, or if the kernel has ended the event, as at a setuid exec. */
@@ -193,7 +204,7 @@ void report_counts(struct watch *watch, struct polled_thread *thread, uint64_t t
 		.thread_key = thread->report.id.key,
 		.start_ns = counts->since_ns,
 		.duration_ns = MAX(time_ns, counts->since_ns) - counts->since_ns,
-		.missed = counts->missed,
+		.missed = counts->is_taken_over ? UINT32_MAX : counts->missed,
 	};
 	for (size_t i = 0; i < watch->event_count; i++) {
 		struct thread_counter *counter = &counts->counters[i];
@@ -216,16 +227,28 @@ void report_counts(struct watch *watch, struct polled_thread *thread, uint64_t t
 	counts->reported_running_ns = running_ns;
 	counts->since_ns += observed.duration_ns;
 	watch->sink->counts(watch->sink->context, &observed);
+	if (counts->is_taken_over)
+		reopen_counters(watch, thread);
 }
 
 void restart_counts(struct watch *watch, struct polled_thread *thread)
 {
+	thread->counts.is_taken_over = true;
+	report_counts(watch, thread, thread->seen_ns);
+}
+
+void look_at_counts(struct watch *watch, struct polled_thread *thread, const struct task_stat *stat)
+{
 	if (!thread->counts.counters)
 		return;
-	for (size_t i = 0; i < watch->event_count; i++)
-		close_counter(watch, &thread->counts.counters[i]);
-	open_counters(watch, thread, false, false);
-	thread->counts.missed = UINT32_MAX;
+	take_proc_totals(thread, stat, &thread->seen);
+	if (thread->counts.is_taken_over)
+		report_counts(watch, thread, thread->seen_ns);
+}
+
+void skip_idle_counts(struct polled_thread *thread)
+{
+	thread->counts.since_ns = MAX(thread->counts.since_ns, thread->seen_ns);
 }
 
 void release_counts(struct watch *watch, struct polled_thread *thread)

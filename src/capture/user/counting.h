@@ -10,6 +10,11 @@ void begin_counts(struct watch *watch, struct polled_thread *thread,
 		  const struct newcomer *newcomer, bool is_newborn);
 /* Reports what it has gained since the last time. */
 void report_counts(struct watch *watch, struct polled_thread *thread, uint64_t time_ns);
+/* It has just been seen, with this stat. */
+void look_at_counts(struct watch *watch, struct polled_thread *thread,
+		    const struct task_stat *stat);
+/* It has not run since its last report, so what it gains next belongs to a later time. */
+void skip_idle_counts(struct polled_thread *thread);
 /* Another thread has taken over its id, in an exec. */
 void restart_counts(struct watch *watch, struct polled_thread *thread);
 void release_counts(struct watch *watch, struct polled_thread *thread);

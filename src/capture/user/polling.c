@@ -186,8 +186,7 @@ static void poll_thread(struct watch *watch, struct polled_thread *thread,
 
 	memcpy(thread->report.name, stat.name, sizeof stat.name);
 	thread->has_system_time = stat.system_ns;
-	thread->counts.faults = stat.faults;
-	thread->counts.schedstat = now;
+	look_at_counts(watch, thread, &stat);
 	refresh_program(watch, thread, &stat, false);
 	if (sighting == SIGHTED_BLOCKED)
 		begin_wait(watch, thread,
@@ -278,6 +277,8 @@ static void send_report(struct watch *watch, struct polled_thread *thread, uint6
 
 void report_polled(struct watch *watch, struct polled_thread *thread, bool is_last)
 {
+	if (!thread->has_news)
+		skip_idle_counts(thread);
 	if (thread->is_gone || (!thread->has_news && !is_last))
 		return;
 	struct proc_status status;

@@ -25,6 +25,7 @@ void watch_init(struct watch *watch, const struct capture_options *options,
 
 void watch_deinit(struct watch *watch)
 {
+	watch->has_started = false;
 	map_each(thread, watch->threads)
 		thread->value->is_gone = true;
 	watch_sweep_up(watch);
@@ -134,16 +135,33 @@ static void free_thread(struct watch *watch, struct polled_thread *thread)
 	free(thread);
 }
 
+/* When another thread execs, the main one is seen to exit, and then its id is alive again. */
+static void find_new_main_thread(struct watch *watch, const struct polled_process *process)
+{
+	if (!watch->has_started || watch->options->target == TARGET_CGROUP ||
+	    hmget(watch->threads, process->pid))
+		return;
+	struct newcomer newcomer = { .pid = process->pid, .tid = process->pid };
+	read_newcomer(&newcomer);
+	if (newcomer.is_there && !newcomer.stat.is_exiting &&
+	    newcomer.stat.start_ns == process->start_ns)
+		watch_add(watch, &newcomer, 0, 0);
+}
+
 void watch_sweep_up(struct watch *watch)
 {
 	for (ptrdiff_t i = hmlen(watch->processes); i--;) {
 		struct polled_process *process = watch->processes[i].value;
+		bool lost_other_thread = false;
 		for (ptrdiff_t j = arrlen(process->threads); j--;) {
 			if (process->threads[j]->is_gone) {
+				lost_other_thread |= process->threads[j]->task.tid != process->pid;
 				free_thread(watch, process->threads[j]);
 				arrdelswap(process->threads, j);
 			}
 		}
+		if (lost_other_thread)
+			find_new_main_thread(watch, process);
 		if (arrlen(process->threads))
 			continue;
 		map_remove(watch->processes, process->pid);

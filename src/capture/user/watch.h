@@ -2,6 +2,7 @@
 #pragma once
 #include <time.h>
 
+#include "capture/counters/trial.h"
 #include "capture/engine.h"
 #include "capture/user/objects.h"
 #include "capture/user/observe.h"
@@ -26,16 +27,6 @@ struct polled_process {
 	struct known_mapping *mappings;
 };
 
-/* A thread's totals in /proc that can stand in for a perf event. */
-enum proc_total {
-	TOTAL_NONE,
-	TOTAL_RUNNING,
-	TOTAL_FAULTS,
-	TOTAL_MINOR_FAULTS,
-	TOTAL_MAJOR_FAULTS,
-	TOTAL_SWITCHES,
-};
-
 struct event_source {
 	bool has_perf;
 	enum proc_total total;
@@ -48,6 +39,9 @@ struct thread_counts {
 	/* At the last look. */
 	struct page_faults faults;
 	struct schedstat schedstat;
+	/* Of a main thread, whose id another thread takes over if that one execs. */
+	uint64_t initial_sp;
+	bool had_company, is_taken_over;
 };
 
 struct polled_thread {

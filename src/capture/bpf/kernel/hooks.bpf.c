@@ -299,10 +299,14 @@ int on_exec(uint64_t *context)
 		account->stack_cost = 0;
 		if (account->id.tid != account->id.pid) {
 			/* The kernel has ended the main thread, and put this one in its place. */
+			uint64_t now = bpf_ktime_get_ns();
+			if (stop_counting(task, account, now, false))
+				start_counting(task, account, now, true);
+			report_tally(task, account); /* while it has its old id */
 			account->id.tid = account->id.pid;
 			account->id.ns_tid = account->id.ns_pid;
 			account->id.start_ns = account->id.process_start_ns;
-			report_thread(task, account, bpf_ktime_get_ns(), false);
+			report_thread(task, account, now, false);
 		}
 		emit_exec(task, account);
 	}
