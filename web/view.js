@@ -3,6 +3,7 @@ import { readBundle } from "dwell/bundle.js";
 import { element } from "dwell/dom.js";
 import { selector } from "dwell/selection.js";
 import { State } from "dwell/state.js";
+import { themeSwitch } from "dwell/theme.js";
 import { hideTooltip } from "dwell/tooltip.js";
 import { flameView } from "dwell/stacks/flame.js";
 import { functionsView } from "dwell/stacks/functions.js";
@@ -66,5 +67,5 @@ document.body.append(
   element("main", {}, ...tabs.map((tab) => tab.panel)));
 state.listen(drawSoon);
 addEventListener("resize", drawSoon);
-matchMedia("(prefers-color-scheme: dark)").addEventListener("change", drawSoon);
+document.querySelector("nav")?.append(themeSwitch(state, drawSoon));
 draw();
