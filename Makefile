@@ -1,6 +1,7 @@
 # A thin layer over CMake. `make` only builds; the other targets install what they need first.
 BUILD ?= build
 JOBS ?= $(shell nproc)
+export DWELL_READERS ?= $(BUILD)/readers
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 PYTEST := PYTHONDONTWRITEBYTECODE=1 /usr/bin/python3 -m pytest -p no:cacheprovider -q -ra tests/e2e
 MAKEFLAGS += --no-print-directory
@@ -28,6 +29,7 @@ demo:
 test:
 	@scripts/install-packages build test
 	@scripts/install-node-packages
+	@scripts/fetch-readers $(DWELL_READERS)
 	$(call check,$(BUILD))
 	$(call check,$(BUILD)/sanitize,-DDWELL_SANITIZE=ON)
 
