@@ -50,8 +50,11 @@ static uint64_t within_recording(const struct recording *recording, uint64_t tim
 
 struct window count_stretch(const struct recording *recording, const struct count *count)
 {
-	return (struct window){ within_recording(recording, count->start_ns),
-				within_recording(recording, count->start_ns + count->duration_ns) };
+	uint64_t earliest_ns =
+		recording->start_ns - MIN(recording->start_ns, recording->first_chunk.earlier_ns);
+	uint64_t end_ns = count->start_ns + count->duration_ns;
+	return (struct window){ MIN(MAX(count->start_ns, earliest_ns), recording->end_ns),
+				MIN(MAX(end_ns, earliest_ns), recording->end_ns) };
 }
 
 /* Of two windows that meet at a moment, the later one has it. */

@@ -63,7 +63,10 @@ void counts_add_event(struct counts *counts, const struct event *event);
 
 /* -1 if the filter leaves the thread out, or there is no such counter to be had. */
 int64_t counts_select(const struct counts *counts, thread_id thread, string_id name);
-/* Where a count lies. What reaches past an end of the recording is taken to lie within it. */
+/*
+ * Where a count lies. What reaches past an end of the recording is taken to lie within it, unless
+ * it reaches into a beginning that was dropped.
+ */
 struct window count_stretch(const struct recording *recording, const struct count *count);
 /* The part of a count that falls in a window. False if none does. */
 bool count_within(const struct recording *recording, const struct count *count,

@@ -71,6 +71,10 @@ static struct error *prepare(struct run *run)
 	TRY(record_target_choose(&run->target, options, run->command.pid));
 	options->recorder.capture.own_child = run->interruptions.witness.pid;
 	TRY(output_file_init(&run->output, options->output_path));
+	if (options->detach && run->output.is_device)
+		return error_new("--detach needs a file, by which 'dwell stop' finds the recorder, "
+				 "and %s is a device",
+				 options->output_path);
 	options->recorder.output = &run->output;
 	return recorder_create(&options->recorder, &run->recorder);
 }

@@ -103,6 +103,7 @@ def test_detach_with_no_daemon_returns_a_complete_file(each_engine):
 def test_detach_reports_what_keeps_it_from_starting(dwell):
     assert "not found" in dwell.record("--detach", "no-such-program", status=127).stderr
     assert "cannot create" in dwell.record("--detach", "-o", "no/such", "true", status=125).stderr
+    assert "a device" in dwell.record("--detach", "-o", "/dev/null", "true", status=125).stderr
 
 
 def test_an_attached_recording_is_read_live_with_its_open_wait(each_engine, spawn):

@@ -69,6 +69,17 @@ def test_an_exec_from_a_thread_counts_its_time_once(each_engine):
     assert total(each_engine.report(), "running_s") < 1.25 * used + steal_seconds() - steal
 
 
+@pytest.mark.slow
+def test_a_process_is_followed_through_an_exec_after_its_main_thread_has_gone(each_engine):
+    script = ("import ctypes, os, threading\n"
+              "threading.Timer(0.1, os.execlp, ('sleep', 'sleep', '0.25')).start()\n"
+              "ctypes.CDLL(None).pthread_exit(None)")
+    each_engine.record("/usr/bin/python3", "-c", script)
+    report = each_engine.report()
+    assert [process["argv"] for process in report["processes"]] == [["sleep", "0.25"]]
+    assert sum(wait["seconds"] for wait in report["waits"] if wait["kind"] == "sleep") > 0.15
+
+
 def test_however_dwell_ends_the_target_is_not_left_stopped(nobody, spawn):
     target = spawn(nobody.adopt(workload("crowd")), 600, 2, **nobody.user)
     chance = random.Random(1)

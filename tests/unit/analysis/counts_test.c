@@ -58,6 +58,27 @@ TEST(a_range_shares_out_only_the_counts_that_it_cuts)
 	assert_amount(get(&scene, THREAD(1), FAULTS), 100 + 600, AMOUNT_ESTIMATED);
 }
 
+TEST(what_was_counted_in_dropped_time_is_left_out)
+{
+	SCENE scene;
+	scene_init(&scene);
+	add_counter(&scene, "x", NULL, 0, DOMAIN_ALL);
+	thread_id thread = scene_thread(&scene, 1, 1, "app", "app");
+	add_span(&scene, span_of(thread, 0, 100, 0, 0));
+	struct count count = { thread,
+			       scene_text(&scene, "x"),
+			       SCENE_START_NS - from_ms(30),
+			       from_ms(40),
+			       400,
+			       COUNT_OF_TURN };
+	writer_add(scene.writer, &(struct event){ EVENT_COUNT, .count = count });
+	scene_finish(&scene, 100);
+	assert_amount(get(&scene, SCOPE_ALL, 0), 400, 0);
+	scene.recording->first_chunk.earlier_ns = from_ms(50);
+	scene_profile(&scene);
+	assert_amount(get(&scene, SCOPE_ALL, 0), 100, AMOUNT_ESTIMATED);
+}
+
 TEST(counts_at_the_edges_are_whole_and_taken_once)
 {
 	SCENE scene;
@@ -190,6 +211,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(counts_add_up_by_thread_by_process_and_in_all),
 		cmocka_unit_test(a_range_shares_out_only_the_counts_that_it_cuts),
+		cmocka_unit_test(what_was_counted_in_dropped_time_is_left_out),
 		cmocka_unit_test(counts_at_the_edges_are_whole_and_taken_once),
 		cmocka_unit_test(a_filter_that_cannot_split_counts_gets_none),
 		cmocka_unit_test(a_series_has_each_steps_part),
