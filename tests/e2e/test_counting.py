@@ -76,39 +76,25 @@ def test_each_thread_has_its_own_counts(each_engine):
         assert heavy["page-faults:u"] == pytest.approx(heavy["page-faults"], abs=20)
 
 
-FAULTING = """
-import mmap, os, resource, sys, threading, time
-def touch(pages):
-    memory = mmap.mmap(-1, pages * 4096)
-    for page in range(pages):
-        memory[page * 4096] = 1
-    time.sleep(0.1)
-"""
-
-
 @pytest.mark.slow
 def test_counts_are_not_spread_over_the_sleep_before_them(nobody):
-    nobody.record("-e", "page-faults", "/usr/bin/python3", "-c",
-                  FAULTING + "time.sleep(2.2); touch(5000)")
+    script = ("import mmap, time; time.sleep(2.2); memory = mmap.mmap(-1, 5000 << 12)\n"
+              "for page in range(5000): memory[page << 12] = 1\n"
+              "time.sleep(0.1)")
+    nobody.record("-e", "page-faults", "/usr/bin/python3", "-c", script)
     assert counter(nobody.report("--to", "1.7s"), "page-faults")["total"] < 2500
     assert counter(nobody.report("--from", "1.7s"), "page-faults")["total"] > 4000
 
 
 @pytest.mark.slow
 def test_an_exec_from_a_thread_counts_its_faults_once(each_engine):
-    after = FAULTING + "time.sleep(0.05); touch(2000); print(resource.getrusage(0).ru_minflt)"
-    before = FAULTING + """
-def work():
-    touch(4000)
-    os.execl(sys.executable, sys.executable, "-c", sys.argv[1])
-threading.Thread(target=work).start()"""
-    truth = int(each_engine.record("-e", "page-faults", "/usr/bin/python3", "-c", before,
-                                   after).stdout)
-    report = each_engine.report()
-    faults = counter(report, "page-faults")
-    assert truth * (0.7 if faults["short"] else 0.98) < faults["total"] < truth * 1.02
+    dwell = each_engine
+    result = dwell.record("-e", "page-faults", dwell.adopt(workload("faulters")), "exec")
+    report = dwell.report()
+    assert counter(report, "page-faults")["total"] == pytest.approx(truths(result.stdout)["all"],
+                                                                    rel=0.05)
     worker, = (row for row in report["threads"] if row["tid"] != row["pid"])
-    assert worker["counters"]["page-faults"] == pytest.approx(4000, abs=200)
+    assert worker["counters"]["page-faults"] == pytest.approx(2000, abs=150)
 
 
 @pytest.mark.root

@@ -2,6 +2,7 @@
  * only computes.
  */
 #include "truth.h"
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/resource.h>
 
@@ -56,8 +57,36 @@ static void *count_down(void *argument)
 	return NULL;
 }
 
+/* Its scheduler totals end a little above the main thread's, and so could pass for those. */
+static void *fault_and_exec(void *program)
+{
+	for (int round = 0; round < ROUNDS; round++) {
+		touch_pages(100);
+		sleep_for(0.002);
+	}
+	sleep_for(0.15);
+	execl(program, program, "after-exec", NULL);
+	abort();
+}
+
+static int go_on_after_exec(void)
+{
+	struct rusage usage;
+	sleep_for(0.15);
+	touch_pages(2000);
+	sleep_for(0.15);
+	getrusage(RUSAGE_SELF, &usage);
+	truth("all", usage.ru_minflt + usage.ru_majflt);
+	return 0;
+}
+
 int main(int argc, char **argv)
 {
+	/* With 'exec', a thread takes faults and execs, and the new program takes more. */
+	if (argc > 1 && strcmp(argv[1], "exec") == 0)
+		pthread_join(start_thread("worker", fault_and_exec, argv[0]), NULL);
+	if (argc > 1 && strcmp(argv[1], "after-exec") == 0)
+		return go_on_after_exec();
 	long steps = arg_or(argc, argv, 1, 1e7);
 	linger_seconds = arg_or(argc, argv, 2, 0.15);
 	struct faulter heavy = { .pages_per_round = 500 }, light = { .pages_per_round = 100 };
