@@ -4,6 +4,7 @@ import tempfile
 
 import attaching
 import churn
+import page
 import recording
 import stacks
 import unwinding
@@ -23,6 +24,7 @@ BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (
     why.prediction,
     why.million_switches,
     churn.churn,
+    page.page,
 )}
 
 if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
