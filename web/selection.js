@@ -45,18 +45,30 @@ function addPieces(model, selection) {
 /**
  * @param {Model} model
  * @param {import("dwell/state.js").State} state
+ * @returns {Set<number>} empty for all of them
+ */
+export function chosenThreads(model, state) {
+  return new Set(state.list("threads").map(Number).filter((thread) => model.threads[thread]));
+}
+
+/**
+ * What makes no sense in a filter is ignored.
+ * @param {Model} model
+ * @param {import("dwell/state.js").State} state
  * @returns {Selection}
  */
 function select(model, state) {
-  const chosen = new Set(state.list("threads").map(Number));
-  const activities = new Set(state.list("activities"));
+  const chosen = chosenThreads(model, state);
+  const known = [...STATES, ...model.kinds];
+  const activities = new Set(state.list("activities").filter((name) => known.includes(name)));
   const threads = Uint8Array.from(model.threads, (_, at) => Number(!chosen.size || chosen.has(at)));
   const shares = Uint8Array.from(model.shares.thread, (thread, share) => Number(
     threads[thread] && (!activities.size || activities.has(activityOf(model, share)) ||
       activities.has(STATES[model.shares.state[share]]))));
 
-  const from = Math.max(state.number("from", 0), 0);
-  const to = Math.min(state.number("to", model.durationNs), model.durationNs);
+  let from = Math.max(state.number("from", 0), 0);
+  let to = Math.min(state.number("to", model.durationNs), model.durationNs);
+  if (from >= to) [from, to] = [0, model.durationNs];
   const hasRange = from > 0 || to < model.durationNs;
   /** @param {Float64Array} column */
   const whole = (column) => column.map((ns, share) => (hasRange ? 0 : ns * shares[share]));

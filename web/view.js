@@ -1,10 +1,14 @@
 // The page of `dwell view`: its frame, and which view shows.
 import { readBundle } from "dwell/bundle.js";
 import { element } from "dwell/dom.js";
+import { time } from "dwell/figures.js";
+import { filterBar } from "dwell/filter_bar.js";
+import { KEY_HELP } from "dwell/key_help.js";
+import { helpButton } from "dwell/keys.js";
 import { selector } from "dwell/selection.js";
 import { State } from "dwell/state.js";
+import { makeTabs } from "dwell/tabs.js";
 import { themeSwitch } from "dwell/theme.js";
-import { hideTooltip } from "dwell/tooltip.js";
 import { flameView } from "dwell/stacks/flame.js";
 import { functionsView } from "dwell/stacks/functions.js";
 import { treeView } from "dwell/stacks/tree.js";
@@ -35,37 +39,42 @@ const VIEWS = [
   ["waits", "Waits", waitsView],
 ];
 
-const model = await readBundle();
+const model = /** @type {Page["model"]} */ (await readBundle());
 const state = new State();
 const page = { model, state, selection: selector(model, state) };
-const tabs = VIEWS.map(([name, label, view]) => ({
-  name, view,
-  button: element("button", { role: "tab", onclick: () => state.set({ tab: name }) }, label),
-  panel: element("section", { id: name, role: "tabpanel", hidden: true }),
-  update: /** @type {(() => void) | undefined} */ (undefined),
-}));
+const tabs = makeTabs(state, VIEWS.map(([name, label, view]) =>
+  [name, label, (panel) => view(panel, page)]));
+const filters = filterBar(page);
+let isDue = false;
 
 function draw() {
-  const shown = tabs.find((tab) => tab.name === state.get("tab")) ?? tabs[0];
-  if (shown.panel.hidden) hideTooltip();
-  for (const tab of tabs) {
-    tab.panel.hidden = tab !== shown;
-    tab.button.ariaSelected = String(tab === shown);
+  isDue = false;
+  try {
+    filters.update();
+    tabs.draw();
+  } finally {
+    if (!isDue) delete document.body.dataset.busy;
   }
-  (shown.update ??= shown.view(shown.panel, page))();
-  delete document.body.dataset.busy;
 }
 
 function drawSoon() {
-  if (!("busy" in document.body.dataset)) requestAnimationFrame(draw);
+  if (!isDue) requestAnimationFrame(draw);
+  isDue = true;
   document.body.dataset.busy = "";
 }
 
+const started = new Date(model.startMs).toISOString().replace(/T(.*)\..*/, " $1 UTC");
+const facts = [time(model.durationNs), model.host, started, `${model.engine} engine`];
 document.title = `${model.title} · dwell`;
 document.body.append(
-  element("nav", { role: "tablist" }, ...tabs.map((tab) => tab.button)),
-  element("main", {}, ...tabs.map((tab) => tab.panel)));
+  element("header", {},
+    element("span", { class: "brand" }, "dwell"),
+    element("h1", { title: model.title }, model.title),
+    element("span", { id: "facts", class: "faint" }, facts.filter(Boolean).join(" · ")),
+    themeSwitch(state, drawSoon), helpButton(KEY_HELP)),
+  ...filters.nodes,
+  element("div", { id: "tabs" }, tabs.list, filters.search),
+  tabs.main);
 state.listen(drawSoon);
 addEventListener("resize", drawSoon);
-document.querySelector("nav")?.append(themeSwitch(state, drawSoon));
-draw();
+drawSoon();

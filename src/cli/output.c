@@ -7,6 +7,8 @@
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
+#include "base/memory.h"
+#include "cli/reading.h"
 #include "recording/output_file.h"
 
 static bool is_same_file(const char *one, const char *other)
@@ -40,6 +42,43 @@ struct error *open_output(const char *path, const char *recording_path, FILE **r
 		return error_errno(errno, "cannot write to %s", path);
 	take_fd(&fd);
 	return NULL;
+}
+
+static struct error *write_all(FILE *file, const char *path, const char *bytes, size_t size)
+{
+	fwrite(bytes, 1, size, file);
+	return finish_output(file, path);
+}
+
+struct error *replace_output(const char *path, const char *recording_path, const char *bytes,
+			     size_t size)
+{
+	AUTO_FCLOSE FILE *file = NULL;
+	struct stat status;
+	bool exists = lstat(path, &status) == 0;
+	/* A pipe or a device is written to as it is. The rest of these are refused. */
+	if (exists && (!S_ISREG(status.st_mode) || access(path, W_OK) < 0 ||
+		       (recording_path && is_same_file(path, recording_path)))) {
+		TRY(open_output(path, recording_path, &file));
+		return write_all(file, path, bytes, size);
+	}
+
+	const char *name = basename(path);
+	AUTO_FREE char *temporary = xasprintf("%.*s.dwell-XXXXXX", (int)(name - path), path);
+	AUTO_CLOSE int fd = mkostemp(temporary, O_CLOEXEC);
+	if (fd < 0)
+		return error_errno(errno, "cannot write to %s", path);
+	give_to_sudo_user(fd);
+	file = fdopen(fd, "w");
+	if (file)
+		take_fd(&fd);
+	struct error *error = file ? write_all(file, path, bytes, size)
+				   : error_errno(errno, "cannot write to %s", path);
+	if (!error && rename(temporary, path) < 0)
+		error = error_errno(errno, "cannot write to %s", path);
+	if (error)
+		unlink(temporary);
+	return error;
 }
 
 static bool is_empty(int folder)

@@ -77,6 +77,34 @@ char *describe_incomplete(const struct recording *recording)
 	return NULL;
 }
 
+static void add_option(char **text, const char *option, const char *value)
+{
+	AUTO_FREE char *before = *text;
+	*text = xasprintf("%s%s--%s %s", before, *before ? " " : "", option, value);
+}
+
+char *describe_filter(const struct filter *filter)
+{
+	char *text = xstrdup("");
+	array_each(thread, filter->threads)
+		add_option(&text, "thread", *thread);
+	array_each(pid, filter->pids)
+		add_option(&text, "pid", figure_of("%u", *pid).text);
+	for (int state = 0; state < STATE_COUNT; state++)
+		if (filter->states >> state & 1)
+			add_option(&text, "state", thread_state_name(state));
+	for (int kind = 0; kind < KIND_COUNT; kind++)
+		if (filter->kinds >> kind & 1)
+			add_option(&text, "kind", wait_kind_name(kind));
+	array_each(object, filter->objects)
+		add_option(&text, "object", *object);
+	array_each(function, filter->functions)
+		add_option(&text, "function", *function);
+	if (filter->min_wait_ns)
+		add_option(&text, "min-wait", figure_time(filter->min_wait_ns).text);
+	return text;
+}
+
 static void list_losses(const struct profile *profile, const struct coverage *coverage,
 			char ***caveats)
 {

@@ -6,6 +6,10 @@
 /* Why the recording is not complete, to follow its name; or NULL. The caller frees it. */
 char *describe_incomplete(const struct recording *recording);
 
+/* "--thread worker --state blocked": the filter apart from its range, or "". The caller frees it.
+ */
+char *describe_filter(const struct filter *filter);
+
 /* The JSON key for a reason that a stack is truncated. */
 const char *truncation_key(enum stack_end end);
 

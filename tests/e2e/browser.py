@@ -32,7 +32,7 @@ class Browser(webdriver.Chrome):
     def check_log(self):
         errors = [entry["message"][-300:] for entry in self.get_log("browser")
                   if entry["level"] == "SEVERE"]
-        assert not errors
+        assert not errors, errors
 
     def one(self, selector):
         return self.find_element(By.CSS_SELECTOR, selector)

@@ -8,7 +8,6 @@
 
 /* Names from the target are only ever in the bundle, so nothing here needs escaping. */
 static const char head[] =
-	"<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
 	"<meta name=\"viewport\" content=\"width=device-width\">\n"
 	"<meta http-equiv=\"Content-Security-Policy\" content=\"default-src 'none'; "
 	"script-src 'nonce-dwell' data:; style-src 'unsafe-inline'; img-src data:\">\n"
@@ -48,20 +47,31 @@ static void put_import_map(FILE *out)
 	fputs("}}</script>\n", out);
 }
 
+char *document_opening(const char *entry)
+{
+	return xasprintf("<!DOCTYPE html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
+			 "<meta name=\"generator\" content=\"dwell %s\">\n",
+			 entry);
+}
+
 void render_document(FILE *out, const char *entry, const struct bundle *bundle)
 {
+	AUTO_FREE char *opening = document_opening(entry);
+	fputs(opening, out);
 	fputs(head, out);
 	for (const struct asset *asset = web_assets; asset->name; asset++)
 		if (has_ending(asset, ".css"))
 			fprintf(out, "<style>\n%s</style>\n", asset->text);
 	put_import_map(out);
+	/* The script comes first, so that a file that is cut short can say so. */
+	fprintf(out,
+		"<script type=\"module\" nonce=\"dwell\">import { start } from \"dwell/start.js\"; "
+		"start(\"dwell/%s\");</script>\n",
+		entry);
 	fputs("<body>\n<noscript>This page needs JavaScript.</noscript>\n"
 	      "<script type=\"text/plain\" id=\"bundle\">",
 	      out);
 	AUTO_ARRAY uint8_t *packed = bundle_pack(bundle);
 	put_base64(out, packed, arrlenu(packed));
-	fprintf(out,
-		"</script>\n<script type=\"module\" nonce=\"dwell\">import "
-		"\"dwell/%s\";</script>\n",
-		entry);
+	fputs("</script>\n", out);
 }

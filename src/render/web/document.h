@@ -6,3 +6,5 @@
 
 /* `entry` is the module of web/ that builds the page, such as "view.js". */
 void render_document(FILE *out, const char *entry, const struct bundle *bundle);
+/* How every such page begins, by which to know one. The caller frees it. */
+char *document_opening(const char *entry);

@@ -1,0 +1,97 @@
+// The summary's findings, from src/render/web/view_findings.c, added up over the selection.
+import { partInRange } from "dwell/selection.js";
+import { activityOf } from "dwell/model.js";
+
+/**
+ * Each share belongs to one finding. All columns but `group` are indexes of `texts`. The prose has
+ * a line for each paragraph.
+ * @typedef {import("dwell/model.js").Model & {
+ *   groups: {name: string, threads: number[], isTelling: boolean, listsProcesses: boolean}[],
+ *   findings: Record<"group" | "site" | "location" | "aside" | "ending", Float64Array>,
+ *   shares: {finding: Float64Array}, caveats: string, remarks: string, eventSites: string,
+ * }} Model
+ */
+
+/** @typedef {{ns: number, estimatedNs: number}} Amount */
+
+/**
+ * @typedef {object} FindingParts
+ * @property {number} index in `findings`
+ * @property {string} activity
+ * @property {Map<number, number>} objectNs by index of `texts`
+ * @property {number} longest its piece with the most time in the selection, or -1
+ * @property {number} longestNs
+ * @typedef {Amount & FindingParts} Finding
+ */
+
+/**
+ * @typedef {object} GroupParts
+ * @property {number} size in threads, selected or not
+ * @property {number[]} stateNs
+ * @property {Map<number, number>} processNs
+ * @property {Finding[]} findings longest first
+ * @typedef {Model["groups"][0] & Amount & GroupParts} Group `threads` are the selected ones
+ */
+
+/**
+ * @param {Map<number, number>} sums
+ * @param {number} key
+ * @param {number} ns
+ */
+function add(sums, key, ns) {
+  sums.set(key, (sums.get(key) ?? 0) + ns);
+}
+
+/**
+ * @param {Model} model
+ * @param {import("dwell/selection.js").Selection} selection
+ * @param {Finding[]} findings
+ */
+function findLongest(model, selection, findings) {
+  const { share, length } = model.pieces;
+  for (let piece = 0; piece < share.length; piece++) {
+    const finding = selection.shares[share[piece]] && findings[model.shares.finding[share[piece]]];
+    const wholeNs = length[piece] || 1; // a sample of running time has no length
+    if (!finding || wholeNs <= finding.longestNs) continue;
+    const ns = wholeNs * partInRange(model, selection, piece);
+    if (ns > finding.longestNs) [finding.longest, finding.longestNs] = [piece, ns];
+  }
+}
+
+/**
+ * @param {Model} model
+ * @param {import("dwell/selection.js").Selection} selection
+ * @returns {Group[]} those with time in the selection
+ */
+export function sumFindings(model, selection) {
+  const { shares } = model;
+  /** @type {Group[]} */
+  const groups = model.groups.map((group) => ({
+    ...group, threads: group.threads.filter((thread) => selection.threads[thread]),
+    size: group.threads.length,
+    ns: 0, estimatedNs: 0, stateNs: [0, 0, 0], processNs: new Map(), findings: [],
+  }));
+  /** @type {Finding[]} */
+  const findings = new Array(model.findings.group.length);
+  selection.ns.forEach((ns, share) => {
+    const index = shares.finding[share];
+    if (ns <= 0 || index < 0) return;
+    const group = groups[model.findings.group[index]];
+    if (!findings[index]) {
+      group.findings.push(findings[index] = {
+        index, activity: activityOf(model, share), ns: 0, estimatedNs: 0, objectNs: new Map(),
+        longest: -1, longestNs: 0,
+      });
+    }
+    for (const amount of [group, findings[index]]) {
+      amount.ns += ns;
+      amount.estimatedNs += selection.estimatedNs[share];
+    }
+    group.stateNs[shares.state[share]] += ns;
+    add(group.processNs, model.threads[shares.thread[share]].process, ns);
+    if (shares.object[share]) add(findings[index].objectNs, shares.object[share], ns);
+  });
+  findLongest(model, selection, findings);
+  for (const group of groups) group.findings.sort((a, b) => b.ns - a.ns);
+  return groups.filter((group) => group.ns > 0);
+}
