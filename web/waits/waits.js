@@ -1,4 +1,104 @@
+// The table of waits by object, above the chosen row's detail.
+import { element } from "dwell/dom.js";
+import { count, time } from "dwell/figures.js";
+import { Grid, sorted } from "dwell/stacks/grid.js";
+import { activityLabel, NOTHING_SELECTED, remembering } from "dwell/stacks/parts.js";
+import { objectName, waitDetail } from "dwell/waits/detail.js";
+import { countWaits, lengthsOf, sumObjects, sumWaiters } from "dwell/waits/objects.js";
+
+/** @typedef {import("dwell/waits/objects.js").Row} Row */
+/** @typedef {import("dwell/stacks/grid.js").Column<Row>} Column */
+
+/**
+ * @param {import("dwell/model.js").Model} model
+ * @returns {Column[]}
+ */
+function lengthColumns(model) {
+  if (!model.lengthsAreMeasured) return [];
+  return /** @type {const} */ (["median", "p99", "longest"]).map((key) => ({
+    key, title: key[0].toUpperCase() + key.slice(1), width: "92px",
+    order: (row) => lengthsOf(model, row)[key]?.ns ?? 0,
+    cell: (row) => {
+      const length = lengthsOf(model, row)[key];
+      if (!length) return element("span", { title: "Too many were recorded as a sum" }, "n/a");
+      return (length.isLowerBound ? "≥" : length.isEstimated ? "~" : "") + time(length.ns);
+    },
+  }));
+}
+
+/**
+ * @param {import("dwell/view.js").Page} page
+ * @returns {Column[]}
+ */
+function waitColumns({ model, selection }) {
+  const { site } = model.shares;
+  /** @param {Row} row */
+  const where = (row) => {
+    const [most, ...others] = sumWaiters(model, selection(), row, (share) => site[share]);
+    return model.texts[site[most.first]] + (others.length ? ` +${others.length}` : "");
+  };
+  /** @param {Row} row */
+  const isRough = (row) => row.estimatedCount > 0 || !model.lengthsAreMeasured;
+  /** @type {Column} */
+  const busy = {
+    key: "busy", title: "Not idle", width: "92px", order: (row) => row.busyNs,
+    help: "The time without that of idle threads, which did next to no work",
+    cell: ({ busyNs, estimatedNs }) => (busyNs ? time(busyNs, estimatedNs) : "idle"),
+  };
+  return [
+    { key: "object", title: "Object", isText: true, order: (row) => row.object.toLowerCase(),
+      cell: (row) => element("span", { class: row.object ? "object" : "unnamed" },
+        element("bdi", { title: row.object }, objectName(row))) },
+    { key: "kind", title: "Kind", isText: true, width: "160px",
+      order: (row) => `${row.kind} ${row.operation}`,
+      cell: (row) => element("span", {}, activityLabel(row.kind), ` ${row.operation}`) },
+    { key: "where", title: "In", isText: true, width: "16%", order: where, cell: where },
+    ...(model.threads.some((thread) => thread.isIdle) ? [busy] : []),
+    { key: "time", title: "Time", width: "92px", order: (row) => row.ns,
+      cell: (row) => time(row.ns, row.estimatedNs) },
+    { key: "count", title: "Waits", width: "92px", order: (row) => row.count,
+      cell: (row) =>
+        (row.count ? (isRough(row) ? "~" : "") + count(Math.max(row.count, 1)) : "–") },
+    ...lengthColumns(model),
+  ];
+}
+
 /** @type {import("dwell/view.js").View} */
 export function waitsView(panel, page) {
-  return () => panel.replaceChildren(String(page.selection().totalNs));
+  const { model, state, selection } = page;
+  const counts = countWaits(model);
+  const columns = waitColumns(page);
+  const usualSort = columns.some(({ key }) => key === "busy") ? "busy" : "time";
+  const grid = new Grid({ id: "objects", label: "Waits by object" }, columns, {
+    choose: ({ object, id }) =>
+      state.set({ "waits.object": object, "waits.row": id }, { isStep: false }),
+    sort: (sort) => state.set({ "waits.sort": sort }),
+    attributes: ({ busyNs }) => ({ class: !busyNs && "idle" }),
+  });
+  const empty = element("p", { class: "empty" });
+  const detail = element("div", { class: "detail" });
+  panel.classList.add("stacks");
+  panel.append(empty, grid.node, detail);
+
+  const sum = remembering(sumObjects);
+  const list = remembering(/** @type {typeof sorted<Row>} */ (sorted));
+  const showDetail = remembering((/** @type {Row} */ row) =>
+    detail.replaceChildren(...waitDetail(page, row)));
+  return () => {
+    const all = sum(model, selection(), counts);
+    empty.textContent = selection().totalNs ? "No thread was blocked in this selection."
+      : NOTHING_SELECTED;
+    empty.hidden = all.length > 0;
+    grid.node.hidden = detail.hidden = !all.length;
+    if (!all.length) return;
+
+    // A link names only the object, which may have a row for each kind and operation.
+    const [object, id] = [state.get("waits.object"), state.get("waits.row")];
+    const named = object || id ? all.filter((row) => row.object === object) : [];
+    const chosen = named.find((row) => row.id === id) ?? named[0] ?? all[0];
+    const sort = state.get("waits.sort") || usualSort;
+    const rows = list(all, columns, sort);
+    showDetail(chosen);
+    grid.show(rows, rows.indexOf(chosen), sort);
+  };
 }

@@ -1,0 +1,214 @@
+// The selection's waits, added up by what they were for.
+import { activityOf, BLOCKED, DRAWN, EXACT, PARTIAL, SPREAD } from "dwell/model.js";
+import { partInRange } from "dwell/selection.js";
+
+/** @typedef {import("dwell/model.js").Model} Model */
+/** @typedef {import("dwell/selection.js").Selection} Selection */
+
+/**
+ * @typedef {object} Sum
+ * @property {number} ns
+ * @property {number} estimatedNs
+ * @property {number} busyNs the part that is not of idle threads
+ */
+
+/**
+ * What one piece adds to a row. A sampled short wait stands for `count` of its length.
+ * @typedef {{piece: number, ns: number, count: number, lengthNs: number}} Wait
+ */
+
+/**
+ * @typedef {object} Facts
+ * @property {string} id
+ * @property {string} object "" if none is known
+ * @property {string} kind
+ * @property {string} operation
+ * @property {number[]} shares
+ * @property {Wait[]} waits
+ * @property {number} count
+ * @property {number} estimatedCount
+ * @property {number} unplacedCount of waits that have no time or length of their own
+ * @property {Lengths} [lengths] see lengthsOf()
+ * @typedef {Sum & Facts} Row
+ */
+
+/** @typedef {{ns: number, isEstimated: boolean, isLowerBound: boolean}} Length */
+/** @typedef {Partial<Record<"median" | "p99" | "longest", Length>>} Lengths */
+
+/** With more of its waits unplaced, a row's percentiles would be a guess. */
+const MOST_UNPLACED = 0.1;
+
+/**
+ * @param {Model} model
+ * @returns {Float64Array} how many waits each piece stands for
+ */
+export function countWaits({ pieces, shares }) {
+  const { share, length, extra, cutOff, flags } = pieces;
+  const rest = shares.waits.slice();
+  const counts = flags.map((flag, piece) => {
+    const lengthNs = length[piece] + cutOff[piece];
+    const isDrawn = (flag & 3) === DRAWN && lengthNs > 0;
+    const ns = length[piece] + extra[piece];
+    const count = isDrawn ? ns / lengthNs : Number((flag & 3) === EXACT);
+    rest[share[piece]] -= count;
+    return count;
+  });
+  return counts.map((count, piece) =>
+    ((flags[piece] & 3) === SPREAD ? Math.max(rest[share[piece]], 0) : count));
+}
+
+/**
+ * @param {Sum} a
+ * @param {Sum} b
+ * @returns {number} for sorting: what held up busy threads for longest comes first
+ */
+export function byBusyTime(a, b) {
+  return b.busyNs - a.busyNs || b.ns - a.ns;
+}
+
+/**
+ * @param {Model} model
+ * @param {Sum} sum
+ * @param {number} share
+ * @param {number} ns
+ * @param {number} estimatedNs
+ */
+function addTime(model, sum, share, ns, estimatedNs) {
+  sum.ns += ns;
+  sum.estimatedNs += estimatedNs;
+  if (!model.threads[model.shares.thread[share]].isIdle) sum.busyNs += ns;
+}
+
+/**
+ * @param {Model} model
+ * @param {Selection} selection
+ * @param {Float64Array} counts see countWaits()
+ * @param {Row[]} rowOfShare
+ */
+function addWaits(model, selection, counts, rowOfShare) {
+  const { share, length, extra, cutOff, flags } = model.pieces;
+  for (let piece = 0; piece < share.length; piece++) {
+    const row = rowOfShare[share[piece]];
+    const part = row ? partInRange(model, selection, piece) : 0;
+    if (!part) continue;
+    const type = flags[piece] & 3;
+    const count = type === EXACT ? 1 : part * counts[piece];
+    if (selection.hasRange) row.count += count;
+    if (type !== EXACT) row.estimatedCount += count;
+    if (type === SPREAD) row.unplacedCount += count;
+    else {
+      row.waits.push({ piece, count, ns: part * (length[piece] + extra[piece]),
+        lengthNs: length[piece] + cutOff[piece] });
+    }
+  }
+}
+
+/**
+ * @param {Model} model
+ * @param {Selection} selection
+ * @param {Float64Array} counts see countWaits()
+ * @returns {Row[]} one for each kind, object and operation, by byBusyTime()
+ */
+export function sumObjects(model, selection, counts) {
+  const { state, kind, object, operation, waits } = model.shares;
+  /** @type {Map<string, Row>} */
+  const rows = new Map();
+  /** @type {Row[]} */
+  const rowOfShare = new Array(state.length);
+  selection.ns.forEach((ns, share) => {
+    if (!(ns > 0) || state[share] !== BLOCKED) return;
+    const id = `${kind[share]}.${object[share]}.${operation[share]}`;
+    const row = rows.get(id) ?? {
+      id, object: model.texts[object[share]], kind: activityOf(model, share),
+      operation: model.texts[operation[share]], ns: 0, estimatedNs: 0, busyNs: 0, shares: [],
+      waits: [], count: 0, estimatedCount: 0, unplacedCount: 0,
+    };
+    rows.set(id, (rowOfShare[share] = row));
+    row.shares.push(share);
+    if (!selection.hasRange) row.count += waits[share];
+    addTime(model, row, share, ns, selection.estimatedNs[share]);
+  });
+  addWaits(model, selection, counts, rowOfShare);
+  return [...rows.values()].sort(byBusyTime);
+}
+
+/**
+ * It also leaves the row's waits in the order of their lengths.
+ * @param {Model} model
+ * @param {Row} row
+ * @returns {Lengths} without those that are not known
+ */
+export function lengthsOf(model, row) {
+  if (row.lengths) return row.lengths;
+  const waits = row.waits.sort((a, b) => a.lengthNs - b.lengthNs);
+  const last = waits.at(-1);
+  if (!last || !model.lengthsAreMeasured) return (row.lengths = {});
+  /** @type {(wait: Wait, isEstimated: boolean) => Length} */
+  const lengthOf = ({ piece, lengthNs }, isEstimated) =>
+    ({ ns: lengthNs, isEstimated, isLowerBound: Boolean(model.pieces.flags[piece] & PARTIAL) });
+  const placed = waits.reduce((sum, { count }) => sum + count, 0);
+  /** @param {number} part */
+  const percentile = (part) => {
+    let wanting = part * placed;
+    const wait = waits.find(({ count }) => (wanting -= count) <= 0) ?? last;
+    return lengthOf(wait, row.estimatedCount > row.count / 100);
+  };
+  const longest = lengthOf(last, (model.pieces.flags[last.piece] & 3) !== EXACT);
+  if (row.unplacedCount > MOST_UNPLACED * row.count) {
+    return (row.lengths = { longest: { ...longest, isLowerBound: true } });
+  }
+  return (row.lengths = { median: percentile(0.5), p99: percentile(0.99), longest });
+}
+
+/**
+ * @typedef {Sum & {first: number, threads: Set<number>}} Group `first` is one of its members
+ */
+
+/**
+ * @param {Map<string | number, Group>} groups
+ * @param {string | number} key
+ * @param {number} member
+ * @returns {Group}
+ */
+function groupOf(groups, key, member) {
+  const group = groups.get(key) ??
+    { ns: 0, estimatedNs: 0, busyNs: 0, first: member, threads: new Set() };
+  groups.set(key, group);
+  return group;
+}
+
+/**
+ * @param {Model} model
+ * @param {Selection} selection
+ * @param {Row} row
+ * @param {(share: number) => string | number} keyOf
+ * @returns {Group[]} of its shares
+ */
+export function sumWaiters(model, selection, row, keyOf) {
+  const groups = new Map();
+  for (const share of row.shares) {
+    const group = groupOf(groups, keyOf(share), share);
+    group.threads.add(model.shares.thread[share]);
+    addTime(model, group, share, selection.ns[share], selection.estimatedNs[share]);
+  }
+  return [...groups.values()].sort(byBusyTime);
+}
+
+/**
+ * @param {Model} model
+ * @param {Row} row
+ * @returns {Group[]} of its known wakers, by name and stack
+ */
+export function sumWakers(model, row) {
+  const { pieces, wakers } = model;
+  const groups = new Map();
+  for (const { piece, ns } of row.waits) {
+    const waker = pieces.waker[piece];
+    if (waker < 0 || !wakers.type[waker]) continue;
+    const key = `${wakers.type[waker]}.${wakers.name[waker]}.${wakers.call[waker]}`;
+    const group = groupOf(groups, key, waker);
+    if (wakers.thread[waker] >= 0) group.threads.add(wakers.thread[waker]);
+    addTime(model, group, pieces.share[piece], ns, (pieces.flags[piece] & 3) === EXACT ? 0 : ns);
+  }
+  return [...groups.values()].sort(byBusyTime);
+}
