@@ -34,10 +34,10 @@ static const struct format {
 	bool is_binary;
 } formats[] = {
 	{ "folded", export_folded, .render_event = render_event_folded },
-	{ "svg", .render = render_svg },
-	{ "pprof", render_pprof, .is_binary = true },
+	{ "svg", render_svg, .render_event = render_event_svg },
+	{ "pprof", render_pprof, .render_event = render_event_pprof, .is_binary = true },
 	{ "speedscope", .render = render_speedscope },
-	{ "firefox", .render = render_firefox },
+	{ "firefox", render_firefox, .check = check_firefox },
 	{ "perfetto", render_perfetto, .is_binary = true },
 	{ "ctf", .render_folder = render_ctf, .check = check_ctf },
 	{ "sqlite", render_sqlite, .is_binary = true },

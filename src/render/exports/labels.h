@@ -1,0 +1,34 @@
+/* The words that the exported profiles share. All text that is returned is printable. */
+#pragma once
+#include <stdio.h>
+
+#include "analysis/profile.h"
+
+/* Running, runnable, and then blocked with each kind of wait. */
+enum {
+	ACTIVITY_COUNT = STATE_BLOCKED + KIND_COUNT
+};
+
+static inline unsigned origin_activity(const struct origin *origin)
+{
+	return origin->state + (origin->state == STATE_BLOCKED ? origin->kind : 0);
+}
+
+/* "running", "network". */
+const char *activity_label(unsigned activity);
+
+/* The caller frees these. The caveats each start a line, and there may be none. */
+char *function_label(const struct profile *profile, function_id function);
+char *headline_label(const struct profile *profile);
+char *caveats_label(const struct profile *profile, int width);
+#define UNBROKEN 1000 /* a width */
+
+/* Texts, each numbered once, from the empty one as 0. NULL is a new table. */
+struct label {
+	char *key;
+};
+uint32_t label_number(struct label **labels, const char *untrusted);
+void labels_cleanup(struct label **labels);
+
+/* As a JSON string. */
+void print_json_label(FILE *out, const char *untrusted);
