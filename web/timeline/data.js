@@ -38,7 +38,12 @@ export function firstAfter(values, value, low = 0, high = values.length) {
   return low;
 }
 
+/** @typedef {Record<"slice" | "activity" | "from" | "to", number[]>} PathParts */
+
 export class Lanes {
+  /** @type {PathParts | undefined} */
+  #pathParts;
+
   /** @param {Model} model */
   constructor(model) {
     this.model = model;
@@ -84,6 +89,28 @@ export class Lanes {
         if (state === RUNNING) (this.onCpu[cpu[slice]] ??= []).push(slice);
       }
     }
+  }
+
+  /** @returns {PathParts} the steps of the critical path, cut where their slices change */
+  pathParts() {
+    if (this.#pathParts) return this.#pathParts;
+    const { path, slices: { start }, lanes } = this.model;
+    /** @type {PathParts} */
+    const parts = this.#pathParts = { slice: [], activity: [], from: [], to: [] };
+    const cursors = Int32Array.from(lanes.firstSlice);
+    path.thread.forEach((thread, step) => {
+      if (thread < 0) return;
+      const end = lanes.firstSlice[thread + 1] - 1;
+      for (let at = cursors[thread]; at < end && start[at] < path.start[step + 1]; at++) {
+        cursors[thread] = at;
+        if (start[at + 1] <= path.start[step]) continue;
+        parts.slice.push(at);
+        parts.activity.push(this.activity[at]);
+        parts.from.push(Math.max(start[at], path.start[step]));
+        parts.to.push(Math.min(start[at + 1], path.start[step + 1]));
+      }
+    });
+    return parts;
   }
 
   /** @param {number} share */

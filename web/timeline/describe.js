@@ -147,9 +147,11 @@ export function describeSlice(scene, slice, ns, most) {
   if (state === RUNNING) return [...head, ...describeRunning(scene, slice, most)];
   if (share < 0) return [...head, aside("No stack: it was not sampled, or is filtered out.")];
   const words = [shares.operation, shares.object].map((column) => texts[column[share]]);
-  const call = (Number.isFinite(most) ? shares.selfCall : shares.call)[share];
-  return [...head, line(words.join(" ").trim()), aside(texts[shares.location[share]]),
-    stack(scene, call, most)];
+  const lines = [...head, line(words.filter(Boolean).join(": ")),
+    aside(texts[shares.location[share]]), stack(scene, shares.selfCall[share], most)];
+  if (Number.isFinite(most) || shares.call[share] === shares.selfCall[share]) return lines;
+  return [...lines, element("details", {}, element("summary", {}, "With the kernel's frames"),
+    stack(scene, shares.call[share], most))];
 }
 
 /**

@@ -3,8 +3,8 @@ import { colour, freshContext } from "dwell/dom.js";
 import { count, percent } from "dwell/figures.js";
 import { RUNNING } from "dwell/model.js";
 import { AXIS, drawAxis, drawMarks, xOf } from "dwell/timeline/marks.js";
-import { Mix, paintBand } from "dwell/timeline/mix.js";
-import { counterSeries, eachStep, Tracks } from "dwell/timeline/tracks.js";
+import { paintBand } from "dwell/timeline/mix.js";
+import { counterSeries, pathCover, Tracks } from "dwell/timeline/tracks.js";
 
 /** @typedef {import("dwell/timeline/timeline.js").Scene} Scene */
 /** @typedef {import("dwell/timeline/rows.js").Row} Row */
@@ -17,6 +17,8 @@ const probe = /** @type {OffscreenCanvasRenderingContext2D} */ (
   new OffscreenCanvas(1, 1).getContext("2d", { willReadFrequently: true }));
 /** @type {ImageData | undefined} */
 let image;
+/** @type {Map<string, import("dwell/timeline/mix.js").Inks>} by theme and filter */
+const knownInks = new Map();
 
 /**
  * @param {string} name of a colour
@@ -34,13 +36,17 @@ function ink(name, strength = 1) {
  * @param {Scene} scene
  * @returns {import("dwell/timeline/mix.js").Inks}
  */
-function inksOf({ lanes, state }) {
+function inksOf({ lanes, state, colours }) {
   const chosen = state.list("activities");
   /** @param {number} strength */
   const palette = (strength) => Uint32Array.from(lanes.activities, (name, at) => (
     !chosen.length || chosen.includes(name) || (at > 2 && chosen.includes("blocked"))
       ? ink(name, strength) : 0));
-  return { solid: palette(1), dim: palette(0.35), hatch: ink("text", 0.45) };
+  const key = `${colours.background} ${chosen}`;
+  const inks = knownInks.get(key) ??
+    { solid: palette(1), weak: palette(0.6), dim: palette(0.3), hatch: ink("text", 0.45) };
+  knownInks.set(key, inks);
+  return inks;
 }
 
 /**
@@ -58,24 +64,9 @@ function write(context, text, x, y, room) {
 
 /**
  * @param {Scene} scene
- * @param {Row[]} rows
- * @param {number} width
- * @returns {Map<number, Float64Array>} by thread, how much of each column is on the path
- */
-function pathCover(scene, rows, width) {
-  /** @type {Mix[]} */
-  const mixes = [];
-  const threads = rows.filter((row) => row.type === "thread").map((row) => row.index);
-  for (const thread of threads) mixes[thread] = new Mix(scene.view, width, 1);
-  eachStep(scene, (thread, from, to) => mixes[thread]?.add(0, from, to));
-  return new Map(threads.map((thread) => [thread, mixes[thread].sum()]));
-}
-
-/**
- * @param {Scene} scene
  * @param {Row} row
  * @param {Tracks} tracks
- * @returns {{mix: Mix, full: number, note: string}} scaled to the highest column in view
+ * @returns {{mix: Tracks["mix"], full: number, note: string}} scaled to its highest column
  */
 function graphOf(scene, row, tracks) {
   const { model } = scene;
@@ -100,9 +91,9 @@ function graphOf(scene, row, tracks) {
  * @param {Scene} scene
  * @param {Row} row
  * @param {import("dwell/timeline/tracks.js").Caption[]} captions
- * @param {Uint32Array} palette of what lies beneath them
+ * @param {(x: number) => Uint32Array} paletteAt what lies beneath them
  */
-function drawCaptions(context, scene, row, captions, palette) {
+function drawCaptions(context, scene, row, captions, paletteAt) {
   const { model, lanes, colours } = scene;
   const top = AXIS + row.top - scene.scrollTop;
   for (const { slice, from, to } of captions) {
@@ -113,7 +104,7 @@ function drawCaptions(context, scene, row, captions, palette) {
     if (row.type === "thread") text = share < 0 ? "" : model.texts[model.shares.site[share]];
     context.fillStyle = colours.background;
     if (row.type !== "thread" && left > scene.gutter) context.fillRect(left, top, 1, row.height);
-    const pixel = palette[lanes.activity[slice]];
+    const pixel = paletteAt(left + 4)[lanes.activity[slice]];
     if (!text || !pixel) continue;
     const light = 0.3 * (pixel & 255) + 0.59 * ((pixel >> 8) & 255) + 0.11 * ((pixel >> 16) & 255);
     context.fillStyle = light > 125 ? "#111" : "#fff";
@@ -165,11 +156,12 @@ function drawRows(context, scene, rows) {
   /** @param {number} pixel */
   const only = (pixel) => {
     const palette = inks.solid.map((_, at) => (at === RUNNING ? pixel : 0));
-    return { ...inks, solid: palette, dim: palette };
+    return { ...inks, solid: palette, weak: palette };
   };
   const graphInks = { counter: only(ink("accent")), group: only(inks.solid[RUNNING]) };
   const tracks = new Tracks(scene, width);
-  const cover = scene.showsPath ? pathCover(scene, rows, width) : undefined;
+  const threads = rows.filter((row) => row.type === "thread").map((row) => row.index);
+  const cover = scene.showsPath ? pathCover(scene, threads, width) : undefined;
 
   const drawn = rows.map((row) => {
     const band = {
@@ -187,8 +179,9 @@ function drawRows(context, scene, rows) {
   context.putImageData(image, device(scene.gutter), device(AXIS));
   for (const { row, note, captions } of drawn) {
     drawLabel(context, scene, row, note);
-    const isDim = cover && row.type === "thread";
-    drawCaptions(context, scene, row, captions, isDim ? inks.dim : inks.solid);
+    const lit = row.type === "thread" ? cover?.get(row.index) : undefined;
+    drawCaptions(context, scene, row, captions,
+      (x) => (lit && lit[device(x - scene.gutter)] < 0.5 ? inks.dim : inks.solid));
   }
 }
 

@@ -48,7 +48,8 @@ export function drawAxis(context, scene) {
     const ns = tick * step - offsetNs;
     if (!(ns < view.to)) break;
     context.fillRect(Math.round(xOf(scene, ns)), AXIS - 9, 1, 8);
-    context.fillText(moment(scene, ns, step), xOf(scene, ns) + 4, AXIS / 2);
+    const [text, x] = [moment(scene, ns, step), xOf(scene, ns) + 4];
+    if (x + context.measureText(text).width < width) context.fillText(text, x, AXIS / 2);
   }
   context.fillText(`${time(view.to - view.from)} in view`, 8, AXIS / 2);
   context.textAlign = "right";

@@ -34,6 +34,11 @@ export class Mix {
     if (right <= left) return;
     const first = left | 0;
     const last = right | 0;
+    if (first === last) {
+      parts[first * layers + layer] += weight * (right - left);
+      parts[(first + 1) * layers + layer] -= weight * (right - left);
+      return;
+    }
     parts[first * layers + layer] += weight * (first + 1 - left);
     parts[(first + 1) * layers + layer] += weight * (left - first);
     parts[last * layers + layer] -= weight * (last + 1 - right);
@@ -74,13 +79,14 @@ export class Mix {
 /**
  * @typedef {object} Inks Pixels, as an ImageData holds them.
  * @property {Uint32Array} solid by activity; 0 for one that the filters leave out
+ * @property {Uint32Array} weak
  * @property {Uint32Array} dim
  * @property {number} hatch
  */
 
 /**
  * Stacks each column's activities from the bottom, each as high as its part. Time on a CPU or in
- * its queue gets a pixel however short it is, but a dim one if it has not earned it.
+ * its queue gets a pixel however short it is, but a weak one if it has not earned it.
  * @param {Uint32Array} pixels as wide as the mix
  * @param {Mix} mix summed
  * @param {Inks} inks
@@ -94,6 +100,7 @@ export function paintBand(pixels, { parts, layers, width }, inks, band) {
   const bottom = (top + height - 1) * width;
   for (let x = 0; x < width; x++) {
     const palette = lit && lit[x] < SLIVER ? inks.dim : inks.solid;
+    const weak = palette === inks.dim ? palette : inks.weak;
     let level = 0;
     let y = 0;
     for (let layer = 0; layer < unknown; layer++) {
@@ -102,7 +109,7 @@ export function paintBand(pixels, { parts, layers, width }, inks, band) {
       const rise = (part * height) / full;
       level += rise;
       const isRescued = layer <= RUNNABLE && Math.round(level) <= y;
-      const ink = isRescued && rise < 0.1 ? inks.dim[layer] : palette[layer];
+      const ink = isRescued && rise < 0.1 ? weak[layer] : palette[layer];
       const until = Math.min(isRescued ? y + 1 : Math.round(level), height);
       for (; y < until; y++) pixels[bottom - y * width + x] = ink;
     }

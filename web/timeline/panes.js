@@ -56,6 +56,7 @@ export function toolbar(scene) {
   if (path.disabled) path.title = "It needs each switch, which this recording does not have.";
   const fit = button("fit", "Zoom to selection", () => act.frameChosen(scene));
   const words = element("span", { class: "timeline-path" }, pathWords(scene));
+  words.title = words.textContent ?? "";
   const bar = element("div", { class: "timeline-tools" }, find, order,
     button("in", "Zoom in", () => act.zoom(scene, 1 / 2)),
     button("out", "Zoom out", () => act.zoom(scene, 2)), fit,

@@ -92,8 +92,14 @@ class Layout {
   addProcess(threads) {
     const { model, lanes, state } = this.scene;
     const { process } = model.threads[threads[0]];
-    if (threads.length === 1) return this.addThreads(threads, true, 0);
-    const label = `${model.processes[process].label} (${threads.length} threads)`;
+    const command = model.processes[process].label;
+    if (threads.length === 1) {
+      const { name } = model.threads[threads[0]];
+      const more = command.startsWith(name) ? command.slice(name.length) : ` ${command}`;
+      return this.add("thread", threads[0],
+        threadLabel(model, threads[0]) + (more && ` · ${more.replace(/^:? /, "")}`));
+    }
+    const label = `${command} (${threads.length} threads)`;
     if (!this.addGroup(`p${process}`, label, true, { threads })) {
       return this.addThreads(threads, false, 1);
     }

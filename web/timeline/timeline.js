@@ -4,7 +4,7 @@
 // `thread` or another `row`, is what is selected; `toggled` lists the groups that were opened or
 // closed; and `find`, `order` and `path` are the controls.
 import { colour, element } from "dwell/dom.js";
-import { EXACT } from "dwell/model.js";
+import { SPREAD } from "dwell/model.js";
 import { fitted, frame, look, sliceIn } from "dwell/timeline/actions.js";
 import { firstAfter, Lanes } from "dwell/timeline/data.js";
 import { draw } from "dwell/timeline/draw.js";
@@ -51,7 +51,7 @@ function linkedSlice({ lanes, model: { pieces }, at }, thread) {
   const { first, end } = lanes.pieces[thread];
   const piece = firstAfter(pieces.start, at, first, end) - 1;
   const isStart = piece >= first && pieces.start[piece] === at &&
-    (pieces.flags[piece] & 3) === EXACT;
+    (pieces.flags[piece] & 3) !== SPREAD;
   return lanes.sliceAt(thread, isStart ? at + pieces.length[piece] / 2 : at);
 }
 

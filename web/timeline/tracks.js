@@ -35,18 +35,27 @@ export function counterSeries({ model, selection }, counter) {
 
 /**
  * @param {Scene} scene
- * @param {(thread: number, from: number, to: number) => void} visit gets the steps in view
+ * @param {number[]} threads
+ * @param {number} width
+ * @returns {Map<number, Float64Array>} by thread, how much of each column is on the critical path
  */
-export function eachStep({ model: { path }, view }, visit) {
+export function pathCover({ model, model: { path }, view }, threads, width) {
+  const mixes = threads.map(() => new Mix(view, width, 1));
+  const places = new Int32Array(model.threads.length + 1); // both sides count from 1
+  threads.forEach((thread, at) => (places[thread + 1] = at + 1));
   const end = Math.min(firstAfter(path.start, view.to), path.thread.length);
   for (let step = Math.max(firstAfter(path.start, view.from) - 1, 0); step < end; step++) {
-    if (path.thread[step] >= 0) visit(path.thread[step], path.start[step], path.start[step + 1]);
+    const place = places[path.thread[step] + 1];
+    if (place) mixes[place - 1].add(0, path.start[step], path.start[step + 1]);
   }
+  return new Map(threads.map((thread, at) => [thread, mixes[at].sum()]));
 }
 
 export class Tracks {
   /** @type {Caption[]} */
   captions = [];
+  /** @type {{first: number, end: number}[] | undefined} the slices of each chosen thread */
+  #inView;
 
   /**
    * @param {Scene} scene
@@ -68,16 +77,19 @@ export class Tracks {
     this.captions = [];
     if (row.type === "cpu") this.#addCpu(row.index);
     else if (row.type === "path") this.#addPath();
-    else return this.#fillThreads(row.type === "thread" ? [row.index] : row.threads ?? []);
+    else return this.#fillThreads(row.type === "thread" ? [row.index] : row.threads ?? [], row);
     this.mix.sum();
     return this.mix;
   }
 
-  /** @param {number[]} threads */
-  #fillThreads(threads) {
+  /**
+   * @param {number[]} threads
+   * @param {import("dwell/timeline/rows.js").Row} row
+   */
+  #fillThreads(threads, { type }) {
     const { lanes, view } = this.scene;
     const { mix, samples } = this;
-    const unsure = threads.filter((thread) => this.#addThread(thread));
+    const unsure = threads.filter((thread) => this.#addThread(thread, type === "group"));
     mix.sum();
     if (!unsure.length) return mix;
     samples.clear();
@@ -95,16 +107,18 @@ export class Tracks {
 
   /**
    * @param {number} thread
+   * @param {boolean} skipsWaits
    * @returns {boolean} whether some of it is unknown
    */
-  #addThread(thread) {
+  #addThread(thread, skipsWaits) {
     const { lanes, view, model: { slices: { start } } } = this.scene;
     const { activity, unknown } = lanes;
     const { first, end } = lanes.slicesIn(thread, view);
     let isUnsure = false;
     for (let slice = first; slice < end; slice++) {
-      this.#add(slice, activity[slice], start[slice], start[slice + 1]);
       if (activity[slice] === unknown) isUnsure = true;
+      else if (skipsWaits && activity[slice] !== RUNNING) continue;
+      this.#add(slice, activity[slice], start[slice], start[slice + 1]);
     }
     return isUnsure;
   }
@@ -112,36 +126,29 @@ export class Tracks {
   /** @param {number} cpu */
   #addCpu(cpu) {
     const { lanes, view, selection, model: { slices: { start } } } = this.scene;
-    const { firstSlice } = lanes.model.lanes;
-    /** @type {(slices: number[], layer: number) => void} */
-    const addAll = (slices, layer) => {
-      for (let at = 0, thread = 0; at < slices.length; at++) {
-        const slice = slices[at];
-        if (start[slice] > view.to || start[slice + 1] < view.from) continue;
-        while (firstSlice[thread + 1] <= slice) thread++;
-        if (!selection.threads[thread]) continue;
-        if (layer === RUNNING) this.#add(slice, layer, start[slice], start[slice + 1]);
-        else this.mix.add(layer, start[slice], start[slice + 1]);
+    const slices = lanes.onCpu[cpu];
+    this.#inView ??= [...selection.threads.keys()].filter((thread) => selection.threads[thread])
+      .map((thread) => lanes.slicesIn(thread, view));
+    for (const { first, end } of this.#inView) {
+      for (let at = firstAfter(slices, first - 1); at < slices.length && slices[at] < end; at++) {
+        this.#add(slices[at], RUNNING, start[slices[at]], start[slices[at] + 1]);
       }
-    };
-    addAll(lanes.onCpu[cpu], RUNNING);
-    addAll(lanes.untraced, lanes.unknown); // such a thread may have been on any CPU
+      // A thread whose turns are missing may have been on any CPU.
+      const { untraced } = lanes;
+      for (let at = firstAfter(untraced, first - 1); at < untraced.length; at++) {
+        if (untraced[at] >= end) break;
+        this.mix.add(lanes.unknown, start[untraced[at]], start[untraced[at] + 1]);
+      }
+    }
   }
 
   #addPath() {
-    const { lanes, model } = this.scene;
-    const { start } = model.slices;
-    const cursors = new Int32Array(model.threads.length).fill(-1);
-    eachStep(this.scene, (thread, from, to) => {
-      const end = model.lanes.firstSlice[thread + 1] - 1;
-      let slice = cursors[thread] < 0 ? lanes.slicesIn(thread, { from, to }).first
-        : cursors[thread];
-      for (; slice < end && start[slice] < to; slice++) {
-        cursors[thread] = slice;
-        this.#add(slice, lanes.activity[slice], Math.max(start[slice], from),
-          Math.min(start[slice + 1], to));
-      }
-    });
+    const { lanes, view } = this.scene;
+    const { slice, activity, from, to } = lanes.pathParts();
+    const end = firstAfter(from, view.to);
+    for (let at = firstAfter(to, view.from); at < end; at++) {
+      this.#add(slice[at], activity[at], from[at], to[at]);
+    }
   }
 
   /**
