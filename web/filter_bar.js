@@ -52,7 +52,7 @@ export function filterBar(page) {
       search.select();
     },
     "t": () => picker.button.click(),
-    "r": () => strip.node.focus(),
+    "g": () => strip.node.focus(),
     "x": () => clear.click(),
   });
 

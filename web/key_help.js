@@ -3,10 +3,10 @@
 /** @type {Record<string, import("dwell/keys.js").KeyHelp[]>} */
 export const KEY_HELP = {
   "Everywhere": [
-    ["1 … 6", "Show a tab"],
+    ["1–6", "Show a tab"],
     ["/", "Search for functions"],
     ["t", "Choose threads"],
-    ["r", "Go to the activity strip"],
+    ["g", "Go to the activity strip"],
     ["x", "Clear the filters"],
     ["Alt+←", "Undo, as Back does"],
     ["?", "This help"],
@@ -15,5 +15,26 @@ export const KEY_HELP = {
     ["+ -", "Narrow or widen the range"],
     ["← →", "Move the range"],
     ["Esc", "Clear the range"],
+  ],
+  "Flame graph": [
+    ["← ↑ → ↓", "Move between frames"],
+    ["Enter", "Zoom to the frame"],
+    ["Esc", "Zoom out"],
+  ],
+  "Call tree and functions": [
+    ["↑ ↓", "Select a row"],
+    ["← →", "Fold or unfold a call"],
+    ["Enter", "Show it in the flame graph"],
+  ],
+  "Timeline": [
+    ["w s", "Zoom in or out"],
+    ["a d", "Pan"],
+    ["← ↑ → ↓", "Select a slice"],
+    ["Enter", "Follow its waker, or fold a process"],
+    ["z", "Zoom to the slice"],
+    ["Home", "Show the whole time"],
+    ["r", "Make the slice or the view the range"],
+    ["p", "Show the critical path"],
+    ["Esc", "Clear the slice, then the range"],
   ],
 };

@@ -85,7 +85,7 @@ function ticks(durationNs, width) {
   const step = power * ([1, 2, 5].find((factor) => factor * power >= least) ?? 10);
   return Array.from({ length: Math.ceil(durationNs / step - 0.4) }, (_, at) =>
     element("span", { style: `left: ${100 * at * step / durationNs}%` },
-      at ? time(at * step) : "0"));
+      at ? time(at * step).replace(/[\d.]+/, (digits) => String(Number(digits))) : "0"));
 }
 
 export class Strip {

@@ -42,7 +42,7 @@ export class ThreadPicker {
   button = element("button", { id: "threads", popovertarget: "thread-picker" });
   popover = element("div", { id: "thread-picker", popover: true },
     element("div", { class: "toolbar" }, this.#query, this.#grouping,
-      element("button", { onclick: () => this.#choose(this.#matches) }, "Only these"),
+      element("button", { onclick: () => this.#chooseMatches() }, "Only these"),
       element("button", { onclick: () => this.#choose([]) }, "All")),
     this.#list);
 
@@ -55,7 +55,7 @@ export class ThreadPicker {
       this.#fill();
     });
     this.#query.addEventListener("keydown", ({ key }) => {
-      if (key === "Enter") this.#choose(this.#matches);
+      if (key === "Enter") this.#chooseMatches();
     });
   }
 
@@ -76,6 +76,10 @@ export class ThreadPicker {
     const ticked = threads.filter((thread) => this.#chosen.has(thread)).length;
     box.checked = ticked === threads.length;
     box.indeterminate = ticked > 0 && !box.checked;
+  }
+
+  #chooseMatches() {
+    if (this.#matches.length) this.#choose(this.#matches);
   }
 
   /** @param {number[]} threads */

@@ -63,13 +63,15 @@ function drawSoon() {
   document.body.dataset.busy = "";
 }
 
+const target = model.processes.find(({ pid }) => model.title === `-p ${pid}`);
+const title = target ? `${target.label} (pid ${target.pid})` : model.title;
 const started = new Date(model.startMs).toISOString().replace(/T(.*)\..*/, " $1 UTC");
 const facts = [time(model.durationNs), model.host, started, `${model.engine} engine`];
-document.title = `${model.title} · dwell`;
+document.title = `${title} · dwell`;
 document.body.append(
   element("header", {},
     element("span", { class: "brand" }, "dwell"),
-    element("h1", { title: model.title }, model.title),
+    element("h1", { title }, title),
     element("span", { id: "facts", class: "faint" }, facts.filter(Boolean).join(" · ")),
     themeSwitch(state, drawSoon), helpButton(KEY_HELP)),
   ...filters.nodes,
