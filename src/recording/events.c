@@ -29,3 +29,20 @@ const char *wait_kind_name(enum wait_kind kind)
 	};
 	return names[kind];
 }
+
+const char *waker_type_name(enum waker_type type)
+{
+	static const char *const types[WAKER_TYPE_COUNT] = {
+		[WAKER_UNKNOWN] = "",
+		[WAKER_THREAD] = "thread",
+		[WAKER_OUTSIDER] = "outsider",
+		[WAKER_TIMER] = "timer",
+		[WAKER_DISK] = "disk",
+		[WAKER_NETWORK] = "network",
+		[WAKER_INTERRUPT] = "interrupt",
+		[WAKER_HOLDER] = "holder",
+		[WAKER_IDLE] = "idle",
+		[WAKER_THROTTLE] = "throttle",
+	};
+	return types[type];
+}

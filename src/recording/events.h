@@ -25,9 +25,10 @@ enum wait_kind {
 	KIND_COUNT,
 };
 
-/* The names that users see and type. KIND_NONE is "". */
+/* The names that users see and type. KIND_NONE and WAKER_UNKNOWN are "". */
 const char *thread_state_name(enum thread_state state);
 const char *wait_kind_name(enum wait_kind kind);
+const char *waker_type_name(enum waker_type type);
 
 /* Opens a part of the recording that can be read without those before it. */
 struct chunk {

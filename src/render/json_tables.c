@@ -238,18 +238,11 @@ static void set_lengths(const struct json_tables *tables, json_t *object, const 
 
 json_t *json_waker(struct json_tables *tables, const struct waker *waker)
 {
-	static const char *const types[WAKER_TYPE_COUNT] = {
-		[WAKER_THREAD] = "thread",     [WAKER_OUTSIDER] = "outsider",
-		[WAKER_TIMER] = "timer",       [WAKER_DISK] = "disk",
-		[WAKER_NETWORK] = "network",   [WAKER_INTERRUPT] = "interrupt",
-		[WAKER_HOLDER] = "holder",     [WAKER_IDLE] = "idle",
-		[WAKER_THROTTLE] = "throttle",
-	};
 	const struct profile *profile = tables->profile;
 	if (!waker->type)
 		return json_null();
 	json_t *object = json_object();
-	set(object, "type", json_string(types[waker->type]));
+	set(object, "type", json_string(waker_type_name(waker->type)));
 	set(object, "pid",
 	    id_or_null(waker->thread ? thread_process(profile, waker->thread)->pid : waker->pid));
 	set(object, "tid", id_or_null(profile->dictionary->threads[waker->thread].tid));
