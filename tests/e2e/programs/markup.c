@@ -1,16 +1,54 @@
-/* Its thread and its function have names that would be markup in a page. */
+/* Two threads that recurse and then contend for a lock, beside idle ones. */
+#include <pthread.h>
+#include <semaphore.h>
 #include <sys/prctl.h>
 #include <unistd.h>
 
-__attribute__((noinline)) void to_be_renamed(void)
+/* The test overwrites these names in the binary. */
+#define descend recurse_until_the_test_renames_it_____
+#define guard guard_until_the_test_renames_it_______
+
+pthread_mutex_t guard = PTHREAD_MUTEX_INITIALIZER;
+sem_t never_posted;
+
+void contend(void)
 {
-	for (int i = 0; i < 10; i++)
-		usleep(20000);
+	pthread_mutex_lock(&guard);
+	usleep(20000);
+	pthread_mutex_unlock(&guard);
+	usleep(2000);
+}
+
+void descend(int depth)
+{
+	if (depth)
+		descend(depth - 1);
+	else
+		contend();
+}
+
+static void *work(void *name)
+{
+	prctl(PR_SET_NAME, name);
+	for (int round = 0; round < 5; round++)
+		descend(60);
+	return NULL;
+}
+
+static void *park(void *unused)
+{
+	sem_wait(&never_posted);
+	return unused;
 }
 
 int main(int argc, char **argv)
 {
-	prctl(PR_SET_NAME, argv[argc - 1]);
-	to_be_renamed();
-	return 0;
+	pthread_t other;
+	sem_init(&never_posted, 0, 0);
+	for (int i = 0; i < 4; i++)
+		pthread_create(&other, NULL, park, NULL);
+	if (argc != 2 || pthread_create(&other, NULL, work, argv[1]))
+		return 1;
+	work(argv[1]);
+	return pthread_join(other, NULL);
 }
