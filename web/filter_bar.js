@@ -51,7 +51,10 @@ export function filterBar(page) {
       search.focus();
       search.select();
     },
-    "t": () => picker.button.click(),
+    "t": () => {
+      picker.button.focus(); // so that the focus returns there
+      picker.button.click();
+    },
     "g": () => strip.node.focus(),
     "x": () => clear.click(),
   });

@@ -142,7 +142,9 @@ def test_keys_alone_are_enough(browser, mixed):
     browser.open(mixed.page)
     press(browser, "t", "bookk", Keys.ENTER)
     assert texts(browser, "#summary h2") == ["Thread bookkeeper"]
-    press(browser, Keys.ESCAPE, Keys.ESCAPE, "g", "+", Keys.RIGHT)
+    press(browser, Keys.ESCAPE, Keys.ESCAPE)
+    assert browser.switch_to.active_element == browser.one("#threads")
+    press(browser, "g", "+", Keys.RIGHT)
     duration = mixed.report()["duration_s"]
     assert int(fragment(browser)["from"]) / 1e9 == pytest.approx(3 / 8 * duration, rel=0.01)
     press(browser, "x", "2", Keys.RIGHT)
