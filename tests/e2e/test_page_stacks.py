@@ -231,6 +231,8 @@ def test_a_wait_has_its_lengths_waiters_and_wakers(browser, mixed):
     longest = max(row["longest_s"] or 0 for row in mixed.report()["objects"])
     assert seconds(chosen(browser, "waits", "td:last-child")) == about(longest)
     assert browser.one("#waits h2").text.startswith(chosen(browser, "waits", "td"))
+    click(browser, "#waits .longest a")
+    assert browser.one("#timeline").is_displayed()
 
 
 def test_an_empty_selection_says_so(browser, mixed):

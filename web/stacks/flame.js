@@ -115,7 +115,6 @@ export function flameView(panel, page) {
   const switches = shapeSwitches(page, "flame", ["flame.zoom"]);
   const reset = element("button", { name: "reset" }, "Reset zoom");
   const matched = element("output", { class: "matched" });
-  const legend = element("span", { class: "key" });
   const pointed = element("output", { class: "pointed" });
   const empty = element("p", { class: "empty" }, NOTHING_SELECTED);
   /** @type {Graph<Frame>} */
@@ -126,10 +125,9 @@ export function flameView(panel, page) {
     describe: (frame) => [details(model, frame, selection().totalNs)],
   });
   reset.addEventListener("click", () => state.set({ "flame.zoom": null }));
-  const footer = element("div", { class: "foot" }, pointed, legend);
   panel.classList.add("stacks");
   panel.append(element("div", { class: "toolbar" }, ...switches.labels, reset, matched),
-    empty, graph.node, footer);
+    empty, graph.node, pointed);
   const matches = remembering(describeMatches);
 
   return () => {
@@ -139,9 +137,8 @@ export function flameView(panel, page) {
     reset.disabled = zoom === root;
     matched.value = matches(model, selection(), search, Boolean(state.get("flame.inverted")),
       Boolean(state.get("flame.hideKernel")));
-    legend.replaceChildren(...mixParts(model, root.mix).map(([name]) => activityLabel(name)));
     empty.hidden = root.ns > 0;
-    graph.node.hidden = footer.hidden = !empty.hidden;
+    graph.node.hidden = pointed.hidden = !empty.hidden;
     if (root.ns > 0) graph.show({ zoom, levels, paint: painter(model, search) });
   };
 }
