@@ -185,16 +185,23 @@ def firefox_profiler(path):
     assert json.loads(path.read_text())["meta"]["symbolicated"] is True
     with tempfile.TemporaryDirectory() as sessions:  # short enough for a socket's path
         def command(*words):
-            return run(new_node(), PROFILER_CLI, *words,
-                       env={**os.environ, "PROFILER_CLI_SESSION_DIR": sessions})
+            return subprocess.run([new_node(), PROFILER_CLI, *words, "--session", "test"],
+                                  env={**os.environ, "PROFILER_CLI_SESSION_DIR": sessions},
+                                  capture_output=True, text=True, timeout=120)
+
+        def ask(*words):
+            result = command(*words, "--json")
+            assert result.returncode == 0, result.stderr
+            return json.loads(result.stdout)
+
+        loading = command("load", path)
         try:
-            try:
-                command("load", path)
-            except subprocess.CalledProcessError:  # it gives its daemon little time to start
-                command("load", path)
-            yield lambda *words: json.loads(command(*words, "--json"))
+            if loading.returncode:  # it waits only 0.5 s for its daemon, which goes on starting
+                assert "still starting" in loading.stderr
+                wait_until(lambda: command("status").returncode == 0, "the profile is loaded")
+            yield ask
         finally:
-            command("stop", "--all")
+            command("stop")
 
 
 @pytest.mark.slow

@@ -20,21 +20,21 @@
 
 /* Those of web/style.css. */
 static const char *const colours[ACTIVITY_COUNT] = {
-	[STATE_RUNNING] = "#e69f00",
-	[STATE_RUNNABLE] = "#d55e00",
-	[STATE_BLOCKED] = "#8fa3b8",
-	[STATE_BLOCKED + KIND_OTHER] = "#9aa0a6",
-	[STATE_BLOCKED + KIND_NETWORK] = "#0072b2",
-	[STATE_BLOCKED + KIND_DISK] = "#009e73",
-	[STATE_BLOCKED + KIND_LOCK] = "#cc79a7",
-	[STATE_BLOCKED + KIND_CONDITION] = "#9b8fd0",
-	[STATE_BLOCKED + KIND_PIPE] = "#56b4e9",
-	[STATE_BLOCKED + KIND_POLL] = "#7fa8c9",
-	[STATE_BLOCKED + KIND_SLEEP] = "#b7c2cd",
-	[STATE_BLOCKED + KIND_CHILD] = "#a9b7a0",
-	[STATE_BLOCKED + KIND_PAGE_FAULT] = "#44aa99",
-	[STATE_BLOCKED + KIND_TERMINAL] = "#b5a98f",
-	[STATE_BLOCKED + KIND_STOPPED] = "#777",
+	[STATE_RUNNING] = "#f1b033",
+	[STATE_RUNNABLE] = "#de5e35",
+	[STATE_BLOCKED] = "#bebdc2",
+	[STATE_BLOCKED + KIND_OTHER] = "#a29e9d",
+	[STATE_BLOCKED + KIND_NETWORK] = "#51a6fd",
+	[STATE_BLOCKED + KIND_DISK] = "#459068",
+	[STATE_BLOCKED + KIND_LOCK] = "#c070ab",
+	[STATE_BLOCKED + KIND_CONDITION] = "#aaa1e8",
+	[STATE_BLOCKED + KIND_PIPE] = "#79d3ef",
+	[STATE_BLOCKED + KIND_POLL] = "#85abcc",
+	[STATE_BLOCKED + KIND_SLEEP] = "#d2dce7",
+	[STATE_BLOCKED + KIND_CHILD] = "#adcfa3",
+	[STATE_BLOCKED + KIND_PAGE_FAULT] = "#93eac8",
+	[STATE_BLOCKED + KIND_TERMINAL] = "#c3a781",
+	[STATE_BLOCKED + KIND_STOPPED] = "#838180",
 };
 
 static const char style[] =
@@ -153,7 +153,7 @@ static void add_flame(const struct drawing *drawing, const struct flame *flame)
 									    : "frame");
 	AUTO_FREE char *title = describe_flame(drawing, flame);
 	mxmlNewOpaque(mxmlNewElement(group, "title"), title);
-	add_rect(group, x, y, width, ROW - 1, is_mixed ? "#e3e6eb" : colours[most]);
+	add_rect(group, x, y, width, ROW - 1, is_mixed ? "#efedea" : colours[most]);
 	if (flame->parts[most] < 0.97 * flame->total)
 		add_mixture(group, flame, x, y, width);
 	int columns = (width - 5) / COLUMN;
@@ -161,9 +161,7 @@ static void add_flame(const struct drawing *drawing, const struct flame *flame)
 		return;
 	AUTO_FREE char *label =
 		screen_fit(&(struct screen){ .unicode = true }, flame->name, columns, false);
-	mxml_node_t *text = add_text(group, x + 3, y, label);
-	if (most == STATE_BLOCKED + KIND_NETWORK && !is_mixed && !is_kernel)
-		mxmlElementSetAttr(text, "style", "fill:#fff");
+	add_text(group, x + 3, y, label);
 }
 
 static void add_notes(struct drawing *drawing, char *lines)
