@@ -177,8 +177,13 @@ void samples_add(struct samples *samples, const struct capture_sample *sample)
 	if (!thread)
 		return;
 	struct stack_copy stack = sample->stack;
+	struct wait_facts facts = sample->facts;
+	if (sample->end ==
+	    STACK_IN_EXIT) /* its registers still show the call that it was killed in */
+		facts = (struct wait_facts){ .system_call = UNKNOWN_SYSTEM_CALL,
+					     .kernel_state = facts.kernel_state };
 	if (sample->times[0].state == STATE_BLOCKED)
-		stack.data_address = lock_address(&sample->facts);
+		stack.data_address = lock_address(&facts);
 	const struct drawn_time *last = &sample->times[sample->time_count - 1];
 	bool has_holder = last->state == STATE_RUNNABLE && !last->is_open;
 	if (!symbolizer_submit(samples->symbolizer, thread->process->pid, &stack)) {
@@ -193,7 +198,7 @@ void samples_add(struct samples *samples, const struct capture_sample *sample)
 				  .times = { sample->times[0], sample->times[1] },
 				  .time_count = sample->time_count,
 				  .end = sample->end,
-				  .facts = sample->facts,
+				  .facts = facts,
 				  .waker = has_holder ? waker_of(samples, &sample->cpu_holder)
 						      : (struct waker){ 0 } });
 }

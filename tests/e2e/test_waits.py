@@ -83,6 +83,17 @@ def test_every_sort_of_object(on_disk):
         assert not waker or is_woken_by(row["wakers"][0], waker), (function, row["wakers"])
 
 
+def test_a_thread_that_is_killed_in_a_wait_does_not_take_its_object_into_exit(dwell):
+    """The first process of a pid namespace waits in exit until the others are gone."""
+    script = ("import os, threading, time\n"
+              "if not os.fork(): memory = b'x' * (200 << 20); print(flush=True); time.sleep(99)\n"
+              "threading.Event().wait()")
+    dwell.record("sh", "-c", 'unshare --fork --pid /usr/bin/python3 -c "$0" | '
+                 '{ read line; pkill -KILL -P "$(pgrep -P $$ unshare)"; }', script)
+    exiting = [wait for wait in dwell.report()["waits"] if wait["stack"] == ["[exit]"]]
+    assert exiting and not any(wait["object"] for wait in exiting)
+
+
 def test_the_thread_that_an_interrupt_lands_on_is_never_blamed(dwell):
     """All share a CPU, so every timer fires on a thread in user code or in a system call."""
     script = ('"$0" 2 & timeout 2 dd if=/dev/zero of=/dev/null & '
