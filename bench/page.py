@@ -38,6 +38,13 @@ return times;
 """
 
 
+def cpu_seconds(browser):
+    """Of the page's main thread. A busy machine hardly changes it."""
+    browser.execute_cdp_cmd("Performance.enable", {})
+    metrics = browser.execute_cdp_cmd("Performance.getMetrics", {})["metrics"]
+    return next(metric["value"] for metric in metrics if metric["name"] == "ThreadTime")
+
+
 def page(dwell):
     path = dwell.folder / "page.html"
     # A handover makes three slices, unless the next thread has its baton already.
@@ -65,5 +72,8 @@ def page(dwell):
             for zoom in ZOOMS:
                 start, end = (duration_ns * (1 + side / zoom) / 2 for side in (-1, 1))
                 load(f"timeline.from={start:.0f}&timeline.to={end:.0f}{more}")
-                show(f"a pan or zoom at {zoom:,}x{label}",
-                     browser.execute_script(TIME_KEYS, "dasw" * ROUNDS), "{:.0f} ms")
+                keys, before = "dasw" * ROUNDS, cpu_seconds(browser)
+                times = browser.execute_script(TIME_KEYS, keys)
+                cpu_ms = 1000 * (cpu_seconds(browser) - before) / len(keys)
+                show(f"a pan or zoom at {zoom:,}x{label}", times, "{:.0f} ms")
+                print(f"  the slowest {max(times):.0f} ms; on a CPU for a mean of {cpu_ms:.0f} ms")

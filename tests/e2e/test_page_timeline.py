@@ -170,6 +170,20 @@ def test_a_dragged_range_is_that_of_the_report(chain):
 
 
 @pytest.mark.root
+def test_a_running_slice_shows_its_counts(chain):
+    chain.open()
+    thread, at, faults = chain.browser.execute_script("""
+        const { turnCounts, slices, lanes } = await (await import("dwell/bundle.js")).readBundle();
+        const most = Math.max(...turnCounts.value);
+        const slice = turnCounts.slice[turnCounts.value.indexOf(most)];
+        return [lanes.firstSlice.findLastIndex((first) => first <= slice),
+          (slices.start[slice] + slices.start[slice + 1]) / 2, most];""")
+    chain.open(f"timeline.thread={thread}&timeline.at={at}")
+    assert faults > 0
+    assert re.match(rf"running .*\npage-faults: {faults:,}\n", chain.details(), re.S)
+
+
+@pytest.mark.root
 def test_pan_zoom_and_folding(chain):
     chain.open()
     whole, box = chain.model["durationNs"], chain.canvas.rect

@@ -72,15 +72,12 @@ export function toolbar(scene) {
 
 /**
  * @param {Scene} scene
- * @returns {HTMLElement} of the activities that the recording has
+ * @returns {HTMLElement} of what the page's own legend leaves out
  */
 export function legend({ lanes, model }) {
-  const present = new Uint8Array(lanes.unknown + 2);
-  for (let slice = 0; slice < lanes.activity.length; slice++) present[lanes.activity[slice]] = 1;
-  model.shares.state.forEach((_, share) => (present[lanes.activityOfShare(share)] = 1));
-  const entries = lanes.activities.flatMap((name, at) => (present[at]
-    ? element("span", {}, swatch(name), at === BLOCKED ? "blocked, kind unknown" : name) : []));
-  if (present[lanes.unknown] || !model.lengthsAreMeasured) {
+  const entries = lanes.activity.includes(BLOCKED)
+    ? [element("span", {}, swatch("blocked"), "blocked, kind unknown")] : [];
+  if (lanes.untraced.length || !model.lengthsAreMeasured) {
     entries.push(element("span", {},
       element("span", { class: "timeline-swatch timeline-hatch" }), "only sampled"));
   }
