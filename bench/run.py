@@ -4,6 +4,7 @@ import tempfile
 
 import attaching
 import churn
+import diffing
 import page
 import recording
 import stacks
@@ -25,6 +26,7 @@ BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (
     why.million_switches,
     churn.churn,
     page.page,
+    diffing.diffing,
 )}
 
 if unknown := set(sys.argv[1:]) - set(BENCHMARKS):

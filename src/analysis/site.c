@@ -4,7 +4,7 @@
 
 struct landmark {
 	stack_id at;
-	frame_id callee;
+	frame_id callee, host;
 };
 
 /* Each stack's follow from its callers', so that depth costs nothing. */
@@ -13,6 +13,7 @@ struct landmarks {
 	struct landmark code;	 /* the same, or of a library */
 	frame_id named;		 /* the innermost of those that has a name */
 	frame_id root;
+	frame_id host; /* of the code since the last real call, the outermost */
 	stack_id path;
 };
 
@@ -33,12 +34,17 @@ static struct landmarks extend(const struct sites *sites, stack_id id)
 	if (owner >= OWNER_HELPER || !marks.code.at || !marks.code.callee)
 		marks.path = id;
 
+	if (!(frame->flags & FRAME_INLINED))
+		marks.host = 0;
+	if (!marks.host && owner >= OWNER_LIBRARY)
+		marks.host = stack.leaf;
+
 	if (owner == OWNER_PROGRAM)
-		marks.program = (struct landmark){ .at = id };
+		marks.program = (struct landmark){ .at = id, .host = marks.host };
 	else
 		note_callee(&marks.program, stack.leaf, frame);
 	if (owner >= OWNER_LIBRARY)
-		marks.code = (struct landmark){ .at = id };
+		marks.code = (struct landmark){ .at = id, .host = marks.host };
 	else
 		note_callee(&marks.code, stack.leaf, frame);
 	if (owner >= OWNER_LIBRARY && !(frame->flags & FRAME_UNNAMED))
@@ -74,9 +80,11 @@ struct site sites_find(const struct sites *sites, stack_id user_stack, enum thre
 	if (!mark.at) {
 		bool is_loading = sites->owners[marks->root] == OWNER_LOADER;
 		site.frame = is_loading ? marks->root : dictionary->stacks[user_stack].leaf;
+		site.host = site.frame;
 		return site;
 	}
 	site.frame = dictionary->stacks[mark.at].leaf;
+	site.host = mark.host;
 	site.callee = mark.callee;
 	if (dictionary->frames[site.frame].flags & FRAME_UNNAMED)
 		site.anchor = sites->landmarks[mark.at].named;

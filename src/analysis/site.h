@@ -5,6 +5,7 @@
 
 struct site {
 	frame_id frame;	 /* 0 only for an empty stack */
+	frame_id host;	 /* the function that it was inlined into, or else the same */
 	frame_id callee; /* the library or runtime function that it had called, if any */
 	frame_id anchor; /* if `frame` has no name, its nearest caller that has one */
 	stack_id path;	 /* the stack without the runtime's inner workings */

@@ -58,6 +58,11 @@ uint64_t parse_amount(const char *option, const char *text, bool is_size, uint64
 	fail_usage("%s takes a number from %ju to %ju, not '%s'", option, least, most, text);
 }
 
+size_t parse_limit(const char *option, const char *text)
+{
+	return parse_amount(option, text, false, 0, UINT32_MAX) ?: SIZE_MAX;
+}
+
 uint64_t parse_time_option(const char *option, const char *text)
 {
 	uint64_t ns;

@@ -11,6 +11,9 @@ size_t parse_choice(const char *option, const char *word, const char *const *nam
 uint64_t parse_amount(const char *option, const char *text, bool is_size, uint64_t least,
 		      uint64_t most);
 
+/* A number of rows, where 0 stands for SIZE_MAX. */
+size_t parse_limit(const char *option, const char *text);
+
 /* A length of time, in nanoseconds. Ends dwell if it is none. */
 uint64_t parse_time_option(const char *option, const char *text);
 

@@ -3,6 +3,7 @@
 
 enum exit_status {
 	EXIT_USAGE = 2,
+	EXIT_THRESHOLD = 3, /* of `diff --fail-above` */
 	/* `record` leaves the low numbers to the command that it runs. */
 	EXIT_RECORD_FAILED = 125,
 	EXIT_CANNOT_RUN = 126,
@@ -17,6 +18,8 @@ int stacks_main(int argc, char **argv);
 int top_main(int argc, char **argv);
 int view_main(int argc, char **argv);
 int export_main(int argc, char **argv);
+int sweep_main(int argc, char **argv);
+int diff_main(int argc, char **argv);
 int symbolize_main(int argc, char **argv);
 int events_main(int argc, char **argv);
 int doctor_main(int argc, char **argv);

@@ -19,6 +19,8 @@ static const struct command {
 	{ "top", top_main, "Watch threads, functions and waits live" },
 	{ "view", view_main, "Make a page with a flame graph, a timeline and the waits" },
 	{ "export", export_main, "Write a recording in another tool's format" },
+	{ "sweep", sweep_main, "Record a command again and again, across settings" },
+	{ "diff", diff_main, "Show what changed between two runs, and why" },
 	{ "symbolize", symbolize_main, "Fill in names from debug files found later" },
 	{ "events", events_main, "List the events that this machine can count" },
 	{ "doctor", doctor_main, "Show what this machine allows, and how to get more" },

@@ -18,6 +18,13 @@ static bool is_same_file(const char *one, const char *other)
 	       a.st_ino == b.st_ino;
 }
 
+struct error *check_not_recording(const char *path, const char *recording_path)
+{
+	if (is_same_file(path, recording_path))
+		return error_new("%s is the recording itself\nGive -o another name.", path);
+	return NULL;
+}
+
 /* These are symbolic links, but nobody can have planted them. */
 static bool is_descriptor_path(const char *path)
 {
@@ -27,8 +34,8 @@ static bool is_descriptor_path(const char *path)
 
 struct error *open_output(const char *path, const char *recording_path, FILE **result)
 {
-	if (recording_path && is_same_file(path, recording_path))
-		return error_new("%s is the recording itself\nGive -o another name.", path);
+	if (recording_path)
+		TRY(check_not_recording(path, recording_path));
 	int flags = O_WRONLY | O_NOCTTY | O_CLOEXEC;
 	AUTO_CLOSE int fd = open(path, flags | O_CREAT | O_EXCL, 0600);
 	if (fd >= 0)

@@ -71,7 +71,7 @@ static const char help[] =
 	"The exit status is CMD's, or 128+N if signal N ended it; 125 if dwell failed, 126 if CMD "
 	"cannot be run, and 127 if it was not found.";
 
-static uint64_t parse_limit(const char *option, const char *text)
+static uint64_t parse_length(const char *option, const char *text)
 {
 	uint64_t duration_ns = parse_time_option(option, text);
 	if (!duration_ns)
@@ -120,7 +120,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		options->output_path = value;
 		return 0;
 	case 'd':
-		options->duration_ns = parse_limit("-d", value);
+		options->duration_ns = parse_length("-d", value);
 		return 0;
 	case OPTION_MAX_SIZE:
 		options->recorder.max_bytes =
@@ -136,7 +136,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		options->user = value;
 		return 0;
 	case OPTION_KEEP:
-		options->recorder.keep_ns = parse_limit("--keep", value);
+		options->recorder.keep_ns = parse_length("--keep", value);
 		return 0;
 	case 'F':
 		capture->frequency_hz = parse_amount("-F", value, false, 1, 20000);

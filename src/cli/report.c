@@ -59,15 +59,6 @@ static const char help[] =
 	"  dwell report --thread 'worker*' --kind lock --by stack\n"
 	"  dwell report --from 2 --to 2.5 --json old.rec";
 
-static size_t parse_limit(const char *option, const char *text)
-{
-	char *end;
-	size_t limit = strtoul(text, &end, 10);
-	if (!isdigit((unsigned char)*text) || *end)
-		fail_usage("%s: '%s' is not a number of rows", option, text);
-	return limit ? limit : SIZE_MAX;
-}
-
 static void check_event_table(const struct request *request)
 {
 	enum report_key key = request->key;

@@ -70,7 +70,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		arrput(request->cuts, parse_cut(value));
 		return 0;
 	case OPTION_LIMIT:
-		request->limit = parse_amount("--limit", value, false, 0, UINT32_MAX) ?: SIZE_MAX;
+		request->limit = parse_limit("--limit", value);
 		return 0;
 	default:
 		return ARGP_ERR_UNKNOWN;

@@ -165,6 +165,21 @@ struct hit {
 	stack_id user_stack, kernel_stack;
 };
 
+enum condition_flag {
+	CONDITION_MEASURED = 1, /* it varies from run to run, and is compared by its amount */
+	CONDITION_IDENTITY =
+		2, /* such as a pid: it says nothing that two runs have different ones */
+};
+
+/* A circumstance of the run. Each chunk restates it, and a later one of its key supersedes it. */
+struct condition {
+	string_id key, value;
+	string_id unavailable; /* the reason, if it could not be found out */
+	uint32_t flags;	       /* enum condition_flag */
+	/* Of a measured one: its amount, and the least difference in that which matters. */
+	uint64_t thousandths, step_thousandths;
+};
+
 /* Every thread is accounted for up to this time. The counts are since the checkpoint before. */
 struct checkpoint {
 	uint64_t time_ns;
@@ -195,6 +210,7 @@ enum event_type {
 	EVENT_COUNTER,
 	EVENT_COUNT,
 	EVENT_HIT,
+	EVENT_CONDITION,
 	EVENT_TYPE_COUNT,
 };
 
@@ -211,5 +227,6 @@ struct event {
 		struct counter counter;
 		struct count count;
 		struct hit hit;
+		struct condition condition;
 	};
 };

@@ -54,6 +54,9 @@ static void survey_event(void *context, const struct event *event)
 		   hmgeti(survey->counted, event->counter.name) < 0) {
 		hmputs(survey->counted, (typeof(*survey->counted)){ event->counter.name });
 		arrput(recording->counters, event->counter);
+	} else if (event->type == EVENT_CONDITION) {
+		struct condition condition = event->condition;
+		hmputs(recording->conditions, condition);
 	} else if (event->type == EVENT_CLOSING) {
 		recording->closing = event->closing;
 	}
@@ -176,6 +179,7 @@ void recording_close(struct recording *recording)
 	dictionary_deinit(&recording->dictionary);
 	arrfree(recording->notes);
 	arrfree(recording->counters);
+	hmfree(recording->conditions);
 	free(recording);
 }
 

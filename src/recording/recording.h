@@ -17,8 +17,9 @@ struct recording {
 	bool in_progress;	/* a recorder holds it */
 	uint64_t damaged_bytes; /* skipped as unreadable; a cut last block does not count */
 	struct closing closing;
-	string_id *notes;	  /* stb_ds array, without repeats */
-	struct counter *counters; /* stb_ds array, one for each name, in the order asked for */
+	string_id *notes;	      /* stb_ds array, without repeats */
+	struct counter *counters;     /* stb_ds array, one for each name, in the order asked for */
+	struct condition *conditions; /* stb_ds map: the latest of each key */
 	uint64_t steal_ns, lost_threads, missed_turns;
 
 	struct recording_source *source;

@@ -92,5 +92,9 @@ const struct schema event_schemas[EVENT_TYPE_COUNT] = {
 		REFERENCE(hit.thread, TABLE_THREAD), STRING(hit.counter), TIME(hit.time_ns),
 		AMOUNT(hit.weight), REFERENCE(hit.user_stack, TABLE_STACK),
 		REFERENCE(hit.kernel_stack, TABLE_STACK)) },
+	[EVENT_CONDITION] = { .tag = 34, .fields = FIELDS(
+		STRING(condition.key), STRING(condition.value), STRING(condition.unavailable),
+		U32(condition.flags), AMOUNT(condition.thousandths),
+		AMOUNT(condition.step_thousandths)) },
 };
 /* clang-format on */

@@ -70,10 +70,14 @@ char *describe_incomplete(const struct recording *recording)
 	if (recording->damaged_bytes)
 		return xasprintf("is damaged: %s could not be read",
 				 figure_bytes(recording->damaged_bytes).text);
+	uint64_t dropped_ns = recording->first_chunk.earlier_ns;
 	if (recording->in_progress)
-		return xasprintf("is still being recorded: this is its first %s", length.text);
+		return xasprintf("is still being recorded: this is its %s %s",
+				 dropped_ns ? "latest" : "first", length.text);
 	if (!recording->complete)
-		return xasprintf("is incomplete: it was cut short after %s", length.text);
+		return xasprintf(
+			"is incomplete: it was cut short after %s",
+			figure_time(dropped_ns + recording->end_ns - recording->start_ns).text);
 	return NULL;
 }
 

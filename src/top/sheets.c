@@ -76,7 +76,7 @@ void print_row_stacks(const struct screen *screen, const struct profile *profile
 
 void print_notices(const struct screen *screen, const struct source *source)
 {
-	AUTO_FREE char *remark = source_condition(source).remark;
+	AUTO_FREE char *remark = source_status(source).remark;
 	for (char *rest = remark; rest;)
 		screen_paragraph(screen, INK_PLAIN, "%s", strsep(&rest, "\n"));
 	if (!source->picture)

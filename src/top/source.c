@@ -68,34 +68,35 @@ bool source_refresh(struct source *source)
 	return picture;
 }
 
-struct condition source_condition(const struct source *source)
+struct source_status source_status(const struct source *source)
 {
 	if (!source->picture)
-		return (struct condition){ "attaching", NULL };
+		return (struct source_status){ "attaching", NULL };
 	const struct recording *recording = source->picture->recording;
 	AUTO_ERROR struct error *failure = source->feed ? feed_failure(source->feed) : NULL;
 	if (failure || source->trouble)
-		return (struct condition){ "failed",
-					   xasprintf("No more updates: %s",
-						     (failure ?: source->trouble)->message) };
+		return (struct source_status){ "failed",
+					       xasprintf("No more updates: %s",
+							 (failure ?: source->trouble)->message) };
 	if (recording->in_progress && source->silent_ns > LONG_SILENCE_NS)
-		return (struct condition){ "stalled",
-					   xasprintf("The recorder has added nothing for %.0f s.",
-						     source->silent_ns / 1e9) };
+		return (struct source_status){
+			"stalled", xasprintf("The recorder has added nothing for %.0f s.",
+					     source->silent_ns / 1e9)
+		};
 	AUTO_FREE char *incomplete = describe_incomplete(recording);
 	if (recording->damaged_bytes)
-		return (struct condition){ recording->in_progress ? "live" : "damaged",
-					   xasprintf("The recording %s.", incomplete) };
+		return (struct source_status){ recording->in_progress ? "live" : "damaged",
+					       xasprintf("The recording %s.", incomplete) };
 	if (recording->in_progress)
-		return (struct condition){ "live", NULL };
+		return (struct source_status){ "live", NULL };
 	if (!recording->complete)
-		return (struct condition){
+		return (struct source_status){
 			"cut short", xstrdup("The recording has no end: its recorder died, or this "
 					     "is a partial copy.")
 		};
 	if (source->feed && !source->picture->has_survivors)
-		return (struct condition){
+		return (struct source_status){
 			"exited", xstrdup("The target has exited. This is its last picture.")
 		};
-	return (struct condition){ "finished", NULL };
+	return (struct source_status){ "finished", NULL };
 }

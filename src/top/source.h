@@ -27,9 +27,9 @@ void source_deinit(struct source *source);
  */
 bool source_refresh(struct source *source);
 
-struct condition {
+struct source_status {
 	const char *word; /* "live", "finished"... */
 	char *remark;	  /* a sentence for the caller to free; NULL while all is well */
 };
 
-struct condition source_condition(const struct source *source);
+struct source_status source_status(const struct source *source);

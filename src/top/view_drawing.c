@@ -53,7 +53,7 @@ static void draw_header(const struct view *view)
 {
 	const struct terminal *terminal = view->terminal;
 	const struct picture *picture = view->source->picture;
-	struct condition condition = source_condition(view->source);
+	struct source_status condition = source_status(view->source);
 	bool is_well = !condition.remark && !view_is_held(view);
 	free(condition.remark);
 	int width = terminal->screen.width;

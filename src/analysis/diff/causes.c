@@ -1,0 +1,6 @@
+#include "analysis/diff/comparison.h"
+
+void list_causes(struct comparison *comparison)
+{
+	(void)comparison;
+}

@@ -1,0 +1,61 @@
+/* The figures of one run, under names that hold from run to run and from build to build. */
+#pragma once
+#include "analysis/profile.h"
+
+enum measure {
+	MEASURE_ELAPSED,
+	MEASURE_STATE,
+	MEASURE_SWITCHES,
+	MEASURE_PREEMPTIONS,
+	MEASURE_COUNTER,
+	MEASURE_FUNCTION,	   /* its time in one state */
+	MEASURE_FUNCTION_SWITCHES, /* the times that a thread left a CPU there */
+	MEASURE_OBJECT,
+};
+
+static inline bool measure_is_time(enum measure measure)
+{
+	return measure == MEASURE_ELAPSED || measure == MEASURE_STATE ||
+	       measure == MEASURE_FUNCTION || measure == MEASURE_OBJECT;
+}
+
+/* Text is "" where there is none, and belongs to the run. */
+struct measurement {
+	enum measure measure;
+	enum thread_state state;
+	enum wait_kind kind; /* of an object */
+	const char *name;    /* of the function, counter or object */
+	/* A function with no symbol has that name only within `build`, and `vague_name` beyond it.
+	 */
+	const char *build, *vague_name;
+	const char *callee; /* the library function that it was in */
+	const char *location;
+	bool is_gap; /* [lost] or [unsampled] */
+
+	double value;	/* nanoseconds, or a count; NAN if it is unavailable */
+	double idle_ns; /* the part from threads that merely lasted as long as the run */
+};
+
+/* As struct condition. */
+struct run_condition {
+	const char *key, *value; /* the value is NULL if it is unavailable */
+	uint32_t flags;
+	double amount, step;
+};
+
+struct run {
+	char *path;
+	double elapsed_ns;
+	struct measurement *measurements; /* stb_ds arrays. Several may be of one thing */
+	struct run_condition *conditions;
+	struct run_text {
+		char *key;
+	} * texts;
+};
+
+/* Keeps nothing of the profile. Deinit even after a failure. */
+MUST_CHECK struct error *run_init(struct run *run, const char *path, const struct profile *profile);
+void run_deinit(struct run *run);
+
+/* A copy, for the caller to free, with * for each port, pid, address or other number. */
+char *without_identities(const char *object);
