@@ -170,6 +170,18 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	}
 }
 
+const struct argp record_argp = {
+	.options = options_table,
+	.parser = parse_option,
+	.args_doc = "[--] CMD...\n-p PID|NAME [[--] CMD...]",
+	.doc = help,
+	.children =
+		(const struct argp_child[]){
+			{ .argp = &stack_argp, .group = 2 },
+			{ .argp = &counter_argp, .header = "Counting events:", .group = 3 },
+			{ 0 } }
+};
+
 void parse_record_options(int argc, char **argv, struct record_options *options)
 {
 	*options = (struct record_options){
@@ -180,18 +192,7 @@ void parse_record_options(int argc, char **argv, struct record_options *options)
 					   .frequency_hz = 499,
 					   .counters = &options->counters } },
 	};
-	const struct argp argp = {
-		.options = options_table,
-		.parser = parse_option,
-		.args_doc = "[--] CMD...\n-p PID|NAME [[--] CMD...]",
-		.doc = help,
-		.children =
-			(const struct argp_child[]){
-				{ .argp = &stack_argp, .group = 2 },
-				{ .argp = &counter_argp, .header = "Counting events:", .group = 3 },
-				{ 0 } }
-	};
 	argp_err_exit_status = EXIT_RECORD_FAILED;
-	argp_parse(&argp, argc, argv, ARGP_IN_ORDER, NULL, options);
+	argp_parse(&record_argp, argc, argv, ARGP_IN_ORDER, NULL, options);
 	check_target(options);
 }

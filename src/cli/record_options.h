@@ -16,5 +16,8 @@ struct record_options {
 	struct recorder_options recorder; /* without the target, title and file */
 };
 
+/* For `dwell sweep`, which passes these options on. */
+extern const struct argp record_argp;
+
 /* Exits on wrong usage, and after --help. */
 void parse_record_options(int argc, char **argv, struct record_options *options);

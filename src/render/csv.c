@@ -1,3 +1,5 @@
+#include "render/csv.h"
+
 #include <string.h>
 
 #include "base/bytes.h"
@@ -41,7 +43,7 @@ static const struct sheet longest_sheet = {
 	.separator = ";",
 };
 
-static void write_text(FILE *out, const char *untrusted)
+void csv_write_text(FILE *out, const char *untrusted)
 {
 	AUTO_FREE char *text = text_printable(untrusted);
 	/* A spreadsheet takes these for the start of a formula, unless an apostrophe leads. */
@@ -65,7 +67,7 @@ static void write_list(FILE *out, const json_t *list, const char *separator)
 		put_bytes(&text, json_string_value(item), json_string_length(item));
 	}
 	arrput(text, '\0');
-	write_text(out, (char *)text);
+	csv_write_text(out, (char *)text);
 }
 
 /* A dot in the path leads into an object. */
@@ -79,7 +81,7 @@ static const json_t *find_value(const json_t *value, char *path)
 static void write_value(FILE *out, const json_t *value, const char *separator)
 {
 	if (json_is_string(value))
-		write_text(out, json_string_value(value));
+		csv_write_text(out, json_string_value(value));
 	else if (json_is_array(value))
 		write_list(out, value, separator);
 	else if (json_is_real(value))
@@ -137,7 +139,7 @@ static void write_sheet(FILE *out, const struct sheet *sheet, const struct extra
 	array_each(extra, extras) {
 		AUTO_FREE char *title = xasprintf("%s.%s", extra->object, extra->key);
 		fputc(',', out);
-		write_text(out, title);
+		csv_write_text(out, title);
 	}
 	fputs("\r\n", out);
 	for (size_t i = 0; i < json_array_size(rows); i++)
