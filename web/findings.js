@@ -1,5 +1,5 @@
 // The summary's findings, from src/render/web/view_findings.c, added up over the selection.
-import { partInRange } from "dwell/selection.js";
+import { partInRange } from "dwell/range.js";
 import { activityOf } from "dwell/model.js";
 
 /**

@@ -47,6 +47,11 @@ export const WAKER_TYPES = /** @type {const} */ ([
  */
 
 /**
+ * What a thread did in a span of time, outside its exact waits.
+ * @typedef {Record<"thread" | "start" | "length" | typeof STATES[number], Float64Array>} Loose
+ */
+
+/**
  * `thread` is -1 for one that is not on the page, `name` an index of `texts`, and `call` its stack.
  * @typedef {Record<"type" | "thread" | "name" | "pid" | "call", Float64Array>} Wakers
  */
@@ -66,6 +71,11 @@ export const WAKER_TYPES = /** @type {const} */ ([
  * @property {Thread[]} threads
  * @property {Calls} calls
  * @property {Shares} shares
+ * @property {number} firstSpare From this share on there is an empty one for each thread and state,
+ *   in that order, for the time of a range that has no sample.
+ * @property {boolean} hasAllTime false if the command's filters took only part of a thread's time
+ * @property {boolean} hasExactTotals whether the threads' `stateNs` are measured
+ * @property {Loose} loose empty without `hasAllTime`
  * @property {Pieces} pieces
  * @property {Wakers} wakers
  */

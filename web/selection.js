@@ -1,5 +1,6 @@
 // The part of the model that the filters select.
-import { activityOf, EXACT, STATES } from "dwell/model.js";
+import { activityOf, STATES } from "dwell/model.js";
+import { sumRange } from "dwell/range.js";
 
 /** @typedef {import("dwell/model.js").Model} Model */
 
@@ -12,35 +13,10 @@ import { activityOf, EXACT, STATES } from "dwell/model.js";
  * @property {Uint8Array} shares whether each passes the filters other than the range
  * @property {Float64Array} ns the selected time of each share
  * @property {Float64Array} estimatedNs
+ * @property {Float64Array} [scales] under a range: see sumRange()
  * @property {number} totalNs
+ * @property {boolean} hasExactTotals whether each thread's time is measured, and not from samples
  */
-
-/**
- * @param {Model} model
- * @param {{from: number, to: number}} range
- * @param {number} piece
- * @returns {number} how much of the piece lies in the range, from 0 to 1
- */
-export function partInRange({ pieces }, { from, to }, piece) {
-  const start = pieces.start[piece];
-  const length = pieces.length[piece];
-  if (!length) return Number(start >= from && start <= to);
-  return Math.max(Math.min(start + length, to) - Math.max(start, from), 0) / length;
-}
-
-/**
- * @param {Model} model
- * @param {Selection} selection
- */
-function addPieces(model, selection) {
-  const { share, length, extra, flags } = model.pieces;
-  for (let piece = 0; piece < share.length; piece++) {
-    if (!selection.shares[share[piece]]) continue;
-    const ns = partInRange(model, selection, piece) * (length[piece] + extra[piece]);
-    selection.ns[share[piece]] += ns;
-    if ((flags[piece] & 3) !== EXACT) selection.estimatedNs[share[piece]] += ns;
-  }
-}
 
 /**
  * @param {Model} model
@@ -70,15 +46,15 @@ function select(model, state) {
   let to = Math.min(state.number("to", model.durationNs), model.durationNs);
   if (from >= to) [from, to] = [0, model.durationNs];
   const hasRange = from > 0 || to < model.durationNs;
-  /** @param {Float64Array} column */
-  const whole = (column) => column.map((ns, share) => (hasRange ? 0 : ns * shares[share]));
-  const selection = {
-    from, to, hasRange, threads, shares,
-    ns: whole(model.shares.ns), estimatedNs: whole(model.shares.estimatedNs), totalNs: 0,
+  const part = hasRange ? sumRange(model, { from, to }) : undefined;
+  const [ns, estimatedNs] = /** @type {const} */ (["ns", "estimatedNs"]).map((column) =>
+    (part ?? model.shares)[column].map((each, share) => each * shares[share]));
+  return {
+    from, to, hasRange, threads, shares, ns, estimatedNs, scales: part?.scales,
+    totalNs: ns.reduce((sum, each) => sum + each, 0),
+    hasExactTotals: model.hasExactTotals && !hasRange &&
+      (activities.has("blocked") || !model.kinds.some((kind) => activities.has(kind))),
   };
-  if (hasRange) addPieces(model, selection);
-  selection.totalNs = selection.ns.reduce((sum, ns) => sum + ns, 0);
-  return selection;
 }
 
 /**

@@ -145,7 +145,7 @@ function groupCard(context, group, isOpen) {
     .map((words, state) => `${percent(group.stateNs[state], group.ns)} ${words}`).join(", ");
   const part = group.threads.length < group.size
     ? `${count(group.threads.length)} of ${count(group.size)} selected · ` : "";
-  const total = time(group.ns, context.selection.hasRange ? group.estimatedNs : 0);
+  const total = time(group.ns, context.selection.hasExactTotals ? 0 : group.estimatedNs);
   return element("details", { class: "group", open: isOpen },
     element("summary", {}, element("h2", {}, group.name),
       element("span", { class: "states spacer" }, states),

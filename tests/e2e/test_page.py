@@ -114,7 +114,7 @@ def test_a_dragged_range_filters_the_summary_and_can_be_pasted(browser, mixed):
     report = mixed.report("--thread", "mixed", "--kind", "network", "--function", "fetch_reply",
                           "--from", start, "--to", end)
     shown = findings(browser)
-    assert shown["network", "fetch_reply"] == pytest.approx(total(report, "blocked_s"), rel=0.05)
+    assert shown["network", "fetch_reply"] == pytest.approx(total(report, "blocked_s"), rel=0.01)
     assert all(note.endswith("†") for note in texts(browser, "#summary .note"))
 
     browser.open(mixed.page, urlsplit(browser.current_url).fragment)

@@ -101,20 +101,16 @@ def functions(dwell, *filters):
 def test_the_numbers_are_the_reports(browser, mixed, state, filters):
     report = mixed.report("--limit", 0, *filters)
     known = {row["name"]: row for row in report["functions"]}
-    # The report scales the samples in a range to its exact totals; the page cuts the whole's.
-    slack_s = 0.03 if "from" in state else 0
     show(browser, mixed, "functions", {**state, "functions.sort": "total"})
     shown = rows(browser, "functions")
     assert len(shown) > 15
     for row in shown:
         for key in ("total", "self", *STATES):
-            assert seconds(row[key]) == pytest.approx(
-                known[row["name"]][f"{key}_s"], rel=0.01, abs=slack_s + 2e-6), (row, key)
+            assert seconds(row[key]) == about(known[row["name"]][f"{key}_s"]), (row, key)
 
     go(browser, "flame", {**state, "search": "TAKE_LO"})
-    assert pointed(browser) == ("all", about(sum(row["wall_s"] for row in report["threads"]), 0.05))
-    assert seconds(browser.one("#flame .matched").text) == about(
-        known["take_lock"]["total_s"], 0.1 if slack_s else 0.01)
+    assert pointed(browser) == ("all", about(sum(row["wall_s"] for row in report["threads"])))
+    assert seconds(browser.one("#flame .matched").text) == about(known["take_lock"]["total_s"])
 
     go(browser, "waits", state)
     shown = {(row["object"], row["kind"].strip()): row for row in rows(browser, "waits")}
@@ -207,6 +203,53 @@ def test_the_functions_sort_and_only_those_in_sight_are_built(browser, mixed):
     click(browser, "#functions [aria-selected=true] a")
     assert fragment(browser).items() >= {"tab": "flame", "search": names[-1]}.items()
     assert "match" in browser.one("#flame .matched").text
+
+
+@pytest.mark.parametrize("start, end", [(0.1, 0.4), (0.013, 0.171), (0.2501, 0.2532)])
+def test_a_range_has_the_reports_time_for_each_thread_and_state(browser, mixed, start, end):
+    show(browser, mixed, "summary", {"from": start * 1e9, "to": end * 1e9})
+    shown = browser.execute_script("""
+        const [{ readBundle }, { selector }, { State }] = await Promise.all(
+          ["bundle", "selection", "state"].map((name) => import(`dwell/${name}.js`)));
+        const model = await readBundle();
+        const sums = model.threads.map(() => [0, 0, 0]);
+        selector(model, new State())().ns.forEach((ns, share) =>
+          (sums[model.shares.thread[share]][model.shares.state[share]] += ns / 1e9));
+        return Object.fromEntries(model.threads.map(({ tid }, at) => [tid, sums[at]]));""")
+    threads = mixed.report("--from", start, "--to", end)["threads"]
+    assert threads
+    for row in threads:
+        assert shown[str(row["tid"])] == about([row[f"{state}_s"] for state in STATES]), row
+
+
+def test_only_a_total_that_comes_from_samples_is_marked(browser, mixed):
+    show(browser, mixed, "flame", {"activities": "running"})
+    assert "~" not in browser.one(".pointed span").text
+    go(browser, "flame", {"activities": "running", "from": 1e8, "to": 4e8})
+    assert browser.one(".pointed span").text.startswith("~")
+
+
+def test_the_tables_fit_a_narrow_window_and_agree_on_colours(browser, mixed):
+    show(browser, mixed, "functions", {"search": "take_lock"})
+    assert "lock " in browser.one("#functions .mix").get_attribute("title")
+    browser.execute_script("document.body.style.width = '900px'")
+    try:
+        for tab in ("functions", "tree", "waits"):
+            go(browser, tab)
+            table = browser.one(f"#{tab} .rows")
+            assert table.get_property("scrollWidth") <= table.get_property("clientWidth"), tab
+    finally:
+        browser.execute_script("document.body.style.width = ''")
+
+
+def test_the_search_narrows_the_waits_and_is_not_offered_on_the_timeline(browser, mixed):
+    for search in ("LEDGER_L", "take_lock"):
+        show(browser, mixed, "waits", {"search": search})
+        assert {row["object"] for row in rows(browser, "waits")} == {"ledger_lock"}
+    go(browser, "waits", {"search": "no such name"})
+    assert "No wait here matches" in browser.one("#waits").text
+    go(browser, "timeline")
+    assert not browser.one("#search").is_displayed()
 
 
 def test_a_wait_has_its_lengths_waiters_and_wakers(browser, mixed):

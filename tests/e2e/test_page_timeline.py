@@ -160,20 +160,19 @@ def test_a_dragged_range_is_that_of_the_report(chain):
     start, end = (int(chain.state()[key]) for key in ("from", "to"))
     assert [ns / chain.model["durationNs"] for ns in (start, end)] == pytest.approx(
         [0.25, 0.75], abs=0.003)
-    selected_ns, estimated_ns, sliced_ns = chain.browser.execute_script("""
+    selected_ns, sliced_ns = chain.browser.execute_script("""
         const [{ readBundle }, { selector }, { State }] = await Promise.all(
           ["bundle", "selection", "state"].map((name) => import(`dwell/${name}.js`)));
         const model = await readBundle();
-        const { from, to, totalNs, estimatedNs } = selector(model, new State())();
+        const { from, to, totalNs } = selector(model, new State())();
         const { start, flags } = model.slices;
         const inside = (ns) => Math.min(Math.max(ns, from), to);
-        return [totalNs, estimatedNs.reduce((sum, ns) => sum + ns), flags.reduce((sum, bits, at) =>
+        return [totalNs, flags.reduce((sum, bits, at) =>
           bits & 32 ? sum : sum + inside(start[at + 1]) - inside(start[at]), 0)];""")
     report = chain.dwell.report("--from", f"{start / 1e9:.9f}", "--to", f"{end / 1e9:.9f}")
     reported = sum(total(report, f"{state}_s") for state in STATES)
     assert sliced_ns / 1e9 == pytest.approx(reported, rel=0.001)
-    # The other views add up samples, and time without one is spread over its thread's life.
-    assert selected_ns / 1e9 == pytest.approx(reported, abs=0.01 * reported + estimated_ns / 1e9)
+    assert selected_ns / 1e9 == pytest.approx(reported, rel=0.01)
 
 
 @pytest.mark.root

@@ -76,6 +76,15 @@ export function activityNames(model) {
   return [...STATES, ...model.kinds.slice(1)];
 }
 
+/**
+ * @param {Model} model
+ * @param {number} share
+ * @returns {number} its place in activityNames()
+ */
+export function activityIndex({ shares: { kind, state } }, share) {
+  return kind[share] ? STATES.length - 1 + kind[share] : state[share];
+}
+
 class Summing {
   /**
    * @param {Model} model
@@ -101,8 +110,7 @@ class Summing {
    * @param {number} share
    */
   add(frame, share) {
-    const { kind, state } = this.model.shares;
-    const activity = kind[share] ? STATES.length - 1 + kind[share] : state[share];
+    const activity = activityIndex(this.model, share);
     frame.ns += this.selection.ns[share];
     frame.estimatedNs += this.selection.estimatedNs[share];
     frame.mix[activity] = (frame.mix[activity] ?? 0) + this.selection.ns[share];
@@ -211,7 +219,9 @@ export function sumFrames(model, selection, shape) {
     if (shape.byThread) summing.add(group.top, share);
     deepest = Math.max(deepest, summing.depths[call[share]]);
   });
+  if (selection.hasExactTotals) root.estimatedNs = 0;
   for (const { top, shares } of groups.values()) {
+    if (selection.hasExactTotals) top.estimatedNs = 0;
     top.expand = shape.inverted
       ? () => summing.addCallers(top, shares, shares.map((at) => summing.shown[selfCall[at]]))
       : () => summing.addCallees(top, shares);

@@ -1,14 +1,18 @@
 // The table of the selection's functions.
 import { element } from "dwell/dom.js";
 import { count, time } from "dwell/figures.js";
-import { STATES } from "dwell/model.js";
+import { BLOCKED, STATES } from "dwell/model.js";
+import { activityIndex } from "dwell/stacks/frames.js";
 import { Grid, sorted } from "dwell/stacks/grid.js";
 import {
-  flameSearch, link, matcher, mixBar, NOTHING_SELECTED, remembering,
+  flameSearch, link, matcher, mixBar, mixParts, NOTHING_SELECTED, remembering,
 } from "dwell/stacks/parts.js";
 
 /** @typedef {import("dwell/model.js").Model} Model */
-/** @typedef {{name: string, isKernel: boolean, ns: number[], estimatedNs: number[]}} Row */
+/**
+ * `mix` is the total time by activity, as in a Frame.
+ * @typedef {{name: string, isKernel: boolean} & Record<"ns" | "estimatedNs" | "mix", number[]>} Row
+ */
 
 /** Where a row has these times. Those of the states come before them. */
 const [TOTAL, SELF] = [STATES.length, STATES.length + 1];
@@ -43,28 +47,33 @@ function outermostCalls({ caller, name }) {
  * @param {import("dwell/selection.js").Selection} selection
  * @returns {Row[]} by total time
  */
-function sumFunctions({ calls, shares, texts }, outermost, selection) {
+function sumFunctions(model, outermost, selection) {
+  const { calls, shares, texts } = model;
   /** @type {Map<number, Row>} */
   const rows = new Map();
   /** @param {number} call */
   const rowOf = (call) => {
-    const row = rows.get(calls.name[call]) ?? { name: texts[calls.name[call]],
+    const row = rows.get(calls.name[call]) ?? { name: texts[calls.name[call]], mix: [],
       isKernel: Boolean(calls.isKernel[call]), ns: [0, 0, 0, 0, 0], estimatedNs: [0, 0, 0, 0, 0] };
     rows.set(calls.name[call], row);
     return row;
   };
   for (const measure of /** @type {const} */ (["ns", "estimatedNs"])) {
-    const sums = STATES.map(() => new Float64Array(calls.caller.length));
+    /** @type {Float64Array[]} by activity, and then by call */
+    const sums = [];
     selection[measure].forEach((ns, share) => {
-      sums[shares.state[share]][shares.call[share]] += ns;
-      if (ns && shares.selfCall[share]) rowOf(shares.selfCall[share])[measure][SELF] += ns;
+      if (!ns) return;
+      const sum = (sums[activityIndex(model, share)] ??= new Float64Array(calls.caller.length));
+      sum[shares.call[share]] += ns;
+      if (shares.selfCall[share]) rowOf(shares.selfCall[share])[measure][SELF] += ns;
     });
-    sums.forEach((sum, state) => {
+    sums.forEach((sum, activity) => {
       for (let call = sum.length; call-- > 1;) sum[calls.caller[call]] += sum[call];
       for (const call of outermost) {
         if (!sum[call]) continue;
-        const times = rowOf(call)[measure];
-        times[state] += sum[call];
+        const { mix, [measure]: times } = rowOf(call);
+        if (measure === "ns") mix[activity] = (mix[activity] ?? 0) + sum[call];
+        times[Math.min(activity, BLOCKED)] += sum[call];
         times[TOTAL] += sum[call];
       }
     });
@@ -76,7 +85,7 @@ function sumFunctions({ calls, shares, texts }, outermost, selection) {
  * @param {import("dwell/view.js").Page} page
  * @returns {import("dwell/stacks/grid.js").Column<Row>[]}
  */
-function functionColumns({ state, selection }) {
+function functionColumns({ model, state, selection }) {
   /** @type {[string, number, string?][]} */
   const times = [
     ["Total", TOTAL, "With what it calls. Recursion counts once"],
@@ -85,7 +94,7 @@ function functionColumns({ state, selection }) {
   ];
   return [
     { key: "share", title: "Share", width: "150px",
-      cell: ({ ns }) => mixBar(STATES.map((name, at) => [name, ns[at]]), selection().totalNs) },
+      cell: ({ mix }) => mixBar(mixParts(model, mix), selection().totalNs) },
     ...times.map(([title, at, help]) => ({
       key: title.toLowerCase(), title, help, width: "100px",
       cell: (/** @type {Row} */ row) => time(row.ns[at], row.estimatedNs[at]),

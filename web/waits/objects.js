@@ -1,6 +1,6 @@
 // The selection's waits, added up by what they were for.
 import { activityOf, BLOCKED, DRAWN, EXACT, PARTIAL, SPREAD } from "dwell/model.js";
-import { partInRange } from "dwell/selection.js";
+import { partInRange } from "dwell/range.js";
 
 /** @typedef {import("dwell/model.js").Model} Model */
 /** @typedef {import("dwell/selection.js").Selection} Selection */
@@ -89,9 +89,10 @@ function addWaits(model, selection, counts, rowOfShare) {
   const { share, length, extra, cutOff, flags } = model.pieces;
   for (let piece = 0; piece < share.length; piece++) {
     const row = rowOfShare[share[piece]];
-    const part = row ? partInRange(model, selection, piece) : 0;
-    if (!part) continue;
     const type = flags[piece] & 3;
+    const scale = type === EXACT ? 1 : selection.scales?.[share[piece]] ?? 1;
+    const part = row ? scale * partInRange(model, selection, piece) : 0;
+    if (!part) continue;
     const count = type === EXACT ? 1 : part * counts[piece];
     if (selection.hasRange) row.count += count;
     if (type !== EXACT) row.estimatedCount += count;

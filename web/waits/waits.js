@@ -2,7 +2,7 @@
 import { element } from "dwell/dom.js";
 import { count, time } from "dwell/figures.js";
 import { Grid, sorted } from "dwell/stacks/grid.js";
-import { activityLabel, NOTHING_SELECTED, remembering } from "dwell/stacks/parts.js";
+import { activityLabel, matcher, NOTHING_SELECTED, remembering } from "dwell/stacks/parts.js";
 import { objectName, waitDetail } from "dwell/waits/detail.js";
 import { countWaits, lengthsOf, sumObjects, sumWaiters } from "dwell/waits/objects.js";
 
@@ -63,6 +63,24 @@ function waitColumns({ model, selection }) {
   ];
 }
 
+/**
+ * @param {import("dwell/model.js").Model} model
+ * @param {Row[]} rows
+ * @param {string} search
+ * @returns {Row[]} those with that text in their object, or in a function of a waiter's stack
+ */
+function matching({ calls, shares, texts }, rows, search) {
+  if (!search) return rows;
+  const matches = matcher(search);
+  const isWanted = texts.map(matches);
+  const passes = new Uint8Array(calls.caller.length);
+  for (let call = 1; call < passes.length; call++) {
+    passes[call] = passes[calls.caller[call]] || Number(isWanted[calls.name[call]]);
+  }
+  return rows.filter((row) =>
+    matches(row.object) || row.shares.some((share) => passes[shares.call[share]]));
+}
+
 /** @type {import("dwell/view.js").View} */
 export function waitsView(panel, page) {
   const { model, state, selection } = page;
@@ -81,13 +99,16 @@ export function waitsView(panel, page) {
   panel.append(empty, grid.node, detail);
 
   const sum = remembering(sumObjects);
+  const narrow = remembering(matching);
   const list = remembering(/** @type {typeof sorted<Row>} */ (sorted));
   const showDetail = remembering((/** @type {Row} */ row) =>
     detail.replaceChildren(...waitDetail(page, row)));
   return () => {
-    const all = sum(model, selection(), counts);
-    empty.textContent = selection().totalNs ? "No thread was blocked in this selection."
-      : NOTHING_SELECTED;
+    const blocked = sum(model, selection(), counts);
+    const all = narrow(model, blocked, state.get("search"));
+    const none = blocked.length ? "No wait here matches the search."
+      : "No thread was blocked in this selection.";
+    empty.textContent = selection().totalNs ? none : NOTHING_SELECTED;
     empty.hidden = all.length > 0;
     grid.node.hidden = detail.hidden = !all.length;
     if (!all.length) return;

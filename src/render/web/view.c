@@ -25,6 +25,12 @@ int32_t view_text(struct view *view, const char *untrusted)
 	return shgeti(view->texts, untrusted);
 }
 
+int32_t view_unsampled_text(struct view *view)
+{
+	AUTO_FREE char *name = function_name(view->profile->dictionary, GAP_UNSAMPLED);
+	return view_text(view, name);
+}
+
 static int compare_threads(const void *left, const void *right, void *context)
 {
 	const struct dictionary *dictionary = context;

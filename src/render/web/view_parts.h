@@ -20,6 +20,8 @@ struct view {
 /* These find or add, and return the place in data.wakers (-1 if unknown) or in data.texts. */
 int32_t view_waker(struct view *view, const struct waker *waker);
 int32_t view_text(struct view *view, const char *untrusted);
+/* Of the name for time without a sample. */
+int32_t view_unsampled_text(struct view *view);
 
 /* From the start of the profile's window. */
 static inline double view_time_ns(const struct view *view, uint64_t time_ns)

@@ -1,29 +1,36 @@
 /* The page's calls, shares and pieces. */
 #include <math.h>
 
+#include "analysis/loose.h"
 #include "analysis/pieces.h"
 #include "analysis/rows.h"
 #include "base/containers.h"
 #include "render/phrases.h"
 #include "render/web/view_parts.h"
 
-static void add_calls(struct view *view)
+/* Returns the call for time without a sample, which it adds if the profile has none. */
+static call_id add_calls(struct view *view)
 {
 	const struct profile *profile = view->profile;
 	struct bundle_column *caller = bundle_column(view->bundle, "calls.caller", 1, true);
 	struct bundle_column *name = bundle_column(view->bundle, "calls.name", 1, true);
 	struct bundle_column *is_kernel = bundle_column(view->bundle, "calls.isKernel", 1, false);
-	for (call_id id = 0; id < call_tree_size(&profile->tree); id++) {
-		struct call call = call_tree_get(&profile->tree, id);
+	call_id count = call_tree_size(&profile->tree), unsampled = 0;
+	for (call_id id = 0; id < count || !unsampled; id++) {
+		struct call call = id < count ? call_tree_get(&profile->tree, id)
+					      : (struct call){ .function = GAP_UNSAMPLED };
+		if (id && call.function == GAP_UNSAMPLED)
+			unsampled = id;
 		AUTO_FREE char *text =
 			id ? function_name(profile->dictionary, call.function) : xstrdup("");
 		column_add(caller, call.caller);
 		column_add(name, view_text(view, text));
 		column_add(is_kernel, id && function_is_kernel(call.function));
 	}
+	return unsampled;
 }
 
-static void add_shares(struct view *view)
+static void add_shares(struct view *view, call_id unsampled)
 {
 	enum {
 		THREAD,
@@ -75,6 +82,50 @@ static void add_shares(struct view *view)
 		for (int i = 0; i < COUNT; i++)
 			column_add(columns[i], values[i]);
 	}
+
+	bundle_set(view->bundle, "firstSpare", json_integer(arrlen(profile->shares)));
+	double spare[COUNT] = {
+		[CALL] = unsampled, [SELF] = unsampled, [SITE] = view_unsampled_text(view)
+	};
+	for (ptrdiff_t thread = 0; thread < arrlen(view->threads); thread++) {
+		for (int state = 0; state < STATE_COUNT; state++) {
+			spare[THREAD] = thread;
+			spare[STATE] = state;
+			for (int i = 0; i < COUNT; i++)
+				column_add(columns[i], spare[i]);
+		}
+	}
+}
+
+static struct error *add_loose_spans(struct view *view)
+{
+	static const char *const names[STATE_COUNT] = { "loose.running", "loose.runnable",
+							"loose.blocked" };
+	const struct profile *profile = view->profile;
+	struct bundle *bundle = view->bundle;
+	bool has_all_time = filter_takes_all_states(profile->filter);
+	bundle_set(bundle, "hasAllTime", json_boolean(has_all_time));
+	bundle_set(bundle, "hasExactTotals", json_boolean(profile->times.estimated_ns <= 0));
+	AUTO_ARRAY struct loose_span *spans = NULL;
+	if (has_all_time)
+		TRY(find_loose_spans(profile, &spans));
+
+	struct bundle_column *thread = bundle_column(bundle, "loose.thread", 1, true);
+	struct bundle_column *start = bundle_column(bundle, "loose.start", view->tick_ns, true);
+	struct bundle_column *length = bundle_column(bundle, "loose.length", view->tick_ns, true);
+	struct bundle_column *states[STATE_COUNT];
+	for (int state = 0; state < STATE_COUNT; state++)
+		states[state] = bundle_column(bundle, names[state], view->tick_ns / 10, false);
+	array_each(span, spans) {
+		if (view->thread_indexes[span->thread] < 0)
+			continue;
+		column_add(thread, view->thread_indexes[span->thread]);
+		column_add(start, view_time_ns(view, span->start_ns));
+		column_add(length, span->end_ns - span->start_ns);
+		for (int state = 0; state < STATE_COUNT; state++)
+			column_add(states[state], span->state_ns[state]);
+	}
+	return NULL;
 }
 
 static void add_pieces(struct view *view, const struct piece *pieces)
@@ -104,8 +155,7 @@ struct error *add_view_stacks(struct view *view)
 {
 	AUTO_ARRAY struct piece *pieces = NULL;
 	TRY(place_shares(view->profile, &pieces));
-	add_calls(view);
-	add_shares(view);
+	add_shares(view, add_calls(view));
 	add_pieces(view, pieces);
-	return NULL;
+	return add_loose_spans(view);
 }
