@@ -48,8 +48,10 @@ export function filterBar(page) {
   const clear = element("button", { id: "clear", onclick: () => state.set(NO_FILTERS) }, "Clear");
   bindKeys({
     "/": () => {
-      search.focus();
-      search.select();
+      const own = document.querySelector("main > :not([hidden]) [type=search]");
+      const box = own instanceof HTMLInputElement ? own : search;
+      box.focus();
+      box.select();
     },
     "t": () => {
       picker.button.focus(); // so that the focus returns there

@@ -4,7 +4,7 @@
 export const KEY_HELP = {
   "Everywhere": [
     ["1–6", "Show a tab"],
-    ["/", "Search for functions"],
+    ["/", "Search for functions; on the timeline, for threads"],
     ["t", "Choose threads"],
     ["g", "Go to the activity strip"],
     ["x", "Clear the filters"],

@@ -238,11 +238,12 @@ def test_the_tables_fit_a_narrow_window_and_agree_on_colours(browser, mixed):
             go(browser, tab)
             table = browser.one(f"#{tab} .rows")
             assert table.get_property("scrollWidth") <= table.get_property("clientWidth"), tab
+        assert browser.one("#waits [data-key=object]").size["width"] > 100
     finally:
         browser.execute_script("document.body.style.width = ''")
 
 
-def test_the_search_narrows_the_waits_and_is_not_offered_on_the_timeline(browser, mixed):
+def test_the_search_narrows_the_waits_and_the_timeline_has_its_own(browser, mixed):
     for search in ("LEDGER_L", "take_lock"):
         show(browser, mixed, "waits", {"search": search})
         assert {row["object"] for row in rows(browser, "waits")} == {"ledger_lock"}
@@ -250,6 +251,8 @@ def test_the_search_narrows_the_waits_and_is_not_offered_on_the_timeline(browser
     assert "No wait here matches" in browser.one("#waits").text
     go(browser, "timeline")
     assert not browser.one("#search").is_displayed()
+    ActionChains(browser, duration=0).send_keys("/").perform()
+    assert browser.switch_to.active_element == browser.one("#timeline [name=find]")
 
 
 def test_a_wait_has_its_lengths_waiters_and_wakers(browser, mixed):

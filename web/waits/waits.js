@@ -9,6 +9,8 @@ import { countWaits, lengthsOf, sumObjects, sumWaiters } from "dwell/waits/objec
 /** @typedef {import("dwell/waits/objects.js").Row} Row */
 /** @typedef {import("dwell/stacks/grid.js").Column<Row>} Column */
 
+const NUMBER_WIDTH = "80px";
+
 /**
  * @param {import("dwell/model.js").Model} model
  * @returns {Column[]}
@@ -16,7 +18,7 @@ import { countWaits, lengthsOf, sumObjects, sumWaiters } from "dwell/waits/objec
 function lengthColumns(model) {
   if (!model.lengthsAreMeasured) return [];
   return /** @type {const} */ (["median", "p99", "longest"]).map((key) => ({
-    key, title: key[0].toUpperCase() + key.slice(1), width: "92px",
+    key, title: key[0].toUpperCase() + key.slice(1), width: NUMBER_WIDTH,
     order: (row) => lengthsOf(model, row)[key]?.ns ?? 0,
     cell: (row) => {
       const length = lengthsOf(model, row)[key];
@@ -41,7 +43,7 @@ function waitColumns({ model, selection }) {
   const isRough = (row) => row.estimatedCount > 0 || !model.lengthsAreMeasured;
   /** @type {Column} */
   const busy = {
-    key: "busy", title: "Not idle", width: "92px", order: (row) => row.busyNs,
+    key: "busy", title: "Not idle", width: NUMBER_WIDTH, order: (row) => row.busyNs,
     help: "The time without that of idle threads, which did next to no work",
     cell: ({ busyNs, estimatedNs }) => (busyNs ? time(busyNs, estimatedNs) : "idle"),
   };
@@ -49,14 +51,14 @@ function waitColumns({ model, selection }) {
     { key: "object", title: "Object", isText: true, order: (row) => row.object.toLowerCase(),
       cell: (row) => element("span", { class: row.object ? "object" : "unnamed" },
         element("bdi", { title: row.object }, objectName(row))) },
-    { key: "kind", title: "Kind", isText: true, width: "160px",
+    { key: "kind", title: "Kind", isText: true, width: "150px",
       order: (row) => `${row.kind} ${row.operation}`,
       cell: (row) => element("span", {}, activityLabel(row.kind), ` ${row.operation}`) },
-    { key: "where", title: "In", isText: true, width: "16%", order: where, cell: where },
+    { key: "where", title: "In", isText: true, order: where, cell: where },
     ...(model.threads.some((thread) => thread.isIdle) ? [busy] : []),
-    { key: "time", title: "Time", width: "92px", order: (row) => row.ns,
+    { key: "time", title: "Time", width: NUMBER_WIDTH, order: (row) => row.ns,
       cell: (row) => time(row.ns, row.estimatedNs) },
-    { key: "count", title: "Waits", width: "92px", order: (row) => row.count,
+    { key: "count", title: "Waits", width: NUMBER_WIDTH, order: (row) => row.count,
       cell: (row) =>
         (row.count ? (isRough(row) ? "~" : "") + count(Math.max(row.count, 1)) : "–") },
     ...lengthColumns(model),
