@@ -22,6 +22,7 @@ const THINNEST = 1.5;
  * @property {string} fill
  * @property {[string, number][]} [strip] colours and their parts of 1, for the lower edge
  * @property {boolean} [isItalic]
+ * @property {string} [label] in place of the name
  */
 
 /**
@@ -139,9 +140,10 @@ export class Graph {
       for (const { frame, left, width } of this.#row(depth)) {
         const start = Math.round(left);
         const size = Math.max(Math.round(left + width) - start - 1, 1);
+        /** @type {Paint} */
         const paint = frame ? scene.paint(frame) : { fill: border };
         const fill = depth < scene.zoom.depth ? blend(paint.fill, background, 0.6) : paint.fill;
-        drawBox(context, { ...paint, fill }, frame?.name ?? "…", start, top, size);
+        drawBox(context, { ...paint, fill }, paint.label ?? frame?.name ?? "…", start, top, size);
         if (!hasCursor || frame !== this.#cursor) continue;
         Object.assign(context, { strokeStyle: text, lineWidth: 2 });
         context.strokeRect(start + 1, top + 1, size - 2, ROW - 3);

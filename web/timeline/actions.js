@@ -24,8 +24,8 @@ export function fitted(durationNs, { from, to }) {
  * @param {Range} range
  */
 export function look(scene, range) {
-  const { from, to } = scene.view = fitted(scene.model.durationNs, range);
-  const isWhole = to - from >= scene.model.durationNs;
+  const { from, to } = scene.view = fitted(scene.spanNs, range);
+  const isWhole = to - from >= scene.spanNs;
   scene.state.set({
     "timeline.from": isWhole ? null : Math.round(from),
     "timeline.to": isWhole ? null : Math.round(to),

@@ -61,7 +61,7 @@ function locate(canvas, { view, gutter, width, rows, scrollTop }, { clientX, cli
  * @param {MouseEvent} event
  */
 function hover(scene, { row, ns, isLabel }, event) {
-  if (!row) return hideTooltip();
+  if (!row || (!isLabel && ns > scene.model.durationNs)) return hideTooltip();
   const slice = isLabel ? -1 : act.sliceIn(scene, row, ns);
   showTooltip(event, ...(slice < 0 ? describeRow(scene, row, ns)
     : [...describeSlice(scene, slice, ns, TOOLTIP_FRAMES), ...describeWaker(scene, slice, 0)]));
@@ -105,6 +105,7 @@ function listenToPointer(canvas, scene, redraw) {
     if (!drag || drag.hasMoved || drag.start.isAxis) return;
     const { row, ns, isLabel } = drag.start;
     if (row?.isOpen !== undefined) act.toggle(scene, row);
+    else if (!isLabel && ns > scene.model.durationNs) act.select(scene, undefined, 0);
     else act.select(scene, row, isLabel ? (scene.view.from + scene.view.to) / 2 : ns);
   });
   canvas.addEventListener("lostpointercapture", () => {

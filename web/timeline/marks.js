@@ -73,6 +73,18 @@ function drawRange(context, scene, range) {
 }
 
 /**
+ * @param {Context} context
+ * @param {Scene} scene
+ */
+function drawEnd(context, scene) {
+  const left = Math.max(xOf(scene, scene.model.durationNs), scene.gutter);
+  context.fillStyle = scene.colours.surface;
+  context.fillRect(left, 0, scene.width, scene.height);
+  context.fillStyle = scene.colours.faint;
+  context.fillText(`Ended after ${time(scene.model.durationNs)}`, left + 8, AXIS + 14);
+}
+
+/**
  * Strokes a path with a halo, so that it shows on any colour.
  * @param {Context} context
  * @param {Scene} scene
@@ -132,6 +144,7 @@ export function drawMarks(context, scene) {
   context.beginPath();
   context.rect(scene.gutter, AXIS, scene.width, scene.height);
   context.clip();
+  if (scene.view.to > scene.model.durationNs) drawEnd(context, scene);
   if (scene.dragged || scene.selection.hasRange) {
     drawRange(context, scene, scene.dragged ?? scene.selection);
   }

@@ -22,6 +22,7 @@ import { layOut } from "dwell/timeline/rows.js";
  * @property {Lanes} lanes
  * @property {import("dwell/state.js").State} state
  * @property {import("dwell/selection.js").Selection} selection
+ * @property {number} spanNs the most that can be in view: the run, or a longer one beside it
  * @property {Range} view
  * @property {Row[]} rows
  * @property {Row} [row] the selected one
@@ -58,8 +59,8 @@ function linkedSlice({ lanes, model: { pieces }, at }, thread) {
 /** @param {Scene} scene */
 function readState(scene) {
   const { state, model, lanes } = scene;
-  scene.view = fitted(model.durationNs, {
-    from: state.number("timeline.from", 0), to: state.number("timeline.to", model.durationNs) });
+  scene.view = fitted(scene.spanNs, {
+    from: state.number("timeline.from", 0), to: state.number("timeline.to", scene.spanNs) });
   scene.showsPath = Boolean(state.get("timeline.path") && model.pathFacts);
   scene.at = state.number("timeline.at", NaN);
   const thread = state.number("timeline.thread", -1);
@@ -102,20 +103,26 @@ function reveal(scene, scroller) {
 
 /**
  * @param {import("dwell/view.js").Page} page
+ * @param {number} spanNs
  * @returns {Scene}
  */
-function emptyScene(page) {
+function emptyScene(page, spanNs) {
   const model = /** @type {Scene["model"]} */ (page.model);
   return {
-    model, lanes: new Lanes(model), state: page.state, selection: page.selection(),
+    model, lanes: new Lanes(model), state: page.state, selection: page.selection(), spanNs,
     view: { from: 0, to: 1 }, rows: [], at: NaN, slice: -1, choseItself: false, showsPath: false,
     colours: {}, width: 0, height: 0, gutter: 0, scrollTop: 0,
   };
 }
 
-/** @type {import("dwell/view.js").View} */
-export function timelineView(panel, page) {
-  const scene = emptyScene(page);
+/**
+ * @param {HTMLElement} panel
+ * @param {import("dwell/view.js").Page} page
+ * @param {number} [spanNs] see Scene
+ * @returns {() => void} as for any View
+ */
+export function timelineView(panel, page, spanNs = page.model.durationNs) {
+  const scene = emptyScene(page, spanNs);
   const canvas = element("canvas");
   const extent = element("div", {}, canvas);
   const scroller = element("div", {
@@ -148,6 +155,7 @@ export function timelineView(panel, page) {
     draw(canvas, scene);
     // Where things are, for whatever drives the page from outside.
     Object.assign(canvas.dataset, { gutter: scene.gutter, rows: scene.rows.length,
+      ...scene.view,
       selectedY: scene.row ? AXIS + scene.row.top + scene.row.height / 2 - scene.scrollTop : "" });
   };
 }

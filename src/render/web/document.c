@@ -68,10 +68,14 @@ void render_document(FILE *out, const char *entry, const struct bundle *bundle)
 		"<script type=\"module\" nonce=\"dwell\">import { start } from \"dwell/start.js\"; "
 		"start(\"dwell/%s\");</script>\n",
 		entry);
-	fputs("<body>\n<noscript>This page needs JavaScript.</noscript>\n"
-	      "<script type=\"text/plain\" id=\"bundle\">",
-	      out);
+	fputs("<body>\n<noscript>This page needs JavaScript.</noscript>\n", out);
 	AUTO_ARRAY uint8_t *packed = bundle_pack(bundle);
+	append_to_document(out, "bundle", packed);
+}
+
+void append_to_document(FILE *out, const char *id, const uint8_t *packed)
+{
+	fprintf(out, "<script type=\"text/plain\" id=\"%s\">", id);
 	put_base64(out, packed, arrlenu(packed));
 	fputs("</script>\n", out);
 }
