@@ -106,17 +106,44 @@ function describeMatches({ calls, shares, texts }, selection, search) {
 }
 
 /**
+ * @param {Stacks} stacks
+ * @param {Selection} selection
+ * @param {number} widths an index of WIDTHS
+ * @returns {string} how much time has no width, for lying in stacks of the other side alone
+ */
+function describeUnseen({ calls, shares }, selection, widths) {
+  const weights = WIDTHS[widths][1];
+  const hasWidth = new Uint8Array(calls.caller.length);
+  selection.ns.forEach((ns, share) => {
+    if (!(ns * weights[shares.side[share]])) return;
+    for (let at = shares.call[share]; !hasWidth[at]; at = calls.caller[at]) hasWidth[at] = 1;
+  });
+  const ns = selection.ns.reduce((sum, part, at) =>
+    sum + (hasWidth[shares.call[at]] ? 0 : part), 0);
+  return ns ? `${amount(ns / 1e9, true)} is in stacks that only ${weights[0] ? "B" : "A"} has` : "";
+}
+
+/**
  * @param {Diff} diff
  * @returns {HTMLElement}
  */
 function key({ noise_known: isTested }) {
   const found = isTested ? "* significant" : "? large, but may be noise";
   return element("div", { class: "toolbar key" },
-    element("span", {}, `${found}:`),
+    element("span", {}, `${found}, in the function's own time:`),
     element("span", {}, swatch("more"), "more in B"),
     element("span", {}, swatch("less"), "less in B"),
     element("span", { class: "faint" },
-      "Pale: callers and callees of those · Grey: no clear change · Times are means of all runs"));
+      "Pale: callers and callees of those · Grey: no clear change · Means of all runs"));
+}
+
+/** @param {import("dwell/state.js").State} state */
+function makeSwitches(state) {
+  return SHAPES.filter(([name]) => name !== "byThread").map(([name, label, title]) => {
+    const box = element("input", { type: "checkbox", name, onchange: () =>
+      state.set({ [`flame.${name}`]: box.checked ? 1 : null, "flame.zoom": null }) });
+    return { box, node: element("label", { title }, box, label) };
+  });
 }
 
 /**
@@ -129,11 +156,7 @@ function key({ noise_known: isTested }) {
 export function flameView(panel, diff, stacks, state) {
   const selection = selector(stacks, state);
   const widths = chooser(state, "flame.widths", "Widths of", WIDTHS.map(([label]) => label));
-  const switches = SHAPES.filter(([name]) => name !== "byThread").map(([name, label, title]) => {
-    const box = element("input", { type: "checkbox", name, onchange: () =>
-      state.set({ [`flame.${name}`]: box.checked ? 1 : null, "flame.zoom": null }) });
-    return { box, node: element("label", { title }, box, label) };
-  });
+  const switches = makeSwitches(state);
   const reset = element("button", {
     name: "reset", onclick: () => state.set({ "flame.zoom": null }) }, "Reset zoom");
   const search = element("input", {
@@ -141,6 +164,8 @@ export function flameView(panel, diff, stacks, state) {
     "aria-label": "Search functions",
     "oninput": () => state.set({ search: search.value }, { isStep: false }) });
   const matched = element("output", { class: "matched" });
+  const unseen = element("button", { name: "unseen", title: "Take the widths of both sides",
+    onclick: () => state.set({ "flame.widths": WIDTHS.length - 1 }) });
   const pointed = element("output", { class: "pointed" });
   const empty = element("p", { class: "empty" },
     "No time is selected. Choose the other side's widths, or other states.");
@@ -152,13 +177,13 @@ export function flameView(panel, diff, stacks, state) {
     describe: (pair) => [details(diff, pair)],
   });
   panel.classList.add("stacks");
-  panel.append(element("div", { class: "toolbar" }, widths.node,
+  panel.append(element("div", { class: "toolbar" }, widths.node, unseen,
     ...switches.map(({ node }) => node), reset, matched, search),
   key(diff), empty, graph.node, pointed);
   /** @type {(of: Selection, at: number, ...shape: boolean[]) => ReturnType<sumPairs>} */
   const sum = remembering((selected, at, inverted, hideKernel) =>
     sumPairs(stacks, selected, { inverted, hideKernel, byThread: false }, WIDTHS[at][1]));
-  const matches = remembering(describeMatches);
+  const [matches, unseenWords] = [remembering(describeMatches), remembering(describeUnseen)];
 
   return () => {
     const shape = switches.map(({ box }) =>
@@ -169,6 +194,8 @@ export function flameView(panel, diff, stacks, state) {
     if (search.value !== sought) search.value = sought;
     reset.disabled = zoom === root;
     matched.value = sought && matches(stacks, selection(), sought);
+    unseen.textContent = unseenWords(stacks, selection(), widths.chosen());
+    unseen.hidden = !unseen.textContent;
     empty.hidden = root.ns > 0;
     graph.node.hidden = pointed.hidden = !empty.hidden;
     if (root.ns > 0) graph.show({ zoom, levels, paint: painter(diff, sought) });

@@ -49,6 +49,7 @@ showPage(state, {
     element("div", { id: "filters" }, activities.node)), tabs.main],
   draw() {
     activities.node.hidden = !["flame", "timeline"].includes(state.get("tab"));
+    activities.node.dataset.tab = state.get("tab");
     activities.update();
     tabs.draw();
   },
