@@ -2,8 +2,11 @@
 import { colour, element } from "dwell/dom.js";
 import { swatch } from "dwell/legend.js";
 import { selector } from "dwell/selection.js";
-import { amount, chooser } from "dwell/sheet.js";
-import { figuresOf, interval, MARKS, relative, signed, VERDICTS } from "dwell/diff/changes.js";
+import { chooser } from "dwell/sheet.js";
+import { MARKS, signed } from "dwell/diff/changes.js";
+import {
+  describeMatches, describeTimes, describeUnseen, details, foundIn,
+} from "dwell/diff/describe.js";
 import { findPair, sumPairs } from "dwell/diff/pairs.js";
 import { Graph } from "dwell/stacks/graph.js";
 import { blend } from "dwell/stacks/ink.js";
@@ -16,22 +19,6 @@ import { matcher, remembering, SHAPES } from "dwell/stacks/parts.js";
 
 /** @type {[string, number[]][]} */
 const WIDTHS = [["B", [0, 1]], ["A", [1, 0]], ["A and B together", [1, 1]]];
-
-/**
- * @param {Diff} diff
- * @param {Pair} pair
- * @returns {{ns: number, ownNs: number}} how much of its change is part of findings, and how much
- *   is part of those that are blamed on its own function, in their direction
- */
-function foundIn({ changes }, pair) {
-  const found = { ns: 0, ownNs: 0 };
-  for (const [index, ns] of pair.findings) {
-    const isOwn = changes[index].function === pair.name;
-    found.ns += ns;
-    if (isOwn && ns * figuresOf(changes[index]).difference > 0) found.ownNs += ns;
-  }
-  return found;
-}
 
 /**
  * @param {Diff} diff
@@ -56,85 +43,18 @@ function painter(diff, search) {
 }
 
 /**
- * @param {number} beforeNs
- * @param {number} afterNs
- * @returns {string}
- */
-function describeTimes(beforeNs, afterNs) {
-  const [before, after] = [beforeNs / 1e9, afterNs / 1e9];
-  return `A ${amount(before, true)} · B ${amount(after, true)} · ` +
-    `${signed(after - before, true)} ${relative({ before, after })}`;
-}
-
-/**
  * @param {Diff} diff
- * @param {Pair} pair
+ * @param {HTMLElement} matched
  * @returns {HTMLElement}
  */
-function details(diff, pair) {
-  const { ns } = foundIn(diff, pair);
-  const what = diff.noise_known ? "significant changes" : "large changes, which may be noise";
-  const rows = diff.changes.filter((change) => change.function === pair.name).map((change) =>
-    element("p", {}, swatch(change.state ?? ""), [
-      `${change.state} ${signed(figuresOf(change).difference, true)}`, interval(change),
-      VERDICTS[change.verdict]].filter(Boolean).join(" · ")));
-  return element("div", { class: "frame-details" },
-    element("strong", {}, pair.name),
-    element("p", {}, describeTimes(pair.beforeNs, pair.afterNs)),
-    element("p", {}, ns ? `${signed(ns / 1e9, true)} here is part of ${what}.`
-      : "Nothing here changed clearly."),
-    rows.length ? element("p", { class: "faint" }, "Its own time, over all its stacks:") : "",
-    ...rows);
-}
-
-/**
- * @param {Stacks} stacks
- * @param {Selection} selection
- * @param {string} search
- * @returns {string} each side's time in the stacks that have a matching function
- */
-function describeMatches({ calls, shares, texts }, selection, search) {
-  const isWanted = texts.map(matcher(search));
-  const holds = new Uint8Array(calls.caller.length);
-  for (let call = 1; call < holds.length; call++) {
-    holds[call] = holds[calls.caller[call]] || Number(isWanted[calls.name[call]]);
-  }
-  const sums = [0, 0];
-  selection.ns.forEach((ns, share) => (sums[shares.side[share]] += ns * holds[shares.call[share]]));
-  return sums.some(Boolean) ? `Matches: ${describeTimes(sums[0], sums[1])}`
-    : "No function here matches";
-}
-
-/**
- * @param {Stacks} stacks
- * @param {Selection} selection
- * @param {number} widths an index of WIDTHS
- * @returns {string} how much time has no width, for lying in stacks of the other side alone
- */
-function describeUnseen({ calls, shares }, selection, widths) {
-  const weights = WIDTHS[widths][1];
-  const hasWidth = new Uint8Array(calls.caller.length);
-  selection.ns.forEach((ns, share) => {
-    if (!(ns * weights[shares.side[share]])) return;
-    for (let at = shares.call[share]; !hasWidth[at]; at = calls.caller[at]) hasWidth[at] = 1;
-  });
-  const ns = selection.ns.reduce((sum, part, at) =>
-    sum + (hasWidth[shares.call[at]] ? 0 : part), 0);
-  return ns ? `${amount(ns / 1e9, true)} is in stacks that only ${weights[0] ? "B" : "A"} has` : "";
-}
-
-/**
- * @param {Diff} diff
- * @returns {HTMLElement}
- */
-function key({ noise_known: isTested }) {
+function key({ noise_known: isTested }, matched) {
   const found = isTested ? "* significant" : "? large, but may be noise";
   return element("div", { class: "toolbar key" },
     element("span", {}, `${found}, in the function's own time:`),
     element("span", {}, swatch("more"), "more in B"),
     element("span", {}, swatch("less"), "less in B"),
-    element("span", { class: "faint" },
-      "Pale: callers and callees of those · Grey: no clear change · Means of all runs"));
+    element("span", { class: "faint" }, "Pale: its callers and callees · Grey: no clear change"),
+    matched);
 }
 
 /** @param {import("dwell/state.js").State} state */
@@ -178,8 +98,8 @@ export function flameView(panel, diff, stacks, state) {
   });
   panel.classList.add("stacks");
   panel.append(element("div", { class: "toolbar" }, widths.node, unseen,
-    ...switches.map(({ node }) => node), reset, matched, search),
-  key(diff), empty, graph.node, pointed);
+    ...switches.map(({ node }) => node), reset, element("span", { class: "spacer" }), search),
+  key(diff, matched), empty, graph.node, pointed);
   /** @type {(of: Selection, at: number, ...shape: boolean[]) => ReturnType<sumPairs>} */
   const sum = remembering((selected, at, inverted, hideKernel) =>
     sumPairs(stacks, selected, { inverted, hideKernel, byThread: false }, WIDTHS[at][1]));
@@ -193,8 +113,8 @@ export function flameView(panel, diff, stacks, state) {
     const sought = state.get("search");
     if (search.value !== sought) search.value = sought;
     reset.disabled = zoom === root;
-    matched.value = sought && matches(stacks, selection(), sought);
-    unseen.textContent = unseenWords(stacks, selection(), widths.chosen());
+    matched.value = sought && matches(stacks, selection(), sought, ...shape);
+    unseen.textContent = unseenWords(stacks, selection(), WIDTHS[widths.chosen()][1]);
     unseen.hidden = !unseen.textContent;
     empty.hidden = root.ns > 0;
     graph.node.hidden = pointed.hidden = !empty.hidden;

@@ -50,17 +50,18 @@ const plots = element("div");
 function draw() {
   const measure = measures[measureChoice.chosen()];
   const scene = { cells, measure, width: plots.clientWidth };
+  const what = measure.isTime ? `${measure.name} time` : measure.name;
   const parameter = numeric[parameterChoice.chosen()];
   plots.replaceChildren(
-    part("by-cell", `Each run's ${measure.name}`,
+    part("by-cell", `Each run's ${what}`,
       note("The line is the mean, and the band a standard deviation. × is a failed run."),
       byCell(scene)),
-    parameter ? part("against", `Mean ${measure.name} against ${parameter.name}`,
+    parameter ? part("against", `Mean ${what} against ${parameter.name}`,
       ...against(scene, parameter)) : "",
     part("by-state", "Time by state", note("Of all threads together, in the mean run."),
       ...byState(scene)),
     part("in-order", "The runs in their order",
-      note(`Each run's ${measure.name} against its cell's mean. A slope or a step means drift.`),
+      note(`Each run's ${what} against its cell's mean. A slope or a step means drift.`),
       ...inOrder(scene)));
 }
 
