@@ -76,6 +76,7 @@ static struct error *prepare(struct run *run)
 				 "and %s is a device",
 				 options->output_path);
 	options->recorder.output = &run->output;
+	options->recorder.account = options->user ? &run->account : NULL;
 	return recorder_create(&options->recorder, &run->recorder);
 }
 
@@ -253,6 +254,7 @@ int record_main(int argc, char **argv)
 	command_deinit(&run.command);
 	interruptions_deinit(&run.interruptions);
 	arrfree(run.options.attach);
+	arrfree(run.options.recorder.variables);
 	counter_plan_deinit(&run.options.counters);
 	record_target_deinit(&run.target);
 	account_deinit(&run.account);

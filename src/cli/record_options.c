@@ -21,6 +21,7 @@ enum {
 	OPTION_FOLLOW,
 	OPTION_DETACH,
 	OPTION_USER,
+	OPTION_ENV,
 };
 
 static const struct argp_option options_table[] = {
@@ -45,6 +46,8 @@ static const struct argp_option options_table[] = {
 	{ "frequency", 'F', "HZ", 0, "On-CPU samples a second (499)", 0 },
 	{ "no-children", OPTION_NO_CHILDREN, NULL, 0, "Leave out descendants", 0 },
 	{ "no-args", OPTION_NO_ARGS, NULL, 0, "Leave out the arguments of processes", 0 },
+	{ "env", OPTION_ENV, "NAME,...", 0,
+	  "Store the values of these variables too, as in 'APP_*'", 0 },
 	{ "engine", OPTION_ENGINE, "NAME", 0, "auto (the best that works), bpf, perf or proc", 0 },
 	{ "buffer", OPTION_BUFFER, "SIZE", 0, "The kernel's buffer for stacks (16M, or 1M a CPU)",
 	  0 },
@@ -77,6 +80,17 @@ static uint64_t parse_length(const char *option, const char *text)
 	if (!duration_ns)
 		fail_usage("%s takes a time above zero", option);
 	return duration_ns;
+}
+
+static void add_variables(struct recorder_options *options, char *names)
+{
+	while (names) {
+		char *name = strsep(&names, ",");
+		if (!*name || strchr(name, '='))
+			fail_usage("--env takes the names of variables whose values to store\n"
+				   "To set one: dwell record -- env NAME=VALUE CMD");
+		arrput(options->variables, name);
+	}
 }
 
 static void check_target(const struct record_options *options)
@@ -134,6 +148,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		return 0;
 	case OPTION_USER:
 		options->user = value;
+		return 0;
+	case OPTION_ENV:
+		add_variables(&options->recorder, value);
 		return 0;
 	case OPTION_KEEP:
 		options->recorder.keep_ns = parse_length("--keep", value);

@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/reading.h"
+#include "render/conditions.h"
 #include "render/report.h"
 
 #define OVERVIEW_ROWS 12
@@ -17,11 +18,12 @@ enum {
 	OPTION_LIMIT,
 	OPTION_LONGEST,
 	OPTION_EVENT,
+	OPTION_CONDITIONS,
 };
 
 struct request {
 	struct reading reading;
-	bool json, csv;
+	bool json, csv, conditions;
 	enum report_key key;
 	size_t limit;	/* 0 for the default */
 	size_t longest; /* 0 for a table instead */
@@ -40,6 +42,8 @@ static const struct argp_option options[] = {
 	{ "limit", OPTION_LIMIT, "N", 0, "At most N rows in a table; 0 for all", 0 },
 	{ "longest", OPTION_LONGEST, "N", 0, "The N longest single waits, with their wakers", 0 },
 	{ "event", OPTION_EVENT, "NAME", 0, "Where the event of 'record --sample-on' happens", 0 },
+	{ "conditions", OPTION_CONDITIONS, NULL, 0,
+	  "What it ran under: input, limits, load, machine...", 0 },
 	{ "json", OPTION_JSON, NULL, 0, "Every table, as JSON", 0 },
 	{ "csv", OPTION_CSV, NULL, 0, "One table as CSV: functions, unless --by is given", 0 },
 	{ 0 },
@@ -94,7 +98,14 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	case OPTION_EVENT:
 		request->event = value;
 		return 0;
+	case OPTION_CONDITIONS:
+		request->conditions = true;
+		return 0;
 	case ARGP_KEY_END:
+		if (request->conditions && !request->json &&
+		    (request->csv || request->key || request->longest || request->event))
+			fail_usage(
+				"--conditions does not go with --csv, --by, --longest or --event");
 		if (request->event && !request->json)
 			check_event_table(request);
 		if (request->json && request->csv)
@@ -139,6 +150,8 @@ static struct error *report(struct request *request)
 	if (request->json)
 		render_json(stdout, profile, request->longest ? &longest : NULL,
 			    request->limit ?: SIZE_MAX);
+	else if (request->conditions)
+		render_conditions(&screen, profile->recording);
 	else if (request->event)
 		report_event(request, &screen, counter);
 	else if (request->csv && request->longest)

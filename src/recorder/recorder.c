@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
+#include "recorder/conditions.h"
 #include "recorder/counts.h"
 #include "recorder/samples.h"
 #include "recorder/secrets.h"
@@ -33,6 +34,7 @@ struct recorder {
 	struct processes processes;
 	struct threads threads;
 	struct samples samples;
+	struct conditions conditions;
 
 	struct chunk chunk;
 	uint64_t restated_bytes; /* that the current chunk began with */
@@ -141,7 +143,9 @@ static void on_mappings_lost(void *context)
 
 static void on_exec_ended(void *context, pid_t pid, const char *arguments, size_t size, bool cut)
 {
-	processes_exec_ended(&((struct recorder *)context)->processes, pid, arguments, size, cut);
+	struct recorder *recorder = context;
+	processes_exec_ended(&recorder->processes, pid, arguments, size, cut);
+	conditions_exec_ended(&recorder->conditions, pid);
 }
 
 static bool is_helper(void *context, pid_t pid)
@@ -227,6 +231,7 @@ void recorder_destroy(struct recorder *recorder)
 	if (!recorder)
 		return;
 	stop_engine(recorder);
+	conditions_deinit(&recorder->conditions);
 	samples_deinit(&recorder->samples);
 	threads_deinit(&recorder->threads);
 	processes_deinit(&recorder->processes);
@@ -266,6 +271,7 @@ static void start_chunk(struct recorder *recorder, uint64_t start_ns)
 	recorder->chunk.earlier_ns = start_ns - recorder->start_ns;
 	journal_start_chunk(&recorder->journal, recorder->chunk, start_ns);
 	write_counters(&recorder->journal, recorder->options->capture.counters);
+	conditions_write(&recorder->conditions, CONDITIONS_ALL);
 	map_each(thread, recorder->threads.by_key) {
 		threads_restate(&recorder->threads, thread);
 		samples_restate(&recorder->samples, thread);
@@ -286,6 +292,7 @@ struct error *recorder_start(struct recorder *recorder)
 	if (options->capture.target == TARGET_COMMAND)
 		processes_expect_command(&recorder->processes, options->capture.pids[0],
 					 recorder->chunk.title);
+	conditions_init(&recorder->conditions, options, &recorder->threads, &recorder->chunk);
 	recorder->steal_ns = read_steal_ns();
 	recorder->start_ns = monotonic_ns();
 	recorder->next_checkpoint_ns = recorder->start_ns + FIRST_CHECKPOINT_NS;
@@ -293,6 +300,7 @@ struct error *recorder_start(struct recorder *recorder)
 	TRY(writer_flush(recorder->journal.writer));
 	TRY(recorder->engine->type->start(recorder->engine));
 	processes_settle(&recorder->processes);
+	conditions_write(&recorder->conditions, CONDITIONS_FINAL);
 	return NULL;
 }
 
@@ -356,6 +364,8 @@ static struct error *take_checkpoint(struct recorder *recorder, uint64_t time_ns
 	recorder->next_checkpoint_ns = time_ns + CHECKPOINT_INTERVAL_NS;
 	TRY(recorder->engine->type->checkpoint(recorder->engine, time_ns, false));
 	processes_read_titles(&recorder->processes, time_ns);
+	conditions_measure(&recorder->conditions);
+	conditions_write(&recorder->conditions, CONDITIONS_CHANGED);
 	write_checkpoint(recorder, time_ns);
 	if (chunk_is_over(recorder))
 		start_chunk(recorder, recorder->journal.checkpoint_ns);
@@ -386,6 +396,7 @@ struct error *recorder_step(struct recorder *recorder, int fd, uint64_t deadline
 {
 	TRY(retention_tend(&recorder->retention, recorder->journal.checkpoint_ns));
 	uint64_t now_ns = monotonic_ns();
+	conditions_look(&recorder->conditions, now_ns);
 	if (now_ns >= recorder->next_checkpoint_ns ||
 	    (chunk_fills_its_share(recorder) &&
 	     now_ns > recorder->chunk_start_ns + SHORTEST_CHUNK_NS))
@@ -409,6 +420,7 @@ struct error *recorder_finish(struct recorder *recorder, const struct closing *c
 	while (hmlen(recorder->threads.by_key) && monotonic_ns() < give_up_ns)
 		serve(recorder, -1, NS_PER_MS);
 	recorder->lost_threads += hmlen(recorder->threads.by_key);
+	conditions_measure(&recorder->conditions);
 	write_checkpoint(recorder, MAX(end_ns, recorder->threads.last_exit_ns));
 	TRY(flush(recorder));
 
@@ -416,6 +428,7 @@ struct error *recorder_finish(struct recorder *recorder, const struct closing *c
 	stop_engine(recorder);
 	while (symbolizer_pending(recorder->symbolizer))
 		serve(recorder, -1, NS_PER_S);
+	conditions_write(&recorder->conditions, CONDITIONS_FINAL);
 	writer_add(writer, &(struct event){ .type = EVENT_CLOSING, .closing = *closing });
 	return flush(recorder);
 }

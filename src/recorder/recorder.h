@@ -3,12 +3,15 @@
 #include "capture/engine.h"
 #include "recording/events.h"
 #include "recording/output_file.h"
+#include "target/account.h"
 
 struct recorder_options {
 	const char *engine;
 	struct capture_options capture;
 	const char *const *title; /* what is being recorded, as words */
 	size_t title_words;
+	const struct account *account; /* that a command will run as, or NULL */
+	char **variables; /* stb_ds array of globs: the environment's values to store */
 	struct output_file *output;
 	uint64_t max_bytes, keep_ns; /* how much of the newest data the file holds; 0 for all */
 };

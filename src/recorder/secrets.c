@@ -25,7 +25,7 @@ struct redaction {
 	uint8_t *out;
 };
 
-static bool names_secret(const char *name, size_t length)
+bool names_secret(const char *name, size_t length)
 {
 	static const char *const endings[] = {
 		"password",  "passwd",	  "pass",	   "pwd",	 "passphrase",	"passin",
@@ -121,6 +121,15 @@ static void redact_word(struct redaction *redaction, const char *word)
 		put_bytes(&redaction->out, word, end - word);
 		word = end;
 	}
+}
+
+char *redact_text(const char *text)
+{
+	struct redaction redaction = { 0 };
+	redact_word(&redaction, text);
+	arrput(redaction.out, '\0');
+	AUTO_ARRAY uint8_t *out = redaction.out;
+	return xstrdup((const char *)out);
 }
 
 words_id add_redacted_words(struct dictionary *dictionary, const char *const *words, size_t count)

@@ -91,6 +91,7 @@ static void write_span(struct threads *threads, struct watched_thread *thread,
 	span.lost_samples = advance(&written->lost_samples,
 				    totals->lost_samples + dropped->lost_samples, UINT64_MAX);
 	threads->lost_samples += span.lost_samples;
+	threads->running_ns += span.state_ns[STATE_RUNNING];
 	threads->missed_turns += advance(&written->missed_turns, totals->missed_turns, UINT64_MAX);
 	thread->state = report->state;
 	writer_add(threads->journal->writer, &(struct event){ .type = EVENT_SPAN, .span = span });

@@ -24,7 +24,7 @@ struct threads {
 		uint64_t key;
 		thread_id id;
 	} departed[4096];
-	uint64_t lost_samples;
+	uint64_t lost_samples, running_ns;
 	uint64_t missed_turns; /* since the last checkpoint */
 	uint64_t last_exit_ns;
 };

@@ -171,6 +171,10 @@ enum condition_flag {
 		2, /* such as a pid: it says nothing that two runs have different ones */
 };
 
+/* What a condition "env.NAME" has if the value was not stored, and once an exec has dropped it. */
+#define VARIABLE_SET "[set]"
+#define VARIABLE_UNSET "[unset]"
+
 /* A circumstance of the run. Each chunk restates it, and a later one of its key supersedes it. */
 struct condition {
 	string_id key, value;

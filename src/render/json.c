@@ -3,6 +3,7 @@
 #include "analysis/coverage.h"
 #include "base/containers.h"
 #include "render/caveats.h"
+#include "render/conditions.h"
 #include "render/json_counters.h"
 #include "render/report.h"
 
@@ -73,6 +74,7 @@ void render_json(FILE *out, const struct profile *profile, const struct longest 
 		{ "steal_s", json_seconds(recording->steal_ns) },
 		{ "unchecked_s", json_seconds(profile->unchecked_ns) },
 		{ "notes", json_notes(recording) },
+		{ "conditions", json_conditions(recording) },
 		{ "stacks", json_coverage(profile) },
 		{ "counters", json_counters(&tables) },
 		{ "metrics", json_metrics(&tables) },

@@ -72,6 +72,7 @@ static struct measurement *find(struct measuring *measuring, struct place_key ke
 									    .build = "",
 									    .vague_name = "",
 									    .callee = "",
+									    .module = "",
 									    .location = "" }));
 	}
 	return &measuring->run->measurements[hmgeti(measuring->places, key)];
@@ -100,6 +101,9 @@ static void name_function(struct measuring *measuring, struct measurement *measu
 	const char *file = dictionary_text(dictionary, frame->file);
 	measurement->name = keep(run, site.host ? frame_name(dictionary, site.host) : "[kernel]");
 	measurement->callee = keep(run, frame_name(dictionary, site.callee));
+	module_id innermost = dictionary->frames[site.callee ?: site.host].module;
+	measurement->module = keep(
+		run, basename(dictionary_text(dictionary, dictionary->modules[innermost].path)));
 	if (*file)
 		measurement->location =
 			keep_freeing(run, xasprintf("%s:%u", basename(file), frame->line));
@@ -237,6 +241,8 @@ static void add_conditions(struct run *run, const struct recording *recording)
 	const struct dictionary *dictionary = &recording->dictionary;
 	map_each(condition, recording->conditions) {
 		const char *value = keep(run, dictionary_text(dictionary, condition->value));
+		if (strcmp(value, VARIABLE_UNSET) == 0)
+			continue;
 		arrput(run->conditions,
 		       ((struct run_condition){
 			       .key = keep(run, dictionary_text(dictionary, condition->key)),

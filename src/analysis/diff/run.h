@@ -29,6 +29,7 @@ struct measurement {
 	 */
 	const char *build, *vague_name;
 	const char *callee; /* the library function that it was in */
+	const char *module; /* the name of the file with the callee, or else the function */
 	const char *location;
 	bool is_gap; /* [lost] or [unsampled] */
 
