@@ -37,10 +37,12 @@ function drawChange(change, reach) {
 function describe(change, state) {
   const name = element("bdi", {}, change.function ?? change.object ?? change.name ?? "");
   const activity = change.state ?? change.kind;
-  const isPlain = standsOut(change) || ["noise", "small"].includes(change.verdict);
+  const isPlain = standsOut(change) || ["noise", "small", "unavailable"].includes(change.verdict);
   const notes = [activity, change.location, change.callee && `in ${change.callee}`,
     !isPlain && VERDICTS[change.verdict]].filter(Boolean);
-  const search = { "tab": "flame", "search": change.function ?? "", "flame.zoom": null,
+  // No frame is called "app+? under CALLER".
+  const sought = change.function?.replace(/^.*\+\? under |(?<=\+)\?$/, "") ?? "";
+  const search = { "tab": "flame", "search": sought, "flame.zoom": null,
     "flame.widths": figuresOf(change).difference < 0 ? 1 : null };
   return element("span", { title: VERDICTS[change.verdict] }, activity ? swatch(activity) : "",
     change.function ? link(state, search, name) : name,

@@ -76,7 +76,7 @@ export function signed(value, isTime) {
 export function relative({ before, after }) {
   const ratio = after / before;
   if (Number.isNaN(ratio)) return "";
-  if (!before) return "new";
+  if (!before || !after) return before ? "gone" : "new";
   if (ratio >= 3) return `×${amount(ratio, false)}`;
   return `${ratio < 1 ? "−" : "+"}${Math.abs(100 * (ratio - 1)).toFixed(0)}%`;
 }

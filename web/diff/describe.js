@@ -12,14 +12,15 @@ import { matcher } from "dwell/stacks/parts.js";
 
 /**
  * @param {Diff} diff
+ * @param {Stacks} stacks
  * @param {Pair} pair
  * @returns {{ns: number, ownNs: number}} how much of its change is part of findings, and how much
  *   is part of those that are blamed on its own function, in their direction
  */
-export function foundIn({ changes }, pair) {
+export function foundIn({ changes }, { findingsOf }, pair) {
   const found = { ns: 0, ownNs: 0 };
   for (const [index, ns] of pair.findings) {
-    const isOwn = changes[index].function === pair.name;
+    const isOwn = findingsOf.get(pair.key)?.has(index);
     found.ns += ns;
     if (isOwn && ns * figuresOf(changes[index]).difference > 0) found.ownNs += ns;
   }
@@ -39,13 +40,16 @@ export function describeTimes(beforeNs, afterNs) {
 
 /**
  * @param {Diff} diff
+ * @param {Stacks} stacks
  * @param {Pair} pair
  * @returns {HTMLElement}
  */
-export function details(diff, pair) {
-  const { ns } = foundIn(diff, pair);
+export function details(diff, stacks, pair) {
+  const { ns } = foundIn(diff, stacks, pair);
   const what = diff.noise_known ? "significant changes" : "large changes, which may be noise";
-  const rows = diff.changes.filter((change) => change.function === pair.name).map((change) =>
+  const own = diff.changes.filter((change, index) =>
+    change.function === pair.name || stacks.findingsOf.get(pair.key)?.has(index));
+  const rows = own.map((change) =>
     element("p", {}, swatch(change.state ?? ""), [
       `${change.state} ${signed(figuresOf(change).difference, true)}`, interval(change),
       VERDICTS[change.verdict]].filter(Boolean).join(" · ")));

@@ -22,16 +22,17 @@ const WIDTHS = [["B", [0, 1]], ["A", [1, 0]], ["A and B together", [1, 1]]];
 
 /**
  * @param {Diff} diff
+ * @param {Stacks} stacks
  * @param {string} search
  * @returns {(pair: Pair) => import("dwell/stacks/graph.js").Paint}
  */
-function painter(diff, search) {
+function painter(diff, stacks, search) {
   const [background, more, less, text] = ["background", "more", "less", "text"].map(colour);
   const grey = blend(colour("faint"), background, 0.78);
   const mark = MARKS[diff.noise_known ? "significant" : "untested"];
   const matches = matcher(search);
   return (pair) => {
-    const { ns, ownNs } = foundIn(diff, pair);
+    const { ns, ownNs } = foundIn(diff, stacks, pair);
     const part = Math.min(Math.abs(ns) / Math.max(pair.beforeNs, pair.afterNs), 1);
     const fill = blend(grey, (ownNs || ns) > 0 ? more : less, ownNs ? 1 : 0.4 * Math.sqrt(part));
     const paint = { fill, isItalic: pair.frame.isKernel,
@@ -94,7 +95,7 @@ export function flameView(panel, diff, stacks, state) {
     zoom: (pair) => state.set({ "flame.zoom": pair.frame.path }),
     point: (pair) => pointed.replaceChildren(element("strong", {}, pair.name),
       element("span", {}, describeTimes(pair.beforeNs, pair.afterNs))),
-    describe: (pair) => [details(diff, pair)],
+    describe: (pair) => [details(diff, stacks, pair)],
   });
   panel.classList.add("stacks");
   panel.append(element("div", { class: "toolbar" }, widths.node, unseen,
@@ -118,6 +119,6 @@ export function flameView(panel, diff, stacks, state) {
     unseen.hidden = !unseen.textContent;
     empty.hidden = root.ns > 0;
     graph.node.hidden = pointed.hidden = !empty.hidden;
-    if (root.ns > 0) graph.show({ zoom, levels, paint: painter(diff, sought) });
+    if (root.ns > 0) graph.show({ zoom, levels, paint: painter(diff, stacks, sought) });
   };
 }

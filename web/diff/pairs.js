@@ -7,8 +7,10 @@ import { findFrame, sumFrames } from "dwell/stacks/frames.js";
 /**
  * A model of calls and shares only, with the time of the mean run. A share's `finding` is the place
  * in the diff's `changes`, from 1, of the change that it is part of, if that stands out; or else 0.
- * @typedef {import("dwell/model.js").Model &
- *   {shares: Record<"side" | "finding", Float64Array>}} Stacks
+ * `blamed` is then the function in its stack, as an index of `texts`: one without a symbol has
+ * another name in the change. `findingsOf` gives the indexes of `changes` for such an index.
+ * @typedef {import("dwell/model.js").Model & {findingsOf: Map<number, Set<number>>,
+ *   shares: Record<"side" | "finding" | "blamed", Float64Array>}} Stacks
  */
 
 /** A frame as each side has it, if at all. */
@@ -82,7 +84,12 @@ export function completeStacks(data) {
   const zeros = new Float64Array(data.shares.ns.length);
   const thread = { name: "", tid: 0, process: 0, start: 0, end: 0, stateNs: [], switches: 0,
     isIdle: false };
-  return { ...data, durationNs: 0, threads: [thread],
+  const findingsOf = new Map();
+  data.shares.blamed.forEach((name, share) => {
+    if (!name) return;
+    findingsOf.set(name, (findingsOf.get(name) ?? new Set()).add(data.shares.finding[share] - 1));
+  });
+  return { ...data, findingsOf, durationNs: 0, threads: [thread],
     shares: { ...data.shares, thread: zeros, estimatedNs: zeros } };
 }
 

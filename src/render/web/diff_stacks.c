@@ -11,12 +11,17 @@ struct finding {
 	uint32_t number; /* its place among the changes of functions, from 1 */
 };
 
+static uint32_t find_text(struct diff_stacks *stacks, const char *text)
+{
+	if (shgeti(stacks->texts, text) < 0)
+		shputs(stacks->texts, (struct diff_text){ (char *)text });
+	return shgeti(stacks->texts, text);
+}
+
 static uint32_t find_call(struct diff_stacks *stacks, uint32_t caller, const char *name,
 			  bool is_kernel)
 {
-	if (shgeti(stacks->texts, name) < 0)
-		shputs(stacks->texts, (struct diff_text){ (char *)name });
-	struct diff_call_key key = { caller, shgeti(stacks->texts, name), is_kernel };
+	struct diff_call_key key = { caller, find_text(stacks, name), is_kernel };
 	if (hmgeti(stacks->calls, key) < 0)
 		hmputs(stacks->calls, (struct diff_call){ key });
 	return hmgeti(stacks->calls, key);
@@ -65,12 +70,11 @@ static char *blamed_function(const struct profile *profile, const struct share *
 			    : "[kernel]");
 }
 
-static uint32_t finding_of(const struct finding *findings, const struct profile *profile,
-			   const struct share *share)
+static uint32_t finding_of(const struct finding *findings, const char *name,
+			   enum thread_state state)
 {
-	AUTO_FREE char *name = blamed_function(profile, share);
 	array_each(finding, findings)
-		if (finding->state == share->origin.state && strcmp(finding->name, name) == 0)
+		if (finding->state == state && strcmp(finding->name, name) == 0)
 			return finding->number;
 	return 0;
 }
@@ -87,12 +91,15 @@ void diff_stacks_add(struct diff_stacks *stacks, enum side side, const struct ru
 	}
 	AUTO_ARRAY struct finding *findings = list_findings(stacks->comparison, run);
 	array_each(share, profile->shares) {
+		AUTO_FREE char *blamed = blamed_function(profile, share);
 		struct diff_share_key key = { .side = side,
 					      .state = share->origin.state,
 					      .kind = share->origin.kind,
 					      .call = calls[share->call],
 					      .self_call = calls[share->self_call],
-					      .finding = finding_of(findings, profile, share) };
+					      .finding = finding_of(findings, blamed,
+								    share->origin.state) };
+		key.blamed = key.finding ? find_text(stacks, blamed) : 0;
 		double ns = hmget(stacks->shares, key) +
 			    share->ns / arrlen(stacks->comparison->runs[side]);
 		hmput(stacks->shares, key, ns);
@@ -119,6 +126,7 @@ static void add_shares(struct bundle *bundle, const struct diff_stacks *stacks)
 	struct bundle_column *call = bundle_column(bundle, "shares.call", 1, false);
 	struct bundle_column *self_call = bundle_column(bundle, "shares.selfCall", 1, false);
 	struct bundle_column *finding = bundle_column(bundle, "shares.finding", 1, false);
+	struct bundle_column *blamed = bundle_column(bundle, "shares.blamed", 1, false);
 	struct bundle_column *ns = bundle_column(bundle, "shares.ns", 1, false);
 	map_each(share, stacks->shares) {
 		column_add(side, share->key.side);
@@ -127,6 +135,7 @@ static void add_shares(struct bundle *bundle, const struct diff_stacks *stacks)
 		column_add(call, share->key.call);
 		column_add(self_call, share->key.self_call);
 		column_add(finding, share->key.finding);
+		column_add(blamed, share->key.blamed);
 		column_add(ns, share->value);
 	}
 }

@@ -16,7 +16,7 @@ struct diff_stacks {
 	} * calls;
 	struct diff_share {
 		struct diff_share_key {
-			uint32_t side, state, kind, call, self_call, finding;
+			uint32_t side, state, kind, call, self_call, finding, blamed;
 		} key;
 		double value; /* nanoseconds in the mean run */
 	} * shares;
