@@ -31,12 +31,24 @@ static void forget_refusals(struct counter_plan *plan)
 			free(TAKE(event->refusal));
 }
 
+static struct error *unknown_engine(const char *name)
+{
+	return error_new("'%s' is not an engine\nThe choices are auto, bpf, perf and proc.", name);
+}
+
+struct error *engine_check_name(const char *name)
+{
+	for (size_t i = 0; i < COUNT_OF(types); i++)
+		if (strcmp(name, types[i]->name) == 0)
+			return NULL;
+	return strcmp(name, "auto") == 0 ? NULL : unknown_engine(name);
+}
+
 struct error *engine_create(const char *name, const struct capture_options *options,
 			    const struct capture_sink *sink, struct engine **result)
 {
 	bool is_auto = strcmp(name, "auto") == 0;
-	struct error *error =
-		error_new("'%s' is not an engine\nThe choices are auto, bpf, perf and proc.", name);
+	struct error *error = unknown_engine(name);
 	for (size_t i = 0; error && i < COUNT_OF(types); i++) {
 		if (!is_auto && strcmp(name, types[i]->name) != 0)
 			continue;

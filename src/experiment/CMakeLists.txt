@@ -1,0 +1,1 @@
+dwell_layer(experiment dwell_render dwell_target)
