@@ -35,3 +35,16 @@ char *shell_word(const char *text)
 {
 	return shell_join(&text, 1);
 }
+
+bool shell_is_inert(const char *line)
+{
+	while (*(line += strspn(line, PLAIN " "))) {
+		const char *last = *line == '\'' ? strchr(line + 1, '\'') : NULL;
+		if (strncmp(line, "\\'", 2) == 0)
+			last = line + 1;
+		if (!last)
+			return false;
+		line = last + 1;
+	}
+	return true;
+}

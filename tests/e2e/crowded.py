@@ -1,0 +1,47 @@
+"""crowded.py same|new COMMAND...: runs the command beside 200 busy processes.
+
+They are in its session, or together in another. They start when it first prints, and each ends
+itself a second later, so that a starved test cannot leave them running.
+"""
+import os
+import subprocess
+import sys
+import time
+
+COUNT = 200
+SECONDS = 1
+
+
+def lead(gate):
+    """Forks the generators, lets them go together, and waits for them."""
+    held, release = os.pipe()
+    for _ in range(COUNT):
+        if not os.fork():
+            os.close(release)
+            end = os.read(held, 20)
+            while end and time.monotonic() < float(end):
+                pass
+            os._exit(0)
+    if os.read(gate, 1):
+        os.write(release, b"%20.6f" % (time.monotonic() + SECONDS) * COUNT)
+    os.close(release)
+    for _ in range(COUNT):
+        os.wait()
+
+
+def main(session, *command):
+    gate, output = os.pipe()
+    if not os.fork():
+        os.close(output)
+        if session == "new":
+            os.setsid()
+        lead(gate)
+        os._exit(0)
+    status = subprocess.call(command, stdout=output)
+    os.close(output)
+    os.wait()
+    return status
+
+
+if __name__ == "__main__":
+    sys.exit(main(*sys.argv[1:]))

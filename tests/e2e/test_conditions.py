@@ -1,0 +1,182 @@
+"""The conditions that a recording stores, and the causes that diff finds among them."""
+import json
+import os
+import pty
+import resource
+import shlex
+import subprocess
+import sys
+from pathlib import Path
+
+import pytest
+
+from harness import DATA, DWELL, Dwell, wait_until, workload
+
+# These depend on what else the machine is doing.
+AMBIENT = {"other_load", "steal", "session", "throttled"}
+needs_root = pytest.mark.skipif(os.geteuid() != 0, reason="needs root")
+
+
+def conditions(dwell, *args):
+    return {row["key"]: row["value"] for row in dwell.report(*args)["conditions"]}
+
+
+def diff(dwell, before="a.rec", after="b.rec"):
+    return json.loads(dwell.run("diff", "--json", before, after).stdout)
+
+
+def cause(comparison, key):
+    found = [row for row in comparison["causes"] if row["key"] == key]
+    assert len(found) == 1, (comparison["causes"], comparison["environment"], comparison["totals"])
+    return found[0]
+
+
+def test_a_command_as_it_starts(dwell):
+    cpu = max(os.sched_getaffinity(0))
+    script = f'ulimit -Sn 333; exec taskset -c {cpu} nice -n 3 chrt -b 0 "$@" <&- 2>/dev/null'
+    dwell.record("-F", 99, "--", "true", "it's", "--token=abc", prefix=["sh", "-c", script, "sh"])
+    found = conditions(dwell)
+    assert shlex.split(found["command"]) == ["true", "it's", "--token=[redacted]"]
+    expected = {"stdin": "closed", "stdout": "pipe", "stderr": "/dev/null", "affinity": str(cpu),
+                "nice": str(min(os.nice(0) + 3, 19)), "policy": "batch", "limit.nofile": "333",
+                "frequency_hz": "99", "engine": dwell.report()["engine"],
+                "kernel": f"{os.uname().release} {os.uname().machine}"}
+    assert {key: found[key] for key in expected} == expected
+    for row in dwell.report()["conditions"]:
+        assert (row["value"] is None) == bool(row["unavailable"])
+    assert "closed" in dwell.run("report", "--conditions").stdout.split("stdin")[1].split("\n")[0]
+
+
+@needs_root
+def test_the_user_and_no_arguments(dwell):
+    dwell.record("--user", "nobody", "--no-args", "--env", "USER", "--", "true", "private")
+    found = conditions(dwell)
+    assert (found["uid"], found["env.USER"], found["command"]) == ("65534", "nobody", "true")
+
+
+def test_a_running_process(dwell, spawn):
+    target = spawn("sleep", 60, stdin=subprocess.PIPE, env={"TZ": "UTC", "ONLY": "here"},
+                   start_new_session=True)
+    wait_until(lambda: b"ONLY" in Path(f"/proc/{target.pid}/environ").read_bytes(), "its exec")
+    resource.prlimit(target.pid, resource.RLIMIT_NOFILE, (77, 77))
+    dwell.record("-p", target.pid, "-d", "0.1")
+    found = conditions(dwell)
+    assert {key: value for key, value in found.items() if key.startswith("env")} == {
+        "env.TZ": "UTC", "env.ONLY": "[set]"}
+    assert [found[key] for key in ("stdin", "command", "limit.nofile", "session_id")] == [
+        "pipe", "sleep 60", "77", str(target.pid)]
+
+
+def test_no_secret_reaches_the_file(dwell):
+    variables = {"UNLISTED": "hush1", "APP_TOKEN": "hush2", "APP_SECRET_KEY_BASE": "hush3",
+                 "APP_DB": "postgres://me:hush4@db/x", "APP_MODE": "shown",
+                 "JAVA_TOOL_OPTIONS": "-Xmx1g -Ddb.password=hush5"}
+    dwell.record("--env", "APP_*", "--", "true", env={**os.environ, **variables})
+    found = conditions(dwell)
+    assert [found[f"env.{name}"] for name in variables] == [
+        "[set]", "[redacted]", "[redacted]", "postgres://[redacted]@db/x", "shown",
+        "-Xmx1g -Ddb.password=[redacted]"]
+    frames = dwell.file.read_bytes().split(b"\x28\xb5\x2f\xfd")[1:]
+    text = b"".join(subprocess.run(["zstd", "-dc"], input=b"\x28\xb5\x2f\xfd" + frame,
+                                   capture_output=True).stdout for frame in frames)
+    assert b"shown" in text and b"hush" not in text + dwell.file.read_bytes()
+
+
+def test_env_sets_nothing(dwell):
+    assert "env NAME=VALUE CMD" in dwell.record("--env", "A=1", "true", status=125).stderr
+
+
+def test_an_old_recording_has_none(dwell):
+    old = sorted(DATA.glob("*.rec"))[0]
+    assert "no conditions" in dwell.run("report", "--conditions", old).stdout
+
+
+@pytest.mark.slow
+def test_they_outlast_the_first_chunks(dwell):
+    dwell.record("--keep", "100ms", "--env", "MINE", "--", "sleep", 1.3,
+                 env={**os.environ, "MINE": "kept"})
+    found = conditions(dwell)
+    assert dwell.report()["duration_s"] < 1.2
+    assert (found["env.MINE"], found["command"]) == ("kept", "sleep 1.3") and found["other_load"]
+
+
+@pytest.fixture(scope="module")
+def console(tmp_path_factory):
+    """Recorded twice at a terminal, and once from a script."""
+    dwell = Dwell(tmp_path_factory.mktemp("console"))
+    leader, terminal = pty.openpty()
+    for name, script in ("a", '"$@"'), ("again", 'cd .; "$@"'), ("b", '"$@" & wait'):
+        dwell.record("-o", f"{name}.rec", "--", workload("console"), 100, stdin=terminal,
+                     prefix=["sh", "-c", script, "sh"])
+    os.close(leader)
+    os.close(terminal)
+    return dwell
+
+
+def test_equal_runs_differ_in_nothing(console):
+    assert {row["key"] for row in diff(console, "a.rec", "again.rec")["environment"]} <= AMBIENT
+
+
+def test_the_build_id(console):
+    notes = subprocess.check_output(["readelf", "-n", workload("console")], text=True)
+    assert f"Build ID: {conditions(console, 'a.rec')['build']}\n" in notes
+
+
+@pytest.mark.parametrize("sides", [("a.rec", "b.rec"), ("b.rec", "a.rec")])
+def test_a_reader_that_spins(console, sides):
+    comparison = diff(console, *sides)
+    values = ["terminal" if side == "a.rec" else "/dev/null" for side in sides]
+    assert {"key": "stdin", "before": values[0], "after": values[1]} in comparison["environment"]
+    assert len(comparison["causes"]) == 1
+    explanation = cause(comparison, "stdin")["explanation"]
+    assert "scanf" in explanation and "read_commands spins" in explanation
+
+
+def confirm(dwell, command):
+    """Runs the command that diff suggests, and returns what that prints."""
+    path = f"{DWELL.parent}:{os.environ['PATH']}"
+    return subprocess.check_output(command, shell=True, cwd=dwell.folder, text=True, timeout=120,
+                                   stdin=subprocess.DEVNULL, env={**os.environ, "PATH": path})
+
+
+def test_other_input_without_a_reader_is_no_cause(dwell):
+    dwell.record("-o", "a.rec", "--", workload("crowd"), 0.03, 1, input="")
+    dwell.record("-o", "b.rec", "--", workload("crowd"), 0.2, 1)
+    comparison = diff(dwell)
+    assert "stdin" in {row["key"] for row in comparison["environment"]}
+    assert "stdin" not in {row["key"] for row in comparison["causes"]}
+
+
+@needs_root
+def test_more_switches_for_the_same_work(dwell):
+    for name, way in ("a", "split"), ("b", "queue"):
+        dwell.record("-o", f"{name}.rec", "--", workload("pool"), way, 4, 20000)
+    comparison = diff(dwell)
+    found, place = cause(comparison, None), comparison["switches"][0]["function"]
+    assert f"arises in {place}" in found["explanation"] and "do_item" in found["explanation"]
+    assert "sem_wait" in confirm(dwell, found["confirm"])
+
+
+def test_what_a_wrapper_changes(dwell):
+    cpu = max(os.sched_getaffinity(0))
+    dwell.record("taskset", "-c", cpu, "env", "-u", "PATH", "TZ=Asia/Tokyo", "/bin/sleep", 0.3)
+    found = conditions(dwell)
+    assert [found[key] for key in ("affinity", "env.TZ", "env.PATH")] == [
+        str(cpu), "Asia/Tokyo", "[unset]"]
+
+
+@pytest.mark.slow
+def test_load_in_the_same_session(dwell):
+    for name, session in ("a", "new"), ("b", "same"):
+        dwell.record("-q", "-o", f"{name}.rec", "--", "sh", "-c",
+                     'sleep 0.05; echo; exec timeout --foreground 0.9 yes >/dev/null',
+                     prefix=[sys.executable, Path(__file__).with_name("crowded.py"), session],
+                     start_new_session=True, status=124)
+    comparison = diff(dwell)
+    session = next(row for row in comparison["environment"] if row["key"] == "session")
+    assert session["before"] == "no other busy process"
+    assert 150 <= int(session["after"].split()[2]) <= 201
+    if conditions(dwell, "a.rec")["autogroup"] == "in force":
+        assert "--load-session" in cause(comparison, "session")["confirm"]
+    else:  # sessions make no difference here, so they must not be blamed
+        assert "session" not in {row["key"] for row in comparison["causes"]}
