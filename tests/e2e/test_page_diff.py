@@ -95,6 +95,7 @@ def test_it_opens_on_the_answer_of_the_json(browser, compared):
     assert rows(browser, "#answer .environment") == [
         [row["key"], *("(not set)" if row[side] is None else row[side] or "(empty)"
                        for side in ("before", "after"))] for row in diff["environment"]]
+    assert any(MARKUP in value for row in rows(browser, "#answer .environment") for value in row)
     assert len(browser.all(".cause")) == len(diff["causes"])
     assert MARKUP in texts(browser, "#answer .changes .more a")
     assert "<img" not in compared.page.read_text()
@@ -165,4 +166,47 @@ def test_the_median_runs_pan_and_zoom_together(browser, compared):
     go(browser, "timeline", {"b.timeline.thread": 0})
     assert [pane.is_displayed() for pane in browser.all(".timeline-details")] == [False, True]
     assert MARKUP[:15] in browser.one(".side:last-child .timeline-details").text
+    assert_nothing_ran(browser)
+
+
+@pytest.mark.slow
+def test_the_page_of_a_sweep_plots_its_json(browser, dwell):
+    def attributes(selector, name):
+        return [float(mark.get_attribute(name)) for mark in browser.all(selector)]
+
+    dwell.run("sweep", "-o", "runs", "--engine", "proc", "--runs", 2, "--warmup", 0, "-L", "word",
+              f"plain,{MARKUP}", "-L", "nap", "0.01,0.06", "--", "sh", "-c",
+              'sleep "$1"; [ "$1$2" != 0.06plain ]', "sh", "{nap}", "{word}", status=None)
+    cells = json.loads((dwell.folder / "runs/results.json").read_text())["cells"]
+    runs = [run for cell in cells for run in cell["runs"]]
+    good = [run for run in runs if not run["failed"]]
+    assert (len(runs), len(good)) == (8, 6)
+    browser.open(dwell.folder / "runs/index.html")
+    for (word, nap, count, elapsed, *_), cell in zip(rows(browser, ".results"), cells, strict=True):
+        assert {"word": word, "nap": nap} == cell["parameters"]
+        if (word, nap) == ("plain", "0.06"):
+            assert (count, elapsed) == ("0 (2 failed)", "–")
+        else:
+            summary = cell["summary"]["elapsed_s"]
+            assert amounts(elapsed) == about([summary["mean"], summary["stddev"]])
+
+    zero, step = attributes(".by-cell text", "x")[:2]
+    scale = amounts(texts(browser, ".by-cell text")[1])[0] / (step - zero)
+    assert [(x - zero) * scale for x in attributes(".by-cell .run", "cx")] == about(
+        [run["elapsed_s"] for run in good])
+    places = attributes(".in-order .run", "cx")
+    assert [run["order"] for _, run in sorted(zip(places, good))] == sorted(
+        run["order"] for run in good)
+    for selector, marks in {".by-cell .failed": 2, ".in-order .failed": 2, ".by-cell .mean": 3,
+                            ".against .point": 3, ".against .plot .line": 2,
+                            ".troubles tbody tr": 2}.items():
+        assert len(browser.all(selector)) == marks, selector
+    widths = attributes(".by-state rect.blocked", "width")
+    blocked = [(cell["summary"]["blocked_s"] or {}).get("mean") or 0 for cell in cells]
+    assert [width / max(widths) for width in widths] == about([s / max(blocked) for s in blocked])
+
+    choose(browser, "measure", 1)
+    ActionChains(browser).move_to_element(browser.all(".by-cell .run")[-1]).perform()
+    assert MARKUP in browser.one("#tooltip").text
+    assert amounts(texts(browser, "#tooltip div")[0]) == about([good[-1]["running_s"]])
     assert_nothing_ran(browser)
