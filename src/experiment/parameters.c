@@ -127,10 +127,12 @@ void parameters_cleanup(struct parameter **parameters)
 const char *setting_value(struct setting setting, size_t parameter)
 {
 	size_t index = setting.cell;
+	// NOLINTBEGIN(clang-analyzer-core.DivideZero): every parameter has a value
 	for (size_t later = parameter + 1; later < arrlenu(setting.parameters); later++)
 		index /= arrlenu(setting.parameters[later].values);
 	char *const *values = setting.parameters[parameter].values;
 	return values[index % arrlenu(values)];
+	// NOLINTEND(clang-analyzer-core.DivideZero)
 }
 
 char *setting_name(struct setting setting)

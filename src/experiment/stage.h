@@ -13,4 +13,4 @@ struct stage {
 };
 
 /* A keeper's work, for a struct stage. It reports once --setup has exited. */
-void conduct_stage(struct keeping *keeping, void *stage);
+void conduct_stage(struct keeping *keeping, void *context);

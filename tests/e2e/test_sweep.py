@@ -147,3 +147,17 @@ def test_an_interruption_keeps_finished_runs_and_leaves_nothing(dwell, spawn, nu
     assert (dwell.folder / "cleaned").exists() and results(dwell)["interrupted"]
     assert [run["path"] for run in runs(dwell)] == ["run-1.rec"]
     assert [path.name for path in dwell.folder.glob("out/*.rec")] == ["run-1.rec"]
+
+
+@pytest.mark.parametrize("options, message", [
+    (("--setup", "echo broken; exit 4"), "--setup exited with 4 (broken)"),
+    (("--ready", "false", "--ready-timeout", "0.1"), "--ready did not succeed within 100 ms"),
+    (("--load", "exit 5", "--until-load-exits"), "failed: 1 of 1 load generator died early")])
+def test_a_failed_hook_leaves_no_good_run(dwell, options, message):
+    assert message in dwell.run(*SWEEP, "-r", 1, *options, "sleep", 600, status=1).stderr
+    assert not (dwell.folder / "out/run-1.rec").exists()
+
+
+def test_a_duration_ends_a_server_and_is_a_success(dwell):
+    dwell.run(*SWEEP, "-r", 1, "-d", "0.2", "sh", "-c", "echo $$ >pids; exec sleep 600")
+    assert runs(dwell)[0]["path"] == "run-1.rec" and lines(dwell, "pids") and not living(dwell)
