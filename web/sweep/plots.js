@@ -172,7 +172,8 @@ export function inOrder({ cells, measure, width }) {
   const reach = shown.reduce((most, { off }) => Math.max(most, Math.abs(off)), 0.02);
   const plot = new Plot({ width, height: HEIGHT, label: "The runs in their order" },
     roundAxis(points.map(({ run }) => run.order), String, 1),
-    roundAxis([-reach, reach], (off) => `${off > 0 ? "+" : ""}${Number((100 * off).toFixed(1))}%`));
+    roundAxis([-Math.min(reach, 1), reach],
+      (off) => `${off > 0 ? "+" : ""}${Number((100 * off).toFixed(1))}%`));
   const failed = points.filter(({ run }) => run.failed);
   for (const { cell, series, run, off } of [...shown, ...failed]) {
     addRun(plot, { x: plot.x(run.order), y: plot.y(run.failed ? -Infinity : off), series },
