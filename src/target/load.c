@@ -16,6 +16,8 @@
 #define COUNT_COST_RATIO 1000
 /* One or two are often runnable by chance, such as the other end of a pipe. */
 #define SESSION_STEP 3
+/* Reading more would keep the recorder from its samples for too long. */
+#define MOST_IDLE 1000
 
 struct machine_times read_machine_times(void)
 {
@@ -105,14 +107,20 @@ static bool is_busy(pid_t pid)
 	return false;
 }
 
-/* The newest first, as they are the likeliest, and no further than `most` busy ones. */
-static long count_busy(const struct session_watch *watch, long most)
+/* The newest first, as they are the likeliest. */
+static long count_busy(struct session_watch *watch)
 {
 	AUTO_ARRAY pid_t *pids = proc_list("/proc");
-	long busy = 0;
-	for (ptrdiff_t i = arrlen(pids); i-- && busy < most;)
-		busy += getsid(pids[i]) == watch->session &&
-			!watch->is_known(watch->context, pids[i]) && is_busy(pids[i]);
+	long busy = 0, idle = 0;
+	for (ptrdiff_t i = arrlen(pids); i-- && idle < MOST_IDLE;) {
+		if (getsid(pids[i]) != watch->session || watch->is_known(watch->context, pids[i]))
+			continue;
+		if (is_busy(pids[i]))
+			busy++;
+		else
+			idle++;
+	}
+	watch->is_partial |= idle == MOST_IDLE;
 	return busy;
 }
 
@@ -126,7 +134,7 @@ void session_watch_look(struct session_watch *watch, uint64_t now_ns)
 	if (runnable <= watch->most_busy || (!has_grown && now_ns < watch->next_count_ns))
 		return;
 	uint64_t before_ns = read_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-	long busy = count_busy(watch, runnable);
+	long busy = count_busy(watch);
 	watch->most_busy = MAX(watch->most_busy, busy);
 	watch->most_runnable = MAX(watch->most_runnable, runnable);
 	watch->next_count_ns =
@@ -137,11 +145,14 @@ void measure_session(struct facts *facts, const struct session_watch *watch)
 {
 	long busy = watch->most_busy;
 	AUTO_FREE char *text =
-		xasprintf("shared with %ld busy process%s", busy, busy == 1 ? "" : "es");
+		xasprintf("shared with %s%ld busy process%s", watch->is_partial ? "at least " : "",
+			  busy, busy == 1 ? "" : "es");
 	if (watch->session < 0)
 		facts_lack(facts, "session", "the process was gone");
 	else if (!watch->next_glance_ns)
 		facts_lack(facts, "session", "the run was too short to tell");
+	else if (watch->is_partial && busy < SESSION_STEP)
+		facts_lack(facts, "session", "it has too many processes to look through");
 	else
 		facts_measure(facts, "session", busy, SESSION_STEP,
 			      busy ? text : "no other busy process");

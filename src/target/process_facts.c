@@ -43,8 +43,14 @@ static const char *name_stream(const struct stat *status, int fd)
 	}
 }
 
-static bool closes_on_exec(pid_t pid, int fd)
+/*
+ * What fills a closed stream is dwell's /dev/null, or a file that the loader has open. Only open()
+ * makes the flag reliable: a terminal from TIOCGPTPEER shows it for ever.
+ */
+static bool closes_on_exec(pid_t pid, int fd, const struct stat *status)
 {
+	if (!S_ISREG(status->st_mode) && strcmp(name_stream(status, fd), "/dev/null") != 0)
+		return false;
 	AUTO_FREE char *info = read_setting("/proc/%d/fdinfo/%d", pid, fd);
 	const char *flags = info ? strstr(info, "flags:") : NULL;
 	return !flags || (strtoul(flags + strlen("flags:"), NULL, 8) & O_CLOEXEC);
@@ -59,7 +65,7 @@ static void describe_streams(struct facts *facts, pid_t pid, bool is_launched)
 		int errnum = stat(path, &status) < 0 ? errno : 0;
 		if (errnum && errnum != ENOENT)
 			facts_lack(facts, keys[fd], "cannot inspect it: %s", strerror(errnum));
-		else if (errnum || (is_launched && closes_on_exec(pid, fd)))
+		else if (errnum || (is_launched && closes_on_exec(pid, fd, &status)))
 			facts_set(facts, keys[fd], "closed");
 		else
 			facts_set(facts, keys[fd], "%s", name_stream(&status, fd));

@@ -3,6 +3,7 @@
 They are in its session, or together in another. They start when it first prints, and each ends
 itself a second later, so that a starved test cannot leave them running.
 """
+import mmap
 import os
 import subprocess
 import sys
@@ -15,15 +16,16 @@ SECONDS = 1
 def lead(gate):
     """Forks the generators, lets them go together, and waits for them."""
     held, release = os.pipe()
+    shared_end = memoryview(mmap.mmap(-1, 8)).cast("d")
     for _ in range(COUNT):
         if not os.fork():
             os.close(release)
-            end = os.read(held, 20)
-            while end and time.monotonic() < float(end):
+            os.read(held, 1)
+            while time.monotonic() < shared_end[0]:
                 pass
             os._exit(0)
     if os.read(gate, 1):
-        os.write(release, b"%20.6f" % (time.monotonic() + SECONDS) * COUNT)
+        shared_end[0] = time.monotonic() + SECONDS
     os.close(release)
     for _ in range(COUNT):
         os.wait()

@@ -129,7 +129,7 @@ def test_a_reader_that_spins(console, sides):
     assert {"key": "stdin", "before": values[0], "after": values[1]} in comparison["environment"]
     assert len(comparison["causes"]) == 1
     explanation = cause(comparison, "stdin")["explanation"]
-    assert "scanf" in explanation and "read_commands spins" in explanation
+    assert "so scanf returns" in explanation and "read_commands spins" in explanation
 
 
 def confirm(dwell, command):
@@ -137,6 +137,12 @@ def confirm(dwell, command):
     path = f"{DWELL.parent}:{os.environ['PATH']}"
     return subprocess.check_output(command, shell=True, cwd=dwell.folder, text=True, timeout=120,
                                    stdin=subprocess.DEVNULL, env={**os.environ, "PATH": path})
+
+
+@pytest.mark.slow
+def test_the_command_that_confirms_it(console):
+    command = cause(diff(console), "stdin")["confirm"].replace(" sweep ", " sweep --runs 1 ", 1)
+    assert "Likely cause: stdin" in confirm(console, command)
 
 
 def test_other_input_without_a_reader_is_no_cause(dwell):

@@ -1,4 +1,6 @@
 """Debian's kernels, in QEMU. Only there may a test record the whole machine or make a cgroup."""
+import json
+
 import pytest
 
 from guest import KERNELS, run_in_guest
@@ -30,7 +32,7 @@ rm door gate queue
 echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
 mkdir /sys/fs/cgroup/capped
 echo 20000 100000 >/sys/fs/cgroup/capped/cpu.max
-dwell record -o capped.rec -- sh -c 'echo $$ >/sys/fs/cgroup/capped/cgroup.procs; crowd 2 1'
+dwell record -o capped.rec -- sh -c 'echo $$ >/sys/fs/cgroup/capped/cgroup.procs; exec crowd 2 1'
 
 events=page-faults,context-switches
 dwell record -o counts.rec --engine bpf -e $events --sample-on page-faults -- faulters >counts.out
@@ -43,6 +45,7 @@ sh -c "echo \\$\\$ >$group/../machine.slice/libpod-$id.scope/cgroup.procs
 until [ -s contained.out ]; do sleep 0.1; done
 dwell record -o container.rec --container $(echo $id | cut -c1-12) -d 0.5
 """
+ON_FIRST_KERNEL = "dwell record -o free.rec -- crowd 0.3 1"
 
 
 @pytest.fixture(scope="module", params=KERNELS or [None], ids=lambda path: path and path.name)
@@ -50,7 +53,8 @@ def guest(request, tmp_path_factory):
     if not request.param:
         pytest.skip("no kernels: `make test-kernels` fetches them")
     folder = tmp_path_factory.mktemp("guest")
-    run_in_guest(request.param, folder, SCRIPT, map(workload, PROGRAMS))
+    script = SCRIPT + ON_FIRST_KERNEL * (request.param == KERNELS[0])
+    run_in_guest(request.param, folder, script, map(workload, PROGRAMS))
     return Dwell(folder)
 
 
@@ -127,3 +131,17 @@ def test_stacks_on_an_event(guest):
 
 def test_throttling_is_named(guest):
     assert "throttl" in guest.run("report", "--state", "runnable", "capped.rec").stdout
+
+
+@pytest.mark.parametrize("guest", KERNELS[:1] or [None], indirect=True)
+def test_a_quota_is_a_cause(guest):
+    comparison = json.loads(guest.run("diff", "--json", "free.rec", "capped.rec").stdout)
+    assert {"key": "cpu_quota", "before": "none", "after": "0.2 CPUs"} in comparison["environment"]
+    assert [cause["key"] for cause in comparison["causes"]] == ["cpu_quota"]
+
+
+def test_the_conditions_of_a_cgroup_and_of_the_machine(guest):
+    group, machine = ({row["key"]: row["value"] for row in guest.report(name)["conditions"]}
+                      for name in ("cgroup.rec", "all.rec"))
+    assert (group["cgroup"], group["cpu_quota"]) == ("/sys/fs/cgroup/service", "none")
+    assert machine["cpus"] == "2" and not {"stdin", "other_load"} & set(machine)

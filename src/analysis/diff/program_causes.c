@@ -21,6 +21,12 @@ static bool is_reader(const char *function)
 	return false;
 }
 
+/* glibc's headers turn scanf into __isoc99_scanf or __isoc23_scanf. */
+static const char *as_in_source(const char *function)
+{
+	return fnmatch("__isoc??_*", function, 0) == 0 ? function + strlen("__isoc99_") : function;
+}
+
 static bool is_at_end(const char *input)
 {
 	return strcmp(input, "/dev/null") == 0 || strcmp(input, "closed") == 0 ||
@@ -51,7 +57,7 @@ static const char *find_spin(const struct comparison *comparison, const struct c
 	const char *const names[] = { running->callee, asleep->callee, running->name };
 	for (size_t i = 0; i < COUNT_OF(names); i++)
 		if (is_reader(names[i]))
-			return names[i];
+			return as_in_source(names[i]);
 	return NULL;
 }
 

@@ -1,0 +1,137 @@
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stddef.h>
+#include <stdint.h>
+#include <string.h>
+
+#include <cmocka.h>
+
+#include "analysis/diff/comparison.h"
+
+/* Conditions are KEY=VALUE, or KEY~AMOUNT for a measured one. They replace those of `usual`. */
+struct sketch {
+	double running_s, runnable_s;
+	const char *conditions[4];
+};
+
+static const char *const usual[] = { "target=command", "command=app 'a b'",  "affinity=0-1",
+				     "nice=0",	       "autogroup=in force", "cpu_quota=none",
+				     "build=aa",       "engine=bpf",	     "frequency_hz=499",
+				     "session~0",      "other_load~0",	     "throttled~0",
+				     "steal~0" };
+
+static void set_condition(struct run *run, const char *text)
+{
+	size_t length = strcspn(text, "=~");
+	AUTO_FREE char *key = xstrndup(text, length);
+	if (find_condition(run, key))
+		return;
+	shputs(run->texts, (struct run_text){ key });
+	arrput(run->conditions,
+	       ((struct run_condition){ shgetp(run->texts, key)->key, text + length + 1,
+					text[length] == '~' ? CONDITION_MEASURED : 0,
+					strtod(text + length + 1, NULL), 0.5 }));
+}
+
+static void measure(struct run *run, enum measure measure, enum thread_state state, double seconds)
+{
+	arrput(run->measurements,
+	       ((struct measurement){ .measure = measure,
+				      .state = state,
+				      .name = measure == MEASURE_FUNCTION ? "solve" : "",
+				      .build = "",
+				      .vague_name = "",
+				      .callee = "",
+				      .module = "app",
+				      .location = "",
+				      .value = seconds * 1e9 }));
+}
+
+static struct run *runs_of(const struct sketch *sketch)
+{
+	struct run run = { .path = xstrdup("my run.rec") }, *runs = NULL;
+	sh_new_arena(run.texts);
+	for (size_t i = 0; i < COUNT_OF(sketch->conditions) && sketch->conditions[i]; i++)
+		set_condition(&run, sketch->conditions[i]);
+	for (size_t i = 0; i < COUNT_OF(usual); i++)
+		set_condition(&run, usual[i]);
+	measure(&run, MEASURE_ELAPSED, 0, (sketch->running_s + sketch->runnable_s) / 2);
+	measure(&run, MEASURE_STATE, STATE_RUNNING, sketch->running_s);
+	measure(&run, MEASURE_STATE, STATE_RUNNABLE, sketch->runnable_s);
+	measure(&run, MEASURE_FUNCTION, STATE_RUNNING, sketch->running_s);
+	arrput(runs, run);
+	return runs;
+}
+
+/* Two threads a side. `key` is that of the only cause, or NULL. */
+static const struct {
+	struct sketch before, after;
+	const char *key, *confirmation;
+} cases[] = {
+	{ { 1, 0, { 0 } }, { 1, 1, { "affinity=0" } }, "affinity", "-- taskset -c 0 app 'a b' &&" },
+	{ { 1, 1, { 0 } }, { 1, 0, { "affinity=0" } }, NULL, NULL },
+	{ { 1, 0, { 0 } },
+	  { 1, 3, { "cpu_quota=0.5 CPUs", "throttled~90" } },
+	  "cpu_quota",
+	  "'my run.rec'" },
+	{ { 1, 0, { 0 } }, { 1, 3, { "cpu_quota=4 CPUs" } }, NULL, NULL },
+	{ { 1, 1, { "other_load~1" } },
+	  { 1, 90, { "other_load~2", "session~200" } },
+	  "session",
+	  "-L session new,same" },
+	{ { 1, 1, { "other_load~1", "autogroup=off" } },
+	  { 1, 90, { "other_load~2", "session~200", "autogroup=off" } },
+	  NULL,
+	  NULL },
+	{ { 1, 0, { 0 } },
+	  { 1, 90, { "other_load~2", "session~200" } },
+	  "other_load",
+	  "-L load 0,200" },
+	{ { 1, 1, { "other_load~1" } },
+	  { 1, 9, { "other_load~1.8", "nice=10" } },
+	  "nice",
+	  "nice -n 10 app" },
+	{ { 1, 0, { 0 } }, { 1, 1, { "nice=10" } }, NULL, NULL },
+	{ { 1, 0, { 0 } }, { 2, 0, { "steal~1" } }, "steal", "vmstat" },
+	{ { 1, 0, { 0 } }, { 3, 0, { "build=bb" } }, "build", "--function solve" },
+	{ { 1, 0, { 0 } }, { 1.2, 0, { "build=bb" } }, NULL, NULL },
+	{ { 1, 0, { "build.libz.so=cc" } }, { 3, 0, { "build.libz.so=dd" } }, NULL, NULL },
+	{ { 1, 0, { 0 } },
+	  { 3, 0, { "env.TZ=a b", "build.libz.so=dd" } },
+	  "env.TZ",
+	  "env -- 'TZ=a b' app" },
+	{ { 1, 0, { 0 } }, { 3, 0, { "env.TZ=UTC", "build=bb" } }, NULL, NULL },
+	{ { 1, 0, { "command=a; b" } },
+	  { 1, 1, { "command=a; b", "affinity=0" } },
+	  "affinity",
+	  NULL },
+};
+
+static void each_rule_needs_its_evidence(void **state)
+{
+	(void)state;
+	for (size_t i = 0; i < 2 * COUNT_OF(cases); i++) {
+		const typeof(*cases) *each = &cases[i / 2];
+		AUTO(comparison_deinit)
+		struct comparison comparison = { .level = 0.01, .least_part = 0.02 };
+		bool is_swapped = i % 2;
+		comparison.runs[is_swapped] = runs_of(&each->before);
+		comparison.runs[!is_swapped] = runs_of(&each->after);
+		compare(&comparison);
+		if (arrlen(comparison.causes) != !!each->key)
+			fail_msg("case %zu has %td causes", i / 2, arrlen(comparison.causes));
+		array_each(cause, comparison.causes) {
+			assert_string_equal(cause->difference->key, each->key);
+			if (!each->confirmation)
+				assert_null(cause->confirmation);
+			else if (!is_swapped)
+				assert_non_null(strstr(cause->confirmation, each->confirmation));
+		}
+	}
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = { cmocka_unit_test(each_rule_needs_its_evidence) };
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
