@@ -16,8 +16,8 @@
 #define COUNT_COST_RATIO 1000
 /* One or two are often runnable by chance, such as the other end of a pipe. */
 #define SESSION_STEP 3
-/* Reading more would keep the recorder from its samples for too long. */
-#define MOST_IDLE 1000
+/* A recorder in a crowded session gets little CPU, so it reads only a sample of the states. */
+#define MOST_ASKED 50
 
 struct machine_times read_machine_times(void)
 {
@@ -107,21 +107,22 @@ static bool is_busy(pid_t pid)
 	return false;
 }
 
-/* The newest first, as they are the likeliest. */
-static long count_busy(struct session_watch *watch)
+static void count_busy(struct session_watch *watch)
 {
-	AUTO_ARRAY pid_t *pids = proc_list("/proc");
-	long busy = 0, idle = 0;
-	for (ptrdiff_t i = arrlen(pids); i-- && idle < MOST_IDLE;) {
-		if (getsid(pids[i]) != watch->session || watch->is_known(watch->context, pids[i]))
-			continue;
-		if (is_busy(pids[i]))
-			busy++;
-		else
-			idle++;
+	AUTO_ARRAY pid_t *pids = proc_list("/proc"), *members = NULL;
+	array_each(pid, pids)
+		if (getsid(*pid) == watch->session && !watch->is_known(watch->context, *pid))
+			arrput(members, *pid);
+	long count = arrlen(members), asked = MIN(count, MOST_ASKED), busy = 0;
+	for (long i = 0; i < asked; i++)
+		busy += is_busy(members[i * count / asked]);
+	/* One that was runnable by chance must not stand for hundreds. */
+	if (busy >= SESSION_STEP)
+		busy = busy * count / asked;
+	if (busy > watch->most_busy) {
+		watch->most_busy = busy;
+		watch->is_estimate = asked < count;
 	}
-	watch->is_partial |= idle == MOST_IDLE;
-	return busy;
 }
 
 void session_watch_look(struct session_watch *watch, uint64_t now_ns)
@@ -134,8 +135,7 @@ void session_watch_look(struct session_watch *watch, uint64_t now_ns)
 	if (runnable <= watch->most_busy || (!has_grown && now_ns < watch->next_count_ns))
 		return;
 	uint64_t before_ns = read_clock_ns(CLOCK_THREAD_CPUTIME_ID);
-	long busy = count_busy(watch);
-	watch->most_busy = MAX(watch->most_busy, busy);
+	count_busy(watch);
 	watch->most_runnable = MAX(watch->most_runnable, runnable);
 	watch->next_count_ns =
 		now_ns + COUNT_COST_RATIO * (read_clock_ns(CLOCK_THREAD_CPUTIME_ID) - before_ns);
@@ -145,14 +145,12 @@ void measure_session(struct facts *facts, const struct session_watch *watch)
 {
 	long busy = watch->most_busy;
 	AUTO_FREE char *text =
-		xasprintf("shared with %s%ld busy process%s", watch->is_partial ? "at least " : "",
+		xasprintf("shared with %s%ld busy process%s", watch->is_estimate ? "about " : "",
 			  busy, busy == 1 ? "" : "es");
 	if (watch->session < 0)
 		facts_lack(facts, "session", "the process was gone");
 	else if (!watch->next_glance_ns)
 		facts_lack(facts, "session", "the run was too short to tell");
-	else if (watch->is_partial && busy < SESSION_STEP)
-		facts_lack(facts, "session", "it has too many processes to look through");
 	else
 		facts_measure(facts, "session", busy, SESSION_STEP,
 			      busy ? text : "no other busy process");

@@ -28,7 +28,7 @@ struct session_watch {
 	uint64_t next_glance_ns, next_count_ns;
 	long most_runnable; /* on the machine, at any count */
 	long most_busy;
-	bool is_partial;
+	bool is_estimate;
 };
 
 /* May be called at any rate: it limits its own cost. */

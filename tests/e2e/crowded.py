@@ -1,7 +1,7 @@
 """crowded.py same|new COMMAND...: runs the command beside 200 busy processes.
 
 They are in its session, or together in another. They start when it first prints, and each ends
-itself a second later, so that a starved test cannot leave them running.
+itself soon after, so that a starved test cannot leave them running.
 """
 import mmap
 import os
@@ -10,7 +10,7 @@ import sys
 import time
 
 COUNT = 200
-SECONDS = 1
+SECONDS = 1.6
 
 
 def lead(gate):

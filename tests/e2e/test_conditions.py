@@ -175,13 +175,13 @@ def test_what_a_wrapper_changes(dwell):
 def test_load_in_the_same_session(dwell):
     for name, session in ("a", "new"), ("b", "same"):
         dwell.record("-q", "-o", f"{name}.rec", "--", "sh", "-c",
-                     'sleep 0.05; echo; exec timeout --foreground 0.9 yes >/dev/null',
+                     'sleep 0.05; echo; exec timeout --foreground 1.4 yes >/dev/null',
                      prefix=[sys.executable, Path(__file__).with_name("crowded.py"), session],
                      start_new_session=True, status=124)
     comparison = diff(dwell)
     session = next(row for row in comparison["environment"] if row["key"] == "session")
     assert session["before"] == "no other busy process"
-    assert 150 <= int(session["after"].split()[2]) <= 201
+    assert 100 <= int(session["after"].split()[-3]) <= 205
     if conditions(dwell, "a.rec")["autogroup"] == "in force":
         assert "--load-session" in cause(comparison, "session")["confirm"]
     else:  # sessions make no difference here, so they must not be blamed
