@@ -6,9 +6,9 @@ import { filterBar } from "dwell/filter_bar.js";
 import { KEY_HELP } from "dwell/key_help.js";
 import { helpButton } from "dwell/keys.js";
 import { selector } from "dwell/selection.js";
+import { showPage } from "dwell/shell.js";
 import { State } from "dwell/state.js";
 import { makeTabs } from "dwell/tabs.js";
-import { themeSwitch } from "dwell/theme.js";
 import { flameView } from "dwell/stacks/flame.js";
 import { functionsView } from "dwell/stacks/functions.js";
 import { treeView } from "dwell/stacks/tree.js";
@@ -45,38 +45,17 @@ const page = { model, state, selection: selector(model, state) };
 const tabs = makeTabs(state, VIEWS.map(([name, label, view]) =>
   [name, label, (panel) => view(panel, page)]));
 const filters = filterBar(page);
-let isDue = false;
-
-function draw() {
-  isDue = false;
-  try {
-    filters.update();
-    tabs.draw();
-  } finally {
-    if (!isDue) delete document.body.dataset.busy;
-  }
-}
-
-function drawSoon() {
-  if (!isDue) requestAnimationFrame(draw);
-  isDue = true;
-  document.body.dataset.busy = "";
-}
 
 const target = model.processes.find(({ pid }) => model.title === `-p ${pid}`);
 const title = target ? `${target.label} (pid ${target.pid})` : model.title;
 const started = new Date(model.startMs).toISOString().replace(/T(.*)\..*/, " $1 UTC");
 const facts = [time(model.durationNs), model.host, started, `${model.engine} engine`];
-document.title = `${title} · dwell`;
-document.body.append(
-  element("header", {},
-    element("span", { class: "brand" }, "dwell"),
-    element("h1", { title }, title),
-    element("span", { id: "facts", class: "faint" }, facts.filter(Boolean).join(" · ")),
-    themeSwitch(state, drawSoon), helpButton(KEY_HELP)),
-  ...filters.nodes,
-  element("div", { id: "tabs" }, tabs.list, filters.search),
-  tabs.main);
-state.listen(drawSoon);
-addEventListener("resize", drawSoon);
-drawSoon();
+showPage(state, {
+  title, facts,
+  buttons: [helpButton(KEY_HELP)],
+  nodes: [...filters.nodes, element("div", { id: "tabs" }, tabs.list, filters.search), tabs.main],
+  draw() {
+    filters.update();
+    tabs.draw();
+  },
+});

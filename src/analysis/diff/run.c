@@ -92,14 +92,27 @@ static const char *frame_name(const struct dictionary *dictionary, frame_id id)
 	return dictionary_text(dictionary, dictionary->frames[id].function);
 }
 
-static void name_function(struct measuring *measuring, struct measurement *measurement,
-			  struct site site)
+/* As for a wait, whatever the state: the program's own function, and not a library's. */
+static struct site blamed_site(const struct profile *profile, const struct share *share)
+{
+	return sites_find(&profile->sites, share->origin.user_stack, STATE_BLOCKED);
+}
+
+char *blamed_function(const struct profile *profile, const struct share *share)
+{
+	if (share->gap)
+		return function_name(profile->dictionary, share->gap);
+	frame_id host = blamed_site(profile, share).host;
+	return xstrdup(host ? frame_name(profile->dictionary, host) : "[kernel]");
+}
+
+static void describe_function(struct measuring *measuring, struct measurement *measurement,
+			      struct site site)
 {
 	struct run *run = measuring->run;
 	const struct dictionary *dictionary = measuring->profile->dictionary;
 	const struct frame *frame = &dictionary->frames[site.host];
 	const char *file = dictionary_text(dictionary, frame->file);
-	measurement->name = keep(run, site.host ? frame_name(dictionary, site.host) : "[kernel]");
 	measurement->callee = keep(run, frame_name(dictionary, site.callee));
 	module_id innermost = dictionary->frames[site.callee ?: site.host].module;
 	measurement->module = keep(
@@ -122,9 +135,7 @@ static void name_function(struct measuring *measuring, struct measurement *measu
 static struct measurement *find_function(struct measuring *measuring, enum measure measure,
 					 const struct share *share)
 {
-	/* As for a wait, whatever the state: the program's own function, and not a library's. */
-	struct site site =
-		sites_find(&measuring->profile->sites, share->origin.user_stack, STATE_BLOCKED);
+	struct site site = blamed_site(measuring->profile, share);
 	enum thread_state state = measure == MEASURE_FUNCTION ? share->origin.state : 0;
 	struct measurement *measurement =
 		find(measuring, (struct place_key){ measure, state, share->gap, site.host,
@@ -132,11 +143,10 @@ static struct measurement *find_function(struct measuring *measuring, enum measu
 	if (measurement->name)
 		return measurement;
 	measurement->is_gap = share->gap;
-	if (share->gap)
-		measurement->name = keep_freeing(
-			measuring->run, function_name(measuring->profile->dictionary, share->gap));
-	else
-		name_function(measuring, measurement, site);
+	measurement->name =
+		keep_freeing(measuring->run, blamed_function(measuring->profile, share));
+	if (!share->gap)
+		describe_function(measuring, measurement, site);
 	return measurement;
 }
 

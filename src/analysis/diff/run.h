@@ -58,5 +58,7 @@ struct run {
 MUST_CHECK struct error *run_init(struct run *run, const char *path, const struct profile *profile);
 void run_deinit(struct run *run);
 
+/* The name that a share is measured under. The caller frees it. */
+char *blamed_function(const struct profile *profile, const struct share *share);
 /* A copy, for the caller to free, with * for each port, pid, address or other number. */
 char *without_identities(const char *object);

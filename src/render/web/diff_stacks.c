@@ -59,17 +59,6 @@ static struct finding *list_findings(const struct comparison *comparison, const 
 	return findings;
 }
 
-/* The name under which run_init() measures the share. The caller frees it. */
-static char *blamed_function(const struct profile *profile, const struct share *share)
-{
-	const struct dictionary *dictionary = profile->dictionary;
-	if (share->gap)
-		return function_name(dictionary, share->gap);
-	frame_id host = sites_find(&profile->sites, share->origin.user_stack, STATE_BLOCKED).host;
-	return xstrdup(host ? dictionary_text(dictionary, dictionary->frames[host].function)
-			    : "[kernel]");
-}
-
 static uint32_t finding_of(const struct finding *findings, const char *name,
 			   enum thread_state state)
 {
