@@ -2,28 +2,18 @@
 
 #include <string.h>
 
-#include "base/bytes.h"
-#include "base/containers.h"
+#include "base/memory.h"
+#include "base/shell.h"
 #include "cli/reading.h"
 #include "render/figures.h"
 #include "render/summary.h"
 
-/* The path as one word of a shell's, which no command takes for an option. */
-static char *quote_path(const char *path)
-{
-	const char *plain = "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=.,/";
-	const char *quote = path[strspn(path, plain)] ? "'" : "";
-	AUTO_ARRAY uint8_t *word = NULL;
-	for (const char *at = path; *at; at++)
-		put_bytes(&word, *at == '\'' ? "'\\''" : at, *at == '\'' ? 4 : 1);
-	arrput(word, '\0');
-	return xasprintf("%s%s%s%s", *path == '-' ? "./" : "", quote, (char *)word, quote);
-}
-
 char *recording_argument(const char *path)
 {
-	AUTO_FREE char *word = quote_path(path);
-	return strcmp(path, DEFAULT_RECORDING) == 0 ? xstrdup("") : xasprintf(" %s", word);
+	AUTO_FREE char *word = shell_word(path);
+	if (strcmp(path, DEFAULT_RECORDING) == 0)
+		return xstrdup("");
+	return xasprintf(" %s%s", *path == '-' ? "./" : "", word);
 }
 
 struct error *print_summary(const char *recording_path, FILE *out)

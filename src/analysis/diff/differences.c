@@ -36,10 +36,13 @@ static int compare_amounts(const void *left, const void *right)
 static const struct run_condition **list_values(const struct run *runs,
 						const struct run_condition *model)
 {
+	/* A library's build is known only to runs whose stacks passed through it. */
+	bool may_go_unseen = model->flags & CONDITION_MEASURED ||
+			     strncmp(model->key, "build.", strlen("build.")) == 0;
 	const struct run_condition **values = NULL;
 	array_each(run, runs) {
 		const struct run_condition *value = find_condition(run, model->key);
-		bool is_absent = !value && run->conditions && !(model->flags & CONDITION_MEASURED);
+		bool is_absent = !value && run->conditions && !may_go_unseen;
 		if (is_absent || (value && value->value))
 			arrput(values, value);
 	}
