@@ -38,6 +38,17 @@ static uint32_t ring_bytes(const struct capture_options *options)
 	return bytes;
 }
 
+static struct error *read_floor(enum floor *floor)
+{
+	const char *name = getenv("DWELL_BPF_FLOOR") ?: "";
+	*floor = strcmp(name, "empty") == 0    ? FLOOR_EMPTY
+		 : strcmp(name, "totals") == 0 ? FLOOR_TOTALS
+					       : FLOOR_NONE;
+	if (*name && !*floor)
+		return error_new("DWELL_BPF_FLOOR must be empty or totals, not '%s'", name);
+	return NULL;
+}
+
 static void configure_counting(struct bpf_object *object, const struct counting_settings *counting)
 {
 	bpf_map__set_max_entries(bpf_object__find_map_by_name(object, "counted_events"),
@@ -70,13 +81,14 @@ static struct error *configure(struct programs *programs, const struct capture_o
 		.cgroup_id = cgroup.st_ino,
 		.pid_namespace = pid_namespace.st_ino,
 		.selection = selections[options->target],
+		.floor = programs->floor,
 		.command_pid = options->target == TARGET_COMMAND ? options->pids[0] : 0,
 		.recorder_pid = getpid(),
 		.stack_limit_bytes = options->stack_limit_bytes,
 		.ring_bytes = ring_bytes(options),
 		.descendants = options->descendants,
 		.arguments = options->arguments,
-		.has_timeline = options->timeline != TIMELINE_OFF,
+		.has_timeline = options->timeline != TIMELINE_OFF && !programs->floor,
 		.timeline_has_budget = options->timeline == TIMELINE_AUTO,
 		.stacks_at_system_call_exit = programs->resume_hook->is_at_system_call_exit,
 		.counting = *counting,
@@ -137,6 +149,7 @@ struct error *programs_init(struct programs *programs, const struct capture_opti
 {
 	*programs = (struct programs){ 0 };
 	libbpf_set_print(print_libbpf);
+	TRY(read_floor(&programs->floor));
 	TRY(check_bpf_support(&programs->resume_hook, &programs->probed_symbol));
 
 	LIBBPF_OPTS(bpf_object_open_opts, open_options, .object_name = "dwell");
@@ -182,6 +195,11 @@ struct error *programs_attach(struct programs *programs)
 
 const char *programs_caveat(const struct programs *programs)
 {
+	if (programs->floor == FLOOR_EMPTY)
+		return "DWELL_BPF_FLOOR=empty is set: the hooks did nothing, so these times mean "
+		       "nothing.";
+	if (programs->floor == FLOOR_TOTALS)
+		return "DWELL_BPF_FLOOR=totals is set, so there are no stacks and no timeline.";
 	if (!programs->resume_hook->is_at_system_call_exit)
 		return NULL;
 	return "This kernel has no hook at the end of a switch, so a thread that was preempted or "

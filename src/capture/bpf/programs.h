@@ -11,6 +11,7 @@ struct programs {
 	int counted_events_fd, late_counts_fd, hit_fd, flush_fd;
 	const struct resume_hook *resume_hook;
 	char *probed_symbol;
+	enum floor floor;
 };
 
 /* Deinit even after a failure. */

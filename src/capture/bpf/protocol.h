@@ -11,6 +11,13 @@ enum selection {
 	SELECT_ALL,
 };
 
+/* Less than the whole job, to measure what the rest of it costs. */
+enum floor {
+	FLOOR_NONE,
+	FLOOR_TOTALS,
+	FLOOR_EMPTY,
+};
+
 struct counting_settings {
 	uint64_t hit_period; /* 0 if each hit has its own */
 	uint32_t events;     /* how many the plan has; 0 if none of them is counted */
@@ -25,6 +32,7 @@ struct settings {
 	uint64_t cgroup_id;
 	uint64_t pid_namespace; /* its inode number */
 	uint32_t selection;
+	uint32_t floor; /* enum floor */
 	uint32_t command_pid, recorder_pid;
 	uint32_t stack_limit_bytes, ring_bytes;
 	bool descendants, arguments;

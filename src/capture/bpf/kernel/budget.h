@@ -100,6 +100,8 @@ INLINE bool draw_wait(struct account *account, enum thread_state state, uint64_t
 		      struct drawn_time *drawn)
 {
 	uint64_t now = account->since_ns;
+	if (settings.floor)
+		return false;
 	if (account->epoch != now >> EPOCH_SHIFT)
 		join_epoch(account, now >> EPOCH_SHIFT);
 	if (account->announced == wait_token(account, state)) {

@@ -22,7 +22,8 @@ INLINE void switch_out(struct task_struct *task, struct account *account, bool p
 		report_exit(task, account, now, report_last_tally(task, account));
 	} else if (kernel_state) {
 		account->kernel_state = kernel_state;
-		note_waited_file(task, account);
+		if (!settings.floor)
+			note_waited_file(task, account);
 		change_state(account, STATE_RUNNING, STATE_BLOCKED, now);
 	} else {
 		account->totals.preemptions++;
@@ -80,6 +81,8 @@ INLINE void switch_in(void *context, struct task_struct *task, struct account *a
 SEC("tp_btf/sched_switch")
 int on_switch(uint64_t *context)
 {
+	if (settings.floor == FLOOR_EMPTY)
+		return 0;
 	struct task_struct *previous = (void *)context[1], *next = (void *)context[2];
 	uint64_t now = 0;
 	struct account *leaving = account_of(previous), *coming = account_of(next);
@@ -100,6 +103,8 @@ int on_switch(uint64_t *context)
 SEC("tp_btf/sched_waking")
 int on_waking(uint64_t *context)
 {
+	if (settings.floor == FLOOR_EMPTY)
+		return 0;
 	struct account *account = account_of((void *)context[0]);
 	if (!account)
 		return 0;
@@ -119,6 +124,8 @@ int on_waking(uint64_t *context)
 SEC("tp_btf/page_fault_user")
 int on_page_fault(const uint64_t *context)
 {
+	if (settings.floor)
+		return 0;
 	struct account *account = account_of(bpf_get_current_task_btf());
 	if (account)
 		account->fault_address = context[0];
@@ -149,6 +156,8 @@ int find_interrupt_entries(void *context __attribute__((unused)))
 /* A woken thread has not touched its user stack yet. One of the next three programs is loaded. */
 INLINE int on_resume(void *context)
 {
+	if (settings.floor == FLOOR_EMPTY)
+		return 0;
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct account *account = account_of(task);
 	if (!account)
@@ -187,6 +196,8 @@ int on_system_call_exit(void *context)
 SEC("perf_event")
 int on_cpu_clock(struct cpu_sample *sample)
 {
+	if (settings.floor)
+		return 0;
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct account *account = account_of(task);
 	if (!account)

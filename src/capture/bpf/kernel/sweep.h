@@ -13,7 +13,7 @@ INLINE bool announce_open_wait(void *context, struct task_struct *task, struct a
 	struct stack_request request = { .since_ns = READ_ONCE(account->since_ns) };
 	enum thread_state state = READ_ONCE(account->state);
 	uint64_t token = wait_token(account, state), now = shared.sweep_ns;
-	if (state != STATE_BLOCKED && state != STATE_RUNNABLE)
+	if (settings.floor || (state != STATE_BLOCKED && state != STATE_RUNNABLE))
 		return false;
 	uint64_t age_ns = now > request.since_ns ? now - request.since_ns : 0;
 
