@@ -5,24 +5,6 @@
 
 #include "base/containers.h"
 
-static void fail(struct byte_reader *reader)
-{
-	reader->at = reader->end;
-	reader->failed = true;
-}
-
-const uint8_t *read_bytes(struct byte_reader *reader, uint64_t size)
-{
-	if (size > bytes_left(reader)) {
-		fail(reader);
-		return NULL;
-	}
-	const uint8_t *bytes = reader->at;
-	if (size)
-		reader->at += size;
-	return bytes;
-}
-
 static uint64_t read_little_endian(struct byte_reader *reader, size_t size)
 {
 	uint64_t value = 0;
@@ -40,25 +22,6 @@ uint32_t read_u32(struct byte_reader *reader)
 uint64_t read_u64(struct byte_reader *reader)
 {
 	return read_little_endian(reader, sizeof(uint64_t));
-}
-
-uint64_t read_varint(struct byte_reader *reader)
-{
-	uint64_t value = 0;
-	for (int shift = 0; shift < 64 && reader->at < reader->end; shift += 7) {
-		uint8_t byte = *reader->at++;
-		value |= (uint64_t)(byte & 0x7f) << shift;
-		if (!(byte & 0x80))
-			return value;
-	}
-	fail(reader);
-	return 0;
-}
-
-int64_t read_signed_varint(struct byte_reader *reader)
-{
-	uint64_t zigzag = read_varint(reader);
-	return (int64_t)((zigzag >> 1) ^ -(zigzag & 1));
 }
 
 const char *read_text(struct byte_reader *reader)

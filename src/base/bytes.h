@@ -20,11 +20,53 @@ static inline size_t bytes_left(const struct byte_reader *reader)
 	return reader->end - reader->at;
 }
 
-const uint8_t *read_bytes(struct byte_reader *reader, uint64_t size);
+static inline void fail_reader(struct byte_reader *reader)
+{
+	reader->at = reader->end;
+	reader->failed = true;
+}
+
+static inline const uint8_t *read_bytes(struct byte_reader *reader, uint64_t size)
+{
+	if (size > bytes_left(reader)) {
+		fail_reader(reader);
+		return NULL;
+	}
+	const uint8_t *bytes = reader->at;
+	if (size)
+		reader->at += size;
+	return bytes;
+}
+
+/* Inline, since reading a recording is mostly this. */
+static inline uint64_t read_varint(struct byte_reader *reader)
+{
+	uint64_t value = 0;
+#pragma GCC unroll 10
+	for (int shift = 0; shift < 64; shift += 7) {
+		if (reader->at == reader->end)
+			break;
+		uint8_t byte = *reader->at++;
+		value |= (uint64_t)(byte & 0x7f) << shift;
+		if (!(byte & 0x80))
+			return value;
+	}
+	fail_reader(reader);
+	return 0;
+}
+
+static inline int64_t from_zigzag(uint64_t zigzag)
+{
+	return (int64_t)((zigzag >> 1) ^ -(zigzag & 1));
+}
+
+static inline int64_t read_signed_varint(struct byte_reader *reader)
+{
+	return from_zigzag(read_varint(reader));
+}
+
 uint32_t read_u32(struct byte_reader *reader);
 uint64_t read_u64(struct byte_reader *reader);
-uint64_t read_varint(struct byte_reader *reader);
-int64_t read_signed_varint(struct byte_reader *reader); /* zigzag */
 /* Text up to a NUL, which must be there. */
 const char *read_text(struct byte_reader *reader);
 

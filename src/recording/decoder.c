@@ -12,7 +12,9 @@ struct decoder {
 	uint32_t *depths[TABLE_COUNT]; /* of each of the dictionary's entries in its list */
 	bool chunk_opened;
 	uint64_t last_time_ns;
-	uint64_t unknown_tag; /* one that must be understood */
+	uint64_t unknown_tag;		       /* one that must be understood */
+	struct event events[EVENT_TYPE_COUNT]; /* reused, since reading sets every field */
+	uint8_t types[128];		       /* by tag: the event type plus one, or 0 */
 };
 
 static void start_chunk(struct decoder *decoder)
@@ -24,42 +26,37 @@ static void start_chunk(struct decoder *decoder)
 	decoder->chunk_opened = false;
 }
 
-static bool read_field(struct decoder *decoder, const struct field *field,
-		       struct byte_reader *payload, void *record)
+static bool store_field(struct decoder *decoder, const struct field *field, uint64_t value,
+			void *record)
 {
 	void *at = (char *)record + field->offset;
-	if (field->type == FIELD_TIME) {
-		decoder->last_time_ns += bytes_left(payload) ? read_signed_varint(payload) : 0;
-		*(uint64_t *)at = decoder->last_time_ns;
-		return decoder->last_time_ns <= MAX_AMOUNT;
-	}
-	if (field->type == FIELD_SIGNED) {
-		*(int64_t *)at = bytes_left(payload) ? read_signed_varint(payload) : 0;
-		return true;
-	}
-	uint64_t value = bytes_left(payload) ? read_varint(payload) : 0;
-	switch (field->type) {
-	case FIELD_REFERENCE:
+	if (field->type == FIELD_REFERENCE) {
 		if (value >= arrlenu(decoder->ids[field->limit]))
 			return false;
 		*(uint32_t *)at = decoder->ids[field->limit][value];
 		return true;
-	case FIELD_U32:
+	}
+	if (field->type == FIELD_U32) {
 		*(uint32_t *)at = value;
 		return value <= (field->limit ? field->limit - 1U : UINT32_MAX);
-	default:
-		*(uint64_t *)at = value;
-		return field->type == FIELD_U64 || value <= MAX_AMOUNT;
 	}
+	if (field->type == FIELD_TIME)
+		value = decoder->last_time_ns += from_zigzag(value);
+	else if (field->type == FIELD_SIGNED)
+		value = from_zigzag(value);
+	*(uint64_t *)at = value;
+	return value <= MAX_AMOUNT || field->type == FIELD_U64 || field->type == FIELD_SIGNED;
 }
 
 static bool read_fields(struct decoder *decoder, const struct schema *schema,
-			struct byte_reader *payload, void *record)
+			const struct byte_reader *payload, void *record)
 {
+	struct byte_reader rest = *payload; /* a copy can stay in registers */
 	for (const struct field *field = schema->fields; field->type; field++)
-		if (!read_field(decoder, field, payload, record))
+		if (!store_field(decoder, field, bytes_left(&rest) ? read_varint(&rest) : 0,
+				 record))
 			return false;
-	return !payload->failed;
+	return !rest.failed;
 }
 
 static int64_t read_string(struct decoder *decoder, struct byte_reader *payload)
@@ -113,21 +110,20 @@ static bool is_sound(const struct event *event)
 
 static bool read_event(struct decoder *decoder, enum event_type type, struct byte_reader *payload)
 {
-	struct event event = { .type = type };
+	struct event *event = &decoder->events[type];
 	if (decoder->chunk_opened == (type == EVENT_CHUNK))
 		return false; /* it comes first, and once */
-	if (!read_fields(decoder, &event_schemas[type], payload, &event) || !is_sound(&event))
+	if (!read_fields(decoder, &event_schemas[type], payload, event) || !is_sound(event))
 		return false;
 	decoder->chunk_opened = true;
-	decoder->decoding->visit(decoder->decoding->context, &event);
+	decoder->decoding->visit(decoder->decoding->context, event);
 	return true;
 }
 
 static bool read_record(struct decoder *decoder, uint64_t tag, struct byte_reader *payload)
 {
-	for (int type = 0; type < EVENT_TYPE_COUNT; type++)
-		if (tag == event_schemas[type].tag)
-			return read_event(decoder, type, payload);
+	if (tag < COUNT_OF(decoder->types) && decoder->types[tag])
+		return read_event(decoder, decoder->types[tag] - 1, payload);
 	for (int table = 0; table < TABLE_COUNT; table++) {
 		if (tag != table_schemas[table].tag)
 			continue;
@@ -160,6 +156,10 @@ static bool read_block(struct decoder *decoder, struct byte_reader *records)
 struct error *decode_file(const struct decoding *decoding, uint64_t *damaged_bytes)
 {
 	struct decoder decoder = { .decoding = decoding };
+	for (int type = 0; type < EVENT_TYPE_COUNT; type++) {
+		decoder.events[type].type = type;
+		decoder.types[event_schemas[type].tag] = type + 1;
+	}
 	AUTO(block_reader_deinit) struct block_reader blocks;
 	block_reader_init(&blocks, decoding->fd, decoding->file_bytes);
 	blocks.offset = MAX(blocks.offset, decoding->offset);

@@ -12,7 +12,7 @@
 #define LENGTH_KEYS ",median_s,p99_s,longest_s,partial_count"
 
 static const struct sheet {
-	json_t *(*rows)(struct json_tables *tables);
+	json_table *rows;
 	const char *header;
 	const char *separator; /* between the items of a list */
 } sheets[REPORT_KEY_COUNT] = {
@@ -37,6 +37,7 @@ static const struct sheet {
 };
 
 static const struct sheet longest_sheet = {
+	.rows = json_longest,
 	.header =
 		"seconds,estimated,partial,start_s,time,pid,tid,thread,state,kind,object,operation,"
 		"function,file,line,stack,waker.type,waker.pid,waker.tid,waker.thread,waker.stack",
@@ -116,15 +117,22 @@ static struct extra *list_count_columns(const struct json_tables *tables)
 	return extras;
 }
 
-static void write_row(FILE *out, const struct sheet *sheet, const struct extra *extras,
-		      const json_t *row)
+struct writing {
+	FILE *out;
+	const struct sheet *sheet;
+	const struct extra *extras;
+};
+
+static void write_row(void *context, const json_t *row)
 {
-	AUTO_FREE char *keys = xstrdup(sheet->header);
+	const struct writing *writing = context;
+	FILE *out = writing->out;
+	AUTO_FREE char *keys = xstrdup(writing->sheet->header);
 	for (char *rest = keys; rest;) {
-		write_value(out, find_value(row, strsep(&rest, ",")), sheet->separator);
+		write_value(out, find_value(row, strsep(&rest, ",")), writing->sheet->separator);
 		fputs(rest ? "," : "", out);
 	}
-	array_each(extra, extras) {
+	array_each(extra, writing->extras) {
 		fputc(',', out);
 		write_value(out, json_object_get(json_object_get(row, extra->object), extra->key),
 			    " ");
@@ -132,26 +140,29 @@ static void write_row(FILE *out, const struct sheet *sheet, const struct extra *
 	fputs("\r\n", out);
 }
 
-static void write_sheet(FILE *out, const struct sheet *sheet, const struct extra *extras,
-			const json_t *rows)
+static void write_header(const struct writing *writing)
 {
-	fputs(sheet->header, out);
-	array_each(extra, extras) {
+	fputs(writing->sheet->header, writing->out);
+	array_each(extra, writing->extras) {
 		AUTO_FREE char *title = xasprintf("%s.%s", extra->object, extra->key);
-		fputc(',', out);
-		csv_write_text(out, title);
+		fputc(',', writing->out);
+		csv_write_text(writing->out, title);
 	}
-	fputs("\r\n", out);
-	for (size_t i = 0; i < json_array_size(rows); i++)
-		write_row(out, sheet, extras, json_array_get(rows, i));
+	fputs("\r\n", writing->out);
+}
+
+static void write_sheet(struct writing writing, struct json_tables *tables)
+{
+	write_header(&writing);
+	writing.sheet->rows(tables, (struct row_sink){ write_row, &writing });
 }
 
 void render_longest_csv(FILE *out, const struct profile *profile, const struct longest *longest)
 {
 	AUTO(json_tables_deinit) struct json_tables tables;
 	json_tables_init(&tables, profile, SIZE_MAX);
-	json_auto_t *rows = json_longest(&tables, longest);
-	write_sheet(out, &longest_sheet, NULL, rows);
+	tables.longest = longest;
+	write_sheet((struct writing){ out, &longest_sheet, NULL }, &tables);
 }
 
 void render_csv(FILE *out, const struct profile *profile, enum report_key key, size_t limit)
@@ -159,10 +170,9 @@ void render_csv(FILE *out, const struct profile *profile, enum report_key key, s
 	const struct sheet *sheet = &sheets[key == REPORT_OVERVIEW ? REPORT_BY_FUNCTION : key];
 	AUTO(json_tables_deinit) struct json_tables tables;
 	json_tables_init(&tables, profile, limit);
-	json_auto_t *rows = sheet->rows(&tables);
 	bool has_counts = key == REPORT_BY_THREAD || key == REPORT_BY_PROCESS;
 	AUTO(extras_cleanup) struct extra *extras = has_counts ? list_count_columns(&tables) : NULL;
-	write_sheet(out, sheet, extras, rows);
+	write_sheet((struct writing){ out, sheet, extras }, &tables);
 }
 
 void render_event_csv(FILE *out, const struct attribution *attribution, enum report_key key,
@@ -174,8 +184,10 @@ void render_event_csv(FILE *out, const struct attribution *attribution, enum rep
 		.header = "events,estimated,threads,function,file,line,stack", .separator = ";"
 	};
 	json_auto_t *event = json_event(attribution, limit);
-	if (key == REPORT_BY_STACK)
-		write_sheet(out, &paths, NULL, json_object_get(event, "paths"));
-	else
-		write_sheet(out, &functions, NULL, json_object_get(event, "functions"));
+	bool by_stack = key == REPORT_BY_STACK;
+	const json_t *rows = json_object_get(event, by_stack ? "paths" : "functions");
+	struct writing writing = { out, by_stack ? &paths : &functions, NULL };
+	write_header(&writing);
+	for (size_t i = 0; i < json_array_size(rows); i++)
+		write_row(&writing, json_array_get(rows, i));
 }

@@ -46,15 +46,75 @@ static json_t *json_sampled_event(const struct profile *profile, size_t limit)
 	return json_event(&attribution, limit);
 }
 
+static int write_piece(const char *text, size_t size, void *out)
+{
+	fwrite_unlocked(text, 1, size, out);
+	return 0;
+}
+
+/* On one line. ASCII only, so that no name can steer a terminal that this is printed to. */
+static void write_value(FILE *out, const json_t *value)
+{
+	json_dump_callback(value, write_piece, out,
+			   JSON_ENCODE_ANY | JSON_ENSURE_ASCII | JSON_DIGITS);
+}
+
+struct listing {
+	FILE *out;
+	size_t rows;
+};
+
+static void write_row(void *context, const json_t *row)
+{
+	struct listing *listing = context;
+	fputs(listing->rows++ ? ",\n  " : "\n  ", listing->out);
+	write_value(listing->out, row);
+}
+
+static void write_table(FILE *out, struct json_tables *tables, json_table *rows)
+{
+	struct listing listing = { out, 0 };
+	fputc('[', out);
+	rows(tables, (struct row_sink){ write_row, &listing });
+	fputs(listing.rows ? "\n ]" : "]", out);
+}
+
+static void write_tables(FILE *out, struct json_tables *tables)
+{
+	bool has_focus = tables->profile->filter->functions;
+	const struct {
+		const char *key;
+		json_table *rows;
+	} members[] = {
+		{ "processes", json_processes },
+		{ "threads", json_threads },
+		{ "functions", json_functions },
+		{ "callers", has_focus ? json_callers : NULL },
+		{ "callees", has_focus ? json_callees : NULL },
+		{ "paths", json_paths },
+		{ "kinds", json_kinds },
+		{ "objects", json_objects },
+		{ "waits", json_waits },
+		{ "longest", tables->longest ? json_longest : NULL },
+	};
+	for (size_t i = 0; i < COUNT_OF(members); i++) {
+		fprintf(out, ",\n \"%s\": ", members[i].key);
+		if (members[i].rows)
+			write_table(out, tables, members[i].rows);
+		else
+			fputs("null", out);
+	}
+}
+
 void render_json(FILE *out, const struct profile *profile, const struct longest *longest,
 		 size_t limit)
 {
 	const struct recording *recording = profile->recording;
 	const struct chunk *chunk = &recording->first_chunk;
 	const struct closing *closing = &recording->closing;
-	bool has_focus = profile->filter->functions;
 	AUTO(json_tables_deinit) struct json_tables tables;
 	json_tables_init(&tables, profile, limit);
+	tables.longest = longest;
 	const struct {
 		const char *key;
 		json_t *value;
@@ -79,21 +139,13 @@ void render_json(FILE *out, const struct profile *profile, const struct longest 
 		{ "counters", json_counters(&tables) },
 		{ "metrics", json_metrics(&tables) },
 		{ "event", json_sampled_event(profile, limit) },
-		{ "processes", json_processes(&tables) },
-		{ "threads", json_threads(&tables) },
-		{ "functions", json_functions(&tables) },
-		{ "callers", has_focus ? json_callers(&tables) : json_null() },
-		{ "callees", has_focus ? json_callees(&tables) : json_null() },
-		{ "paths", json_paths(&tables) },
-		{ "kinds", json_kinds(&tables) },
-		{ "objects", json_objects(&tables) },
-		{ "waits", json_waits(&tables) },
-		{ "longest", longest ? json_longest(&tables, longest) : json_null() },
 	};
-	json_auto_t *report = json_object();
-	for (size_t i = 0; i < COUNT_OF(members); i++)
-		json_object_set_new(report, members[i].key, members[i].value);
-	/* ASCII only, so that no name can steer a terminal that this is printed to. */
-	json_dumpf(report, out, JSON_INDENT(1) | JSON_ENSURE_ASCII | JSON_DIGITS);
-	fputc('\n', out);
+	fputc('{', out);
+	for (size_t i = 0; i < COUNT_OF(members); i++) {
+		fprintf(out, "%s\n \"%s\": ", i ? "," : "", members[i].key);
+		write_value(out, members[i].value);
+		json_decref(members[i].value);
+	}
+	write_tables(out, &tables);
+	fputs("\n}\n", out);
 }

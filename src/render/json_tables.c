@@ -99,13 +99,6 @@ static void set(json_t *object, const char *key, json_t *value)
 	json_object_set_new_nocheck(object, key, value);
 }
 
-static json_t *append_row(json_t *table)
-{
-	json_t *row = json_object();
-	json_array_append_new(table, row);
-	return row;
-}
-
 static void set_times(json_t *row, const char *total_key, const struct times *times)
 {
 	set(row, total_key, json_seconds(times_total_ns(times)));
@@ -122,12 +115,11 @@ static void set_thread(const struct json_tables *tables, json_t *row, const char
 	set(row, key, json_text(thread_name(tables->profile, id)));
 }
 
-json_t *json_threads(struct json_tables *tables)
+void json_threads(struct json_tables *tables, struct row_sink sink)
 {
 	const struct thread_profile *threads = tables->profile->threads;
-	json_t *table = json_array();
 	for (size_t i = 0; i < MIN(arrlenu(threads), tables->limit); i++) {
-		json_t *row = append_row(table);
+		json_auto_t *row = json_object();
 		set_thread(tables, row, "name", threads[i].id);
 		set(row, "ns_pid",
 		    id_or_null(thread_process(tables->profile, threads[i].id)->ns_pid));
@@ -137,19 +129,18 @@ json_t *json_threads(struct json_tables *tables)
 		set(row, "switches", json_count(threads[i].switches));
 		set(row, "preemptions", json_count(threads[i].preemptions));
 		json_set_counts(tables, row, (struct count_scope){ .thread = threads[i].id });
+		sink.take(sink.context, row);
 	}
-	return table;
 }
 
-json_t *json_processes(struct json_tables *tables)
+void json_processes(struct json_tables *tables, struct row_sink sink)
 {
 	const struct dictionary *dictionary = tables->profile->dictionary;
 	uint64_t start_ns = tables->profile->recording->start_ns;
 	AUTO_ARRAY struct process_row *rows = profile_processes(tables->profile);
-	json_t *table = json_array();
 	for (size_t i = 0; i < MIN(arrlenu(rows), tables->limit); i++) {
 		const struct process *process = &dictionary->processes[rows[i].id];
-		json_t *row = append_row(table);
+		json_auto_t *row = json_object();
 		set(row, "pid", json_integer(process->pid));
 		set(row, "ns_pid", id_or_null(process->ns_pid));
 		set(row, "ppid", json_integer(process->ppid));
@@ -160,38 +151,38 @@ json_t *json_processes(struct json_tables *tables)
 		set(row, "threads", json_integer(rows[i].threads));
 		set_times(row, "wall_s", &rows[i].times);
 		json_set_counts(tables, row, (struct count_scope){ .process = rows[i].id });
+		sink.take(sink.context, row);
 	}
-	return table;
 }
 
 /* Frees the rows. */
-static json_t *function_table(struct json_tables *tables, struct function_row *rows, bool is_flat)
+static void function_table(struct json_tables *tables, struct row_sink sink,
+			   struct function_row *rows, bool is_flat)
 {
-	json_t *table = json_array();
 	for (size_t i = 0; i < MIN(arrlenu(rows), tables->limit); i++) {
-		json_t *row = append_row(table);
+		json_auto_t *row = json_object();
 		set(row, "name", name_of(tables, rows[i].function));
 		if (is_flat)
 			set(row, "self_s", json_seconds(rows[i].self_ns));
 		set_times(row, "total_s", &rows[i].times);
+		sink.take(sink.context, row);
 	}
 	arrfree(rows);
-	return table;
 }
 
-json_t *json_functions(struct json_tables *tables)
+void json_functions(struct json_tables *tables, struct row_sink sink)
 {
-	return function_table(tables, profile_functions(tables->profile), true);
+	function_table(tables, sink, profile_functions(tables->profile), true);
 }
 
-json_t *json_callers(struct json_tables *tables)
+void json_callers(struct json_tables *tables, struct row_sink sink)
 {
-	return function_table(tables, profile_callers(tables->profile), false);
+	function_table(tables, sink, profile_callers(tables->profile), false);
 }
 
-json_t *json_callees(struct json_tables *tables)
+void json_callees(struct json_tables *tables, struct row_sink sink)
 {
-	return function_table(tables, profile_callees(tables->profile), false);
+	function_table(tables, sink, profile_callees(tables->profile), false);
 }
 
 static void set_line(struct json_tables *tables, json_t *object, const struct row *row)
@@ -300,26 +291,29 @@ static void set_row(struct json_tables *tables, json_t *object, const struct row
 }
 
 /* A table by object is one of blocked time. */
-static json_t *row_table(struct json_tables *tables, unsigned facets)
+static void row_table(struct json_tables *tables, struct row_sink sink, unsigned facets)
 {
 	AUTO_ROWS struct row *rows = profile_rows(tables->profile, facets | WITH_SHARES);
-	json_t *table = json_array();
-	array_each(row, rows)
-		if ((!(facets & BY_OBJECT) || row->origin.state == STATE_BLOCKED) &&
-		    json_array_size(table) < tables->limit)
-			set_row(tables, append_row(table), row, facets);
-	return table;
+	size_t count = 0;
+	array_each(row, rows) {
+		if ((facets & BY_OBJECT) && row->origin.state != STATE_BLOCKED)
+			continue;
+		if (count++ == tables->limit)
+			break;
+		json_auto_t *object = json_object();
+		set_row(tables, object, row, facets);
+		sink.take(sink.context, object);
+	}
 }
 
-json_t *json_longest(struct json_tables *tables, const struct longest *longest)
+void json_longest(struct json_tables *tables, struct row_sink sink)
 {
 	const struct profile *profile = tables->profile;
-	json_t *table = json_array();
-	array_each(wait, longest->waits) {
+	array_each(wait, tables->longest->waits) {
 		const struct sample *sample = &wait->sample;
 		struct row row = share_row(profile, wait->share);
 		uint64_t realtime_ns = recording_realtime_ns(profile->recording, sample->start_ns);
-		json_t *object = append_row(table);
+		json_auto_t *object = json_object();
 		set(object, "seconds", json_seconds(sample->duration_ns));
 		set(object, "estimated", json_boolean(!lengths_are_measured(profile)));
 		set(object, "partial", json_boolean(sample_is_partial(sample)));
@@ -333,27 +327,27 @@ json_t *json_longest(struct json_tables *tables, const struct longest *longest)
 		set(object, "operation", text_or_null(tables, row.origin.operation));
 		json_set_site(tables, object, &row);
 		set(object, "waker", json_waker(tables, &sample->waker));
+		sink.take(sink.context, object);
 	}
-	return table;
 }
 
-json_t *json_paths(struct json_tables *tables)
+void json_paths(struct json_tables *tables, struct row_sink sink)
 {
-	return row_table(tables, BY_KIND | BY_PATH);
+	row_table(tables, sink, BY_KIND | BY_PATH);
 }
 
-json_t *json_waits(struct json_tables *tables)
+void json_waits(struct json_tables *tables, struct row_sink sink)
 {
-	return row_table(tables,
-			 BY_THREAD | BY_KIND | BY_OBJECT | BY_OPERATION | BY_SITE | BY_USER_STACK);
+	row_table(tables, sink,
+		  BY_THREAD | BY_KIND | BY_OBJECT | BY_OPERATION | BY_SITE | BY_USER_STACK);
 }
 
-json_t *json_kinds(struct json_tables *tables)
+void json_kinds(struct json_tables *tables, struct row_sink sink)
 {
-	return row_table(tables, BY_KIND);
+	row_table(tables, sink, BY_KIND);
 }
 
-json_t *json_objects(struct json_tables *tables)
+void json_objects(struct json_tables *tables, struct row_sink sink)
 {
-	return row_table(tables, BY_KIND | BY_OBJECT | BY_OPERATION);
+	row_table(tables, sink, BY_KIND | BY_OBJECT | BY_OPERATION);
 }

@@ -1,4 +1,4 @@
-/* The report's tables as JSON arrays of objects. The CSV is made from the same. */
+/* The report's tables as JSON objects, a row at a time. The CSV is made from the same. */
 #pragma once
 #include <jansson.h>
 
@@ -9,8 +9,9 @@
 struct json_tables {
 	const struct profile *profile;
 	size_t limit;
-	struct metric *metrics; /* stb_ds array */
-	json_t **names;		/* by function_id, made when first needed */
+	const struct longest *longest; /* for the caller to set */
+	struct metric *metrics;	       /* stb_ds array */
+	json_t **names;		       /* by function_id, made when first needed */
 	struct {
 		call_id key;
 		json_t *value;
@@ -20,20 +21,21 @@ struct json_tables {
 void json_tables_init(struct json_tables *tables, const struct profile *profile, size_t limit);
 void json_tables_deinit(struct json_tables *tables);
 
-/* All of these return a new reference. */
-json_t *json_threads(struct json_tables *tables);
-json_t *json_processes(struct json_tables *tables);
-json_t *json_functions(struct json_tables *tables);
-json_t *json_callers(struct json_tables *tables);
-json_t *json_callees(struct json_tables *tables);
-json_t *json_paths(struct json_tables *tables);
-json_t *json_waits(struct json_tables *tables);
-json_t *json_kinds(struct json_tables *tables);
-json_t *json_objects(struct json_tables *tables);
-json_t *json_longest(struct json_tables *tables, const struct longest *longest);
+/* Borrows each row of a table in turn, so that the table is never whole in memory. */
+struct row_sink {
+	void (*take)(void *context, const json_t *row);
+	void *context;
+};
+
+typedef void json_table(struct json_tables *tables, struct row_sink sink);
+
+json_table json_threads, json_processes, json_functions, json_callers, json_callees, json_paths,
+	json_waits, json_kinds, json_objects;
+json_table json_longest; /* needs `longest` */
+
 /* Adds the `function`, `file`, `line` and `stack` of a row. */
 void json_set_site(struct json_tables *tables, json_t *object, const struct row *row);
-/* null for WAKER_UNKNOWN. */
+/* These return a new reference. This one is null for WAKER_UNKNOWN. */
 json_t *json_waker(struct json_tables *tables, const struct waker *waker);
 
 json_t *json_seconds(double ns);
