@@ -49,7 +49,8 @@ bench:
 	@scripts/install-packages build test
 	-@scripts/install-packages bench # Ubuntu names perf after its kernel
 	$(call build,$(BUILD),-DDWELL_TESTS=ON,all)
-	$(SUDO) env DWELL_BUILD=$(BUILD) /usr/bin/python3 -B bench/run.py $(BENCH)
+	$(SUDO) env DWELL_BUILD=$(BUILD) $(foreach name,$(filter DWELL_BENCH_%,$(.VARIABLES)),$(name)=$($(name))) \
+		/usr/bin/python3 -B bench/run.py $(BENCH)
 
 lint:
 	@scripts/install-packages build test lint

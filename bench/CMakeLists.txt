@@ -1,2 +1,4 @@
 add_executable(bench_unwinding unwinding.c stopped_process.c)
 target_link_libraries(bench_unwinding dwell_symbols)
+add_executable(bench_replay replay.c)
+target_link_libraries(bench_replay dwell_recording)

@@ -1,4 +1,5 @@
 """What the benchmarks share: interleaved runs, and their medians."""
+import os
 import statistics
 import sys
 import time
@@ -6,12 +7,18 @@ from pathlib import Path
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests" / "e2e"))
 
+SCALE = float(os.environ.get("DWELL_BENCH_SCALE", 1))
 
-def interleaved(rounds, **contenders):
+
+def rounds(usual):
+    return max(1, round(usual * SCALE))
+
+
+def interleaved(count, **contenders):
     """Runs each function once a round, in rotating order. Returns their values by name."""
     names = list(contenders)
     values = {name: [] for name in names}
-    for turn in range(rounds):
+    for turn in range(count):
         for name in names[turn % len(names):] + names[:turn % len(names)]:
             values[name].append(contenders[name]())
     return values
@@ -28,7 +35,11 @@ def elapsed(action):
     return time.perf_counter() - start
 
 
+def quartiles(values):
+    return statistics.quantiles(values, method="inclusive") if values[1:] else values * 3
+
+
 def show(label, values, form="{:.2f}"):
     """The median, and the quartiles around it."""
-    low, middle, high = map(form.format, statistics.quantiles(values, method="inclusive"))
+    low, middle, high = map(form.format, quartiles(values))
     print(f"{label:<58} {middle:>9}  ({low} to {high})", flush=True)

@@ -1,4 +1,4 @@
-"""run.py [NAME...]: runs the benchmarks, or those named. Prints medians, with quartiles."""
+"""run.py [NAME...]: runs the quick benchmarks, or those named. Prints medians, with quartiles."""
 import sys
 import tempfile
 
@@ -6,17 +6,14 @@ import attaching
 import churn
 import diffing
 import page
-import recording
+import production
 import stacks
 import unwinding
 import why
 from harness import BUILD, Dwell
 
 BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (
-    recording.pingpong,
-    recording.mixed,
-    recording.mixed_without_root,
-    recording.start,
+    production.production,
     attaching.dumping,
     attaching.attaching,
     stacks.whole_stacks,
@@ -28,9 +25,10 @@ BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (
     page.page,
     diffing.diffing,
 )}
+ONLY_BY_NAME = ("churn", "diffing")  # ten minutes each
 
 if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
     sys.exit(f"No benchmark {unknown.pop()}. There are: {', '.join(BENCHMARKS)}")
-for name in sys.argv[1:] or BENCHMARKS:
+for name in sys.argv[1:] or [name for name in BENCHMARKS if name not in ONLY_BY_NAME]:
     with tempfile.TemporaryDirectory(dir=BUILD) as folder:
         BENCHMARKS[name](Dwell(folder))
