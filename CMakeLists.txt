@@ -1,4 +1,4 @@
-cmake_minimum_required(VERSION 3.20)
+cmake_minimum_required(VERSION 3.21)
 project(dwell VERSION 0.1.0 LANGUAGES C)
 
 option(DWELL_TESTS "Build the tests, their workloads and the benchmarks" OFF)
@@ -35,6 +35,7 @@ function(dwell_layer name)
   list(FILTER sources EXCLUDE REGEX "\\.bpf\\.c$")
   add_library(dwell_${name} STATIC ${sources})
   target_link_libraries(dwell_${name} PUBLIC dwell_options ${ARGN})
+  set_property(GLOBAL APPEND PROPERTY DWELL_LAYERS dwell_${name})
 endfunction()
 
 file(GLOB layers CONFIGURE_DEPENDS src/*/CMakeLists.txt)
@@ -54,3 +55,4 @@ endif()
 if(DWELL_TESTS OR DWELL_FUZZ)
   add_subdirectory(tests/fuzz)
 endif()
+add_subdirectory(packaging)

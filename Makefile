@@ -1,5 +1,6 @@
-# A thin layer over CMake. `make` only builds; the other targets install what they need first.
+# A thin layer over CMake. `make` and `make install` only build; the others install what they need.
 BUILD ?= build
+PREFIX ?= /usr/local
 JOBS ?= $(shell nproc)
 export DWELL_READERS ?= $(BUILD)/readers
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
@@ -13,13 +14,24 @@ build = cmake -S . -B $(1) --log-level=WARNING -DDWELL_WERROR=$(if $(CI),ON,OFF)
 # $(call check,FOLDER,CMAKE OPTIONS)
 check = $(call build,$(1),-DDWELL_TESTS=ON $(2),all) \
 	&& ctest --test-dir $(1) --parallel $(JOBS) --output-on-failure \
-	&& DWELL_BUILD=$(1) $(PYTEST) -n 3 --dist loadfile -m 'not guest and not alone $(if $(2),and not slow)' \
+	&& DWELL_BUILD=$(1) $(PYTEST) -n 3 --dist loadfile -m 'not guest and not packages and not alone $(if $(2),and not slow)' \
 	&& DWELL_BUILD=$(1) $(PYTEST) -m 'alone $(if $(2),and not slow)'
 
-.PHONY: all demo test test-kernels fuzz bench lint clean
+.PHONY: all install uninstall deb static demo test test-packages test-kernels fuzz bench lint clean
 
 all:
 	$(call build,$(BUILD),,dwell)
+
+install:
+	$(call build,$(BUILD),,manual)
+	umask 022 && DESTDIR='$(DESTDIR)' cmake --install $(BUILD) --prefix '$(PREFIX)'
+
+uninstall:
+	@packaging/uninstall '$(DESTDIR)$(PREFIX)'
+
+deb static:
+	@scripts/install-packages build $@
+	$(call build,$(BUILD),,$@)
 
 demo:
 	@scripts/install-packages build
@@ -38,6 +50,10 @@ test-kernels:
 	scripts/fetch-kernels $(BUILD)/kernels
 	$(call build,$(BUILD),-DDWELL_TESTS=ON,all)
 	DWELL_BUILD=$(BUILD) $(PYTEST) -m guest
+
+test-packages:
+	@scripts/install-packages build test deb static packages
+	$(PYTEST) -m packages
 
 FUZZ_SECONDS ?= 60
 fuzz:

@@ -1,0 +1,66 @@
+# What is installed, and the targets `manual`, `deb` and `static`.
+include(GNUInstallDirs)
+set(here ${CMAKE_CURRENT_SOURCE_DIR})
+set(manual ${PROJECT_BINARY_DIR}/manual)
+set(share ${CMAKE_INSTALL_DATAROOTDIR})
+
+# The man pages and completions come from running dwell, which a cross build cannot do.
+if(CMAKE_CROSSCOMPILING)
+  add_custom_target(manual)
+else()
+  file(GLOB generators CONFIGURE_DEPENDS manual/*)
+  add_custom_command(OUTPUT ${manual}/dwell.fish DEPENDS dwell ${generators}
+                     COMMAND ${here}/manual/generate $<TARGET_FILE:dwell> ${manual})
+  add_custom_target(manual DEPENDS ${manual}/dwell.fish)
+  install(DIRECTORY ${manual}/man1 TYPE MAN)
+  install(FILES ${manual}/dwell.bash DESTINATION ${share}/bash-completion/completions RENAME dwell)
+  install(FILES ${manual}/dwell.fish DESTINATION ${share}/fish/vendor_completions.d)
+  install(FILES ${manual}/dwell.zsh DESTINATION ${share}/zsh/site-functions RENAME _dwell)
+endif()
+add_dependencies(manual dwell)
+install(PROGRAMS $<TARGET_FILE:dwell> TYPE BIN)
+install(FILES ../README.md ../LICENSE TYPE DOC)
+install(DIRECTORY ../docs TYPE DOC)
+
+add_custom_target(deb ${here}/make-deb ${PROJECT_BINARY_DIR} ${PROJECT_VERSION})
+add_dependencies(deb manual)
+
+# The static binary is linked from the same objects. Its own come first, and so replace a layer's.
+add_library(dwell_static OBJECT EXCLUDE_FROM_ALL static/users.c)
+target_link_libraries(dwell_static dwell_options)
+get_property(layers GLOBAL PROPERTY DWELL_LAYERS)
+foreach(layer ${layers})
+  list(APPEND archives $<TARGET_FILE:${layer}>)
+  get_target_property(uses ${layer} LINK_LIBRARIES)
+  list(FILTER uses EXCLUDE REGEX "^dwell_|^::@")
+  foreach(use ${uses})
+    if(use MATCHES "^PkgConfig::(.*)")
+      list(APPEND libraries ${${CMAKE_MATCH_1}_STATIC_LIBRARIES})
+    elseif(use MATCHES "/lib([^/]*)\\.(a|so)$")
+      list(APPEND libraries ${CMAKE_MATCH_1})
+    else()
+      list(APPEND libraries ${use})
+    endif()
+  endforeach()
+endforeach()
+
+if(Zydis IN_LIST libraries)
+  list(TRANSFORM libraries REPLACE Zydis capstone)
+  target_sources(dwell_static PRIVATE static/capstone_x86_64.c)
+  if(DWELL_TESTS)
+    add_library(renamed_capstone OBJECT static/capstone_x86_64.c)
+    target_compile_definitions(renamed_capstone PRIVATE instruction_decode=capstone_decode)
+    target_link_libraries(renamed_capstone dwell_options capstone)
+    add_executable(decoders_test static/decoders_test.c)
+    target_link_libraries(decoders_test renamed_capstone dwell_symbols cmocka)
+    add_test(NAME decoders COMMAND decoders_test)
+  endif()
+endif()
+list(REMOVE_DUPLICATES libraries)
+list(JOIN libraries " " libraries)
+
+add_custom_target(static
+  ${CMAKE_COMMAND} -E env CC=${CMAKE_C_COMPILER} ${here}/make-static ${PROJECT_BINARY_DIR}
+  ${PROJECT_VERSION} ${libraries} $<TARGET_OBJECTS:dwell_static> $<TARGET_OBJECTS:dwell> ${archives}
+  COMMAND_EXPAND_LISTS VERBATIM)
+add_dependencies(static manual dwell_static)
