@@ -39,7 +39,7 @@ static struct error *check_existing(struct output_file *file)
 	if (S_ISLNK(status.st_mode))
 		return error_new("%s is a symbolic link\nName the file itself with -o.",
 				 file->path);
-	file->is_device = S_ISCHR(status.st_mode) && !file->temporary;
+	file->is_device = S_ISCHR(status.st_mode) && file->fd < 0;
 	if (file->is_device)
 		return NULL;
 	if (!S_ISREG(status.st_mode))
@@ -56,6 +56,37 @@ static struct error *check_existing(struct output_file *file)
 		return error_new("%s is being recorded to\nChoose another file with -o.",
 				 file->path);
 	return NULL;
+}
+
+static char *temporary_name(void)
+{
+	return xasprintf(".dwell-%d-%jx", getpid(), (uintmax_t)monotonic_ns());
+}
+
+static struct error *claim(const struct output_file *file)
+{
+	fchmod(file->fd, 0600); /* whatever the umask */
+	give_to_sudo_user(file->fd);
+	if (fcntl(file->fd, F_SETLK, &(struct flock){ .l_type = F_WRLCK }) < 0)
+		return error_errno(errno, "cannot lock %s", file->path);
+	return NULL;
+}
+
+/* It is opened again by that name, since only then does /proc tell where it is moved to. */
+static struct error *give_name(struct output_file *file, const char *name)
+{
+	AUTO_FREE char *link = xasprintf("/proc/self/fd/%d", file->fd);
+	if (linkat(AT_FDCWD, link, file->folder, name, AT_SYMLINK_FOLLOW) < 0)
+		return error_errno(errno, "cannot create %s", file->path);
+	int named =
+		openat(file->folder, name, O_RDWR | O_NOFOLLOW | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	struct stat ours, opened;
+	if (named >= 0 && fstat(file->fd, &ours) == 0 && fstat(named, &opened) == 0 &&
+	    ours.st_dev == opened.st_dev && ours.st_ino == opened.st_ino &&
+	    lseek(named, 0, SEEK_END) >= 0)
+		dup3(named, file->fd, O_CLOEXEC);
+	cleanup_close(&named);
+	return claim(file);
 }
 
 struct error *output_file_init(struct output_file *file, const char *path)
@@ -83,16 +114,24 @@ struct error *output_file_init(struct output_file *file, const char *path)
 		return NULL;
 	}
 
-	AUTO_FREE char *temporary = xasprintf(".dwell-%d-%jx", getpid(), (uintmax_t)monotonic_ns());
+	/* With no name, nothing is left behind if dwell is killed. Not every file system can. */
+	file->fd = openat(file->folder, ".", O_TMPFILE | O_RDWR | O_CLOEXEC, 0600);
+	if (file->fd >= 0)
+		return claim(file);
+	AUTO_FREE char *temporary = temporary_name();
 	file->fd = openat(file->folder, temporary, flags | O_CREAT | O_EXCL, 0600);
 	if (file->fd < 0)
 		return error_errno(errno, "cannot create %s", path);
 	file->temporary = TAKE(temporary);
-	fchmod(file->fd, 0600); /* whatever the umask */
-	give_to_sudo_user(file->fd);
-	if (fcntl(file->fd, F_SETLK, &(struct flock){ .l_type = F_WRLCK }) < 0)
-		return error_errno(errno, "cannot lock %s", path);
-	return NULL;
+	return claim(file);
+}
+
+struct error *output_file_name_temporarily(struct output_file *file)
+{
+	if (file->is_device || file->temporary)
+		return NULL;
+	file->temporary = temporary_name();
+	return give_name(file, file->temporary);
 }
 
 struct error *output_file_place(struct output_file *file)
@@ -103,6 +142,8 @@ struct error *output_file_place(struct output_file *file)
 	AUTO_FREE char *old = xasprintf("%s.old", file->name);
 	if (renameat(file->folder, file->name, file->folder, old) < 0 && errno != ENOENT)
 		return error_errno(errno, "cannot keep %s as %s", file->path, old);
+	if (!file->temporary)
+		return give_name(file, file->name);
 	if (renameat(file->folder, file->temporary, file->folder, file->name) < 0)
 		return error_errno(errno, "cannot create %s", file->path);
 	free(TAKE(file->temporary));

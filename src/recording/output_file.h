@@ -1,6 +1,6 @@
 /*
- * The file that a recorder writes to. It is made under a temporary name and put in place once the
- * recording has begun, so a failed start leaves earlier recordings as they were.
+ * The file that a recorder writes to. It is made with no name, or a temporary one, and put in place
+ * once the recording has begun, so a failed start leaves earlier recordings as they were.
  *
  * The recorder holds a POSIX lock on it. Closing any other descriptor of the file drops that lock.
  */
@@ -15,11 +15,13 @@ struct output_file {
 	bool is_device; /* such as /dev/null, which is written to as it is */
 	int folder;
 	const char *path, *name; /* borrowed */
-	char *temporary;	 /* until it is in place */
+	char *temporary;	 /* its name until it is in place, or NULL */
 };
 
 /* Refuses a symbolic link, and a file that is being recorded to. Deinit even after a failure. */
 MUST_CHECK struct error *output_file_init(struct output_file *file, const char *path);
+/* For a caller that renames it by itself. */
+MUST_CHECK struct error *output_file_name_temporarily(struct output_file *file);
 /* Gives it its name. What had that name becomes NAME.old. */
 MUST_CHECK struct error *output_file_place(struct output_file *file);
 /* Writes it again if it has been deleted, as `make clean` may do. */

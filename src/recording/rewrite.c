@@ -88,6 +88,7 @@ struct error *rewrite_recording(struct recording *recording, int fd, stack_mappe
 {
 	AUTO(output_file_deinit) struct output_file output;
 	TRY(output_file_init(&output, path));
+	TRY(output_file_name_temporarily(&output));
 	AUTO(retention_deinit) struct retention retention;
 	retention_init(&retention, &output, max_bytes, 0);
 	struct rewriting rewriting = { &recording->dictionary,

@@ -81,6 +81,11 @@ def test_refused_before_the_command_starts(dwell, args, message):
     assert not list(dwell.folder.iterdir())
 
 
+def test_a_very_long_name_is_refused_quickly(dwell):
+    result = dwell.record("-e", "x" * 100_000, "true", status=125, prefix=["prlimit", "--cpu=20"])
+    assert "unknown event" in result.stderr
+
+
 def test_a_mode_that_would_mislead_is_unavailable(dwell):
     found = events(dwell, "-e", "cs:u,task-clock:u")
     assert "only in the kernel" in found["context-switches:u"]["reason"]

@@ -1,5 +1,7 @@
 """Debian's kernels, in QEMU. Only there may a test record the whole machine or make a cgroup."""
 import json
+from concurrent.futures import ThreadPoolExecutor
+from pathlib import Path
 
 import pytest
 
@@ -10,8 +12,14 @@ pytestmark = pytest.mark.guest
 
 PROGRAMS = ("mixed", "parked", "crowd", "objects", "faulters")
 SCRIPT = """
-dwell record -o command.rec -- mixed 3 5000 >command.out
+DWELL_BPF_HOOK=kprobe dwell record -o command.rec -- mixed 3 5000 >command.out
 DWELL_BPF_HOOK=sys_exit dwell record -o sys_exit.rec -- mixed 1 5000
+DWELL_BPF_HOOK=sched_exit_tp dwell record --engine bpf true 2>sched_exit_tp.err || true
+
+mount -t tmpfs none /sys/kernel/btf
+dwell record -o no_btf.rec -- crowd 0.5 1 2>no_btf.err
+dwell record --engine bpf true 2>insisted.err || true
+umount /sys/kernel/btf
 
 group=/sys/fs/cgroup/service
 mkdir -p $group/inner
@@ -22,9 +30,11 @@ sleep 600 &
 dwell record -o all.rec --all -- crowd 1 2
 dwell record -o cgroup.rec --cgroup service -- sh -c "echo \\$\\$ >$group/cgroup.procs; crowd 1 2"
 
-su nobody -c 'dwell record -o user.rec -- sh -c "(mixed 1 5000 &); sleep 2"'
+cp /proc/sys/kernel/perf_event_paranoid .
+orphans="sh -c '(mixed 1 50000 & crowd 1.5 1 &) | cat'"
+su nobody -c "dwell record -o user.rec -- $orphans" 2>user.err
 echo 1 >/proc/sys/kernel/yama/ptrace_scope
-su nobody -c 'dwell record -o yama.rec -- sh -c "(mixed 1 5000 &); sleep 2"'
+su nobody -c "dwell record -o yama.rec -- $orphans" 2>yama.err
 su nobody -c 'sleep 600 & sleep 0.5; dwell record -o stranger.rec -p $! -d 0.5; true'
 
 dwell record -o objects.rec -- objects >objects.out
@@ -48,17 +58,32 @@ dwell record -o container.rec --container $(echo $id | cut -c1-12) -d 0.5
 ON_FIRST_KERNEL = "dwell record -o free.rec -- crowd 0.3 1"
 
 
-@pytest.fixture(scope="module", params=KERNELS or [None], ids=lambda path: path and path.name)
-def guest(request, tmp_path_factory):
-    if not request.param:
-        pytest.skip("no kernels: `make test-kernels` fetches them")
-    folder = tmp_path_factory.mktemp("guest")
-    script = SCRIPT + ON_FIRST_KERNEL * (request.param == KERNELS[0])
-    run_in_guest(request.param, folder, script, map(workload, PROGRAMS))
+def boot(kernel, folder):
+    script = SCRIPT + ON_FIRST_KERNEL * (kernel == KERNELS[0])
+    run_in_guest(kernel, folder, script, map(workload, PROGRAMS))
     return Dwell(folder)
 
 
-def test_a_command(guest):
+@pytest.fixture(scope="module")
+def guests(tmp_path_factory):
+    """They all run at once."""
+    with ThreadPoolExecutor(len(KERNELS) or 1) as pool:
+        return {kernel: pool.submit(boot, kernel, tmp_path_factory.mktemp("guest"))
+                for kernel in KERNELS}
+
+
+@pytest.fixture(params=KERNELS or [None], ids=lambda path: path and path.name)
+def guest(request, guests):
+    if not request.param:
+        pytest.skip("no kernels: `make test-kernels` fetches them")
+    return guests[request.param].result()
+
+
+def said(guest, name):
+    return " ".join((guest.folder / f"{name}.err").read_text().split())
+
+
+def test_the_kprobe_hook(guest):
     truth = truths((guest.folder / "command.out").read_text())
     assert overlap(guest.folded("command.rec"), truth) >= 0.97
 
@@ -67,6 +92,36 @@ def test_the_system_call_hook(guest):
     rows = guest.folded("--kind", "sleep", "--thread", "mixed", "sys_exit.rec")
     assert seconds_in(rows, "nap") == pytest.approx(sum(row[2] for row in rows))
     assert seconds_in(rows, "hrtimer_nanosleep_[k]") > 0
+
+
+def test_the_tracepoint_hook_is_missed_by_name(guest):
+    assert "this kernel has no sched_exit_tp hook" in said(guest, "sched_exit_tp")
+
+
+@pytest.mark.root
+def test_the_tracepoint_hook_on_the_host(dwell):
+    """Neither guest is new enough to have it."""
+    has_hook = b"btf_trace_sched_exit_tp" in Path("/sys/kernel/btf/vmlinux").read_bytes()
+    result = dwell.record("--engine", "bpf", workload("mixed"), 1, 5000,
+                          prefix=("env", "DWELL_BPF_HOOK=sched_exit_tp"),
+                          status=0 if has_hook else 125)
+    if has_hook:
+        assert overlap(dwell.folded(), truths(result.stdout)) >= 0.9
+    else:
+        assert "no sched_exit_tp hook" in result.stderr
+
+
+def test_the_best_hook_is_taken_unasked(guest):
+    def is_last_resort(name):
+        return any("no hook at the end of a switch" in note for note in guest.report(name)["notes"])
+    assert is_last_resort("sys_exit.rec") and not is_last_resort("objects.rec")
+
+
+def test_a_kernel_without_btf_gets_the_perf_engine(guest):
+    assert guest.report("no_btf.rec")["engine"] == "perf"
+    assert seconds_in(guest.folded("no_btf.rec"), "grind") > 0
+    assert "The perf engine" in said(guest, "no_btf") and "dwell doctor" in said(guest, "no_btf")
+    assert "no BTF" in said(guest, "insisted")
 
 
 def test_the_whole_machine(guest):
@@ -91,11 +146,12 @@ def test_a_container(guest):
     assert seconds_in(guest.folded("container.rec"), "await_job") > 0.3
 
 
-@pytest.mark.parametrize("recording", ["user.rec", "yama.rec"])
-def test_debian_leaves_an_ordinary_user_the_proc_engine(guest, recording):
-    assert guest.report(recording)["engine"] == "proc"
-    rows = guest.folded(recording)
-    assert seconds_in(rows, "fetch_reply") > 0 and seconds_in(rows, "compute") > 0
+@pytest.mark.parametrize("name", ["user", "yama"])
+def test_debian_leaves_an_ordinary_user_the_proc_engine(guest, name):
+    assert (guest.folder / "perf_event_paranoid").read_text() == "3\n"
+    assert guest.report(f"{name}.rec")["engine"] == "proc" and "use sudo" in said(guest, name)
+    rows = guest.folded(f"{name}.rec")
+    assert seconds_in(rows, "fetch_reply") > 0 and seconds_in(rows, "grind") > 0
 
 
 def test_yama_hides_the_stacks_of_a_process_that_is_no_descendant(guest):

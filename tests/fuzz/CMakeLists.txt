@@ -12,5 +12,12 @@ foreach(source ${sources})
   else()
     add_library(fuzz_${name} OBJECT ${source})
   endif()
-  target_link_libraries(fuzz_${name} dwell_render dwell_symbols)
+  target_link_libraries(fuzz_${name} dwell_experiment dwell_recorder dwell_render)
 endforeach()
+
+if(DWELL_FUZZ)
+  set(cli ${PROJECT_SOURCE_DIR}/src/cli)
+  target_sources(fuzz_text PRIVATE ${cli}/choices.c ${cli}/filter_options.c ${cli}/messages.c)
+  target_link_options(fuzz_text PRIVATE
+                      LINKER:--wrap=open,--wrap=fopen,--wrap=exit,--wrap=nearest_event_name)
+endif()

@@ -51,8 +51,13 @@ static size_t count_edits(const char *a, const char *b)
 	return rows[(i - 1) % 3 * width + width - 1];
 }
 
-char *nearest_event_name(const char *misspelt)
+char *nearest_event_name(const char *whole)
 {
+	/* Each letter is compared with each letter of tens of thousands of names. */
+	enum {
+		MOST_LETTERS = 100
+	};
+	AUTO_FREE char *misspelt = xstrndup(whole, MOST_LETTERS);
 	AUTO(catalog_deinit) struct catalog_entry *catalog = NULL;
 	list_perf_events(&catalog);
 	list_presets(&catalog);

@@ -54,6 +54,6 @@ void list_native_events(struct catalog_entry **catalog); /* of this machine's CP
 void list_native_guesses(const char *misspelt, struct catalog_entry **catalog);
 
 /* The known name that takes the fewest edits to reach. The caller frees it. */
-char *nearest_event_name(const char *misspelt);
+char *nearest_event_name(const char *whole);
 
 void catalog_deinit(struct catalog_entry **catalog);

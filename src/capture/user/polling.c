@@ -143,6 +143,18 @@ static bool skip_foreign_totals(struct polled_thread *thread, const struct sched
 	return true;
 }
 
+/* What a thread did while dwell was held up is not guessed from its two ends. */
+static void give_up_on(struct watch *watch, struct polled_thread *thread, struct interval *interval)
+{
+	uint64_t *lost_ns = thread->report.totals.lost_ns;
+	lost_ns[STATE_BLOCKED] += interval->blocked_ns;
+	lost_ns[STATE_RUNNABLE] += interval->runnable_ns;
+	if (thread->perf != PERF_COVERED)
+		lost_ns[STATE_RUNNING] +=
+			less(interval->length_ns, interval->blocked_ns + interval->runnable_ns);
+	*interval = (struct interval){ .length_ns = watch->period_ns, .slices = 1 };
+}
+
 static void poll_thread(struct watch *watch, struct polled_thread *thread,
 			activity_handler *on_activity, void *context)
 {
@@ -174,6 +186,9 @@ static void poll_thread(struct watch *watch, struct polled_thread *thread,
 	/* Only at the first look can it have been blocked all along. */
 	bool has_run =
 		!thread->wait.began_earlier || interval.slices || sighting == SIGHTED_RUNNING;
+	if (has_run && sighting != SIGHTED_GONE &&
+	    now_ns > MAX(thread->due_ns, thread->seen_ns) + SUSPENDED_NS)
+		give_up_on(watch, thread, &interval);
 	end_wait(watch, thread, &interval);
 	thread->owed_runnable_ns += interval.runnable_ns;
 	thread->seen = now;

@@ -18,7 +18,6 @@
 /* With many threads, the rounds slow down to take no more than this part of a CPU. */
 #define POLLING_SHARE 5
 #define PERF_DRAIN_MS 10 /* a buffer may hold only a few dozen stacks */
-#define SUSPENDED_NS NS_PER_S
 
 struct user_engine {
 	struct engine engine;

@@ -2,10 +2,14 @@
 #pragma once
 #include <time.h>
 
+#include "base/clock.h"
 #include "capture/counters/trial.h"
 #include "capture/engine.h"
 #include "capture/user/objects.h"
 #include "capture/user/observe.h"
+
+/* A look that is this late means that dwell itself was held up. */
+#define SUSPENDED_NS NS_PER_S
 
 struct polled_process {
 	pid_t pid, ppid, ns_pid;
