@@ -3,7 +3,6 @@
  * input is tried twice: as a file, and as the records of a sound block. A byte before it picks what
  * is made of it.
  */
-#include <fcntl.h>
 #include <sys/mman.h>
 
 #include "base/containers.h"
@@ -136,7 +135,7 @@ static void try_diff(const struct subject *subject)
 		compare(&diffs->comparison);
 		render_diff_text(subject->screen, diffs, 10, true);
 		render_diff_json(subject->screen->out, diffs);
-		error = render_diff_page(subject->screen->out, diffs, &everything);
+		error_destroy(render_diff_page(subject->screen->out, diffs, &everything));
 	}
 	comparison_deinit(&diffs->comparison);
 }

@@ -128,7 +128,7 @@ static void try_templates(const struct input *input)
 	if (error)
 		return;
 	AUTO_ARRAY char **warnings = NULL;
-	error = check_templates((const char *const *)lines, parameters, &warnings);
+	error_destroy(check_templates((const char *const *)lines, parameters, &warnings));
 	array_each(warning, warnings)
 		free(*warning);
 	struct setting setting = { parameters, parameters_count_cells(parameters) - 1 };
