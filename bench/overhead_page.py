@@ -75,14 +75,18 @@ def target_table(results):
 
 
 def comparison(results, measure, loads, names, form, direction):
-    def cell(load, name):
+    def is_hidden(load, name):
         values, floor = results[measure, load, name], results[measure, load, NO_TOOL]
+        return (measure == "speed" and name != NO_TOOL and spread(values) and
+                not is_better(floor, values, AT_LEAST))
+
+    def cell(load, name):
+        values = results[measure, load, name]
         text = figure(values, form)
-        if name in PEERS and is_better(values, results[measure, load, DWELL_BPF], direction):
+        if (name in PEERS and not is_hidden(load, DWELL_BPF) and
+                is_better(values, results[measure, load, DWELL_BPF], direction)):
             text = f"**{text}**"
-        hidden = (measure == "speed" and name != NO_TOOL and spread(values) and
-                  not is_better(values, floor, AT_LEAST) and not is_better(floor, values, AT_LEAST))
-        return text + (" ≈" if hidden else "")
+        return text + (" ≈" if is_hidden(load, name) else "")
 
     return table(["Tool", *loads], [[name, *(cell(load, name) for load in loads)]
                                     for name in names])

@@ -13,9 +13,10 @@ from harness import UNPRIVILEGED, open_folder, overlap, truths, wait_until, work
 from loads import FOREVER, LOADS
 from real_programs import started
 from tools import (ACCURATE_PERF, DWELL_BPF, ENGINES, FLOORS, NO_TOOL, PEERS, TOOLS, DidNotRun,
-                   DwellTool, cpu_seconds, resident_mb)
+                   DwellTool, Perf, cpu_seconds, resident_mb)
 
-SETTLE_S, BURST_S, ALONE_S = 0.4, 0.4, 0.25
+SETTLE_S, BURST_S, ALONE_S = 0.4, 0.4, 0.2
+SWEEP_S = 0.8  # a shorter burst would always miss the bpf engine's sweep, or always meet it
 
 
 def rate(read, seconds):
@@ -24,12 +25,12 @@ def rate(read, seconds):
     return (read() - before) / (time.perf_counter() - start)
 
 
-def burst(tool, pid, progress):
+def burst(tool, pid, progress, seconds):
     """The load's speed while it is watched, and the share of a core that the tool takes."""
     with tool.watching(pid) as watcher:
         time.sleep(SETTLE_S)
         before, start = cpu_seconds(watcher), time.perf_counter()
-        speed = rate(progress, BURST_S)
+        speed = rate(progress, seconds)
         cores = (cpu_seconds(watcher) - before) / (time.perf_counter() - start)
     tool.file.unlink(missing_ok=True)  # before it is written back, during another's burst
     return speed, cores
@@ -44,7 +45,8 @@ def speeds(results, folder, load):
         for turn in range(rounds(4)):
             for name in order[turn % len(order):] + order[:turn % len(order)]:
                 try:
-                    speed, cores = burst(TOOLS[name](folder), pid, progress)
+                    speed, cores = burst(TOOLS[name](folder), pid, progress,
+                                         SWEEP_S if name in close_calls else BURST_S)
                 except DidNotRun as reason:
                     results["speed", load, name].append(reason)
                     results["cpu", load, name].append(reason)
@@ -66,6 +68,8 @@ def held_back(folder, name, *args):
 
 def watch_whole(tool, name, seconds, *args):
     """Watches a workload for that long, and returns what it measured of that time."""
+    if isinstance(tool, Perf):
+        return truths(tool.launch(workload(name), seconds, *args))
     lingers = tool.needs_living_target
     with held_back(tool.folder, name, seconds + (1 if lingers else 0), *args) as process:
         with tool.watching(process.pid):
@@ -128,7 +132,7 @@ def parked(results, folder):
     with crowd(folder, "parked", 10000) as pid, DwellTool(folder).watching(pid) as watcher:
         time.sleep(3)
         for _ in range(rounds(3)):
-            results["parked cpu"].append(rate(lambda: cpu_seconds(watcher), 2.4))
+            results["parked cpu"].append(rate(lambda: cpu_seconds(watcher), 3 * SWEEP_S))
             results["parked memory"].append(resident_mb(watcher))
 
 

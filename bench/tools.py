@@ -14,7 +14,8 @@ from harness import Dwell, wait_until
 
 
 class DidNotRun(Exception):
-    """With the reason."""
+    def __init__(self, reason):
+        super().__init__(" ".join(reason.split())[:160] or "it failed")
 
 
 def stat_fields(pid):
@@ -61,6 +62,10 @@ class Tool:
     def __init__(self, folder):
         self.folder, self.file = folder, folder / "watched"
 
+    def check_installed(self):
+        if not shutil.which(self.program):
+            raise DidNotRun(f"{self.program} is not installed")
+
     def is_attached(self, process):
         os.write(process.stdin.fileno(), b"\n")
         return process.stdout.readline()
@@ -71,8 +76,7 @@ class Tool:
     @contextmanager
     def watching(self, *pids):
         """Gives the tool's pid."""
-        if not shutil.which(self.program):
-            raise DidNotRun(f"{self.program} is not installed")
+        self.check_installed()
         log = self.folder / "log"
         self.file.unlink(missing_ok=True)
         with log.open("w") as errors, subprocess.Popen(
@@ -86,7 +90,7 @@ class Tool:
                 self.stop(process)
                 process.wait()
         if not attached or process.returncode:
-            raise DidNotRun(" ".join(log.read_text().split())[:160] or "it failed")
+            raise DidNotRun(log.read_text())
 
 
 class Nothing(Tool):
@@ -118,8 +122,21 @@ class Perf(Tool):
 
     def command(self, pids):
         members = ",".join(str(member) for pid in pids for member in family(pid))
+        return self.recording("-p", members, "--", "cat")
+
+    def recording(self, *target):
         return [*self.prefix, "perf", "record", "-N", "-B", *self.events, "--call-graph", "dwarf",
-                "-o", self.file, "-p", members, "--", "cat"]
+                "-o", self.file, *target]
+
+    def launch(self, *argv):
+        """Returns its output. perf's unwinding often fails after an exec that it was watching."""
+        self.check_installed()
+        self.file.unlink(missing_ok=True)
+        result = subprocess.run(list(map(str, self.recording("--", *argv))), cwd=self.folder,
+                                capture_output=True, text=True)
+        if result.returncode:
+            raise DidNotRun(result.stderr)
+        return result.stdout
 
     def events_of_mixed(self):
         """Yields each event of its main thread, as the words of its heading and its frames."""
