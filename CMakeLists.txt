@@ -29,10 +29,18 @@ if(DWELL_FUZZ)
   target_compile_options(dwell_options INTERFACE -fsanitize=fuzzer-no-link)
 endif()
 
+# A file named *_x86_64.c or *_aarch64.c is for that processor alone.
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL aarch64)
+  set(other_processor x86_64)
+  target_compile_options(dwell_options INTERFACE -fsigned-char)
+else()
+  set(other_processor aarch64)
+endif()
+
 # dwell_layer(NAME USES...): the current folder becomes the library dwell_NAME.
 function(dwell_layer name)
   file(GLOB_RECURSE sources CONFIGURE_DEPENDS *.c)
-  list(FILTER sources EXCLUDE REGEX "\\.bpf\\.c$")
+  list(FILTER sources EXCLUDE REGEX "\\.bpf\\.c$|_${other_processor}\\.c$")
   add_library(dwell_${name} STATIC ${sources})
   target_link_libraries(dwell_${name} PUBLIC dwell_options ${ARGN})
   set_property(GLOBAL APPEND PROPERTY DWELL_LAYERS dwell_${name})

@@ -17,7 +17,7 @@ check = $(call build,$(1),-DDWELL_TESTS=ON $(2),all) \
 	&& DWELL_BUILD=$(1) $(PYTEST) -n 3 --dist loadfile -m 'not guest and not packages and not alone $(if $(2),and not slow)' \
 	&& DWELL_BUILD=$(1) $(PYTEST) -m 'alone $(if $(2),and not slow)'
 
-.PHONY: all install uninstall deb static demo test test-packages test-kernels fuzz bench lint clean
+.PHONY: all install uninstall deb static demo test test-packages test-kernels test-arm64 fuzz bench lint clean
 
 all:
 	$(call build,$(BUILD),,dwell)
@@ -49,7 +49,15 @@ test-kernels:
 	@scripts/install-packages build test kernels
 	scripts/fetch-kernels $(BUILD)/kernels
 	$(call build,$(BUILD),-DDWELL_TESTS=ON,all)
-	DWELL_BUILD=$(BUILD) $(PYTEST) -m guest
+	DWELL_BUILD=$(BUILD) $(PYTEST) -m 'guest and not arm64'
+
+ARM64_TARGETS := dwell $(addprefix workload_,mixed objects parked crowd)
+test-arm64:
+	@scripts/install-packages build test arm64
+	scripts/fetch-arm64 $(BUILD)/arm64
+	$(call build,$(BUILD)/arm64,--toolchain $(CURDIR)/cmake/arm64.cmake -DDWELL_TESTS=ON,$(ARM64_TARGETS))
+	$(call build,$(BUILD),,dwell)
+	DWELL_BUILD=$(BUILD) $(PYTEST) -m arm64
 
 test-packages:
 	@scripts/install-packages build test deb static packages

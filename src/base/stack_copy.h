@@ -10,10 +10,25 @@ enum {
 	REGISTER_SP = 7,
 	REGISTER_PC = 16,
 	REGISTER_COUNT = 17,
+	REGISTER_LINK = REGISTER_PC, /* there is none: a call pushes its return address */
 };
+typedef uint32_t register_set;
+#elif defined(__aarch64__)
+enum {
+	REGISTER_FP = 29,
+	REGISTER_LINK = 30,
+	REGISTER_SP = 31,
+	REGISTER_PC = 32,
+	REGISTER_COUNT = 33,
+};
+typedef uint64_t register_set;
 #else
-#error "dwell runs on x86-64 only"
+#error "dwell runs on x86-64 and arm64 only"
 #endif
+
+#define HAS_LINK_REGISTER (REGISTER_LINK != REGISTER_PC)
+#define REGISTER_BIT(number) ((register_set)1 << (number))
+#define ALL_REGISTERS (REGISTER_BIT(REGISTER_COUNT) - 1)
 
 /* A stretch of the thread's memory. A page that could not be read is all zeros. */
 struct stack_segment {
@@ -25,7 +40,7 @@ struct stack_segment {
 struct stack_copy {
 	uint64_t time_ns; /* when it was taken, on CLOCK_MONOTONIC */
 	uint64_t registers[REGISTER_COUNT];
-	uint32_t known_registers; /* a bit for each; 0 when there is no user stack */
+	register_set known_registers; /* a bit for each; 0 when there is no user stack */
 	/*
 	 * From the red zone upwards. Then, on a signal stack, the stack that was interrupted; or
 	 * else perhaps the code at pc, which may be in no file.

@@ -8,10 +8,11 @@ set(object ${CMAKE_CURRENT_BINARY_DIR}/dwell.bpf.o)
 set(source ${CMAKE_CURRENT_SOURCE_DIR}/bpf/kernel/hooks.bpf.c)
 add_custom_command(
   OUTPUT ${object}
-  COMMAND ${BPF_CLANG} -target bpf -mcpu=v3 -O2 -g -std=gnu11 -ffreestanding -D__x86_64__
+  COMMAND ${BPF_CLANG} -target bpf -mcpu=v3 -O2 -g -std=gnu11 -ffreestanding
+          -D__${CMAKE_SYSTEM_PROCESSOR}__
           -Wall -Wextra -Wno-unused-parameter $<$<BOOL:${DWELL_WERROR}>:-Werror>
           -I${PROJECT_SOURCE_DIR}/src ${LIBBPF_CFLAGS}
-          -idirafter /usr/include/${CMAKE_LIBRARY_ARCHITECTURE}
+          -idirafter ${CMAKE_SYSROOT}/usr/include/${CMAKE_LIBRARY_ARCHITECTURE}
           -MD -MF ${object}.d -c ${source} -o ${object}
   DEPENDS ${source}
   DEPFILE ${object}.d

@@ -5,6 +5,7 @@
 #include "analysis/processes.h"
 #include "base/clock.h"
 #include "base/containers.h"
+#include "capture/user/arch.h"
 #include "cli/choices.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
@@ -148,7 +149,7 @@ static struct error *print_dump(const struct request *request, const struct dump
 static struct error *show_stacks(const struct request *request)
 {
 	struct dumper_options wanted = {
-		.may_stop_threads = may_stop_threads(&request->stacks, true),
+		.may_stop_threads = may_stop_threads(&request->stacks, stops_are_harmless),
 		.stack_limit_bytes = request->stacks.limit_bytes,
 		.workers = request->stacks.workers,
 	};

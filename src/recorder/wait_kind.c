@@ -7,6 +7,7 @@
 #include <sys/syscall.h>
 
 #include "base/containers.h"
+#include "base/system_calls.h"
 
 #define SYS_FUTEX_WAITV 449
 #define SYS_FUTEX_WAIT 455

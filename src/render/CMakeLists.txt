@@ -7,7 +7,8 @@ file(GLOB_RECURSE assets CONFIGURE_DEPENDS ${web}/*.js ${web}/*.css)
 foreach(asset ${assets})
   file(RELATIVE_PATH name ${web} ${asset})
   string(MAKE_C_IDENTIFIER "asset_${name}" symbol)
-  string(APPEND definitions "extern const char ${symbol}[];\n__asm__(\".pushsection .rodata; "
+  string(APPEND definitions "extern __attribute__((visibility(\"hidden\"))) const char ${symbol}[];"
+                           "\n__asm__(\".pushsection .rodata; "
          "${symbol}: .incbin \\\"${asset}\\\"; .byte 0; .popsection\");\n")
   string(APPEND entries "\t{ \"${name}\", ${symbol} },\n")
 endforeach()

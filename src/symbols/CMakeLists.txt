@@ -1,4 +1,6 @@
 pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw libelf liblzma libdeflate)
 find_library(LIBIBERTY iberty REQUIRED)
-find_library(LIBZYDIS Zydis REQUIRED)
+if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
+  find_library(LIBZYDIS Zydis REQUIRED)
+endif()
 dwell_layer(symbols dwell_base PkgConfig::LIBDW ${LIBIBERTY} ${LIBZYDIS})

@@ -17,6 +17,7 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "root: needs root, to load BPF programs")
     config.addinivalue_line("markers", "guest: boots another kernel in QEMU")
     config.addinivalue_line("markers", "packages: builds a clone, and installs its packages")
+    config.addinivalue_line("markers", "arm64: its guest runs the cross-built dwell")
     config.addinivalue_line("markers", "alone: measures accuracy, so no other test runs beside it")
     config.addinivalue_line("markers", "pmu: needs the CPU's own counters")
     config.addinivalue_line("markers", "slow: not repeated under the sanitizers")

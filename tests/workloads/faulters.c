@@ -52,7 +52,11 @@ static void *count_down(void *argument)
 {
 	long steps = *(long *)argument;
 	linger();
+#if defined(__aarch64__)
+	__asm__ volatile("1: subs %0, %0, 1; b.ne 1b" : "+r"(steps) : : "cc");
+#else
 	__asm__ volatile("1: dec %0; jnz 1b" : "+r"(steps));
+#endif
 	linger();
 	return NULL;
 }

@@ -15,7 +15,8 @@ __asm__(".pushsection .rodata\n"
 	"bpf_object_start: .incbin \"" BPF_OBJECT_PATH "\"\n"
 	"bpf_object_end:\n"
 	".popsection");
-extern const char bpf_object_start[], bpf_object_end[];
+/* Hidden, as on arm64 a GOT entry cannot tell two local labels in one section apart. */
+extern __attribute__((visibility("hidden"))) const char bpf_object_start[], bpf_object_end[];
 
 /* libbpf says a great deal; DWELL_DEBUG_BPF=1 shows it. */
 static int print_libbpf(enum libbpf_print_level level, const char *format, va_list args)
@@ -105,6 +106,8 @@ static struct error *configure(struct programs *programs, const struct capture_o
 					  hook == programs->resume_hook);
 	bpf_program__set_autoload(bpf_object__find_program_by_name(object, "on_cgroup_move"),
 				  options->target == TARGET_CGROUP);
+	bpf_program__set_autoload(bpf_object__find_program_by_name(object, "on_page_fault"),
+				  HAS_PAGE_FAULT_TRACEPOINT);
 	configure_counting(object, counting);
 	return NULL;
 }

@@ -1,6 +1,7 @@
 /* What the BPF programs and the engine share: settings, and the events in the ring. */
 #pragma once
 #include "base/stack_end.h"
+#include "capture/bpf/saved_registers.h"
 #include "capture/counters/reading.h"
 #include "capture/observations.h"
 
@@ -126,12 +127,6 @@ struct exec_event {
 	uint32_t pid;
 	uint32_t offset, size; /* of the arguments, within the pieces */
 	bool cut;
-};
-
-/* x86-64's struct pt_regs, which ptrace has made permanent. */
-struct saved_registers {
-	uint64_t r15, r14, r13, r12, bp, bx, r11, r10, r9, r8, ax, cx, dx, si, di;
-	uint64_t system_call, ip, cs, flags, sp, ss;
 };
 
 /* The names in a path, from its end, each with a NUL. */

@@ -6,17 +6,9 @@
 
 static void set_user_stack(struct stack_copy *stack, const struct stack_event *event)
 {
-	const struct saved_registers *r = &event->registers;
-	const uint64_t by_dwarf_number[REGISTER_COUNT] = { r->ax,  r->dx,  r->cx,  r->bx,  r->si,
-							   r->di,  r->bp,  r->sp,  r->r8,  r->r9,
-							   r->r10, r->r11, r->r12, r->r13, r->r14,
-							   r->r15, r->ip };
-	memcpy(stack->registers, by_dwarf_number, sizeof stack->registers);
-	stack->known_registers = (1U << REGISTER_COUNT) - 1;
+	registers_from_saved(&event->registers, stack);
 	stack->initial_sp = event->initial_sp;
 	stack->cut_at_limit = event->cut_at_limit;
-	/* The instruction saves its return address in rcx; a signal or an exec changes pc alone. */
-	stack->in_system_call = (int64_t)r->system_call != NO_SYSTEM_CALL && r->cx == r->ip;
 
 	const uint8_t *bytes = (const uint8_t *)(event + 1);
 	for (size_t i = 0; i < COUNT_OF(event->segments); i++) {

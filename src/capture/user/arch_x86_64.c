@@ -30,10 +30,11 @@ enum {
 	RIP
 };
 
-#define ALL_REGISTERS ((1U << REGISTER_COUNT) - 1)
 #define USER_CODE_SEGMENT_32 0x23
 /* The kernel's own: make the call again, unless a signal handler runs first. */
 #define ERESTARTNOHAND 514
+
+const bool stops_are_harmless = true;
 
 static void set_register(struct stack_copy *copy, int number, uint64_t value)
 {

@@ -6,6 +6,7 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
+#include "base/system_calls.h"
 #include "target/proc.h"
 
 #define FDINFO_BYTES 4096 /* far more than MOST_POLLED lines */

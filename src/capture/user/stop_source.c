@@ -5,6 +5,8 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
+#include "base/system_calls.h"
+#include "capture/user/arch.h"
 #include "target/proc.h"
 
 /* A setuid program that is traced as it starts gains no privileges, so the young are spared. */
@@ -44,6 +46,12 @@ void request_stop(struct watch *watch, struct tracer *tracer, struct polled_thre
 	if (thread->seen_ns - thread->report.begin_ns < YOUNGEST_TO_STOP_NS ||
 	    arc4random_uniform(wanted_period_ns) >= watch->period_ns)
 		return;
+	if (!watch->options->insists_on_stops && !stops_are_harmless) {
+		watch_note(watch, "There are no on-CPU stacks: on arm64, stopping a thread could, "
+				  "rarely, give EINTR to its epoll_wait. --ptrace always takes "
+				  "that risk.");
+		return;
+	}
 	if (!watch->options->insists_on_stops && endangers_others(thread)) {
 		watch_note(
 			watch,

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "base/bytes.h"
 #include "base/containers.h"
 
 enum {
@@ -10,7 +11,8 @@ enum {
 	R12 = 12,
 };
 
-const uint32_t arch_callee_saved = REGISTER_BIT(RBX) | REGISTER_BIT(REGISTER_FP) | 0xf << R12;
+const register_set arch_callee_saved = REGISTER_BIT(RBX) | REGISTER_BIT(REGISTER_FP) | 0xf << R12;
+const uint32_t arch_indirect_relocation = R_X86_64_IRELATIVE;
 const int arch_call_alignment = 16;
 const int arch_signal_context[REGISTER_COUNT] = { 144, 136, 152, 128, 112, 104, 120, 160, 40,
 						  48,  56,  64,	 72,  80,  88,	96,  168 };
@@ -77,6 +79,34 @@ bool arch_starts_plt_entry(struct code code, uint64_t distance)
 	return distance % 8 == 0 && MATCHES(code, 0, "\xff\x25"); /* jmp *disp(%rip) */
 }
 
+static void skip_if_next(struct byte_reader *code, const char *bytes)
+{
+	if (bytes_left(code) >= strlen(bytes) && memcmp(code->at, bytes, strlen(bytes)) == 0)
+		code->at += strlen(bytes);
+}
+
+/* The stub is "jmp *slot(%rip)", perhaps after endbr64 and a bnd prefix. */
+static bool decode_stub(struct byte_reader code, uint64_t address, uint64_t *slot)
+{
+	const uint8_t *start = code.at;
+	skip_if_next(&code, "\xf3\x0f\x1e\xfa");
+	skip_if_next(&code, "\xf2");
+	const uint8_t *opcode = read_bytes(&code, 2);
+	int32_t distance = (int32_t)read_u32(&code);
+	*slot = address + (code.at - start) + distance;
+	return !code.failed && memcmp(opcode, "\xff\x25", 2) == 0;
+}
+
+bool arch_plt_slot(const struct elf_file *file, const GElf_Shdr *table, uint64_t address,
+		   uint64_t *slot)
+{
+	uint64_t size = table->sh_entsize == 8 ? 8 : 16;
+	uint64_t start = (address - table->sh_addr) / size * size;
+	struct code code = elf_file_code(file, table->sh_offset + start);
+	return code.at && decode_stub(byte_reader_of(code.at, MIN(code.after, size)),
+				      table->sh_addr + start, slot);
+}
+
 int64_t arch_jump_distance(struct code code)
 {
 	size_t jump = landing_pad_length(code);
@@ -133,6 +163,11 @@ enum clone_side arch_clone_side(struct code pc, const struct stack_copy *stack)
 	/* An engine with no rax sees only blocked threads, and a new one has not blocked. */
 	bool returned_zero = stack->known_registers & REGISTER_BIT(RAX) && !stack->registers[RAX];
 	return returned_zero && !is_clone_call(pc, 0) ? CLONE_NEW_THREAD : CLONE_CALLER;
+}
+
+bool arch_cfi_misleads(struct code pc __attribute__((unused)))
+{
+	return false;
 }
 
 bool arch_is_trap(uint8_t byte)

@@ -20,6 +20,13 @@ static void save_at(struct rule *rule, int number, int32_t offset)
 		(struct saved_register){ .number = number, .offset = offset };
 }
 
+static void keep_in(struct rule *rule, int number, int holder)
+{
+	rule->saved[rule->saved_count++] = (struct saved_register){ .number = number,
+								    .is_in_register = true,
+								    .offset = holder };
+}
+
 void deduce_from_trace(const struct traced_frame *frame, struct rule *rule)
 {
 	struct value cfa = frame->registers[REGISTER_SP], pc = frame->registers[REGISTER_PC];
@@ -38,9 +45,7 @@ void deduce_from_trace(const struct traced_frame *frame, struct rule *rule)
 		else if (value.kind == VALUE_LOADED && value.base == cfa.base)
 			save_at(rule, number, value.offset - cfa.offset);
 		else if (value.kind == VALUE_SUM && !value.offset)
-			rule->saved[rule->saved_count++] = (struct saved_register){
-				.number = number, .is_in_register = true, .offset = value.base
-			};
+			keep_in(rule, number, value.base);
 	}
 }
 
@@ -66,8 +71,11 @@ bool deduce_from_go_table(const struct elf_file *file, uint64_t address, struct 
 	} else if (!function.switches_stacks) {
 		rule->kind = RULE_STEP;
 		rule->cfa_register = REGISTER_SP;
-		rule->cfa_offset = function.pushed_bytes + WORD;
-		save_at(rule, REGISTER_PC, -WORD);
+		rule->cfa_offset = function.pushed_bytes + (HAS_LINK_REGISTER ? 0 : WORD);
+		if (rule->cfa_offset)
+			save_at(rule, REGISTER_PC, HAS_LINK_REGISTER ? -rule->cfa_offset : -WORD);
+		else
+			keep_in(rule, REGISTER_PC, REGISTER_LINK);
 	}
 	return true;
 }

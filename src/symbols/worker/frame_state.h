@@ -8,7 +8,7 @@
 struct frame_state {
 	const struct stack_copy *stack;
 	uint64_t registers[REGISTER_COUNT];
-	uint32_t known_registers;
+	register_set known_registers;
 	enum stack_end failure; /* why the last function that returned false did so */
 };
 

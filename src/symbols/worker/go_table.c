@@ -9,6 +9,7 @@
 
 /* Offsets in the table's header, then in a function's record. */
 enum {
+	HEADER_INSTRUCTION_BYTES = 6,
 	HEADER_FUNCTION_COUNT = 8,
 	HEADER_TEXT_START = 24,
 	HEADER_NAMES = 32,
@@ -80,7 +81,7 @@ static bool find_record(const Elf_Data *table, uint64_t text_offset, uint64_t *r
 	return true;
 }
 
-/* Runs of a zigzag change to the value, which starts at -1, and the bytes that it holds for. */
+/* Runs of a zigzag change to the value, which starts at -1, and the units that it holds for. */
 static bool value_at(struct byte_reader runs, uint64_t distance, int32_t *result)
 {
 	uint32_t value = UINT32_MAX;
@@ -113,7 +114,8 @@ bool go_function_at(const struct elf_file *file, uint64_t address, struct go_fun
 					  .is_outermost = flags & FLAG_TOP_FRAME,
 					  .switches_stacks = flags & FLAG_WRITES_SP };
 	uint32_t values = u32_at(table, record + RECORD_SP_VALUES);
-	return values && memchr(name.at, 0, bytes_left(&name)) &&
+	uint8_t unit_bytes = u32_at(table, HEADER_INSTRUCTION_BYTES);
+	return values && unit_bytes && memchr(name.at, 0, bytes_left(&name)) &&
 	       value_at(reader_at(table, u64_at(table, HEADER_VALUES) + values),
-			address - function->start, &function->pushed_bytes);
+			(address - function->start) / unit_bytes, &function->pushed_bytes);
 }

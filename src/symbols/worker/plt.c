@@ -1,27 +1,7 @@
 #include "symbols/worker/plt.h"
 
-#include <string.h>
-
-#include "base/bytes.h"
 #include "base/containers.h"
-
-static void skip_if_next(struct byte_reader *code, const char *bytes)
-{
-	if (bytes_left(code) >= strlen(bytes) && memcmp(code->at, bytes, strlen(bytes)) == 0)
-		code->at += strlen(bytes);
-}
-
-/* The x86-64 stub is "jmp *slot(%rip)", perhaps after endbr64 and a bnd prefix. */
-static bool decode_stub(struct byte_reader code, uint64_t address, uint64_t *slot)
-{
-	const uint8_t *start = code.at;
-	skip_if_next(&code, "\xf3\x0f\x1e\xfa");
-	skip_if_next(&code, "\xf2");
-	const uint8_t *opcode = read_bytes(&code, 2);
-	int32_t distance = (int32_t)read_u32(&code);
-	*slot = address + (code.at - start) + distance;
-	return !code.failed && memcmp(opcode, "\xff\x25", 2) == 0;
-}
+#include "symbols/worker/arch.h"
 
 static bool find_slot(const struct elf_file *file, uint64_t address, uint64_t *slot)
 {
@@ -31,11 +11,7 @@ static bool find_slot(const struct elf_file *file, uint64_t address, uint64_t *s
 		if (!elf_file_section(file, tables[i], &header) ||
 		    address - header.sh_addr >= header.sh_size)
 			continue;
-		uint64_t size = header.sh_entsize == 8 ? 8 : 16;
-		uint64_t start = (address - header.sh_addr) / size * size;
-		struct code code = elf_file_code(file, header.sh_offset + start);
-		return code.at && decode_stub(byte_reader_of(code.at, MIN(code.after, size)),
-					      header.sh_addr + start, slot);
+		return arch_plt_slot(file, &header, address, slot);
 	}
 	return false;
 }
@@ -65,7 +41,8 @@ bool find_plt_entry(const struct elf_file *file, uint64_t address, struct plt_en
 				continue;
 			entry->name = dynamic_name(file, GELF_R_SYM(relocation.r_info));
 			entry->resolver = relocation.r_addend;
-			return entry->name || GELF_R_TYPE(relocation.r_info) == R_X86_64_IRELATIVE;
+			return entry->name ||
+			       GELF_R_TYPE(relocation.r_info) == arch_indirect_relocation;
 		}
 	}
 	return false;

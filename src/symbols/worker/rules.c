@@ -50,11 +50,12 @@ static bool translate_cfa(Dwarf_Frame *frame, struct rule *rule)
 	return true;
 }
 
-static void translate_register(Dwarf_Frame *frame, int number, struct rule *rule)
+/* Of the table's columns, the return address has one that need not be pc's own number. */
+static void translate_register(Dwarf_Frame *frame, int column, int number, struct rule *rule)
 {
 	Dwarf_Op space[3], *ops;
 	size_t count;
-	if (dwarf_frame_register(frame, number, space, &ops, &count) != 0)
+	if (dwarf_frame_register(frame, column, space, &ops, &count) != 0)
 		return;
 	if (!count) {
 		/*
@@ -64,6 +65,10 @@ static void translate_register(Dwarf_Frame *frame, int number, struct rule *rule
 		rule->kept_registers |= REGISTER_BIT(number) & ~REGISTER_BIT(REGISTER_PC);
 		if (number == REGISTER_PC && ops) /* "undefined", as opposed to "same value" */
 			rule->kind = RULE_ROOT;
+		else if (column != number)
+			rule->saved[rule->saved_count++] = (struct saved_register){
+				.number = number, .is_in_register = true, .offset = column
+			};
 		return;
 	}
 	bool from_cfa = ops[0].atom == DW_OP_call_frame_cfa;
@@ -80,13 +85,16 @@ static void translate_register(Dwarf_Frame *frame, int number, struct rule *rule
 
 static void translate(Dwarf_Frame *frame, struct rule *rule)
 {
-	if (dwarf_frame_info(frame, NULL, NULL, &rule->is_signal_frame) != REGISTER_PC ||
-	    !translate_cfa(frame, rule))
+	int return_column = dwarf_frame_info(frame, NULL, NULL, &rule->is_signal_frame);
+	if (return_column != REGISTER_LINK || !translate_cfa(frame, rule))
 		return;
 	rule->kind = RULE_STEP;
 	rule->is_from_cfi = true;
-	for (int number = 0; number < REGISTER_COUNT; number++)
-		translate_register(frame, number, rule);
+	/* The call overwrote what the caller had in the link register. */
+	for (int number = 0; number < REGISTER_PC; number++)
+		if (number != REGISTER_LINK)
+			translate_register(frame, number, number, rule);
+	translate_register(frame, return_column, REGISTER_PC, rule);
 }
 
 /*
@@ -101,7 +109,8 @@ static void keep_popped_registers(struct code place, struct rule *rule)
 		return;
 	for (int i = rule->saved_count - 1; i >= 0; i--) {
 		struct saved_register *saved = &rule->saved[i];
-		if (saved->location || (int64_t)rule->cfa_offset + saved->offset >= 0)
+		if (saved->location || saved->is_in_register ||
+		    (int64_t)rule->cfa_offset + saved->offset >= 0)
 			continue;
 		if (!is_traced && !trace_to_return(place, false, &frame))
 			return;
@@ -130,14 +139,17 @@ static void work_out(struct binary *binary, struct rule *rule)
 	rule->why_none = STACK_NO_UNWIND_INFO;
 	if (!arch_is_signal_return(next) && deduce_from_go_table(&binary->file, address, rule))
 		return;
-	AUTO_FREE Dwarf_Frame *frame = binary_cfi(binary, address);
+	struct code place =
+		rule->place & PLACE_IS_PAST ? next : elf_file_code(&binary->file, offset);
+	AUTO_FREE Dwarf_Frame *frame =
+		arch_cfi_misleads(place) ? NULL : binary_cfi(binary, address);
 	if (!frame) {
 		deduce_from_instructions(binary, address, rule);
 		return;
 	}
 	translate(frame, rule);
 	if (!(rule->place & PLACE_IS_PAST))
-		keep_popped_registers(elf_file_code(&binary->file, offset), rule);
+		keep_popped_registers(place, rule);
 }
 
 static struct rule *create_rule(struct binary *binary, uint64_t place)

@@ -48,8 +48,8 @@ struct rule {
 
 	uint8_t cfa_register, saved_count;
 	int32_t cfa_offset;
-	uint32_t kept_registers;  /* a bit for each that the caller has the same value in */
-	Dwarf_Op *cfa_expression; /* an array; if not NULL, it replaces register and offset */
+	register_set kept_registers; /* a bit for each that the caller has the same value in */
+	Dwarf_Op *cfa_expression;    /* an array; if not NULL, it replaces register and offset */
 	struct saved_register saved[];
 };
 

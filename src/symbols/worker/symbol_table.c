@@ -29,6 +29,13 @@ static bool belongs_in(const struct symbol_table *table, const GElf_Sym *symbol)
 	       symbol->st_shndx != SHN_UNDEF && symbol->st_shndx != SHN_ABS;
 }
 
+/* Arm's assemblers mark where code and data begin, with "$x" and "$d". */
+static bool is_mapping_symbol(const GElf_Sym *symbol, const char *name)
+{
+	return GELF_ST_TYPE(symbol->st_info) == STT_NOTYPE && name[0] == '$' &&
+	       (name[1] == 'x' || name[1] == 'd') && (!name[2] || name[2] == '.');
+}
+
 static void add_section(struct symbol_table *table, const struct elf_file *file, const char *name,
 			bool exported)
 {
@@ -50,7 +57,7 @@ static void add_section(struct symbol_table *table, const struct elf_file *file,
 		gelf_getversym(versions, i, &version);
 		/* A debug file has no .dynsym, but its .symtab tells the same. */
 		bool is_global = GELF_ST_BIND(symbol.st_info) != STB_LOCAL;
-		if (text && *text)
+		if (text && *text && !is_mapping_symbol(&symbol, text))
 			add_symbol(table,
 				   (struct elf_symbol){ text, symbol.st_value, symbol.st_size,
 							exported || (is_global && is_debug_file),

@@ -87,7 +87,7 @@ static inline bool step_by_rule(struct frame_state *state, const struct rule *ru
 	uint64_t cfa, values[REGISTER_COUNT];
 	if (!find_cfa(state, rule, &cfa))
 		return false;
-	uint32_t known =
+	register_set known =
 		(state->known_registers & rule->kept_registers) | REGISTER_BIT(REGISTER_SP);
 	state->failure = STACK_NO_UNWIND_INFO;
 	/* All are read before any is written, as one's location may depend on another. */
@@ -102,6 +102,7 @@ static inline bool step_by_rule(struct frame_state *state, const struct rule *ru
 	state->registers[REGISTER_SP] = cfa;
 	for (int i = 0; i < rule->saved_count; i++)
 		state->registers[rule->saved[i].number] = values[i];
+	state->registers[REGISTER_PC] = arch_plain_address(state->registers[REGISTER_PC]);
 	state->known_registers = known;
 	return (known & SP_AND_PC) == SP_AND_PC;
 }
@@ -231,6 +232,10 @@ static bool step_out_of_python_trampoline(struct frame_state *state)
 static bool step_out_of_generated_code(struct walk *walk)
 {
 	struct frame_state *state = &walk->state;
+	/* There a frame record can be anywhere in its frame, so it does not give the caller's sp.
+	 */
+	if (HAS_LINK_REGISTER)
+		return fail_with(state, STACK_GENERATED_CODE);
 	bool is_trampoline = is_in_python_trampoline(walk);
 	if (is_trampoline && walk->is_caller)
 		return step_out_of_python_trampoline(state);
@@ -266,10 +271,12 @@ static bool step_out_of_clone(struct walk *walk)
 	if (side != CLONE_CALLER)
 		return fail_with(state,
 				 side == CLONE_NEW_THREAD ? STACK_WHOLE : STACK_NO_UNWIND_INFO);
-	uint64_t sp = state->registers[REGISTER_SP];
-	state->registers[REGISTER_SP] += sizeof sp;
+	uint64_t sp = state->registers[REGISTER_SP], *pc = &state->registers[REGISTER_PC];
+	bool has_pc = HAS_LINK_REGISTER ? read_register(state, REGISTER_LINK, pc)
+					: read_stack(state, sp, pc);
+	state->registers[REGISTER_SP] += HAS_LINK_REGISTER ? 0 : sizeof sp;
 	state->known_registers &= arch_callee_saved | SP_AND_PC;
-	return read_stack(state, sp, &state->registers[REGISTER_PC]);
+	return has_pc;
 }
 
 static void infer_frame_pointer(struct walk *walk)
@@ -290,7 +297,9 @@ static inline bool step(struct walk *walk, bool is_leaf)
 {
 	struct frame_state *state = &walk->state;
 	const struct rule *rule = walk->rule;
-	if (rule->kind == RULE_ROOT || state->registers[REGISTER_SP] == state->stack->initial_sp)
+	/* With a link register, a function starts with its caller's sp. */
+	if (rule->kind == RULE_ROOT || (state->registers[REGISTER_SP] == state->stack->initial_sp &&
+					(!HAS_LINK_REGISTER || walk->is_caller)))
 		return fail_with(state, STACK_WHOLE);
 	if (rule->kind == RULE_STEP) {
 		if (!(state->known_registers & REGISTER_BIT(REGISTER_FP)))

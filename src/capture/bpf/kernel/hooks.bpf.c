@@ -132,24 +132,11 @@ int on_page_fault(const uint64_t *context)
 	return 0;
 }
 
-INLINE uint64_t kernel_address(const char *name, int size)
-{
-	__u64 address = 0;
-	bpf_kallsyms_lookup_name(name, size, 0, &address);
-	return address;
-}
-
 /* Run once, by the engine. It is far quicker than reading /proc/kallsyms. */
 SEC("syscall")
 int find_interrupt_entries(void *context __attribute__((unused)))
 {
-	char start[] = "__irqentry_text_start", end[] = "__irqentry_text_end";
-	char fred[] = "asm_fred_entrypoint_user"; /* the entry from the kernel follows it */
-	struct extent *entries = shared.interrupt_entries;
-	entries[0].address = kernel_address(start, sizeof start);
-	entries[0].size = kernel_address(end, sizeof end) - entries[0].address;
-	entries[1].address = kernel_address(fred, sizeof fred);
-	entries[1].size = entries[1].address ? 512 : 0;
+	locate_interrupt_entries(shared.interrupt_entries);
 	return 0;
 }
 

@@ -122,8 +122,8 @@ INLINE void open_account(struct task_struct *task, uint32_t forked_from,
 	account->was_attached = !forked_from;
 	account->waker_key = parent ? parent->id.key : 0;
 	account->waker_type = parent ? WAKER_THREAD : WAKER_UNKNOWN;
-	account->waited_file =
-		file_of(task, BPF_CORE_READ((struct pt_regs *)bpf_task_pt_regs(task), di));
+	account->waited_file = file_of(
+		task, BPF_CORE_READ((struct pt_regs *)bpf_task_pt_regs(task), FIRST_ARGUMENT));
 	account->kernel_state = task->__state;
 	account->state = observed_state(task);
 

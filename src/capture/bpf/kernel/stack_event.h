@@ -4,7 +4,6 @@
 #include "capture/bpf/kernel/stack_extent.h"
 #include "capture/bpf/kernel/wait_facts.h"
 
-#define USER_CODE_SEGMENT_32 0x23
 /* A thread whose stack is several times this size is sampled that many times less often. */
 #define STACK_BYTES_PER_SAMPLE (64 << 10)
 
@@ -64,12 +63,11 @@ INLINE enum stack_end why_no_user_stack(struct task_struct *task, const struct a
 		return STACK_IN_EXIT;
 	if (mm != account->mm)
 		return STACK_IN_EXEC;
-	uint64_t ip = 0, cs = 0;
+	uint64_t ip = 0;
 	bpf_probe_read_kernel(&ip, sizeof ip, &registers->ip);
-	bpf_probe_read_kernel(&cs, sizeof(uint16_t), &registers->cs);
 	if (!ip)
 		return STACK_KERNEL_THREAD; /* a worker of io_uring or vhost */
-	return cs == USER_CODE_SEGMENT_32 ? STACK_FOREIGN_ABI : STACK_WHOLE;
+	return runs_32_bit_code(registers) ? STACK_FOREIGN_ABI : STACK_WHOLE;
 }
 
 INLINE void take_kernel_stack(void *context, struct task_struct *task, enum vantage vantage,
@@ -92,10 +90,10 @@ INLINE bool emit_stack(void *context, struct task_struct *task, enum vantage van
 	enum stack_end absent = why_no_user_stack(task, account, registers);
 	struct stack_extents found = { 0 };
 	if (!absent && vantage != OF_INCOMING) {
-		uint64_t sp = 0, r14 = 0;
+		uint64_t sp = 0, goroutine = 0;
 		bpf_probe_read_kernel(&sp, sizeof sp, &registers->sp);
-		bpf_probe_read_kernel(&r14, sizeof r14, &registers->r14);
-		find_stack(task, vantage == OF_SLEEPER, sp, r14, &found);
+		bpf_probe_read_kernel(&goroutine, sizeof goroutine, &registers->GOROUTINE);
+		find_stack(task, vantage == OF_SLEEPER, sp, goroutine, &found);
 		add_code(registers, &found);
 	}
 	forget_bounds(&found);
@@ -122,7 +120,7 @@ INLINE bool emit_stack(void *context, struct task_struct *task, enum vantage van
 	event->segments[1] = found.segments[1];
 	bpf_probe_read_kernel(&event->registers, sizeof event->registers, registers);
 	event->deferred = vantage == OF_INCOMING && !absent &&
-			  event->registers.system_call != (uint64_t)NO_SYSTEM_CALL;
+			  (int64_t)event->registers.system_call != NO_SYSTEM_CALL;
 	event->woken_key = request->woken_key;
 	event->woken_wait = request->woken_wait;
 	event->other = account->cpu_holder;

@@ -1,9 +1,8 @@
-/* Finds the memory that holds a thread's user stack. This is particular to x86-64. */
+/* Finds the memory that holds a thread's user stack. */
 #pragma once
 #include "capture/bpf/kernel/budget.h"
 #include "capture/bpf/kernel/user_memory.h"
 
-#define RED_ZONE_BYTES 128
 #define CODE_BYTES 128
 #define USUAL_STACK_BYTES (16 << 10)
 
@@ -16,16 +15,16 @@ struct stack_extents {
 INLINE uint64_t nearest_top(struct task_struct *task, uint64_t sp)
 {
 	uint64_t initial_sp = BPF_CORE_READ(task, mm, start_stack) + 16;
-	uint64_t thread_pointer = task->thread.fsbase;
+	uint64_t thread_pointer = task->thread.THREAD_POINTER;
 	return smaller(initial_sp > sp ? initial_sp : UINT64_MAX,
 		       thread_pointer > sp ? thread_pointer : UINT64_MAX);
 }
 
-/* Go keeps the running goroutine in r14, and that begins with the bounds of its stack. */
-INLINE uint64_t goroutine_top(struct task_struct *other, uint64_t r14, uint64_t sp)
+/* Go keeps the running goroutine in a register, and that begins with the bounds of its stack. */
+INLINE uint64_t goroutine_top(struct task_struct *other, uint64_t goroutine, uint64_t sp)
 {
 	uint64_t bounds[2] = { 0, 0 };
-	read_user(other, bounds, sizeof bounds, r14);
+	read_user(other, bounds, sizeof bounds, goroutine);
 	uint64_t size = bounds[1] - bounds[0];
 	bool plausible = size >= 2048 && size <= 1 << 30 && !(size & (size - 1));
 	return plausible && sp - bounds[0] < size ? bounds[1] : 0;
@@ -38,11 +37,11 @@ static long note_mapping_end(struct task_struct *task, struct vm_area_struct *ar
 }
 
 INLINE struct extent stack_above(struct task_struct *task, struct task_struct *other, uint64_t sp,
-				 uint64_t r14, uint64_t *cut_at_limit)
+				 uint64_t goroutine, uint64_t *cut_at_limit)
 {
 	uint64_t top = nearest_top(task, sp), limit = settings.stack_limit_bytes;
 	if (top - sp > USUAL_STACK_BYTES)
-		top = goroutine_top(other, r14, sp) ?: top;
+		top = goroutine_top(other, goroutine, sp) ?: top;
 	if (top - sp > limit) {
 		uint64_t mapping_end = UINT64_MAX;
 		bpf_find_vma(task, sp, note_mapping_end, &mapping_end, 0);
@@ -55,50 +54,43 @@ INLINE struct extent stack_above(struct task_struct *task, struct task_struct *o
 	return whole_pieces(sp - RED_ZONE_BYTES, sp + smaller(top - sp, limit));
 }
 
-/*
- * The kernel puts the FPU state at the top of a signal stack, aligned to 64 bytes, and just below
- * it the interrupted registers, which point back at it. The state's size depends on the CPU.
- */
-#define FPU_STATE_STEPS 256
-#define SAVED_FPU_POINTER (-224)
-#define SAVED_SP (-288)
-#define SAVED_R14 (-360)
-
 struct signal_search {
 	struct task_struct *other;
-	uint64_t top, fpu_state;
+	uint64_t base, top, context;
 };
 
-INLINE long try_fpu_state(uint32_t step, struct signal_search *search, struct task_struct *other)
+INLINE long try_context(uint32_t step, struct signal_search *search, struct task_struct *other)
 {
-	uint64_t candidate = (search->top & -64) - step * 64ULL;
-	if (read_user_word(other, candidate + SAVED_FPU_POINTER) != candidate)
+	uint64_t candidate = context_candidate(search->top, step);
+	if (read_user_word(other, candidate + CONTEXT_MARK) !=
+	    context_mark(candidate, search->base))
 		return 0;
-	search->fpu_state = candidate;
+	search->context = candidate;
 	return 1;
 }
 
-static long try_fpu_state_of_current(uint32_t step, struct signal_search *search)
+static long try_context_of_current(uint32_t step, struct signal_search *search)
 {
-	return try_fpu_state(step, search, 0);
+	return try_context(step, search, 0);
 }
 
-static long try_fpu_state_of_other(uint32_t step, struct signal_search *search)
+static long try_context_of_other(uint32_t step, struct signal_search *search)
 {
-	return try_fpu_state(step, search, search->other);
+	return try_context(step, search, search->other);
 }
 
 /* Generated code is in no file, and only its next instructions tell whether it has a frame. */
 INLINE void add_code(const struct saved_registers *registers, struct stack_extents *found)
 {
-	uint64_t pc = 0, system_call = 0;
+	uint64_t pc = 0;
+	typeof(((struct saved_registers *)0)->system_call) system_call = 0;
 	bpf_probe_read_kernel(&pc, sizeof pc, &registers->ip);
 	bpf_probe_read_kernel(&system_call, sizeof system_call, &registers->system_call);
 	if (!found->segments[1].size && (int64_t)system_call < 0)
 		found->segments[1] = whole_pieces(pc, pc + CODE_BYTES);
 }
 
-INLINE void find_stack(struct task_struct *task, bool of_other, uint64_t sp, uint64_t r14,
+INLINE void find_stack(struct task_struct *task, bool of_other, uint64_t sp, uint64_t goroutine,
 		       struct stack_extents *found)
 {
 	struct task_struct *other = of_other ? task : 0;
@@ -108,14 +100,14 @@ INLINE void find_stack(struct task_struct *task, bool of_other, uint64_t sp, uin
 		found->cut_at_limit = signal_top - sp > settings.stack_limit_bytes;
 		*segment++ = whole_pieces(sp - RED_ZONE_BYTES,
 					  smaller(signal_top, sp + settings.stack_limit_bytes));
-		struct signal_search search = { other, signal_top, address_of(0) };
+		struct signal_search search = { other, task->sas_ss_sp, signal_top, address_of(0) };
 		if (of_other)
-			bpf_loop(FPU_STATE_STEPS, try_fpu_state_of_other, &search, 0);
+			bpf_loop(CONTEXT_STEPS, try_context_of_other, &search, 0);
 		else
-			bpf_loop(FPU_STATE_STEPS, try_fpu_state_of_current, &search, 0);
-		sp = read_user_word(other, search.fpu_state + SAVED_SP);
-		r14 = read_user_word(other, search.fpu_state + SAVED_R14);
+			bpf_loop(CONTEXT_STEPS, try_context_of_current, &search, 0);
+		sp = read_user_word(other, search.context + SAVED_SP);
+		goroutine = read_user_word(other, search.context + SAVED_GOROUTINE);
 	}
 	if (sp > PAGE_BYTES)
-		*segment = stack_above(task, other, sp, r14, &found->cut_at_limit);
+		*segment = stack_above(task, other, sp, goroutine, &found->cut_at_limit);
 }

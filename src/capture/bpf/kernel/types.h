@@ -10,7 +10,20 @@
 #define INLINE static inline __attribute__((always_inline))
 /* The verifier walks such a function once, and not at each call. */
 #define GLOBAL __attribute__((noinline))
-#define PAGE_BYTES 4096
+#define PAGE_BYTES 4096 /* the smallest */
+
+INLINE uint64_t kernel_address(const char *name, int size)
+{
+	__u64 address = 0;
+	bpf_kallsyms_lookup_name(name, size, 0, &address);
+	return address;
+}
+
+#if defined(__x86_64__)
+#include "capture/bpf/kernel/arch_x86_64.h"
+#else
+#include "capture/bpf/kernel/arch_aarch64.h"
+#endif
 
 #define TASK_DEAD 0x80
 #define TASK_WAKING 0x200
@@ -47,10 +60,6 @@ struct vm_area_struct {
 	struct file *vm_file;
 };
 
-struct thread_struct {
-	unsigned long fsbase;
-};
-
 struct kernfs_node {
 	__u64 id;
 };
@@ -84,10 +93,6 @@ struct task_group {
 	struct cfs_bandwidth cfs_bandwidth;
 };
 
-struct pt_regs {
-	unsigned long di, orig_ax;
-};
-
 struct task_struct {
 	unsigned int __state, flags;
 	int on_cpu; /* its width varies, so it is read as a bit field */
@@ -116,12 +121,6 @@ struct bpf_iter__task {
 };
 
 #pragma clang attribute pop
-
-/* The uapi's struct bpf_perf_event_data, whose header needs a host's idea of pt_regs. */
-struct cpu_sample {
-	struct saved_registers registers;
-	uint64_t period;
-};
 
 #define READ_ONCE(lvalue) (*(volatile typeof(lvalue) *)&(lvalue))
 

@@ -1,7 +1,6 @@
 /* What a waiting thread was doing: its system call, and the file that it waited on. */
 #pragma once
-#include <asm/unistd_64.h>
-
+#include "base/system_calls.h"
 #include "capture/bpf/kernel/budget.h"
 #include "capture/bpf/kernel/readiness.h"
 
@@ -11,7 +10,7 @@
  */
 INLINE void note_waited_file(struct task_struct *task, struct account *account)
 {
-	uint64_t fd = ((struct pt_regs *)bpf_task_pt_regs(task))->di;
+	uint64_t fd = ((struct pt_regs *)bpf_task_pt_regs(task))->FIRST_ARGUMENT;
 	struct fdtable *table = task->files->fdt;
 	account->waited_file = 0;
 	if (fd < table->max_fds)
@@ -54,12 +53,7 @@ INLINE void gather_facts(struct task_struct *task, bool of_other, bool has_memor
 	const struct saved_registers *registers = &event->registers;
 	struct wait_facts *facts = &event->facts;
 	facts->system_call = registers->system_call;
-	facts->arguments[0] = registers->di;
-	facts->arguments[1] = registers->si;
-	facts->arguments[2] = registers->dx;
-	facts->arguments[3] = registers->r10;
-	facts->arguments[4] = registers->r8;
-	facts->arguments[5] = registers->r9;
+	copy_arguments(registers, facts->arguments);
 	facts->kernel_state = account->kernel_state;
 	describe_file(find_waited_file(task, of_other, has_memory, account, event), &facts->file,
 		      &event->path);

@@ -35,7 +35,7 @@ INLINE bool acts_for_itself(void *context, struct task_struct *current)
 	if (!current->pid)
 		return false;
 	if (address_of(context) - bottom < address_of(registers) - bottom &&
-	    (registers->orig_ax != (uint64_t)NO_SYSTEM_CALL || (current->flags & PF_EXITING)))
+	    (is_in_system_call(registers) || (current->flags & PF_EXITING)))
 		return true;
 	uint64_t *addresses = bpf_map_lookup_elem(&kernel_stacks, &(uint32_t){ 0 });
 	long size = addresses ? bpf_get_stack(context, addresses, MAX_KERNEL_DEPTH * 8, 0) : 0;
