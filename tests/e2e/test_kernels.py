@@ -31,10 +31,17 @@ dwell record -o all.rec --all -- crowd 1 2
 dwell record -o cgroup.rec --cgroup service -- sh -c "echo \\$\\$ >$group/cgroup.procs; crowd 1 2"
 
 cp /proc/sys/kernel/perf_event_paranoid .
-orphans="sh -c '(mixed 1 50000 & crowd 1.5 1 &) | cat'"
-su nobody -c "dwell record -o user.rec -- $orphans" 2>user.err
+echo '(mixed 120 50000 & echo $! >pids; crowd 120 1 & echo $! >>pids) | cat' >orphans
+has() { dwell export --format folded $1.rec 2>&1 | grep -q ";$2;"; }
+record_until_seen() { # a busy host can keep the poller from its CPU for seconds
+    su nobody -c "dwell record -o $1.rec -- sh orphans" 2>$1.err &
+    until has $1 grind && has $1 fetch_reply || ! kill -0 $!; do sleep 1; done
+    kill $(cat pids)
+    wait $!
+}
+record_until_seen user
 echo 1 >/proc/sys/kernel/yama/ptrace_scope
-su nobody -c "dwell record -o yama.rec -- $orphans" 2>yama.err
+record_until_seen yama
 su nobody -c 'sleep 600 & sleep 0.5; dwell record -o stranger.rec -p $! -d 0.5; true'
 
 dwell record -o objects.rec -- objects >objects.out

@@ -15,6 +15,14 @@ int with_cfi(int n)
 	return inlined(n);
 }
 
+__attribute__((optimize("no-omit-frame-pointer"))) int with_frame_pointer(int n)
+{
+	char fixed[32];
+	while (n--)
+		outside(fixed);
+	return *fixed;
+}
+
 #ifdef __x86_64__
 __asm__(".text\n"
 	".type without_cfi, @function\n"

@@ -33,11 +33,12 @@ def stacks():
             sections = subprocess.check_output(["readelf", "-SW", library.name], text=True)
         start, size = (int(number, 16) for number in
                        re.search(r"\.text +\w+ +\w+ (\w+) (\w+)", sections).groups())
-        for flags in range(24):
+        for flags in range(32):
             words = [chance.choice([chance.randrange(start - 32, start + size)] * 3 +
                                    [0x4000 + 8 * chance.randrange(128), 0x8000])
                      for _ in range(127)]
-            yield struct.pack("<128H", flags % 8, *words) + binary
+            unknown = 0xfbf8 * (flags >= 16)  # as a poller, which has only sp and pc
+            yield struct.pack("<128H", unknown | flags % 8, *words) + binary
 
 
 def replies():
