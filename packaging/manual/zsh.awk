@@ -32,8 +32,8 @@ END {
 		name = function_of(path)
 		printf "\n%s() {\n", name
 		if (path in commands) {
-			printf "\tlocal -a commands=(%s\n\t)\n", commands[path]
-			print "\tif ((CURRENT == 2)); then\n\t\t_describe command commands"
+			printf "\tlocal -a subcommands=(%s\n\t)\n", commands[path]
+			print "\tif ((CURRENT == 2)); then\n\t\t_describe command subcommands"
 			printf "\telif (($+functions[%s_$words[2]])); then\n", name
 			printf "\t\tshift words\n\t\t((CURRENT--))\n\t\t%s_$words[1]\n\tfi\n", name
 		} else {

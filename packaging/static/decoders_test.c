@@ -46,14 +46,11 @@ static bool agrees(const struct instruction *right, const struct instruction *ot
 		bool is_added =
 			a->kind == OPERAND_CONSTANT && right->operands[0].is_word &&
 			(right->operation == OPERATION_ADD || right->operation == OPERATION_SUB);
-		if (!right->operation) {
-			if (can_be_followed(a) && a->is_written && !writes(other, a))
-				return false;
-		} else if ((can_be_followed(a) || is_added) && !is_same_place(a, b)) {
+		bool misses_write = can_be_followed(a) && a->is_written && !writes(other, a);
+		bool differs = ((can_be_followed(a) || is_added) && !is_same_place(a, b)) ||
+			       (a->kind == OPERAND_REGISTER && a->is_word != b->is_word);
+		if (right->operation ? differs : misses_write)
 			return false;
-		} else if (a->kind == OPERAND_REGISTER && a->is_word != b->is_word) {
-			return false;
-		}
 	}
 	return true;
 }

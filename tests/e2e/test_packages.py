@@ -126,22 +126,27 @@ def bare(clone):
 
 
 @pytest.mark.root
-def test_static_in_an_empty_root(clone, bare, tmp_path):
+def test_static_in_an_empty_root(clone, bare):
     root, enter = bare
-    run("cc", "-O2", "-g", "-static", "-pthread", clone / "examples/shop.c", "-o", root / "shop")
+    run("cc", "-O2", "-g", "-static", "-pthread", clone / "examples/shop.c",
+        "-o", root / "sh\u00f6p")
     dwell = Dwell(root)
     dwell.program = "/dwell"
-    dwell.record("--user", "ann", "/shop", prefix=enter)
-    assert 4321 in {path.stat().st_uid for path in root.glob("*.txt")}
-    assert re.search(r"charge_card +shop\.c:\d+", dwell.run("report", prefix=enter).stdout)
-    dwell.run("view", "-o", "page.html", prefix=enter)
+    dwell.record("--user", "ann", "/sh\u00f6p", prefix=enter)
+    report = dwell.run("report", prefix=enter).stdout
+    assert re.search(r"charge_card +shop\.c:\d+", report)
+    assert r"sh\xc3\xb6p" in report  # there is no locale
+    dwell.file.chmod(0o644)
+    dwell.record("-o", "view.rec", "--user", "ann", "/dwell", "view", "-o", "page.html",
+                 prefix=enter)
+    assert (root / "page.html").stat().st_uid == 4321
     assert "</script>" in (root / "page.html").read_text()
 
 
 def test_static_unwinds_without_tables(clone, tmp_path):
     """Its decoder is not that of the other builds."""
     run("cc", "-O2", "-pthread", "-fno-asynchronous-unwind-tables", "-fomit-frame-pointer",
-        clone / "examples/shop.c", "-o", tmp_path / "bare")
+        "-fno-inline", clone / "examples/shop.c", "-o", tmp_path / "bare")
     dwell = Dwell(tmp_path)
     dwell.program = clone / "build/static/dwell"
     dwell.record("./bare")
