@@ -15,7 +15,7 @@ def significant(result):
 
 
 def diffing(dwell):
-    """Each round records the same program in two cells, and one with a slower `solve` in a third."""
+    """Each round records the same program in two cells, and a slower `solve` in a third."""
     idle_input, its_writer = os.pipe()
     alarms = found = 0
     for turn in range(COMPARISONS):

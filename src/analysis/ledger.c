@@ -190,9 +190,9 @@ struct error *ledger_init(struct ledger *ledger, struct recording *recording,
 			     .part_of_recording = (double)(window.to_ns - window.from_ns) /
 						  MAX(recording->end_ns - recording->start_ns, 1) };
 
-	struct error *error = recording_replay(recording, add_event, &pass);
+	struct error *error = recording_skim(recording, add_event, &pass);
 	if (!error && hmlen(pass.cuts))
-		error = recording_replay(recording, place_exact_wait, &pass);
+		error = recording_skim(recording, place_exact_wait, &pass);
 	map_each(thread, pass.cuts) {
 		array_each(cut, thread->value)
 			add_cut(ledger, cut);

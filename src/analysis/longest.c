@@ -73,7 +73,7 @@ struct error *longest_init(struct longest *longest, const struct profile *profil
 									    thread->is_idle }));
 		}
 	}
-	struct error *error = recording_replay(profile->recording, consider, &search);
+	struct error *error = recording_skim(profile->recording, consider, &search);
 	keep_longest(&search);
 	hmfree(search.selected);
 	return error;

@@ -108,11 +108,29 @@ static bool is_sound(const struct event *event)
 	return true;
 }
 
+/* Later times count from this record's, so those alone are read. */
+static bool pass_over(struct decoder *decoder, const struct schema *schema,
+		      const struct byte_reader *payload)
+{
+	struct byte_reader rest = *payload;
+	for (const struct field *field = schema->fields; field->type && bytes_left(&rest);
+	     field++) {
+		uint64_t value = read_varint(&rest);
+		if (field->type == FIELD_TIME) {
+			decoder->last_time_ns += from_zigzag(value);
+			break; /* no event has two */
+		}
+	}
+	return !rest.failed;
+}
+
 static bool read_event(struct decoder *decoder, enum event_type type, struct byte_reader *payload)
 {
 	struct event *event = &decoder->events[type];
 	if (decoder->chunk_opened == (type == EVENT_CHUNK))
 		return false; /* it comes first, and once */
+	if (type == EVENT_TURN && decoder->decoding->without_turns)
+		return pass_over(decoder, &event_schemas[type], payload);
 	if (!read_fields(decoder, &event_schemas[type], payload, event) || !is_sound(event))
 		return false;
 	decoder->chunk_opened = true;

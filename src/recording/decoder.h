@@ -9,6 +9,7 @@ struct decoding {
 	uint64_t file_bytes;
 	struct dictionary *dictionary;
 	bool fill_dictionary; /* else an earlier pass has */
+	bool without_turns;   /* they are neither checked nor visited */
 	event_visitor *visit;
 	void *context;
 };

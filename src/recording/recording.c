@@ -183,15 +183,28 @@ void recording_close(struct recording *recording)
 	free(recording);
 }
 
-struct error *recording_replay(struct recording *recording, event_visitor *visit, void *context)
+static struct error *replay(struct recording *recording, bool without_turns, event_visitor *visit,
+			    void *context)
 {
 	struct implied *implied = implied_create(
 		dictionary_size(&recording->dictionary, TABLE_THREAD), visit, context);
 	struct decoding decoding = decoding_of(recording, implied_visit, implied);
+	decoding.without_turns = without_turns;
 	uint64_t damaged_bytes;
 	struct error *error = decode_file(&decoding, &damaged_bytes);
 	implied_finish(implied);
 	if (!error && damaged_bytes != recording->damaged_bytes)
 		return error_new("%s changed while it was being read", decoding.name);
 	return error;
+}
+
+struct error *recording_replay(struct recording *recording, event_visitor *visit, void *context)
+{
+	return replay(recording, false, visit, context);
+}
+
+struct error *recording_skim(struct recording *recording, event_visitor *visit, void *context)
+{
+	/* Damage may be in a turn, and must end its chunk in every pass. */
+	return replay(recording, !recording->damaged_bytes, visit, context);
 }

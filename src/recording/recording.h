@@ -58,3 +58,6 @@ typedef void event_visitor(void *context, const struct event *event);
  */
 MUST_CHECK struct error *recording_replay(struct recording *recording, event_visitor *visit,
 					  void *context);
+/* The same, but quicker, since it may leave out the turns. */
+MUST_CHECK struct error *recording_skim(struct recording *recording, event_visitor *visit,
+					void *context);
