@@ -19,6 +19,8 @@
 #define FIRST_CHECKPOINT_NS (200 * NS_PER_MS)
 /* A thread that has exited leaves the kernel's lists just before its last switch. */
 #define LAST_SWITCH_WAIT_NS (200 * NS_PER_MS)
+/* Every exec on the machine wakes the recorder, which must not wake the symbolizer as often. */
+#define BATCH_NS (25 * NS_PER_MS)
 #define CHUNK_BYTES (4 << 20)
 #define CHUNK_ENTRIES 200000 /* new in the dictionary, whether or not they were written */
 #define CHUNKS_PER_KEEP 8
@@ -41,9 +43,10 @@ struct recorder {
 	uint64_t chunk_start_ns;
 	size_t kept_entries; /* by the last compaction */
 	uint64_t start_ns, next_checkpoint_ns;
-	uint64_t flush_by_ns;  /* 0 unless a checkpoint is held back */
-	uint64_t steal_ns;     /* the machine's, at the last checkpoint */
-	uint64_t lost_threads; /* since then */
+	uint64_t flush_by_ns;	/* 0 unless a checkpoint is held back */
+	uint64_t next_batch_ns; /* until then, an idle symbolizer is left alone */
+	uint64_t steal_ns;	/* the machine's, at the last checkpoint */
+	uint64_t lost_threads;	/* since then */
 	bool is_finishing, has_survivors;
 	struct survivor *survivors;
 };
@@ -383,13 +386,24 @@ static void serve(struct recorder *recorder, int fd, uint64_t timeout_ns)
 	struct pollfd fds[] = { symbolizer_pollfd(recorder->symbolizer),
 				{ .fd = engine ? engine->fd : -1, .events = POLLIN },
 				{ .fd = fd, .events = POLLIN } };
+	uint64_t now_ns = monotonic_ns();
+	bool is_gathering = now_ns < recorder->next_batch_ns && !recorder->flush_by_ns &&
+			    !recorder->is_finishing;
+	if (is_gathering)
+		fds[0].fd = -1;
+	if (is_gathering && symbolizer_pending(recorder->symbolizer))
+		timeout_ns = MIN(timeout_ns, recorder->next_batch_ns - now_ns);
 	struct timespec timeout = { timeout_ns / NS_PER_S, timeout_ns % NS_PER_S };
 	ppoll(fds, COUNT_OF(fds), &timeout, NULL);
 	/* Draining on each answer as well would have the two wake each other for single samples. */
 	if (engine && (fds[1].revents || !fds[0].revents))
 		engine->type->drain(engine);
 	processes_settle(&recorder->processes);
+	if (is_gathering && monotonic_ns() < recorder->next_batch_ns)
+		return;
 	symbolizer_pump(recorder->symbolizer);
+	if (!symbolizer_pending(recorder->symbolizer))
+		recorder->next_batch_ns = monotonic_ns() + BATCH_NS;
 }
 
 struct error *recorder_step(struct recorder *recorder, int fd, uint64_t deadline_ns)

@@ -269,18 +269,35 @@ stack_id add_named_stack(struct dictionary *dictionary, enum stack_end end, cons
 	return stack;
 }
 
+/* As add_named_stack(). Most calls have been seen before, and a guess is quicker to check. */
+static stack_id add_stack(struct samples *samples, enum stack_end end, const frame_id *frames,
+			  size_t depth)
+{
+	struct dictionary *dictionary = &samples->journal->dictionary;
+	stack_id stack = dictionary_add_root(dictionary, end);
+	size_t known = dictionary_size(dictionary, TABLE_STACK);
+	for (size_t i = 0; i < depth; i++) {
+		stack_id *guess = &samples->recent_calls[(stack * 31 + frames[i]) %
+							 COUNT_OF(samples->recent_calls)];
+		if (*guess >= known || dictionary->stacks[*guess].callers != stack ||
+		    dictionary->stacks[*guess].leaf != frames[i])
+			*guess = dictionary_add_call(dictionary, stack, frames[i]);
+		stack = *guess;
+	}
+	return stack;
+}
+
 static void take_waker(struct samples *samples, const struct queued *item,
 		       const struct named_stack *stack)
 {
-	struct dictionary *dictionary = &samples->journal->dictionary;
 	struct waker waker = item->waker;
 	enum waker_type type =
 		refine_waker_type(&samples->kinds, waker.type, stack->kernel, stack->kernel_depth);
 	if (type != waker.type)
 		waker = (struct waker){ .type = type };
 	if (waker.thread && (stack->user_depth || item->end))
-		waker.stack = add_named_stack(dictionary, item->end ?: stack->end, stack->user,
-					      stack->user_depth);
+		waker.stack =
+			add_stack(samples, item->end ?: stack->end, stack->user, stack->user_depth);
 	struct open_waits *waits = waits_of(samples, item->thread);
 	waits->waker = waker;
 	waits->woken_wait = item->times[0].wait;
@@ -318,13 +335,11 @@ static void describe_wait(struct samples *samples, const struct queued *item, ui
 static void take_sample(struct samples *samples, const struct queued *item,
 			const struct named_stack *stack)
 {
-	struct dictionary *dictionary = &samples->journal->dictionary;
 	struct sample sample = {
 		.thread = item->thread,
-		.user_stack = add_named_stack(dictionary, item->end ?: stack->end, stack->user,
-					      stack->user_depth),
-		.kernel_stack = add_named_stack(dictionary, STACK_WHOLE, stack->kernel,
-						stack->kernel_depth),
+		.user_stack =
+			add_stack(samples, item->end ?: stack->end, stack->user, stack->user_depth),
+		.kernel_stack = add_stack(samples, STACK_WHOLE, stack->kernel, stack->kernel_depth),
 	};
 	for (size_t i = 0; i < item->time_count; i++) {
 		const struct drawn_time *time = &item->times[i];
@@ -344,10 +359,9 @@ static void take_hit(struct samples *samples, const struct queued *item,
 		.counter = dictionary_add_string(dictionary, item->counter),
 		.time_ns = item->hit_ns,
 		.weight = item->hit_weight,
-		.user_stack = add_named_stack(dictionary, item->end ?: stack->end, stack->user,
-					      stack->user_depth),
-		.kernel_stack = add_named_stack(dictionary, STACK_WHOLE, stack->kernel,
-						stack->kernel_depth),
+		.user_stack =
+			add_stack(samples, item->end ?: stack->end, stack->user, stack->user_depth),
+		.kernel_stack = add_stack(samples, STACK_WHOLE, stack->kernel, stack->kernel_depth),
 	};
 	writer_add(samples->journal->writer, &(struct event){ .type = EVENT_HIT, .hit = hit });
 }

@@ -21,6 +21,7 @@ struct samples {
 		uint64_t woken_wait;
 		string_id waker_name;
 	} * open;
+	stack_id recent_calls[8192]; /* guesses, by a hash of the callers and the leaf */
 	bool awaits_jitdumps;
 	uint64_t written;
 };

@@ -15,6 +15,7 @@
 #include "capture/counters/sampling.h"
 
 #define DRAIN_INTERVAL_MS 50
+#define PACE_INTERVAL_NS (100 * NS_PER_MS)
 #define THREADS_PER_READ 64 /* a sweep visits this many with news between two drains */
 
 struct bpf_engine {
@@ -27,7 +28,7 @@ struct bpf_engine {
 	struct cpu_clock cpu_clock;
 	struct cpu_counters counters;
 	struct stack_events stacks;
-	uint64_t drain_began_ns;
+	uint64_t drain_began_ns, paced_ns;
 };
 
 static void pass_on_report(struct bpf_engine *bpf, const struct thread_report *report)
@@ -85,6 +86,18 @@ static int handle_event(void *context, void *data, size_t size __attribute__((un
 	return event->time_ns > bpf->drain_began_ns + 10 * NS_PER_MS ? -EAGAIN : 0;
 }
 
+static void keep_pace(struct bpf_engine *bpf, uint64_t now_ns)
+{
+	struct shared *shared = bpf->programs.shared;
+	if (now_ns >= bpf->paced_ns + PACE_INTERVAL_NS) {
+		double running_ns = __atomic_exchange_n(&shared->running_ns, 0, __ATOMIC_RELAXED);
+		shared->pace = pace_for(running_ns / (now_ns - bpf->paced_ns),
+					arrlenu(bpf->cpu_clock.fds));
+		bpf->paced_ns = now_ns;
+	}
+	cpu_clock_vary(&bpf->cpu_clock, now_ns, shared->pace.thinning);
+}
+
 static void bpf_drain(struct engine *engine)
 {
 	struct bpf_engine *bpf = (struct bpf_engine *)engine;
@@ -94,15 +107,25 @@ static void bpf_drain(struct engine *engine)
 	bool has_late_reports = __atomic_exchange_n(&bpf->programs.shared->has_late_reports, false,
 						    __ATOMIC_ACQUIRE);
 	ring_buffer__consume(bpf->ring);
+	bpf->programs.shared->has_woken_recorder = false;
 	if (has_late_reports)
 		take_late_reports(bpf);
 	mapping_feed_deliver(&bpf->mappings, bpf->drain_began_ns, bpf->sink);
-	cpu_clock_vary(&bpf->cpu_clock, bpf->drain_began_ns);
+	keep_pace(bpf, bpf->drain_began_ns);
+}
+
+/* Only a sweep sees threads move between cgroups. */
+static bool take_need_for_sweep(struct bpf_engine *bpf)
+{
+	return __atomic_exchange_n(&bpf->programs.shared->needs_sweep, false, __ATOMIC_SEQ_CST) ||
+	       bpf->options->target == TARGET_CGROUP;
 }
 
 static struct error *sweep(struct bpf_engine *bpf, enum sweep purpose, uint64_t time_ns)
 {
 	bpf_drain(&bpf->engine);
+	if (purpose == SWEEP_CHECKPOINT && !take_need_for_sweep(bpf))
+		return NULL;
 	bpf->programs.shared->sweep_ns = time_ns;
 	bpf->programs.shared->sweep = purpose;
 	cpu_counters_flush(&bpf->counters, &bpf->programs);
@@ -183,6 +206,8 @@ static struct error *set_up(struct bpf_engine *bpf)
 	TRY(watch(bpf, bpf->programs.ring_fd));
 	array_each(fd, bpf->mappings.fds)
 		TRY(watch(bpf, *fd));
+	bpf->programs.shared->pace = pace_for(0, 1);
+	bpf->paced_ns = monotonic_ns();
 	TRY(programs_attach(&bpf->programs));
 	return cpu_clock_init(&bpf->cpu_clock, bpf->options->frequency_hz,
 			      bpf->programs.cpu_clock_fd);

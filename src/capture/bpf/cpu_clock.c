@@ -33,12 +33,14 @@ void cpu_clock_deinit(struct cpu_clock *clock)
 	arrfree(clock->fds);
 }
 
-void cpu_clock_vary(struct cpu_clock *clock, uint64_t now_ns)
+void cpu_clock_vary(struct cpu_clock *clock, uint64_t now_ns, uint32_t thinning)
 {
 	if (now_ns < clock->next_change_ns)
 		return;
-	clock->next_change_ns = now_ns + PERIODS_PER_CHANGE * clock->period_ns;
-	uint64_t period_ns = offbeat_period_ns(clock->period_ns);
+	uint64_t mean_ns = clock->period_ns * thinning, period_ns = offbeat_period_ns(mean_ns);
+	/* A change interrupts each CPU, so a large machine has fewer. */
+	clock->next_change_ns =
+		now_ns + MAX(PERIODS_PER_CHANGE * mean_ns, arrlenu(clock->fds) * NS_PER_MS);
 	array_each(fd, clock->fds)
 		ioctl(*fd, PERF_EVENT_IOC_PERIOD, &period_ns);
 }

@@ -15,4 +15,4 @@ MUST_CHECK struct error *cpu_clock_init(struct cpu_clock *clock, uint32_t freque
 void cpu_clock_deinit(struct cpu_clock *clock);
 
 /* Now and then picks a new period near the nominal one, so that no program stays in step. */
-void cpu_clock_vary(struct cpu_clock *clock, uint64_t now_ns);
+void cpu_clock_vary(struct cpu_clock *clock, uint64_t now_ns, uint32_t thinning);

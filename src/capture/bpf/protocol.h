@@ -1,6 +1,7 @@
 /* What the BPF programs and the engine share: settings, and the events in the ring. */
 #pragma once
 #include "base/stack_end.h"
+#include "capture/bpf/pace.h"
 #include "capture/bpf/saved_registers.h"
 #include "capture/counters/reading.h"
 #include "capture/observations.h"
@@ -60,16 +61,27 @@ struct extent {
 	uint64_t address, size;
 };
 
+#define OWN_CACHE_LINE __attribute__((aligned(128)))
+
+/* NOLINTNEXTLINE(clang-analyzer-optin.performance.Padding): it keeps cache lines apart. */
 struct shared {
-	uint64_t sweep_ns;
+	/* Every CPU reads these at each switch, so each is written only a few times a second. */
+	uint64_t timeline_resumes_ns;
+	struct pace pace;
+	bool needs_sweep; /* else each watched thread is still in a wait that has been reported */
+	bool has_woken_recorder;
 	uint32_t sweep; /* enum sweep */
+	uint64_t sweep_ns;
+	struct extent interrupt_entries[2]; /* kernel code; of no size if its address is hidden */
+
+	struct epoch epochs[2] OWN_CACHE_LINE;
+
+	uint64_t window OWN_CACHE_LINE, turns_in_window;
+	uint64_t running_ns; /* of the watched threads, as the sampling timers see it */
 	uint64_t last_key;
 	uint64_t lost_threads; /* with no account, or no last report, for want of memory */
 	bool has_late_reports;
 	bool has_lost_hits;
-	struct epoch epochs[2];
-	uint64_t window, turns_in_window, timeline_resumes_ns;
-	struct extent interrupt_entries[2]; /* kernel code; of no size if its address is hidden */
 };
 
 enum ring_event_type {

@@ -127,9 +127,12 @@ static uint32_t *name_native_code(struct namer *namer, struct binary *binary, ui
 /* The array of a place's numbers, which is empty until it is named. */
 static uint32_t **numbers_at(struct namer *namer, const void *module, uint64_t key)
 {
-	if (hmgeti(namer->places, module) < 0)
+	ptrdiff_t index = hmgeti(namer->places, module);
+	if (index < 0) {
 		hmput(namer->places, module, NULL);
-	struct named_place **places = &hmgetp(namer->places, module)->value;
+		index = hmgeti(namer->places, module);
+	}
+	struct named_place **places = &namer->places[index].value;
 	struct named_place *place = hmgetp_null(*places, key);
 	if (!place) {
 		hmputs(*places, (struct named_place){ .key = key });
@@ -257,6 +260,17 @@ static uint32_t number_of(struct namer *namer, const struct range *function)
 	return name->number = announce(namer, &symbol);
 }
 
+static const struct range *kernel_function_at(struct namer *namer, uint64_t address)
+{
+	struct kernel_place *place =
+		&namer->recent_kernel_places[(address ^ address >> 12) %
+					     COUNT_OF(namer->recent_kernel_places)];
+	if (place->address != address)
+		*place = (struct kernel_place){ address,
+						ranges_find(namer->kernel.functions, address) };
+	return place->function;
+}
+
 static void tell_of_hidden_kernel(struct namer *namer)
 {
 	if (namer->told_of_hidden_kernel)
@@ -280,7 +294,7 @@ void name_kernel_frames(struct namer *namer, const uint64_t *addresses, size_t d
 	const struct range *functions[depth];
 	size_t leaf = 0;
 	for (size_t i = 0; i < depth; i++) {
-		functions[i] = ranges_find(namer->kernel.functions, addresses[i] - (i > 0));
+		functions[i] = kernel_function_at(namer, addresses[i] - (i > 0));
 		enum tracing_role role = role_of(namer, functions[i]);
 		if (role == TRACING_HOOK || (role == TRACING_GLUE && i == leaf))
 			leaf = i + 1;

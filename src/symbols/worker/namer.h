@@ -24,6 +24,11 @@ struct namer {
 	struct channel *channel;
 	struct kernel_symbols kernel;
 	struct kernel_name *kernel_names; /* for each kernel function, then for any other address */
+	struct kernel_place {
+		uint64_t address;
+		const struct range *function;
+	} recent_kernel_places[4096]; /* by a hash of the address; a search misses the CPU's caches
+				       */
 	bool told_of_hidden_kernel;
 	struct {
 		const void *key; /* a binary, a jit_file, or NULL for code that nothing lists */

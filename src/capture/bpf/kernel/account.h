@@ -3,37 +3,35 @@
 #include "capture/bpf/kernel/types.h"
 
 struct account {
+	/* What every switch touches comes first, in as few cache lines as it can. */
+	uint64_t begin_ns;
 	uint64_t since_ns; /* in `state` */
 	uint32_t state;
 	uint32_t kernel_state;
-	struct totals totals;
-	uint64_t early_wake_ns; /* the last wake-up that found it still on its CPU */
-
-	/* Of the wait that it is in, or that has just ended. */
-	uint64_t waited_file, fault_address;
-	uint64_t last_blocked_ns;
-	uint64_t waker_key, waker_wait; /* the latter says which wait the waker belongs to */
-	uint32_t waker_type;
-	bool was_preempted;
-
-	/* Drawn, and waiting for the thread to run so that its stack can be read. */
-	struct drawn_time blocked, runnable;
-	struct observed_waker cpu_holder;
-	uint64_t throttled_ns; /* of its cgroups, at its last drawn wait for a CPU */
-	bool wants_stack;
-	uint64_t announced; /* wait_token() of the wait that was sampled while open */
-
-	uint64_t tick_ns; /* when the sampling timer last found it running */
-	uint64_t epoch, running_before_epoch_ns, recent_running_ns;
-	uint32_t stack_cost; /* how many samples its last stack was worth, less one */
-
-	struct thread_identity id;
-	uint64_t begin_ns;
-	uint64_t mm; /* differs from the task's in the midst of an exec */
-	uint64_t reported_since_ns, reported_name[2];
 	bool introduced; /* its first report is in the ring */
 	bool closed;	 /* and its last */
-	bool was_attached;
+	bool was_attached, was_preempted, wants_stack;
+	uint64_t dice, epoch;
+	uint64_t announced;	/* wait_token() of the wait that was sampled while open */
+	uint64_t early_wake_ns; /* the last wake-up that found it still on its CPU */
+	struct totals totals;
+
+	/* Of the wait that it is in, or that has just ended. */
+	uint64_t waited_file, last_blocked_ns;
+	/* Drawn, and waiting for the thread to run so that its stack can be read. */
+	struct drawn_time blocked, runnable;
+	uint64_t waker_key, waker_wait; /* the latter says which wait the waker belongs to */
+	uint32_t waker_type;
+
+	uint32_t stack_cost; /* how many samples its last stack was worth, less one */
+	uint64_t running_before_epoch_ns, recent_running_ns;
+	struct thread_identity id;
+	uint64_t fault_address;
+	struct observed_waker cpu_holder;
+	uint64_t throttled_ns; /* of its cgroups, at its last drawn wait for a CPU */
+	uint64_t tick_ns;      /* when the sampling timer last found it running */
+	uint64_t mm;	       /* differs from the task's in the midst of an exec */
+	uint64_t reported_since_ns, reported_name[2];
 };
 
 const volatile struct settings settings SEC(".rodata.settings") = { 0 };
@@ -73,6 +71,12 @@ INLINE struct account *account_of(struct task_struct *task)
 	return account && account->begin_ns && !account->closed ? account : 0;
 }
 
+INLINE void ask_for_sweep(void)
+{
+	if (!READ_ONCE(shared.needs_sweep))
+		shared.needs_sweep = true;
+}
+
 /* Ends the state `from` at `now`, and returns how long it lasted. */
 INLINE uint64_t change_state(struct account *account, enum thread_state from, enum thread_state to,
 			     uint64_t now)
@@ -94,9 +98,11 @@ INLINE uint64_t wait_token(const struct account *account, enum thread_state stat
 /* Waking the recorder for each event would cost more than the event. */
 INLINE uint64_t ring_flags(void)
 {
-	return bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) > settings.ring_bytes / 8
-		       ? BPF_RB_FORCE_WAKEUP
-		       : BPF_RB_NO_WAKEUP;
+	if (shared.has_woken_recorder ||
+	    bpf_ringbuf_query(&ring, BPF_RB_AVAIL_DATA) <= settings.ring_bytes / 8)
+		return BPF_RB_NO_WAKEUP;
+	shared.has_woken_recorder = true;
+	return BPF_RB_FORCE_WAKEUP;
 }
 
 /* The last quarter is kept for events that totals depend on. */

@@ -7,8 +7,6 @@
 
 #define NS_PER_S 1000000000ULL
 #define MIN_THRESHOLD_NS 500000ULL
-/* Samples a second for each of: equal shares, shares by running time, and main threads. */
-#define POOL_HZ 2500
 #define EPOCH_SHIFT 30
 
 /* Counts the thread among this epoch's busy ones. A count lost to a race is of no consequence. */
@@ -21,6 +19,7 @@ INLINE void join_epoch(struct account *account, uint64_t number)
 	account->recent_running_ns = running_ns - account->running_before_epoch_ns;
 	account->running_before_epoch_ns = running_ns;
 	account->epoch = number;
+	account->dice ^= (uint64_t)bpf_get_prandom_u32() << 32; /* which seeds it */
 	__sync_fetch_and_add(&epoch->threads, 1);
 	__sync_fetch_and_add(&epoch->running_ns, account->recent_running_ns);
 	if (account->id.tid == account->id.pid)
@@ -61,7 +60,7 @@ GLOBAL int threshold_us(uint64_t number, uint64_t running_ns, int is_main)
 			load.main_threads = epoch->main_threads;
 		load.running_ns = larger(load.running_ns, epoch->running_ns);
 	}
-	const uint64_t pool_millihertz = POOL_HZ * 1000ULL;
+	const uint64_t pool_millihertz = shared.pace.pool_hz * 1000ULL;
 	uint64_t millihertz = pool_millihertz / load.threads +
 			      pool_millihertz * (running_ns >> 10) / ((load.running_ns >> 10) + 1);
 	if (is_main)
@@ -95,11 +94,19 @@ INLINE void lose_sample(struct account *account, const struct drawn_time *time)
 		account->totals.lost_ns[state] += time->state == state ? weight_ns : 0;
 }
 
+/* One of 2^20, by Knuth's 64-bit linear congruence, which is cheaper than a call to the kernel. */
+INLINE uint64_t roll_dice(struct account *account)
+{
+	account->dice = account->dice * 6364136223846793005ULL + 1442695040888963407ULL;
+	return account->dice >> 44;
+}
+
 /* Decides on the wait that has just ended. Returns whether it was drawn into `drawn`. */
 INLINE bool draw_wait(struct account *account, enum thread_state state, uint64_t length_ns,
 		      struct drawn_time *drawn)
 {
 	uint64_t now = account->since_ns;
+	ask_for_sweep();
 	if (settings.floor)
 		return false;
 	if (account->epoch != now >> EPOCH_SHIFT)
@@ -109,7 +116,7 @@ INLINE bool draw_wait(struct account *account, enum thread_state state, uint64_t
 		return true; /* with no threshold, which tells it from those drawn by chance */
 	}
 
-	uint64_t chance = bpf_get_prandom_u32() >> 12; /* of 2^20 */
+	uint64_t chance = roll_dice(account);
 	if (length_ns <= chance * MIN_THRESHOLD_NS >> 20)
 		return false; /* most short waits end here, without reading shared memory */
 	uint64_t threshold = threshold_ns(account, now);

@@ -7,7 +7,7 @@
 
 /* A turn that is reported by itself is cut at a checkpoint only once it is this long. */
 #define LONG_TURN_NS (NS_PER_S / 2)
-/* About a thousand stacks a second on each CPU. */
+/* About a thousand stacks a second on each CPU, before thinning. */
 #define HIT_WINDOW_SHIFT 27
 #define HITS_PER_WINDOW 128
 
@@ -275,6 +275,6 @@ INLINE uint64_t hits_per_stack(const struct account *account, uint64_t now)
 		cpu->hit_window = window;
 		cpu->hits = 0;
 	}
-	cpu->hits += account->stack_cost + 1;
+	cpu->hits += (account->stack_cost + 1ULL) * shared.pace.thinning;
 	return 1 + larger(cpu->hits, cpu->hits_before) / HITS_PER_WINDOW;
 }

@@ -117,7 +117,7 @@ int on_waking(uint64_t *context)
 	if (!is_drawn && !timeline_is_on(now))
 		return 0;
 	forget_bounds(&is_drawn);
-	note_waker(context, account, account->totals.switches + !is_blocked, is_drawn);
+	note_waker(context, account, account->totals.switches + !is_blocked, is_drawn, now);
 	return 0;
 }
 
@@ -193,6 +193,7 @@ int on_cpu_clock(struct cpu_sample *sample)
 	uint64_t now = bpf_ktime_get_ns(), period_ns = sample->period;
 	uint64_t ticks = larger(1, (now - larger(account->tick_ns, account->since_ns)) / period_ns);
 	account->tick_ns = now;
+	__sync_fetch_and_add(&shared.running_ns, period_ns * ticks);
 	uint64_t cost = account->stack_cost + 1ULL;
 	if (cost > 1 && bpf_get_prandom_u32() % cost)
 		return 0;

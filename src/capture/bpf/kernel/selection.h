@@ -135,6 +135,7 @@ INLINE void open_account(struct task_struct *task, uint32_t forked_from,
 	enum thread_state state = observed_state(task);
 	if (READ_ONCE(account->since_ns) == now)
 		account->state = state; /* it may have changed just before that */
+	ask_for_sweep();
 	report_thread(task, account, now, false);
 }
 

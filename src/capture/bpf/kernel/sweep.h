@@ -36,8 +36,7 @@ INLINE bool announce_open_wait(void *context, struct task_struct *task, struct a
 
 INLINE bool has_news(struct task_struct *task, const struct account *account)
 {
-	uint64_t name[2];
-	bpf_core_read(name, sizeof name, &task->comm);
+	const uint64_t *name = (const void *)task->comm;
 	return account->since_ns != account->reported_since_ns || account->state != STATE_BLOCKED ||
 	       name[0] != account->reported_name[0] || name[1] != account->reported_name[1];
 }
@@ -61,9 +60,15 @@ INLINE bool sweep_thread(void *context, struct task_struct *task)
 	is_last |= has_left || account->state == STATE_GONE;
 	forget_bounds(&is_last);
 	bool announced = announce_open_wait(context, task, account, is_last);
-	if (!report_tally(task, account) && is_last)
-		__sync_fetch_and_add(&shared.lost_threads, 1);
-	if (!is_last && !announced && !has_news(task, account))
+	if (!report_tally(task, account)) {
+		ask_for_sweep();
+		if (is_last)
+			__sync_fetch_and_add(&shared.lost_threads, 1);
+	}
+	bool is_quiet = !is_last && !announced && !has_news(task, account);
+	if (!is_quiet || account->announced != wait_token(account, STATE_BLOCKED))
+		ask_for_sweep();
+	if (is_quiet)
 		return false;
 	if (report_thread(task, account, shared.sweep_ns, is_last) && has_left) {
 		bpf_task_storage_delete(&accounts, task);

@@ -12,15 +12,15 @@ INLINE bool timeline_is_on(uint64_t now)
 	return settings.has_timeline && now >= shared.timeline_resumes_ns;
 }
 
-INLINE void spend_turn(uint64_t now)
+INLINE void spend_turns(uint64_t now, uint64_t turns)
 {
-	if (!settings.timeline_has_budget)
+	if (!settings.timeline_has_budget || !turns)
 		return;
 	if (shared.window < now >> WINDOW_SHIFT) {
 		shared.window = now >> WINDOW_SHIFT;
 		shared.turns_in_window = 0;
 	}
-	if (__sync_fetch_and_add(&shared.turns_in_window, 1) >= TURNS_PER_WINDOW)
+	if (__sync_fetch_and_add(&shared.turns_in_window, turns) >= TURNS_PER_WINDOW)
 		shared.timeline_resumes_ns = now + PAUSE_NS;
 }
 
@@ -48,5 +48,5 @@ INLINE void emit_turn(struct account *account, uint64_t runnable_ns, bool was_wo
 					.waker_type =
 						has_waker ? account->waker_type : WAKER_UNKNOWN };
 	bpf_ringbuf_submit(event, ring_flags());
-	spend_turn(now);
+	spend_turns(now, 1);
 }

@@ -1,6 +1,7 @@
 /* Who ends a wait, and who has the CPU that a thread waits for. */
 #pragma once
 #include "capture/bpf/kernel/stack_event.h"
+#include "capture/bpf/kernel/timeline.h"
 
 struct {
 	__uint(type, BPF_MAP_TYPE_PERCPU_ARRAY);
@@ -28,7 +29,7 @@ GLOBAL int may_pass_through_interrupt(uint64_t depth)
  * An interrupt of the kernel moves to another stack, and one of user code is in no system call.
  * That leaves the stack to tell, since delivery over loopback moves too, and is the sender's doing.
  */
-INLINE bool acts_for_itself(void *context, struct task_struct *current)
+INLINE bool acts_for_itself(void *context, struct task_struct *current, uint64_t now)
 {
 	struct pt_regs *registers = (void *)bpf_task_pt_regs(current);
 	uint64_t bottom = (uint64_t)current->stack;
@@ -37,6 +38,8 @@ INLINE bool acts_for_itself(void *context, struct task_struct *current)
 	if (address_of(context) - bottom < address_of(registers) - bottom &&
 	    (is_in_system_call(registers) || (current->flags & PF_EXITING)))
 		return true;
+	if (timeline_is_on(now))
+		spend_turns(now, shared.pace.unwinding_turns);
 	uint64_t *addresses = bpf_map_lookup_elem(&kernel_stacks, &(uint32_t){ 0 });
 	long size = addresses ? bpf_get_stack(context, addresses, MAX_KERNEL_DEPTH * 8, 0) : 0;
 	return size > 0 && !may_pass_through_interrupt(size / 8);
@@ -63,10 +66,11 @@ INLINE void emit_other_waker(void *context, struct task_struct *current,
 }
 
 /* `wait` is the switch count that the woken thread has, or is about to have. */
-INLINE void note_waker(void *context, struct account *woken, uint64_t wait, bool with_stack)
+INLINE void note_waker(void *context, struct account *woken, uint64_t wait, bool with_stack,
+		       uint64_t now)
 {
 	struct task_struct *current = bpf_get_current_task_btf();
-	bool is_thread = acts_for_itself(context, current);
+	bool is_thread = acts_for_itself(context, current, now);
 	struct account *waker = is_thread ? account_of(current) : 0;
 	woken->waker_key = waker ? waker->id.key : 0;
 	woken->waker_type = waker ? WAKER_THREAD : is_thread ? WAKER_OUTSIDER : WAKER_INTERRUPT;
