@@ -7,6 +7,9 @@ set(CMAKE_LIBRARY_ARCHITECTURE aarch64-linux-gnu)
 set(DWELL_SYSROOT ${CMAKE_BINARY_DIR}/sysroot CACHE PATH "Debian's arm64 packages, unpacked")
 set(CMAKE_TRY_COMPILE_PLATFORM_VARIABLES DWELL_SYSROOT)
 set(CMAKE_SYSROOT ${DWELL_SYSROOT})
+# The compiler has glibc's headers too, perhaps of another revision. The two must not mix.
+set(CMAKE_C_FLAGS_INIT
+    "-isystem ${DWELL_SYSROOT}/usr/include/aarch64-linux-gnu -isystem ${DWELL_SYSROOT}/usr/include")
 set(CMAKE_FIND_ROOT_PATH_MODE_PROGRAM NEVER)
 set(CMAKE_FIND_ROOT_PATH_MODE_LIBRARY ONLY)
 set(ENV{PKG_CONFIG_SYSROOT_DIR} ${DWELL_SYSROOT})

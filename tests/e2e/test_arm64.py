@@ -11,7 +11,7 @@ from harness import ROOT, Dwell, overlap, seconds_in, truths
 
 pytestmark = [pytest.mark.guest, pytest.mark.arm64]
 
-PROGRAMS = ROOT / "tests/e2e/programs"
+TESTS = ROOT / "tests"
 WAYS = {"await_job": "condition", "await_byte": "pipe", "await_event": "poll",
         "await_morning": "sleep"}
 SCRIPT = """
@@ -56,9 +56,9 @@ def guest(tmp_path_factory):
         pytest.skip("no arm64 build: `make test-arm64` makes it")
     folder = tmp_path_factory.mktemp("arm64")
     subprocess.run(["aarch64-linux-gnu-gcc", "-O2", "-pthread", "-mbranch-protection=standard",
-                    PROGRAMS / "corners.c", "-o", folder / "corners"], check=True)
-    subprocess.run(["go", "build", "-o", folder / "chain", PROGRAMS / "chain.go"], check=True,
-                   env={**os.environ, "GOARCH": "arm64", "CGO_ENABLED": "0"})
+                    TESTS / "workloads/corners.c", "-o", folder / "corners"], check=True)
+    subprocess.run(["go", "build", "-o", folder / "chain", TESTS / "e2e/programs/chain.go"],
+                   check=True, env={**os.environ, "GOARCH": "arm64", "CGO_ENABLED": "0"})
     workloads = [CROSS / "workloads" / name for name in ("mixed", "objects", "parked", "crowd")]
     run_in_guest(folder, SCRIPT, [*workloads, folder / "corners", folder / "chain"])
     return Dwell(folder)

@@ -2,7 +2,7 @@
  * corners [wait]: spends a while in each place where a stack on arm64 is hard to follow. With the
  * argument, it blocks for good in a function that has no frame.
  */
-#include "../../workloads/truth.h"
+#include "truth.h"
 #include <alloca.h>
 #include <signal.h>
 #include <sys/syscall.h>
