@@ -136,7 +136,7 @@ static void add_tally(struct estimation *estimation, const struct tally *tally, 
 	struct share share = {
 		.origin = tally->key,
 		.ns = exact_ns + drawn_ns,
-		.estimated_ns = drawn_ns + (is_intact ? 0 : exact_ns),
+		.estimated_ns = drawn_ns + (is_intact ? tally->summed_estimates_ns : exact_ns),
 		.waits = tally->exact_waits + plan->drawn_scale * tally->drawn_waits,
 		.estimated_waits = plan->drawn_scale * tally->drawn_waits,
 		.log = tally->log.bins ? &tally->log : NULL,

@@ -8,6 +8,7 @@
 void filter_deinit(struct filter *filter)
 {
 	arrfree(filter->threads);
+	arrfree(filter->hosts);
 	arrfree(filter->pids);
 	arrfree(filter->objects);
 	arrfree(filter->functions);
@@ -30,8 +31,8 @@ bool filter_takes_all_states(const struct filter *filter)
 
 bool filter_is_set(const struct filter *filter)
 {
-	return filter->threads || filter->pids || filter->states || filter_has_range(filter) ||
-	       filter_needs_samples(filter);
+	return filter->threads || filter->hosts || filter->pids || filter->states ||
+	       filter_has_range(filter) || filter_needs_samples(filter);
 }
 
 static uint64_t place_moment(struct moment moment, const struct recording *recording)
@@ -92,6 +93,9 @@ bool filter_takes_thread(const struct filter *filter, const struct dictionary *d
 {
 	const struct thread *thread = &dictionary->threads[id];
 	const struct process *process = &dictionary->processes[thread->process];
+	if (filter->hosts &&
+	    !globs_match(filter->hosts, dictionary_text(dictionary, process->host)))
+		return false;
 	bool has_pid = !filter->pids;
 	array_each(pid, filter->pids)
 		has_pid |= *pid == process->pid || *pid == process->ns_pid;

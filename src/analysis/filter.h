@@ -14,6 +14,7 @@ struct moment {
 /* All zeros selects everything. The lists are stb_ds arrays, and their text is borrowed. */
 struct filter {
 	const char **threads; /* globs of names, or tids */
+	const char **hosts;   /* globs */
 	uint32_t *pids;
 	uint32_t states, kinds; /* a bit for each */
 	const char **objects, **functions;

@@ -122,6 +122,40 @@ static void add_sample(struct pass *pass, const struct sample *sample)
 		wait_log_add(&tally->log, pass->dictionary, sample, is_exact, waits, ns);
 }
 
+static void add_sum(struct pass *pass, const struct sum *sum)
+{
+	struct window window = pass->ledger->window;
+	uint64_t end_ns = sum->start_ns + sum->duration_ns;
+	double part = (double)window_overlap_ns(window, sum->start_ns, end_ns) / sum->duration_ns;
+	if (part <= 0)
+		return;
+	struct thread_account *thread = &pass->ledger->threads[sum->thread];
+	uint64_t first_ns = MAX(sum->start_ns, window.from_ns);
+	thread->first_ns = thread->last_ns ? MIN(thread->first_ns, first_ns) : first_ns;
+	thread->last_ns = MAX(thread->last_ns, MIN(end_ns, window.to_ns));
+	thread->switches += part * sum->switches;
+	thread->preemptions += part * sum->preemptions;
+
+	double ns = part * sum->ns;
+	struct state_account *account = &thread->states[sum->state];
+	thread->doubt_ns += part < 1 ? ns : 0;
+	account->total_ns += ns;
+	account->lost_ns += sum->is_lost ? ns : 0;
+	if (sum->is_lost || (!sum->user_stack && !sum->kernel_stack && !sum->kind))
+		return;
+	struct tally *tally = find_tally(pass, &(struct sample){ .thread = sum->thread,
+								 .state = sum->state,
+								 .user_stack = sum->user_stack,
+								 .kernel_stack = sum->kernel_stack,
+								 .kind = sum->kind,
+								 .object = sum->object,
+								 .operation = sum->operation });
+	account->exact_ns += ns;
+	tally->exact_ns += ns;
+	tally->summed_estimates_ns += part < 1 ? ns : MIN(sum->estimated_ns, sum->ns);
+	tally->exact_waits += part * sum->thousandths_of_waits / 1e3;
+}
+
 static void add_event(void *context, const struct event *event)
 {
 	struct pass *pass = context;
@@ -129,6 +163,8 @@ static void add_event(void *context, const struct event *event)
 		add_span(pass, &event->span);
 	else if (event->type == EVENT_SAMPLE)
 		add_sample(pass, &event->sample);
+	else if (event->type == EVENT_SUM)
+		add_sum(pass, &event->sum);
 	else
 		counts_add_event(&pass->ledger->counts, event);
 }

@@ -53,6 +53,8 @@ struct tally {
 	struct origin key;
 	double exact_ns, exact_waits;
 	double drawn_ns, drawn_waits;
+	double summed_estimates_ns; /* sums count as exact_ns, since they are not to be scaled again
+				     */
 	struct wait_log log;
 };
 

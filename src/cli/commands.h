@@ -21,5 +21,8 @@ int export_main(int argc, char **argv);
 int sweep_main(int argc, char **argv);
 int diff_main(int argc, char **argv);
 int symbolize_main(int argc, char **argv);
+int merge_main(int argc, char **argv);
+int push_main(int argc, char **argv);
+int fleet_main(int argc, char **argv);
 int events_main(int argc, char **argv);
 int doctor_main(int argc, char **argv);

@@ -12,6 +12,7 @@
 enum {
 	OPTION_THREAD = 0x200,
 	OPTION_PID,
+	OPTION_HOST,
 	OPTION_STATE,
 	OPTION_KIND,
 	OPTION_OBJECT,
@@ -25,6 +26,7 @@ enum {
 static const struct argp_option options[] = {
 	{ "thread", OPTION_THREAD, "NAME|TID", 0, "Only these threads", 0 },
 	{ "pid", OPTION_PID, "PID", 0, "Only this process", 0 },
+	{ "host", OPTION_HOST, "NAME", 0, "Only this host, of a merged recording", 0 },
 	{ "state", OPTION_STATE, "STATE", 0, "running, runnable or blocked", 0 },
 	{ "kind", OPTION_KIND, "KIND", 0,
 	  "Only waits of a kind: network, disk, lock, condition, pipe, poll, sleep, child, "
@@ -116,6 +118,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	switch (key) {
 	case OPTION_THREAD:
 		arrput(filter->threads, value);
+		return 0;
+	case OPTION_HOST:
+		arrput(filter->hosts, value);
 		return 0;
 	case OPTION_PID:
 		add_pids(filter, value);

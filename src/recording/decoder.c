@@ -11,6 +11,7 @@ struct decoder {
 	uint32_t *ids[TABLE_COUNT];    /* the dictionary's number for each of the chunk's */
 	uint32_t *depths[TABLE_COUNT]; /* of each of the dictionary's entries in its list */
 	bool chunk_opened;
+	uint32_t member;
 	uint64_t last_time_ns;
 	uint64_t unknown_tag;		       /* one that must be understood */
 	struct event events[EVENT_TYPE_COUNT]; /* reused, since reading sets every field */
@@ -77,6 +78,8 @@ static int64_t read_entry(struct decoder *decoder, enum table table, struct byte
 	memset(&entry, 0, sizeof entry);
 	if (!read_fields(decoder, &table_schemas[table], payload, &entry))
 		return -1;
+	if (table == TABLE_PROCESS)
+		entry.process.member = decoder->member;
 	if (!decoder->decoding->fill_dictionary)
 		return dictionary_find(dictionary, table, &entry);
 
@@ -103,6 +106,9 @@ static bool is_sound(const struct event *event)
 	if (event->type == EVENT_COUNT)
 		return event->count.thread &&
 		       event->count.start_ns + event->count.duration_ns <= MAX_AMOUNT;
+	if (event->type == EVENT_SUM)
+		return event->sum.thread && event->sum.duration_ns &&
+		       event->sum.start_ns + event->sum.duration_ns <= MAX_AMOUNT;
 	if (event->type == EVENT_HIT)
 		return event->hit.thread;
 	return true;
@@ -134,6 +140,8 @@ static bool read_event(struct decoder *decoder, enum event_type type, struct byt
 	if (!read_fields(decoder, &event_schemas[type], payload, event) || !is_sound(event))
 		return false;
 	decoder->chunk_opened = true;
+	if (type == EVENT_CHUNK)
+		decoder->member = event->chunk.member;
 	decoder->decoding->visit(decoder->decoding->context, event);
 	return true;
 }
@@ -187,6 +195,8 @@ struct error *decode_file(const struct decoding *decoding, uint64_t *damaged_byt
 	for (struct block block; !decoder.unknown_tag && block_reader_next(&blocks, &block);) {
 		if (block.starts_chunk) {
 			start_chunk(&decoder);
+			if (decoding->chunk_offset)
+				*decoding->chunk_offset = blocks.offset - block.file_bytes;
 			damaged_at_chunk = blocks.damaged_bytes;
 			in_chunk = true;
 		}

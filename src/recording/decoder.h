@@ -10,6 +10,7 @@ struct decoding {
 	struct dictionary *dictionary;
 	bool fill_dictionary; /* else an earlier pass has */
 	bool without_turns;   /* they are neither checked nor visited */
+	uint64_t *chunk_offset; /* if not NULL, it is kept at that of the chunk being read */
 	event_visitor *visit;
 	void *context;
 };

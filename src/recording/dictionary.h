@@ -66,6 +66,7 @@ struct process {
 	uint64_t start_ns;
 	string_id host, boot;
 	uint32_t pid;
+	uint32_t member; /* of its chunk, so that no two merged recordings share a thread */
 	/* The latest that is known of it. */
 	uint32_t ppid;
 	uint32_t ns_pid; /* in its own pid namespace */

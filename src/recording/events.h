@@ -44,6 +44,8 @@ struct chunk {
 	uint64_t earlier_ns;   /* for how long the recorder had run by start_ns */
 	/* The sums of its checkpoints by then. */
 	uint64_t earlier_steal_ns, earlier_lost_threads, earlier_missed_turns;
+	/* In a merged recording: which it came from, from 1; the number of its host's first CPU. */
+	uint32_t member, first_cpu;
 };
 
 /* The exact account of one thread from start_ns on, for as long as state_ns adds up to. */
@@ -125,6 +127,23 @@ struct turn {
 	 */
 	uint32_t waker_type;
 	thread_id waker;
+};
+
+/*
+ * The time of threads of one name at one stack, somewhere in a stretch. It stands in for their
+ * spans and samples, and may be more than the stretch is long.
+ */
+struct sum {
+	thread_id thread;
+	uint32_t state; /* enum thread_state */
+	uint64_t start_ns, duration_ns;
+	stack_id user_stack, kernel_stack; /* with neither, it is unsampled or lost */
+	uint32_t is_lost;
+	uint32_t kind; /* enum wait_kind */
+	string_id object, operation;
+	uint64_t ns, estimated_ns;
+	uint64_t thousandths_of_waits;
+	uint64_t switches, preemptions; /* only their total for the thread has a meaning */
 };
 
 enum counter_flag {
@@ -215,6 +234,7 @@ enum event_type {
 	EVENT_COUNT,
 	EVENT_HIT,
 	EVENT_CONDITION,
+	EVENT_SUM,
 	EVENT_TYPE_COUNT,
 };
 
@@ -231,6 +251,7 @@ struct event {
 		struct counter counter;
 		struct count count;
 		struct hit hit;
+		struct sum sum;
 		struct condition condition;
 	};
 };

@@ -9,6 +9,7 @@
 #include "recording/block.h"
 #include "recording/decoder.h"
 #include "recording/implied.h"
+#include "recording/members.h"
 #include "recording/output_file.h"
 #include "recording/schema.h"
 #include "recording/tail.h"
@@ -24,21 +25,51 @@ struct recording_source {
 /* What the first pass needs beyond the recording itself. */
 struct survey {
 	struct recording *recording;
-	bool has_chunk, closed;
+	bool has_chunk, closed, has_unclosed_member;
+	uint64_t chunk_offset;
+	struct condition *common_conditions;
 	struct {
 		string_id key;
-	} * noted, *counted;
+	} * noted;
+	struct {
+		string_id key;
+		size_t value; /* its index */
+	} * counted;
 };
+
+static void survey_chunk(struct survey *survey, const struct chunk *chunk)
+{
+	struct recording *recording = survey->recording;
+	if (!survey->has_chunk) {
+		survey->has_chunk = true;
+		recording->first_chunk = *chunk;
+		recording->start_ns = recording->end_ns = chunk->start_ns;
+	} else if (chunk->member != arrlast(recording->members).number) {
+		survey->has_unclosed_member |= !survey->closed;
+		members_pool_conditions(recording, &survey->common_conditions);
+	}
+	members_add_chunk(recording, chunk, survey->chunk_offset);
+}
+
+/* It is available if any member of a merged recording could count it. */
+static void survey_counter(struct survey *survey, struct counter counter)
+{
+	struct recording *recording = survey->recording;
+	if (hmgeti(survey->counted, counter.name) < 0) {
+		hmput(survey->counted, counter.name, arrlenu(recording->counters));
+		arrput(recording->counters, counter);
+	}
+	struct counter *known = &recording->counters[hmget(survey->counted, counter.name)];
+	if (known->unavailable && !counter.unavailable)
+		*known = counter;
+}
 
 static void survey_event(void *context, const struct event *event)
 {
 	struct survey *survey = context;
 	struct recording *recording = survey->recording;
-	survey->closed = event->type == EVENT_CLOSING;
-	if (event->type == EVENT_CHUNK && !survey->has_chunk) {
-		survey->has_chunk = true;
-		recording->first_chunk = event->chunk;
-		recording->start_ns = recording->end_ns = event->chunk.start_ns;
+	if (event->type == EVENT_CHUNK) {
+		survey_chunk(survey, &event->chunk);
 	} else if (event->type == EVENT_CHECKPOINT) {
 		const struct checkpoint *checkpoint = &event->checkpoint;
 		recording->end_ns = MAX(recording->end_ns, checkpoint->time_ns);
@@ -50,16 +81,16 @@ static void survey_event(void *context, const struct event *event)
 	} else if (event->type == EVENT_NOTE && hmgeti(survey->noted, event->note.text) < 0) {
 		hmputs(survey->noted, (typeof(*survey->noted)){ event->note.text });
 		arrput(recording->notes, event->note.text);
-	} else if (event->type == EVENT_COUNTER &&
-		   hmgeti(survey->counted, event->counter.name) < 0) {
-		hmputs(survey->counted, (typeof(*survey->counted)){ event->counter.name });
-		arrput(recording->counters, event->counter);
+	} else if (event->type == EVENT_COUNTER) {
+		survey_counter(survey, event->counter);
 	} else if (event->type == EVENT_CONDITION) {
 		struct condition condition = event->condition;
 		hmputs(recording->conditions, condition);
 	} else if (event->type == EVENT_CLOSING) {
 		recording->closing = event->closing;
 	}
+	recording->has_sums |= event->type == EVENT_SUM;
+	survey->closed = event->type == EVENT_CLOSING;
 }
 
 static struct decoding decoding_of(struct recording *recording, event_visitor *visit, void *context)
@@ -85,9 +116,11 @@ static void pass_over_old_chunks(struct survey *survey, uint64_t last_ns)
 	struct decoding decoding = decoding_of(recording, NULL, NULL);
 	struct event first = { .type = EVENT_CHUNK };
 	struct chunk tail;
+	/* The chunks of a merged recording are not in order of time. */
+	if (!read_chunk_event(decoding, FILE_HEADER_BYTES, &first.chunk) || first.chunk.member)
+		return;
 	uint64_t offset = find_tail(decoding, last_ns, &tail);
-	if (offset <= FILE_HEADER_BYTES ||
-	    !read_chunk_event(decoding, FILE_HEADER_BYTES, &first.chunk))
+	if (offset <= FILE_HEADER_BYTES)
 		return;
 	recording->source->offset = offset;
 	survey_event(survey, &first);
@@ -114,13 +147,19 @@ static struct error *survey_file(struct recording *recording, uint64_t last_ns)
 		pass_over_old_chunks(&survey, last_ns);
 	struct decoding decoding = decoding_of(recording, survey_event, &survey);
 	decoding.fill_dictionary = true;
+	decoding.chunk_offset = &survey.chunk_offset;
 	struct error *error = decode_file(&decoding, &recording->damaged_bytes);
 	hmfree(survey.noted);
 	hmfree(survey.counted);
-	/* Damage can hide the first chunk too. */
-	if (recording->first_chunk.earlier_ns && !recording->damaged_bytes)
-		note_dropped_start(recording);
-	recording->complete = survey.closed && !recording->damaged_bytes;
+	if (arrlen(recording->members) > 1) {
+		members_pool_conditions(recording, &survey.common_conditions);
+		recording->conditions = survey.common_conditions;
+		recording->closing = (struct closing){ 0 };
+	} else if (recording->first_chunk.earlier_ns && !recording->damaged_bytes) {
+		note_dropped_start(recording); /* damage can hide the first chunk too */
+	}
+	recording->complete =
+		survey.closed && !survey.has_unclosed_member && !recording->damaged_bytes;
 	recording->in_progress &= !survey.closed;
 	if (error || survey.has_chunk)
 		return error;
@@ -129,12 +168,20 @@ static struct error *survey_file(struct recording *recording, uint64_t last_ns)
 						  : "cut short, before any data");
 }
 
-static struct error *open_tail_of(int fd, const char *name, uint64_t last_ns,
-				  struct recording **result)
+/* How much of a file to read. */
+struct extent {
+	uint64_t offset, end;
+	uint64_t last_ns;
+};
+
+static struct error *open_part(int fd, const char *name, struct extent extent,
+			       struct recording **result)
 {
 	AUTO(recording_cleanup) struct recording *recording = xcalloc(1, sizeof *recording);
 	recording->source = xcalloc(1, sizeof *recording->source);
-	*recording->source = (struct recording_source){ .fd = fd, .name = xstrdup(name) };
+	*recording->source = (struct recording_source){ .fd = fd,
+							.name = xstrdup(name),
+							.offset = extent.offset };
 	dictionary_init(&recording->dictionary);
 
 	recording->in_progress = output_file_is_held(fd);
@@ -144,16 +191,16 @@ static struct error *open_tail_of(int fd, const char *name, uint64_t last_ns,
 	if (!S_ISREG(status.st_mode))
 		return error_new("%s is %s, not a recording", name,
 				 S_ISDIR(status.st_mode) ? "a folder" : "a pipe or device");
-	recording->file_bytes = status.st_size;
+	recording->file_bytes = MIN((uint64_t)status.st_size, extent.end);
 	TRY(check_file_header(fd, name));
-	TRY(survey_file(recording, last_ns));
+	TRY(survey_file(recording, extent.last_ns));
 	*result = TAKE(recording);
 	return NULL;
 }
 
 struct error *recording_open_fd(int fd, const char *name, struct recording **result)
 {
-	return open_tail_of(fd, name, WHOLE, result);
+	return open_part(fd, name, (struct extent){ 0, WHOLE, WHOLE }, result);
 }
 
 struct error *recording_open(const char *path, struct recording **result)
@@ -161,12 +208,29 @@ struct error *recording_open(const char *path, struct recording **result)
 	return recording_open_tail(path, WHOLE, result);
 }
 
-struct error *recording_open_tail(const char *path, uint64_t last_ns, struct recording **result)
+static struct error *open_path(const char *path, struct extent extent, struct recording **result)
 {
 	int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
 	if (fd < 0)
 		return error_errno(errno, "cannot open %s", path);
-	return open_tail_of(fd, path, last_ns, result);
+	return open_part(fd, path, extent, result);
+}
+
+struct error *recording_open_tail(const char *path, uint64_t last_ns, struct recording **result)
+{
+	return open_path(path, (struct extent){ 0, WHOLE, last_ns }, result);
+}
+
+struct error *recording_open_member(const char *path, uint64_t offset, uint64_t end,
+				    struct recording **result)
+{
+	return open_path(path, (struct extent){ offset, end, WHOLE }, result);
+}
+
+uint64_t member_end(const struct recording *recording, size_t index)
+{
+	return index + 1 < arrlenu(recording->members) ? recording->members[index + 1].offset
+						       : recording->file_bytes;
 }
 
 void recording_close(struct recording *recording)
@@ -179,8 +243,24 @@ void recording_close(struct recording *recording)
 	dictionary_deinit(&recording->dictionary);
 	arrfree(recording->notes);
 	arrfree(recording->counters);
+	arrfree(recording->members);
 	hmfree(recording->conditions);
 	free(recording);
+}
+
+static struct error *decode_again(const struct recording *recording, const struct decoding *decoding)
+{
+	uint64_t damaged_bytes;
+	TRY(decode_file(decoding, &damaged_bytes));
+	if (damaged_bytes != recording->damaged_bytes)
+		return error_new("%s changed while it was being read", decoding->name);
+	return NULL;
+}
+
+struct error *recording_decode(struct recording *recording, event_visitor *visit, void *context)
+{
+	struct decoding decoding = decoding_of(recording, visit, context);
+	return decode_again(recording, &decoding);
 }
 
 static struct error *replay(struct recording *recording, bool without_turns, event_visitor *visit,
@@ -190,11 +270,8 @@ static struct error *replay(struct recording *recording, bool without_turns, eve
 		dictionary_size(&recording->dictionary, TABLE_THREAD), visit, context);
 	struct decoding decoding = decoding_of(recording, implied_visit, implied);
 	decoding.without_turns = without_turns;
-	uint64_t damaged_bytes;
-	struct error *error = decode_file(&decoding, &damaged_bytes);
+	struct error *error = decode_again(recording, &decoding);
 	implied_finish(implied);
-	if (!error && damaged_bytes != recording->damaged_bytes)
-		return error_new("%s changed while it was being read", decoding.name);
 	return error;
 }
 

@@ -7,9 +7,19 @@
 #include "base/error.h"
 #include "recording/events.h"
 
+/* One of the recordings that a file was merged from. Any other file is its own one member. */
+struct member {
+	uint32_t number;
+	string_id host;
+	uint64_t offset; /* of its first chunk */
+};
+
 struct recording {
 	struct dictionary dictionary; /* whole once open; replays leave it as it is */
-	struct chunk first_chunk;
+	struct chunk first_chunk;     /* of a merged one, as far as it holds for all members */
+	struct member *members;	      /* stb_ds array */
+	bool has_many_hosts;
+	bool has_sums;		   /* and so, for those, no single samples and no timeline */
 	uint64_t start_ns, end_ns; /* the first chunk's start; the last checkpoint */
 	uint64_t file_bytes;
 
@@ -33,6 +43,10 @@ MUST_CHECK struct error *recording_open(const char *path, struct recording **res
  */
 MUST_CHECK struct error *recording_open_tail(const char *path, uint64_t last_ns,
 					     struct recording **result);
+/* One member, as a recording of its own, from its offset to member_end(). */
+MUST_CHECK struct error *recording_open_member(const char *path, uint64_t offset, uint64_t end,
+					       struct recording **result);
+uint64_t member_end(const struct recording *recording, size_t index);
 /* Takes over the descriptor. `name` is for messages. */
 MUST_CHECK struct error *recording_open_fd(int fd, const char *name, struct recording **result);
 /* Accepts NULL. */
@@ -61,3 +75,6 @@ MUST_CHECK struct error *recording_replay(struct recording *recording, event_vis
 /* The same, but quicker, since it may leave out the turns. */
 MUST_CHECK struct error *recording_skim(struct recording *recording, event_visitor *visit,
 					void *context);
+/* Visits them just as they were written. */
+MUST_CHECK struct error *recording_decode(struct recording *recording, event_visitor *visit,
+					  void *context);

@@ -16,7 +16,7 @@ struct rewriting {
 	struct writer *writer;
 	stack_mapper *map;
 	void *context;
-	bool has_begun;
+	int64_t member; /* that is being copied; -1 at first */
 };
 
 struct error *check_rewritable(const struct recording *recording, const char *name)
@@ -24,6 +24,11 @@ struct error *check_rewritable(const struct recording *recording, const char *na
 	if (recording->in_progress)
 		return error_new("%s is still being recorded\nTry again once that has ended.",
 				 name);
+	return check_copyable(recording, name);
+}
+
+struct error *check_copyable(const struct recording *recording, const char *name)
+{
 	if (recording->damaged_bytes)
 		return error_new("%s is damaged, and a rewritten one would hide that", name);
 	const char *version =
@@ -36,10 +41,15 @@ struct error *check_rewritable(const struct recording *recording, const char *na
 }
 
 /* The writer would leave out one that no event refers to. */
-static void restate_all(struct rewriting *rewriting, enum table table)
+static void restate_all(struct rewriting *rewriting, uint32_t member)
 {
-	for (uint32_t id = 1; id < dictionary_size(rewriting->dictionary, table); id++)
-		writer_restate(rewriting->writer, table, id);
+	const struct dictionary *dictionary = rewriting->dictionary;
+	for (process_id id = 1; id < dictionary_size(dictionary, TABLE_PROCESS); id++)
+		if (dictionary->processes[id].member == member)
+			writer_restate(rewriting->writer, TABLE_PROCESS, id);
+	for (thread_id id = 1; id < dictionary_size(dictionary, TABLE_THREAD); id++)
+		if (dictionary->processes[dictionary->threads[id].process].member == member)
+			writer_restate(rewriting->writer, TABLE_THREAD, id);
 }
 
 static void copy_event(void *context, const struct event *original)
@@ -56,11 +66,10 @@ static void copy_event(void *context, const struct event *original)
 		*stack = rewriting->map(rewriting->context, *stack, time_ns);
 	}
 	writer_add(rewriting->writer, &event);
-	if (!rewriting->has_begun) {
-		restate_all(rewriting, TABLE_PROCESS);
-		restate_all(rewriting, TABLE_THREAD);
+	if (event.type == EVENT_CHUNK && event.chunk.member != rewriting->member) {
+		rewriting->member = event.chunk.member;
+		restate_all(rewriting, event.chunk.member);
 	}
-	rewriting->has_begun = true;
 }
 
 /* Unlike a new recording, it leaves no NAME.old, and there is no moment without the file. */
@@ -93,7 +102,7 @@ struct error *rewrite_recording(struct recording *recording, int fd, stack_mappe
 	retention_init(&retention, &output, max_bytes, 0);
 	struct rewriting rewriting = { &recording->dictionary,
 				       writer_create_retaining(&retention, &recording->dictionary),
-				       map, context, false };
+				       map, context, -1 };
 	struct decoding decoding = { .fd = fd,
 				     .name = "the recording",
 				     .file_bytes = recording->file_bytes,

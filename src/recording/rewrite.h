@@ -7,6 +7,8 @@ typedef stack_id stack_mapper(void *context, stack_id stack, uint64_t time_ns);
 
 /* Fails if something in the recording would not survive a rewrite. */
 MUST_CHECK struct error *check_rewritable(const struct recording *recording, const char *name);
+/* The same, but it may be in progress. */
+MUST_CHECK struct error *check_copyable(const struct recording *recording, const char *name);
 
 /*
  * `fd` is the recording's file. The result appears at `path` whole or not at all. It takes the mode

@@ -55,7 +55,8 @@ const struct schema event_schemas[EVENT_TYPE_COUNT] = {
 		REFERENCE(chunk.title, TABLE_WORDS), U32(chunk.frequency_hz), U32(chunk.cpus),
 		ENUM(chunk.has_timeline, 2), AMOUNT(chunk.earlier_ns),
 		AMOUNT(chunk.earlier_steal_ns), AMOUNT(chunk.earlier_lost_threads),
-		AMOUNT(chunk.earlier_missed_turns)) },
+		AMOUNT(chunk.earlier_missed_turns), U32(chunk.member),
+		U32(chunk.first_cpu)) },
 	[EVENT_SPAN] = { .tag = 17, .fields = FIELDS(
 		REFERENCE(span.thread, TABLE_THREAD), TIME(span.start_ns),
 		ENUM(span.next_state, STATE_GONE + 1), BY_STATE(span.state_ns),
@@ -96,5 +97,12 @@ const struct schema event_schemas[EVENT_TYPE_COUNT] = {
 		STRING(condition.key), STRING(condition.value), STRING(condition.unavailable),
 		U32(condition.flags), AMOUNT(condition.thousandths),
 		AMOUNT(condition.step_thousandths)) },
+	[EVENT_SUM] = { .tag = 35, .fields = FIELDS(
+		REFERENCE(sum.thread, TABLE_THREAD), ENUM(sum.state, STATE_COUNT),
+		TIME(sum.start_ns), AMOUNT(sum.duration_ns), REFERENCE(sum.user_stack, TABLE_STACK),
+		REFERENCE(sum.kernel_stack, TABLE_STACK), ENUM(sum.is_lost, 2),
+		ENUM(sum.kind, KIND_COUNT), STRING(sum.object), STRING(sum.operation),
+		AMOUNT(sum.ns), AMOUNT(sum.estimated_ns), AMOUNT(sum.thousandths_of_waits),
+		AMOUNT(sum.switches), AMOUNT(sum.preemptions)) },
 };
 /* clang-format on */

@@ -17,7 +17,7 @@ struct writer {
 	const struct dictionary *dictionary;
 	ZSTD_CCtx *zstd;
 	bool has_header;
-	uint64_t chunk_bytes;
+	uint64_t chunk_bytes, shift_ns;
 
 	/* Entries are numbered afresh in each chunk, as they are written. 0 is "not yet". */
 	uint32_t *local_ids[TABLE_COUNT];
@@ -44,6 +44,12 @@ struct writer *writer_create_retaining(struct retention *retention,
 	struct writer *writer = writer_create(retention->file->fd, dictionary);
 	writer->retention = retention;
 	return writer;
+}
+
+void writer_append_shifted(struct writer *writer, bool has_header, uint64_t shift_ns)
+{
+	writer->has_header = has_header;
+	writer->shift_ns = shift_ns;
 }
 
 void writer_destroy(struct writer *writer)
@@ -129,6 +135,7 @@ static void put_fields(struct writer *writer, const struct schema *schema, const
 	for (const struct field *field = schema->fields; field->type; field++) {
 		uint64_t value = field_value(field, record);
 		if (field->type == FIELD_TIME) {
+			value += value ? writer->shift_ns : 0; /* 0 is no time at all */
 			put_signed_varint(&writer->payload, value - writer->last_time_ns);
 			writer->last_time_ns = value;
 		} else if (field->type == FIELD_SIGNED) {

@@ -11,6 +11,8 @@ struct writer *writer_create(int fd, const struct dictionary *dictionary);
 /* The same, for a file that may have limits. */
 struct writer *writer_create_retaining(struct retention *retention,
 				       const struct dictionary *dictionary);
+/* For a member of a merged file: whether one comes before it, and what to add to its times. */
+void writer_append_shifted(struct writer *writer, bool has_header, uint64_t shift_ns);
 /* Does not flush. Accepts NULL. */
 void writer_destroy(struct writer *writer);
 
