@@ -14,10 +14,10 @@ build = cmake -S . -B $(1) --log-level=WARNING -DDWELL_WERROR=$(if $(CI),ON,OFF)
 # $(call check,FOLDER,CMAKE OPTIONS)
 check = $(call build,$(1),-DDWELL_TESTS=ON $(2),all) \
 	&& ctest --test-dir $(1) --parallel $(JOBS) --output-on-failure \
-	&& DWELL_BUILD=$(1) $(PYTEST) -n 3 --dist loadfile -m 'not guest and not packages and not alone $(if $(2),and not slow)' \
+	&& DWELL_BUILD=$(1) $(PYTEST) -n 3 --dist loadfile -m 'not guest and not packages and not fleet and not alone $(if $(2),and not slow)' \
 	&& DWELL_BUILD=$(1) $(PYTEST) -m 'alone $(if $(2),and not slow)'
 
-.PHONY: all install uninstall deb static demo test test-packages test-kernels test-arm64 fuzz bench lint clean
+.PHONY: all install uninstall deb static demo test test-packages test-kernels test-fleet test-arm64 fuzz bench lint clean
 
 all:
 	$(call build,$(BUILD),,dwell)
@@ -59,6 +59,11 @@ test-arm64:
 	$(call build,$(BUILD),,dwell)
 	DWELL_BUILD=$(BUILD) $(PYTEST) -m arm64
 
+test-fleet:
+	@scripts/install-packages build test fleet
+	$(call build,$(BUILD),-DDWELL_TESTS=ON,all)
+	DWELL_BUILD=$(BUILD) $(PYTEST) -m fleet
+
 test-packages:
 	@scripts/install-packages build test deb static packages
 	$(PYTEST) -m packages
@@ -70,7 +75,7 @@ fuzz:
 	scripts/fuzz $(BUILD)/fuzz $(FUZZ_SECONDS)
 
 bench:
-	@scripts/install-packages build test
+	@scripts/install-packages build test fleet
 	-@scripts/install-packages bench # Ubuntu names perf after its kernel
 	$(call build,$(BUILD),-DDWELL_TESTS=ON,all)
 	$(SUDO) env DWELL_BUILD=$(BUILD) $(foreach name,$(filter DWELL_BENCH_%,$(.VARIABLES)),$(name)=$($(name))) \

@@ -5,6 +5,7 @@ import tempfile
 import attaching
 import churn
 import diffing
+import fleet
 import page
 import production
 import stacks
@@ -24,6 +25,7 @@ BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (
     churn.churn,
     page.page,
     diffing.diffing,
+    fleet.fleet,
 )}
 ONLY_BY_NAME = ("churn", "diffing")  # ten minutes each
 

@@ -24,6 +24,7 @@ struct plan {
 struct kin {
 	struct kin_key {
 		string_id executable, name;
+		uint32_t member; /* so that a merged recording is the sum of its members */
 		uint16_t state;
 		bool is_main, is_target;
 	} key;
@@ -75,7 +76,10 @@ static void plan_thread(struct estimation *estimation, thread_id id)
 		struct plan *plan = &estimation->plans[id][state];
 		*plan = plan_state(account);
 
-		struct kin_key key = { process->executable, thread->name, state,
+		struct kin_key key = { process->executable,
+				       thread->name,
+				       process->member,
+				       state,
 				       thread->tid == process->pid,
 				       process->flags & PROCESS_TARGET };
 		if (hmgeti(estimation->kin, key) < 0)

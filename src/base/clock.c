@@ -1,7 +1,9 @@
 #include "base/clock.h"
 
 #include <ctype.h>
+#include <string.h>
 #include <strings.h>
+#include <sys/param.h>
 #include <time.h>
 
 #include "base/containers.h"
@@ -47,4 +49,25 @@ struct error *parse_duration(const char *text, uint64_t *duration_ns)
 	return error_new("'%s' is not a length of time\n"
 			 "Give seconds, or a number with a unit: 250ms, 2m, 1h.",
 			 text);
+}
+
+bool parse_rfc3339(const char *text, uint64_t *realtime_ns)
+{
+	struct tm fields = { 0 }, zone = { 0 };
+	const char *at = strptime(text, "%Y-%m-%d", &fields);
+	at = at && *at && strchr("Tt ", *at) ? strptime(at + 1, "%H:%M:%S", &fields) : NULL;
+	if (!at)
+		return false;
+	uint64_t fraction_ns = 0, digit_ns = NS_PER_S;
+	if (*at == '.')
+		while (isdigit((unsigned char)*++at))
+			fraction_ns += (*at - '0') * (digit_ns /= 10);
+	at = *at == 'z' ? at + 1 : strptime(at, "%z", &zone);
+	int day = fields.tm_mday;
+	time_t seconds = timegm(&fields) - zone.tm_gmtoff;
+	/* timegm() turns 31 April into 1 May. */
+	if (!at || *at || day != fields.tm_mday)
+		return false;
+	*realtime_ns = MIN(MAX(seconds, 0), UINT32_MAX) * NS_PER_S + fraction_ns;
+	return true;
 }

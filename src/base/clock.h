@@ -1,5 +1,6 @@
 /* Time, in nanoseconds. */
 #pragma once
+#include <stdbool.h>
 #include <stdint.h>
 
 #include "base/error.h"
@@ -13,3 +14,5 @@ uint64_t realtime_ns(void);
 
 /* Reads "2.5" (seconds), or a number with one of ns, us, ms, s, m, h and d. */
 MUST_CHECK struct error *parse_duration(const char *text, uint64_t *duration_ns);
+/* Such as 2026-03-01T14:30:00.5+01:00, to the time since the Unix epoch. */
+bool parse_rfc3339(const char *text, uint64_t *realtime_ns);

@@ -24,5 +24,8 @@ int symbolize_main(int argc, char **argv);
 int merge_main(int argc, char **argv);
 int push_main(int argc, char **argv);
 int fleet_main(int argc, char **argv);
+int fleet_init_main(int argc, char **argv);
+int fleet_list_main(int argc, char **argv);
+int fleet_pull_main(int argc, char **argv);
 int events_main(int argc, char **argv);
 int doctor_main(int argc, char **argv);

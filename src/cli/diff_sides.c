@@ -57,11 +57,9 @@ static struct error *list_folder(const char *folder, struct listing *listing)
 }
 
 /* One that was cut short would pass for a fast run, so among others it is left out. */
-static struct error *add_run(const char *path, bool has_company, const struct filter *filter,
-			     struct run **runs)
+static struct error *add_run(const char *path, struct recording *recording, bool has_company,
+			     const struct filter *filter, struct run **runs)
 {
-	AUTO(recording_cleanup) struct recording *recording = NULL;
-	TRY(recording_open_tail(path, filter->last_ns ?: UINT64_MAX, &recording));
 	AUTO_FREE char *incomplete = describe_incomplete(recording);
 	if (incomplete)
 		say("warning: %s %s%s", path, incomplete, has_company ? "\nIt is left out." : "");
@@ -75,15 +73,42 @@ static struct error *add_run(const char *path, bool has_company, const struct fi
 	return run_init(arraddnptr(*runs, 1), path, profile);
 }
 
+/* Each member of a merged recording is a run, and so each host of a pulled one. */
+static struct error *add_file(const char *path, bool has_company, const struct filter *filter,
+			      struct run **runs)
+{
+	AUTO(recording_cleanup) struct recording *whole = NULL;
+	TRY(recording_open_tail(path, filter->last_ns ?: UINT64_MAX, &whole));
+	if (arrlen(whole->members) == 1)
+		return add_run(path, whole, has_company, filter, runs);
+	array_each(member, whole->members) {
+		if (filter->hosts &&
+		    !globs_match(filter->hosts, dictionary_text(&whole->dictionary, member->host)))
+			continue;
+		uint64_t end = member_end(whole, member - whole->members);
+		AUTO(recording_cleanup) struct recording *recording = NULL;
+		TRY(recording_open_member(path, member->offset, end, &recording));
+		size_t before = arrlenu(*runs);
+		TRY(add_run(path, recording, true, filter, runs));
+		if (arrlenu(*runs) > before) {
+			arrlast(*runs).offset = member->offset;
+			arrlast(*runs).end = end;
+		}
+	}
+	return *runs || has_company ? NULL
+				    : error_new("%s has no complete run%s", path,
+						filter->hosts ? " of that host" : "");
+}
+
 static struct error *load_side(const char *path, const struct filter *filter, struct run **runs)
 {
 	if (!is_folder(path))
-		return add_run(path, false, filter, runs);
+		return add_file(path, false, filter, runs);
 	AUTO(listing_deinit) struct listing listing = { 0 };
 	TRY(list_folder(path, &listing));
 	array_each(name, listing.recordings) {
 		AUTO_FREE char *file = join_path(path, *name);
-		TRY(add_run(file, true, filter, runs));
+		TRY(add_file(file, true, filter, runs));
 	}
 	if (listing.failed)
 		say("warning: %zu failed run%s of %s left out", listing.failed,

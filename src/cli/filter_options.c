@@ -1,8 +1,6 @@
 #include "cli/filter_options.h"
 
-#include <ctype.h>
 #include <string.h>
-#include <time.h>
 
 #include "analysis/filter.h"
 #include "base/clock.h"
@@ -42,27 +40,6 @@ static const struct argp_option options[] = {
 	{ "last", OPTION_LAST, "TIME", 0, "Only the recording's last TIME", 0 },
 	{ 0 },
 };
-
-static bool parse_rfc3339(const char *text, uint64_t *realtime_ns)
-{
-	struct tm fields = { 0 }, zone = { 0 };
-	const char *at = strptime(text, "%Y-%m-%d", &fields);
-	at = at && *at && strchr("Tt ", *at) ? strptime(at + 1, "%H:%M:%S", &fields) : NULL;
-	if (!at)
-		return false;
-	uint64_t fraction_ns = 0, digit_ns = NS_PER_S;
-	if (*at == '.')
-		while (isdigit((unsigned char)*++at))
-			fraction_ns += (*at - '0') * (digit_ns /= 10);
-	at = *at == 'z' ? at + 1 : strptime(at, "%z", &zone);
-	int day = fields.tm_mday;
-	time_t seconds = timegm(&fields) - zone.tm_gmtoff;
-	/* timegm() turns 31 April into 1 May. */
-	if (!at || *at || day != fields.tm_mday)
-		return false;
-	*realtime_ns = MIN(MAX(seconds, 0), UINT32_MAX) * NS_PER_S + fraction_ns;
-	return true;
-}
 
 static struct moment parse_moment(const char *option, const char *text)
 {

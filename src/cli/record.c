@@ -7,6 +7,7 @@
 #include "base/clock.h"
 #include "base/containers.h"
 #include "cli/commands.h"
+#include "cli/courier.h"
 #include "cli/detachment.h"
 #include "cli/interruptions.h"
 #include "cli/messages.h"
@@ -32,6 +33,7 @@ struct run {
 	struct record_target target;
 	struct account account;
 	struct detachment detachment;
+	struct courier courier;
 	bool is_alone;	 /* the command has returned, if there was one, and the recording goes on */
 	int exec_status; /* if the command could not be run */
 };
@@ -75,6 +77,13 @@ static struct error *prepare(struct run *run)
 		return error_new("--detach needs a file, by which 'dwell stop' finds the recorder, "
 				 "and %s is a device",
 				 options->output_path);
+	if (options->pushes && run->output.is_device)
+		return error_new("--push sends from a file, and %s is a device\nTo keep the file "
+				 "small, add --keep 10m.",
+				 options->output_path);
+	if (options->pushes)
+		TRY(courier_init(&run->courier, options));
+	options->recorder.courier = run->courier.pid;
 	options->recorder.output = &run->output;
 	options->recorder.account = options->user ? &run->account : NULL;
 	return recorder_create(&options->recorder, &run->recorder);
@@ -174,6 +183,7 @@ static struct error *record(struct run *run)
 	progress_init(&progress, !options->quiet && !options->detach, options->command,
 		      options->output_path);
 	TRY(begin(run));
+	courier_begin(&run->courier);
 
 	uint64_t start_ns = recorder_status(run->recorder).start_ns;
 	uint64_t deadline_ns = options->duration_ns ? start_ns + options->duration_ns : UINT64_MAX;
@@ -242,6 +252,7 @@ int record_main(int argc, char **argv)
 	if (!error)
 		conclude(&run, is_readable);
 	recorder_destroy(run.recorder);
+	courier_finish(&run.courier);
 
 	if (error && run.detachment.is_released) /* nobody is left to hear of it otherwise */
 		syslog(LOG_ERR, "%s: %s", run.options.output_path, error->message);
@@ -254,6 +265,7 @@ int record_main(int argc, char **argv)
 	command_deinit(&run.command);
 	interruptions_deinit(&run.interruptions);
 	arrfree(run.options.attach);
+	arrfree(run.options.push.labels.labels);
 	arrfree(run.options.recorder.variables);
 	counter_plan_deinit(&run.options.counters);
 	record_target_deinit(&run.target);

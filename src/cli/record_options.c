@@ -3,6 +3,7 @@
 #include <argp.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/containers.h"
 #include "cli/choices.h"
 #include "cli/commands.h"
@@ -21,6 +22,8 @@ enum {
 	OPTION_FOLLOW,
 	OPTION_DETACH,
 	OPTION_USER,
+	OPTION_PUSH,
+	OPTION_PUSH_INTERVAL,
 	OPTION_ENV,
 };
 
@@ -55,6 +58,9 @@ static const struct argp_option options_table[] = {
 	  "Each switch, for `why`: auto (up to 30,000 a second), full or off", 0 },
 	{ "quiet", 'q', NULL, 0, "Print no progress and no summary", 0 },
 	{ NULL, 'g', NULL, 0, "Accepted, as in perf; stacks are always recorded", 0 },
+	{ .doc = "Sending to ClickHouse, as `dwell push` does:", .group = 4 },
+	{ "push", OPTION_PUSH, NULL, 0, "Do so while recording", 4 },
+	{ "push-interval", OPTION_PUSH_INTERVAL, "TIME", 0, "How often (10s)", 4 },
 	{ 0 },
 };
 
@@ -101,6 +107,8 @@ static void check_target(const struct record_options *options)
 	if (!ways && !options->command)
 		fail_usage("nothing to record\nGive a command, as in 'dwell record -- make', "
 			   "or -p PID.");
+	if ((options->push.is_given || options->push.server.address) && !options->pushes)
+		fail_usage("the options for a server need --push");
 	if (options->user && !options->command)
 		fail_usage("--user says who runs CMD, and there is none");
 	if (!ways && (options->follow || options->detach) && !options->recorder.capture.descendants)
@@ -116,6 +124,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = &options->stacks;
 		state->child_inputs[1] = &options->counters;
+		state->child_inputs[2] = &options->push;
 		return 0;
 	case 'p':
 		while (value)
@@ -145,6 +154,13 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		return 0;
 	case OPTION_DETACH:
 		options->detach = true;
+		return 0;
+	case OPTION_PUSH:
+		options->pushes = true;
+		return 0;
+	case OPTION_PUSH_INTERVAL:
+		options->push_interval_ns = parse_length("--push-interval", value);
+		options->push.is_given = true;
 		return 0;
 	case OPTION_USER:
 		options->user = value;
@@ -196,6 +212,7 @@ const struct argp record_argp = {
 		(const struct argp_child[]){
 			{ .argp = &stack_argp, .group = 2 },
 			{ .argp = &counter_argp, .header = "Counting events:", .group = 3 },
+			{ .argp = &push_argp, .group = 4 },
 			{ 0 } }
 };
 
@@ -203,6 +220,7 @@ void parse_record_options(int argc, char **argv, struct record_options *options)
 {
 	*options = (struct record_options){
 		.output_path = "dwell.rec",
+		.push_interval_ns = 10 * NS_PER_S,
 		.recorder = { .engine = "auto",
 			      .capture = { .descendants = true,
 					   .arguments = true,

@@ -1,5 +1,6 @@
 /* The command line of `dwell record`. */
 #pragma once
+#include "cli/push_options.h"
 #include "cli/stack_options.h"
 #include "recorder/recorder.h"
 
@@ -10,7 +11,9 @@ struct record_options {
 	char **attach;	      /* stb_ds array of pids and names, as typed */
 	const char *cgroup, *container;
 	const char *user;
-	bool all, quiet, follow, detach;
+	bool all, quiet, follow, detach, pushes;
+	uint64_t push_interval_ns;
+	struct push_options push;
 	struct stack_options stacks;
 	struct counter_plan counters;
 	struct recorder_options recorder; /* without the target, title and file */

@@ -104,6 +104,10 @@ static struct error *explain(struct request *request)
 	struct reading *reading = &request->reading;
 	AUTO(filter_deinit) struct filter part_filter = take_part_filter(&reading->filter);
 	TRY(reading_open(reading));
+	if (reading->recording->has_sums)
+		return error_new("%s has sums from a server, and no timeline to follow\nUse a "
+				 "recording from the host itself.",
+				 reading->path);
 	TRY(check_cuts(reading->recording, request->cuts));
 	AUTO(explanation_deinit) struct explanation explanation = { 0 };
 	TRY(explanation_init(&explanation, reading->recording, reading->profile, &part_filter,

@@ -154,7 +154,7 @@ static void on_exec_ended(void *context, pid_t pid, const char *arguments, size_
 static bool is_helper(void *context, pid_t pid)
 {
 	const struct recorder *recorder = context;
-	return pid == recorder->options->capture.own_child ||
+	return pid == recorder->options->capture.own_child || pid == recorder->options->courier ||
 	       pid == symbolizer_worker_pid(recorder->symbolizer);
 }
 
@@ -291,6 +291,7 @@ struct error *recorder_start(struct recorder *recorder)
 		.title = add_redacted_words(dictionary, options->title, options->title_words),
 		.frequency_hz = options->capture.frequency_hz,
 		.has_timeline = recorder->engine->has_timeline,
+		.identity = (uint64_t)arc4random() << 32 | arc4random(),
 	};
 	if (options->capture.target == TARGET_COMMAND)
 		processes_expect_command(&recorder->processes, options->capture.pids[0],

@@ -13,6 +13,7 @@ struct recorder_options {
 	const struct account *account; /* that a command will run as, or NULL */
 	char **variables; /* stb_ds array of globs: the environment's values to store */
 	struct output_file *output;
+	pid_t courier;		     /* a child of dwell that pushes the file; or 0 */
 	uint64_t max_bytes, keep_ns; /* how much of the newest data the file holds; 0 for all */
 };
 

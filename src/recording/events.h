@@ -46,6 +46,7 @@ struct chunk {
 	uint64_t earlier_steal_ns, earlier_lost_threads, earlier_missed_turns;
 	/* In a merged recording: which it came from, from 1; the number of its host's first CPU. */
 	uint32_t member, first_cpu;
+	uint64_t identity; /* a random number, the same in all that one recorder writes; or 0 */
 };
 
 /* The exact account of one thread from start_ns on, for as long as state_ns adds up to. */

@@ -92,6 +92,8 @@ char *describe_filter(const struct filter *filter)
 	char *text = xstrdup("");
 	array_each(thread, filter->threads)
 		add_option(&text, "thread", *thread);
+	array_each(host, filter->hosts)
+		add_option(&text, "host", *host);
 	array_each(pid, filter->pids)
 		add_option(&text, "pid", figure_of("%u", *pid).text);
 	for (int state = 0; state < STATE_COUNT; state++)

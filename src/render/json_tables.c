@@ -108,11 +108,19 @@ static void set_times(json_t *row, const char *total_key, const struct times *ti
 	set(row, "estimated", json_boolean(times->estimated_ns > 0));
 }
 
+/* Only where there is more than one recording, so that the CSV of a plain one keeps its columns. */
+static void set_host(const struct json_tables *tables, json_t *row, const struct process *process)
+{
+	if (process->member)
+		set(row, "host", text_or_null(tables, process->host));
+}
+
 static void set_thread(const struct json_tables *tables, json_t *row, const char *key, thread_id id)
 {
-	set(row, "pid", json_integer(thread_process(tables->profile, id)->pid));
-	set(row, "tid", json_integer(tables->profile->dictionary->threads[id].tid));
+	set(row, "pid", id_or_null(thread_process(tables->profile, id)->pid));
+	set(row, "tid", id_or_null(tables->profile->dictionary->threads[id].tid));
 	set(row, key, json_text(thread_name(tables->profile, id)));
+	set_host(tables, row, thread_process(tables->profile, id));
 }
 
 void json_threads(struct json_tables *tables, struct row_sink sink)
@@ -141,9 +149,10 @@ void json_processes(struct json_tables *tables, struct row_sink sink)
 	for (size_t i = 0; i < MIN(arrlenu(rows), tables->limit); i++) {
 		const struct process *process = &dictionary->processes[rows[i].id];
 		json_auto_t *row = json_object();
-		set(row, "pid", json_integer(process->pid));
+		set(row, "pid", id_or_null(process->pid));
+		set_host(tables, row, process);
 		set(row, "ns_pid", id_or_null(process->ns_pid));
-		set(row, "ppid", json_integer(process->ppid));
+		set(row, "ppid", process->pid ? json_integer(process->ppid) : json_null());
 		set(row, "executable", text_or_null(tables, process->executable));
 		set(row, "argv", json_words(dictionary, process->argv));
 		set(row, "start_s", json_seconds(rows[i].first_ns - start_ns));

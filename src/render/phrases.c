@@ -99,16 +99,32 @@ static char *describe_duration(const struct profile *profile)
 			 (profile->window.to_ns - recording->start_ns) / 1e9, whole.text);
 }
 
-void print_headline(const struct screen *screen, const struct profile *profile, const char *more)
+/* "2 hosts, 3 processes, 9 threads". Sums do not say how many threads they are of. */
+static char *describe_cast(const struct profile *profile)
 {
 	AUTO_ARRAY struct process_row *processes = profile_processes(profile);
+	struct {
+		string_id key;
+	} *seen = NULL;
+	array_each(row, processes)
+		hmputs(seen, (typeof(*seen)){ profile->dictionary->processes[row->id].host });
+	struct figure hosts = figure_count(hmlen(seen), "host", "hosts");
+	hmfree(seen);
+	if (profile->recording->has_sums)
+		return xstrdup(hosts.text);
+	bool has_many = profile->recording->has_many_hosts;
+	return xasprintf("%s%s%s, %s", has_many ? hosts.text : "", has_many ? ", " : "",
+			 figure_count(arrlen(processes), "process", "processes").text,
+			 figure_count(arrlen(profile->threads), "thread", "threads").text);
+}
+
+void print_headline(const struct screen *screen, const struct profile *profile, const char *more)
+{
 	AUTO_FREE char *words =
 		join_words(profile->dictionary, profile->recording->first_chunk.title);
 	AUTO_FREE char *duration = describe_duration(profile);
-	AUTO_FREE char *facts =
-		xasprintf("%s, %s, %s.", duration,
-			  figure_count(arrlen(processes), "process", "processes").text,
-			  figure_count(arrlen(profile->threads), "thread", "threads").text);
+	AUTO_FREE char *cast = describe_cast(profile);
+	AUTO_FREE char *facts = xasprintf("%s, %s.", duration, cast);
 	int room = screen->width - text_columns(facts) - 2;
 	AUTO_FREE char *title = screen_fit(screen, words, MAX(room, 20), false);
 	AUTO_FREE char *line = xasprintf("%s%s%s", title, *title ? ": " : "", facts);

@@ -42,8 +42,18 @@ static void add_id_cell(struct grid *grid, uint32_t id, uint32_t in_namespace)
 {
 	if (in_namespace && in_namespace != id)
 		grid_add_cell(grid, INK_FAINT, "%u (%u)", id, in_namespace);
-	else
+	else if (id)
 		grid_add_cell(grid, INK_FAINT, "%u", id);
+	else
+		grid_add_cell(grid, INK_FAINT, "-");
+}
+
+static void add_host_cell(struct grid *grid, const struct profile *profile,
+			  const struct process *process)
+{
+	bool matters = profile->recording->has_many_hosts;
+	grid_add_cell(grid, INK_FAINT, "%s",
+		      dictionary_text(profile->dictionary, matters ? process->host : 0));
 }
 
 static void print_threads(const struct page *page)
@@ -53,7 +63,8 @@ static void print_threads(const struct page *page)
 					  { "TOTAL", COLUMN_NUMBER },
 					  STATE_COLUMNS,
 					  { "SWITCHES", COLUMN_NUMBER },
-					  { "THREAD", COLUMN_NAME } } };
+					  { "THREAD", COLUMN_NAME },
+					  { "HOST", COLUMN_NAME } } };
 	for (size_t i = 0; i < MIN(arrlenu(profile->threads), page->limit); i++) {
 		const struct thread_profile *thread = &profile->threads[i];
 		grid_add_row(&grid);
@@ -62,6 +73,7 @@ static void print_threads(const struct page *page)
 		add_wall_cells(page, &grid, &thread->times);
 		grid_add_cell(&grid, INK_PLAIN, "%.0f", thread->switches);
 		grid_add_cell(&grid, INK_PLAIN, "%s", thread_name(profile, thread->id));
+		add_host_cell(&grid, profile, thread_process(profile, thread->id));
 	}
 	print_section(page, "Threads, busiest first", &grid, arrlenu(profile->threads));
 }
@@ -73,7 +85,8 @@ static void print_processes(const struct page *page)
 	struct grid grid = { .columns = { { "PID", COLUMN_NUMBER },
 					  { "TOTAL", COLUMN_NUMBER },
 					  STATE_COLUMNS,
-					  { "COMMAND", COLUMN_NAME } } };
+					  { "COMMAND", COLUMN_NAME },
+					  { "HOST", COLUMN_NAME } } };
 	for (size_t i = 0; i < MIN(arrlenu(rows), page->limit); i++) {
 		AUTO_FREE char *label = process_label(dictionary, rows[i].id);
 		grid_add_row(&grid);
@@ -81,6 +94,7 @@ static void print_processes(const struct page *page)
 		add_id_cell(&grid, process->pid, process->ns_pid);
 		add_wall_cells(page, &grid, &rows[i].times);
 		grid_add_cell(&grid, INK_PLAIN, "%s", label);
+		add_host_cell(&grid, page->profile, process);
 	}
 	print_section(page, "Processes, busiest first", &grid, arrlenu(rows));
 }

@@ -12,6 +12,9 @@
 char *describe_missing_turns(const struct recording *recording)
 {
 	const char *engine = dictionary_text(&recording->dictionary, recording->first_chunk.engine);
+	if (recording->has_sums)
+		return xstrdup("sums from a server have no timeline\nUse a recording from the host "
+			       "itself.");
 	if (strcmp(engine, "bpf") != 0)
 		return xasprintf("the %s engine cannot see every wake-up\n"
 				 "Record as root, with --engine bpf.",

@@ -46,6 +46,7 @@ struct run_condition {
 
 struct run {
 	char *path;
+	uint64_t offset, end; /* of the member that it is, if the file is merged; else 0 */
 	double elapsed_ns;
 	struct measurement *measurements; /* stb_ds arrays. Several may be of one thing */
 	struct run_condition *conditions;

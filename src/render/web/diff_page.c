@@ -43,7 +43,10 @@ static struct error *add_run(struct diff_stacks *stacks, enum side side, const s
 			     const struct filter *filter, uint8_t **timeline)
 {
 	AUTO(recording_cleanup) struct recording *recording = NULL;
-	TRY(recording_open_tail(run->path, filter->last_ns ?: UINT64_MAX, &recording));
+	if (run->end)
+		TRY(recording_open_member(run->path, run->offset, run->end, &recording));
+	else
+		TRY(recording_open_tail(run->path, filter->last_ns ?: UINT64_MAX, &recording));
 	AUTO(profile_cleanup) struct profile *profile = NULL;
 	TRY(profile_create(recording, filter, &profile));
 	diff_stacks_add(stacks, side, run, profile);

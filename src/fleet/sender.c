@@ -1,0 +1,133 @@
+#include "fleet/sender.h"
+
+#include <time.h>
+
+#include "base/bytes.h"
+#include "base/clock.h"
+#include "base/containers.h"
+#include "fleet/tables.h"
+
+#define FIRST_BACKOFF_NS (250 * NS_PER_MS)
+#define LONGEST_BACKOFF_NS (120 * NS_PER_S)
+/* A backlog goes in few, large inserts, which is how ClickHouse wants them. */
+#define FULL_INSERT_BYTES (8 << 20)
+#define MOST_STORED 200000
+
+/* The rows of one or more batches. */
+struct load {
+	uint8_t *stacks, *times;
+	struct stored_stack *new_stacks; /* stb_ds map */
+};
+
+static void load_deinit(struct load *load)
+{
+	arrfree(load->stacks);
+	arrfree(load->times);
+	hmfree(load->new_stacks);
+}
+
+void sender_deinit(struct sender *sender)
+{
+	server_deinit(&sender->server);
+	spool_deinit(&sender->spool);
+	error_destroy(sender->failure);
+	hmfree(sender->stored);
+}
+
+static void load_batch(struct sender *sender, struct load *load, const uint8_t *batch)
+{
+	for (struct byte_reader rows = byte_reader_of(batch, arrlenu(batch)); bytes_left(&rows);) {
+		struct stored_stack stack;
+		const uint8_t *header = read_bytes(&rows, sizeof stack.key);
+		uint64_t size = read_varint(&rows);
+		const uint8_t *row = read_bytes(&rows, size);
+		if (rows.failed)
+			return;
+		memcpy(&stack.key, header, sizeof stack.key);
+		if (!stack.key.is_stack) {
+			put_bytes(&load->times, row, size);
+		} else if (hmgeti(sender->stored, stack.key) < 0 &&
+			   hmgeti(load->new_stacks, stack.key) < 0) {
+			put_bytes(&load->stacks, row, size);
+			hmputs(load->new_stacks, stack);
+		}
+	}
+}
+
+/* Stacks go first, so that no reader finds a row without them. */
+static struct error *send_load(struct sender *sender, const struct load *load)
+{
+	const struct server *server = &sender->server;
+	if (load->stacks)
+		TRY(server_insert(server, "stacks", "day, " STACK_COLUMNS, load->stacks,
+				  arrlenu(load->stacks)));
+	if (hmlen(sender->stored) > MOST_STORED)
+		hmfree(sender->stored);
+	map_each(stack, load->new_stacks)
+		hmputs(sender->stored, *stack);
+	return load->times ? server_insert(server, "times", TIMES_COLUMNS, load->times,
+					   arrlenu(load->times))
+			   : NULL;
+}
+
+/* Sends the oldest of the batches, and says how many. */
+static struct error *send_some(struct sender *sender, const struct spooled *batches, size_t count,
+			       size_t *sent)
+{
+	if (!sender->knows_tables)
+		TRY(check_tables(&sender->server));
+	sender->knows_tables = true;
+	AUTO(load_deinit) struct load load = { 0 };
+	size_t taken = 0;
+	while (taken < count && arrlen(load.stacks) + arrlen(load.times) < FULL_INSERT_BYTES) {
+		AUTO_ARRAY uint8_t *batch = spool_read(&sender->spool, &batches[taken++]);
+		load_batch(sender, &load, batch);
+	}
+	TRY(send_load(sender, &load));
+	for (size_t i = 0; i < taken; i++)
+		spool_remove(&sender->spool, &batches[i]);
+	*sent += taken;
+	return NULL;
+}
+
+static void back_off(struct sender *sender)
+{
+	/* It may come back as another server, or with its tables made anew. */
+	sender->knows_tables = false;
+	hmfree(sender->stored);
+	sender->backoff_ns = MIN(2 * sender->backoff_ns ?: FIRST_BACKOFF_NS, LONGEST_BACKOFF_NS);
+	/* By chance, so that a fleet does not return all at once. */
+	sender->retry_ns =
+		monotonic_ns() + sender->backoff_ns * (0.5 + 0.5 * arc4random() / UINT32_MAX);
+}
+
+bool sender_flush(struct sender *sender, uint64_t until_ns)
+{
+	AUTO_ARRAY struct spooled *batches = spool_list(&sender->spool);
+	size_t sent = 0, count = arrlenu(batches);
+	while (sent < count && monotonic_ns() >= sender->retry_ns) {
+		error_destroy(sender->failure);
+		sender->failure = send_some(sender, batches + sent, count - sent, &sent);
+		if (sender->failure)
+			back_off(sender);
+		else
+			sender->backoff_ns = 0;
+		if (sender->failure || monotonic_ns() >= until_ns)
+			break;
+	}
+	return sent == count;
+}
+
+bool sender_drain(struct sender *sender, uint64_t until_ns)
+{
+	sender->retry_ns = sender->backoff_ns = 0;
+	while (!sender_flush(sender, UINT64_MAX)) {
+		if (sender->retry_ns > until_ns)
+			return false;
+		clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME,
+				&(struct timespec){ sender->retry_ns / NS_PER_S,
+						    sender->retry_ns % NS_PER_S },
+				NULL);
+	}
+	return true;
+}

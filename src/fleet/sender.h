@@ -1,0 +1,26 @@
+/* Takes batches, and gets them to the server by way of the spool, with backoff. */
+#pragma once
+#include "fleet/batch.h"
+#include "fleet/spool.h"
+
+/* Fill in the server and the spool, and leave the rest as zeros. */
+struct sender {
+	struct server server;
+	struct spool spool;
+	struct error *failure; /* of the last attempt; or NULL */
+	uint64_t retry_ns;     /* CLOCK_MONOTONIC */
+
+	uint64_t backoff_ns;
+	bool knows_tables;
+	struct stored_stack {
+		struct row_header key;
+	} * stored; /* stb_ds map of those that need not be sent again */
+};
+
+void sender_deinit(struct sender *sender);
+
+/* Unless it is backing off, sends until the spool is empty or the time has come. True if it is
+ * empty. */
+bool sender_flush(struct sender *sender, uint64_t until_ns);
+/* Sends at once, and retries until that time. True if the spool is empty. */
+bool sender_drain(struct sender *sender, uint64_t until_ns);

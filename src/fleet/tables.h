@@ -1,0 +1,35 @@
+/* The tables on the server. docs/fleet.md describes them. */
+#pragma once
+#include <stdbool.h>
+
+#include "fleet/server.h"
+
+#define FLEET_SCHEMA 1
+
+/* What an insert gives, in order. */
+#define TIMES_COLUMNS                                                                              \
+	"service, time, host, host_id, recording, begin_ns, covered_ns, engine, labels.name, "     \
+	"labels.value, "                                                                           \
+	"entries.stack, entries.ns, entries.exact_ns, entries.thousandths_of_waits, "              \
+	"entries.switches, entries.preemptions"
+#define STACK_COLUMNS                                                                              \
+	"id, program, thread, state, kind, object, operation, is_lost, "                           \
+	"frames.function, frames.file, frames.module, frames.build_id, frames.line, frames.flags"
+
+struct layout {
+	const char *cluster;	 /* or NULL for one server */
+	unsigned retention_days; /* 0 for what it was, or else the default */
+};
+
+struct set_up {
+	unsigned retention_days;
+	/* What is left for the user to do. */
+	bool repeats_on_each_server; /* the cluster has no ZooKeeper to carry statements */
+	bool repeats_daily;	     /* the server is too old to expire data by itself */
+};
+
+/* Creates what is missing, and sets the retention. It can be run again at any time. */
+MUST_CHECK struct error *create_tables(const struct server *server, const struct layout *layout,
+				       struct set_up *result);
+/* Fails unless the server has tables that this dwell knows. */
+MUST_CHECK struct error *check_tables(const struct server *server);

@@ -1,0 +1,50 @@
+"""An HTTP proxy on loopback in front of a test's ClickHouse, which can lose replies or use TLS."""
+import http.client
+import http.server
+import ssl
+import subprocess
+import threading
+from contextlib import contextmanager
+
+
+@contextmanager
+def proxy(server, on_insert=lambda: True, certificate=None):
+    """Gives its URL. `on_insert` runs once ClickHouse has answered one, and says whether to reply."""
+    class Handler(http.server.BaseHTTPRequestHandler):
+        def do_POST(self):
+            body = self.rfile.read(int(self.headers["Content-Length"]))
+            upstream = http.client.HTTPConnection("127.0.0.1", server.port, timeout=60)
+            try:
+                upstream.request("POST", self.path, body, dict(self.headers))
+                reply = upstream.getresponse()
+                content = reply.read()
+            except OSError:
+                return  # the server is down, and so the client hears nothing
+            upstream.close()
+            if "insert" not in self.path or on_insert():
+                self.send_response(reply.status)
+                self.send_header("Content-Length", str(len(content)))
+                self.end_headers()
+                self.wfile.write(content)
+
+        def log_message(self, *_):
+            pass
+
+    with http.server.ThreadingHTTPServer(("127.0.0.1", 0), Handler) as front:
+        if certificate:
+            context = ssl.SSLContext(ssl.PROTOCOL_TLS_SERVER)
+            context.load_cert_chain(certificate)
+            front.socket = context.wrap_socket(front.socket, server_side=True)
+        threading.Thread(target=front.serve_forever, args=(0.02,)).start()
+        try:
+            yield f"{'https' if certificate else 'http'}://127.0.0.1:{front.server_port}"
+        finally:
+            front.shutdown()
+
+
+def self_signed(path):
+    """Writes a key and a certificate for 127.0.0.1 into one file."""
+    subprocess.run(["openssl", "req", "-x509", "-newkey", "ed25519", "-nodes", "-subj", "/CN=test",
+                    "-addext", "subjectAltName=IP:127.0.0.1", "-keyout", path, "-out", path],
+                   check=True, capture_output=True)
+    return path
