@@ -20,7 +20,7 @@ endif()
 add_dependencies(manual dwell)
 install(PROGRAMS $<TARGET_FILE:dwell> TYPE BIN)
 install(FILES ../README.md ../LICENSE TYPE DOC)
-install(DIRECTORY ../docs TYPE DOC)
+install(DIRECTORY ../docs ../examples TYPE DOC)
 install(FILES dwell-push@.service DESTINATION lib/systemd/system)
 
 add_custom_target(deb ${here}/make-deb ${PROJECT_BINARY_DIR} ${PROJECT_VERSION})
