@@ -36,8 +36,8 @@ static const struct argp_option options_table[] = {
 	{ .doc = "Daemons:" },
 	{ "follow", OPTION_FOLLOW, NULL, 0, "Record on until CMD's descendants have exited too",
 	  0 },
-	{ "detach", OPTION_DETACH, NULL, 0, "The same, but return when CMD does. See `dwell stop`",
-	  0 },
+	{ "detach", OPTION_DETACH, NULL, 0,
+	  "As --follow, but return when CMD does. See `dwell stop`", 0 },
 	{ "user", OPTION_USER, "NAME", 0, "Run CMD as this user", 0 },
 	{ "max-size", OPTION_MAX_SIZE, "SIZE", 0, "Drop the oldest data to stay within 100M, 2G...",
 	  0 },
@@ -58,9 +58,9 @@ static const struct argp_option options_table[] = {
 	  "Each switch, for `why`: auto (up to 30,000 a second), full or off", 0 },
 	{ "quiet", 'q', NULL, 0, "Print no progress and no summary", 0 },
 	{ NULL, 'g', NULL, 0, "Accepted, as in perf; stacks are always recorded", 0 },
-	{ .doc = "Sending to ClickHouse, as `dwell push` does:", .group = 4 },
-	{ "push", OPTION_PUSH, NULL, 0, "Do so while recording", 4 },
-	{ "push-interval", OPTION_PUSH_INTERVAL, "TIME", 0, "How often (10s)", 4 },
+	{ .doc = "Sending to ClickHouse, as `dwell push` does:", .group = 6 },
+	{ "push", OPTION_PUSH, NULL, 0, "Do so while recording", 6 },
+	{ "push-interval", OPTION_PUSH_INTERVAL, "TIME", 0, "How often (10s)", 6 },
 	{ 0 },
 };
 
@@ -210,9 +210,9 @@ const struct argp record_argp = {
 	.doc = help,
 	.children =
 		(const struct argp_child[]){
-			{ .argp = &stack_argp, .group = 2 },
-			{ .argp = &counter_argp, .header = "Counting events:", .group = 3 },
-			{ .argp = &push_argp, .group = 4 },
+			{ .argp = &stack_argp, .header = "Taking stacks:", .group = 4 },
+			{ .argp = &counter_argp, .header = "Counting events:", .group = 5 },
+			{ .argp = &push_argp, .group = 6 },
 			{ 0 } }
 };
 

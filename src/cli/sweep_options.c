@@ -59,9 +59,10 @@ static const struct argp_option options_table[] = {
 };
 
 static const char help[] =
-	"Record a command again and again, across settings, in a random order."
+	"Record a command again and again, across settings, in a random order. The options of "
+	"`dwell record` work too, such as -e, -F, -d, -p and --engine; but not --detach, --keep or "
+	"--max-size."
 	"\v"
-	"The options of `dwell record` work too, such as -e, -F, -d, -p and --engine.\n\n"
 	"Examples:\n"
 	"  dwell sweep -o out -L mode split,queue -- ./pool {mode}\n"
 	"  dwell sweep -o out -P jobs 1 8 --prepare 'make clean' -- make -j{jobs}\n"

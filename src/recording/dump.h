@@ -6,7 +6,7 @@
 /* Why a thread that was not blocked has no stack. */
 enum unstopped {
 	UNSTOPPED_NONE,
-	UNSTOPPED_FORBIDDEN, /* by --ptrace never */
+	UNSTOPPED_FORBIDDEN, /* by --ptrace never, or by default on arm64 */
 	UNSTOPPED_REFUSED,
 	UNSTOPPED_NO_ANSWER, /* it got no CPU in time, or stayed in the kernel */
 	UNSTOPPED_COUNT,

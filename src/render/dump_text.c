@@ -15,7 +15,7 @@
 #define MOST_SEEN_ONCE 5
 
 static const char *const unstopped_reasons[UNSTOPPED_COUNT] = {
-	[UNSTOPPED_FORBIDDEN] = "no stack: it would have to be stopped, and --ptrace is never",
+	[UNSTOPPED_FORBIDDEN] = "no stack: stopping it for one takes --ptrace always",
 	[UNSTOPPED_REFUSED] = "no stack: it may not be stopped; see 'dwell doctor'",
 	[UNSTOPPED_NO_ANSWER] = "no stack: for a second it had no CPU, or stayed in the kernel",
 };

@@ -64,6 +64,7 @@ as_nobody parked 4 >parked.out &
 until [ -s parked.out ]; do sleep 0.1; done
 
 look before
+/bin/setpriv --bounding-set -sys_admin dwell doctor --json >container.json
 for step in between after; do
     as_nobody dwell doctor | grep -E 'sudo (sysctl|prlimit)' >fixes
     . ./fixes
@@ -98,5 +99,6 @@ def test_the_commands_lift_debians_limits(kernel, tmp_path):
         "unknown", "limited", "ok"]
     assert {group["truncated"] for group in read("before.stacks")["groups"]} == {"no_access"}
     assert not read("before.stacks")["complete"] and read("after.stacks")["complete"]
+    assert "--cap-add SYS_ADMIN" in read("container.json")["checks"]["bpf"]["command"]
     assert status("root", "yama") == "limited"
     assert "kernel thread" in (tmp_path / "kernel_thread").read_text()

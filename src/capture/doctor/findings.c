@@ -40,6 +40,12 @@ static char *command_with_sudo(void)
 	return xasprintf("sudo %s%s%s record -- CMD", quote, path, quote);
 }
 
+/* Above 2, Debian's and Ubuntu's kernels keep perf events, which bpf uses, for CAP_SYS_ADMIN. */
+static bool needs_sys_admin(const struct trials *trials)
+{
+	return trials->paranoid > 2 && trials->user_perf_errnum;
+}
+
 static void limit_for_want_of_privilege(const struct trials *trials, struct finding *finding,
 					const char *cost)
 {
@@ -51,8 +57,9 @@ static void limit_for_want_of_privilege(const struct trials *trials, struct find
 		limit(finding, cost, NULL, command_with_sudo());
 	else
 		limit(finding, cost, "If this is a container, start it with:",
-		      xstrdup("docker run --cap-add BPF --cap-add PERFMON --cap-add SYSLOG \\\n"
-			      "  --cap-add SYS_PTRACE --cap-add CHECKPOINT_RESTORE IMAGE"));
+		      xasprintf("docker run --cap-add BPF --cap-add PERFMON --cap-add SYSLOG \\\n"
+				"  --cap-add SYS_PTRACE --cap-add %s IMAGE",
+				needs_sys_admin(trials) ? "SYS_ADMIN" : "CHECKPOINT_RESTORE"));
 }
 
 static void check_kernel(const struct trials *trials __attribute__((unused)),
@@ -84,9 +91,9 @@ static void check_bpf(const struct trials *trials, struct finding *finding)
 		return;
 	}
 	const char *message = trials->bpf_error->message, *way_out = strchr(message, '\n');
-	bool is_privileged =
-		has_capability(trials, CAP_SYS_ADMIN) ||
-		(has_capability(trials, CAP_BPF) && has_capability(trials, CAP_PERFMON));
+	bool is_privileged = has_capability(trials, CAP_SYS_ADMIN) ||
+			     (has_capability(trials, CAP_BPF) &&
+			      has_capability(trials, CAP_PERFMON) && !needs_sys_admin(trials));
 	if (trials->calls[CALL_BPF] || trials->calls[CALL_PERF_EVENT_OPEN]) {
 		finding->value = xstrdup("denied by seccomp");
 		limit(finding, cost, "See seccomp.", NULL);
