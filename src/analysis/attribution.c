@@ -5,7 +5,8 @@
 #include "base/containers.h"
 #include "base/text.h"
 
-bool filter_rules_out_hits(const struct filter *filter)
+/* Whether it selects by state or wait. Hits can be tried only against functions. */
+static bool filter_rules_out_hits(const struct filter *filter)
 {
 	return filter->states || filter->kinds || filter->objects || filter->min_wait_ns;
 }

@@ -14,8 +14,6 @@ struct attribution {
 	struct profile events;
 };
 
-/* Whether it selects by state or wait. Hits can be tried only against functions. */
-bool filter_rules_out_hits(const struct filter *filter);
 /* The first counter that has stacks to show through the profile's filter; or -1. */
 int64_t first_sampled_counter(const struct profile *profile);
 /* Fails unless the name is that of such a counter. Letter case does not matter. */

@@ -60,11 +60,6 @@ static inline int64_t from_zigzag(uint64_t zigzag)
 	return (int64_t)((zigzag >> 1) ^ -(zigzag & 1));
 }
 
-static inline int64_t read_signed_varint(struct byte_reader *reader)
-{
-	return from_zigzag(read_varint(reader));
-}
-
 uint32_t read_u32(struct byte_reader *reader);
 uint64_t read_u64(struct byte_reader *reader);
 /* Text up to a NUL, which must be there. */

@@ -6,7 +6,7 @@
 
 #include "base/cleanup.h"
 
-static bool is_ignored(int signal)
+bool signal_is_ignored(int signal)
 {
 	struct sigaction action;
 	return sigaction(signal, NULL, &action) == 0 && action.sa_handler == SIG_IGN;
@@ -16,7 +16,7 @@ struct error *interruptions_init(struct interruptions *interruptions, const stru
 {
 	*interruptions = (struct interruptions){ .fd = -1,
 						 .command = command,
-						 .keyboard_is_ignored = is_ignored(SIGINT) };
+						 .keyboard_is_ignored = signal_is_ignored(SIGINT) };
 	/* A closed pipe or a file size limit then shows as a failed write. */
 	signal(SIGPIPE, SIG_IGN);
 	signal(SIGXFSZ, SIG_IGN);
@@ -28,7 +28,7 @@ struct error *interruptions_init(struct interruptions *interruptions, const stru
 	sigaddset(&signals, SIGTERM);
 	sigaddset(&signals, SIGCHLD);
 	sigaddset(&signals, STOP_SIGNAL);
-	if (!is_ignored(SIGHUP)) /* as under nohup */
+	if (!signal_is_ignored(SIGHUP)) /* as under nohup */
 		sigaddset(&signals, SIGHUP);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
 	interruptions->fd = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);

@@ -17,6 +17,8 @@ struct interruptions {
 	int last;	/* the latest signal that asks dwell to end, or 0 */
 };
 
+bool signal_is_ignored(int signal);
+
 /* `command` may be NULL. Deinit even after a failure. */
 MUST_CHECK struct error *interruptions_init(struct interruptions *interruptions,
 					    const struct command *command);

@@ -8,6 +8,7 @@
 #include "capture/user/arch.h"
 #include "cli/choices.h"
 #include "cli/commands.h"
+#include "cli/interruptions.h"
 #include "cli/messages.h"
 #include "cli/reading.h"
 #include "cli/stack_options.h"
@@ -114,11 +115,9 @@ static int catch_interruptions(sigset_t *signals)
 {
 	static const int endings[] = { SIGINT, SIGTERM, SIGHUP };
 	sigemptyset(signals);
-	for (size_t i = 0; i < COUNT_OF(endings); i++) {
-		struct sigaction action;
-		if (sigaction(endings[i], NULL, &action) == 0 && action.sa_handler != SIG_IGN)
+	for (size_t i = 0; i < COUNT_OF(endings); i++)
+		if (!signal_is_ignored(endings[i]))
 			sigaddset(signals, endings[i]);
-	}
 	sigprocmask(SIG_BLOCK, signals, NULL);
 	return signalfd(-1, signals, SFD_CLOEXEC | SFD_NONBLOCK);
 }

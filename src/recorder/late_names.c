@@ -5,8 +5,8 @@
 #include <string.h>
 
 #include "base/containers.h"
+#include "recorder/named_frames.h"
 #include "recorder/renamed_stacks.h"
-#include "recorder/samples.h"
 #include "recording/rewrite.h"
 #include "target/machine.h"
 

@@ -1,6 +1,7 @@
 #include "recorder/samples.h"
 
 #include "base/containers.h"
+#include "recorder/named_frames.h"
 #include "recorder/wait_object.h"
 
 struct queued {
@@ -231,42 +232,10 @@ void samples_forget_thread(struct samples *samples, thread_id thread)
 	enqueue(samples, &(struct queued){ .type = QUEUED_THREAD_END, .thread = thread });
 }
 
-frame_id add_symbol_frame(struct dictionary *dictionary, const struct symbol *symbol)
-{
-	static const enum frame_type types[] = {
-		[SYMBOL_NATIVE] = FRAME_NATIVE,
-		[SYMBOL_KERNEL] = FRAME_KERNEL,
-		[SYMBOL_JIT] = FRAME_JIT,
-	};
-	struct module module = { dictionary_add_string(dictionary, symbol->module_path),
-				 dictionary_add_string(dictionary, symbol->build_id) };
-	struct frame frame = {
-		.file_offset = symbol->file_offset,
-		.address = symbol->address,
-		.module = dictionary_add(dictionary, TABLE_MODULE, &module),
-		.function = dictionary_add_string(dictionary, symbol->function),
-		.file = dictionary_add_string(dictionary, symbol->file),
-		.line = symbol->line,
-		.type = types[symbol->origin],
-		.flags = (symbol->inlined ? FRAME_INLINED : 0) |
-			 (symbol->unnamed ? FRAME_UNNAMED : 0),
-	};
-	return dictionary_add(dictionary, TABLE_FRAME, &frame);
-}
-
 frame_id samples_add_symbol(struct samples *samples, const struct symbol *symbol)
 {
 	samples->awaits_jitdumps |= symbol->unnamed && is_jitdump_path(symbol->module_path);
 	return add_symbol_frame(&samples->journal->dictionary, symbol);
-}
-
-stack_id add_named_stack(struct dictionary *dictionary, enum stack_end end, const frame_id *frames,
-			 size_t depth)
-{
-	stack_id stack = dictionary_add_root(dictionary, end);
-	for (size_t i = 0; i < depth; i++)
-		stack = dictionary_add_call(dictionary, stack, frames[i]);
-	return stack;
 }
 
 /* As add_named_stack(). Most calls have been seen before, and a guess is quicker to check. */

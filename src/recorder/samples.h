@@ -46,7 +46,3 @@ void samples_take_stack(struct samples *samples, const struct named_stack *stack
 void samples_restate(struct samples *samples, const struct watched_thread *thread);
 /* Forgets the waits of threads that are neither queued nor kept already. */
 void samples_compact(struct samples *samples, struct compaction *compaction);
-
-frame_id add_symbol_frame(struct dictionary *dictionary, const struct symbol *symbol);
-stack_id add_named_stack(struct dictionary *dictionary, enum stack_end end, const frame_id *frames,
-			 size_t depth);

@@ -8,7 +8,6 @@
 
 /* How far a function's share must move, with its time unchanged, to deserve a remark. */
 #define STRIKING_SHARE 0.1
-#define ROOMY_VALUE 24
 
 struct sheet {
 	const struct screen *screen;

@@ -13,7 +13,7 @@ static const struct {
 	{ AMOUNT_ESTIMATED, "estimated" },
 };
 
-json_t *json_amount(struct amount amount)
+static json_t *json_amount(struct amount amount)
 {
 	return amount_is_known(amount) ? json_count(MAX(amount.value, -0x1p62)) : json_null();
 }

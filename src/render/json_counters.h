@@ -13,7 +13,5 @@ json_t *json_metrics(const struct json_tables *tables);
 /* Where a sampled event happens. Each of its tables has at most `limit` rows. */
 json_t *json_event(const struct attribution *attribution, size_t limit);
 
-/* null if it is not known. */
-json_t *json_amount(struct amount amount);
 /* The key that a counter has in a row. The caller frees it. */
 char *counter_key(const struct recording *recording, counter_id counter);

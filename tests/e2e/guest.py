@@ -37,6 +37,16 @@ def install(root, program):
         shutil.copy(library, copy)
 
 
+def pack_initrd(root, init, script):
+    """Makes `initrd` beside `root`."""
+    (root / "etc/passwd").write_text("root:x:0:0::/:/bin/sh\nnobody:x:65534:65534::/:/bin/sh\n")
+    (root / "script").write_text(script)
+    (root / "init").write_text(init)
+    (root / "init").chmod(0o755)
+    subprocess.run("find . | busybox cpio -o -H newc -R 0:0 >../initrd", shell=True, cwd=root,
+                   check=True, capture_output=True)
+
+
 def run_in_guest(kernel, folder, script, programs=()):
     """The script starts in an empty folder, whose files then appear in `folder`."""
     root = Path(folder) / "root"
@@ -44,12 +54,7 @@ def run_in_guest(kernel, folder, script, programs=()):
         (root / name).mkdir(parents=True)
     for program in (shutil.which("busybox"), DWELL, *programs):
         install(root, program)
-    (root / "etc/passwd").write_text("root:x:0:0::/:/bin/sh\nnobody:x:65534:65534::/:/bin/sh\n")
-    (root / "script").write_text(script)
-    (root / "init").write_text(INIT)
-    (root / "init").chmod(0o755)
-    subprocess.run("find . | busybox cpio -o -H newc -R 0:0 >../initrd", shell=True, cwd=root,
-                   check=True, capture_output=True)
+    pack_initrd(root, INIT, script)
     console = subprocess.run(
         ["qemu-system-x86_64", "-m", "1024", "-smp", "2", "-nodefaults", "-display", "none",
          "-no-reboot", "-kernel", kernel, "-initrd", "initrd", "-serial", "stdio",

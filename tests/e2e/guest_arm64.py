@@ -6,6 +6,7 @@ import shutil
 import subprocess
 import tarfile
 
+from guest import pack_initrd
 from harness import BUILD
 
 CROSS = BUILD / "arm64"
@@ -45,12 +46,7 @@ def run_in_guest(folder, script, programs):
         (root / name).mkdir(parents=True)
     for program in (CROSS / "sysroot/bin/busybox", CROSS / "dwell", *programs):
         install(program, root / "bin", root)
-    (root / "etc/passwd").write_text("root:x:0:0::/:/bin/sh\nnobody:x:65534:65534::/:/bin/sh\n")
-    (root / "script").write_text(script)
-    (root / "init").write_text(INIT)
-    (root / "init").chmod(0o755)
-    subprocess.run("find . | busybox cpio -o -H newc -R 0:0 >../initrd", shell=True, cwd=root,
-                   check=True, capture_output=True)
+    pack_initrd(root, INIT, script)
     console = subprocess.run(
         ["qemu-system-aarch64", "-M", "virt", "-cpu", "max,pauth-impdef=on,sve=off", "-m", "1024",
          "-smp", "2", "-nodefaults", "-display", "none", "-no-reboot", "-serial", "stdio",
