@@ -116,10 +116,32 @@ static void check_target(const struct record_options *options)
 			   options->detach ? "--detach" : "--follow");
 }
 
+static error_t parse_capture_option(int key, const char *value, struct capture_options *capture)
+{
+	switch (key) {
+	case 'F':
+		capture->frequency_hz = parse_amount("-F", value, false, 1, 20000);
+		return 0;
+	case OPTION_NO_CHILDREN:
+		capture->descendants = false;
+		return 0;
+	case OPTION_NO_ARGS:
+		capture->arguments = false;
+		return 0;
+	case OPTION_BUFFER:
+		capture->buffer_bytes = parse_amount("--buffer", value, true, 64 << 10, 1 << 30);
+		return 0;
+	case OPTION_TIMELINE:
+		capture->timeline = parse_choice("--timeline", value, timelines, TIMELINE_COUNT);
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
 	struct record_options *options = state->input;
-	struct capture_options *capture = &options->recorder.capture;
 	switch (key) {
 	case ARGP_KEY_INIT:
 		state->child_inputs[0] = &options->stacks;
@@ -171,23 +193,8 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	case OPTION_KEEP:
 		options->recorder.keep_ns = parse_length("--keep", value);
 		return 0;
-	case 'F':
-		capture->frequency_hz = parse_amount("-F", value, false, 1, 20000);
-		return 0;
-	case OPTION_NO_CHILDREN:
-		capture->descendants = false;
-		return 0;
-	case OPTION_NO_ARGS:
-		capture->arguments = false;
-		return 0;
 	case OPTION_ENGINE:
 		options->recorder.engine = value;
-		return 0;
-	case OPTION_BUFFER:
-		capture->buffer_bytes = parse_amount("--buffer", value, true, 64 << 10, 1 << 30);
-		return 0;
-	case OPTION_TIMELINE:
-		capture->timeline = parse_choice("--timeline", value, timelines, TIMELINE_COUNT);
 		return 0;
 	case 'q':
 		options->quiet = true;
@@ -199,7 +206,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		state->next = state->argc;
 		return 0;
 	default:
-		return ARGP_ERR_UNKNOWN;
+		return parse_capture_option(key, value, &options->recorder.capture);
 	}
 }
 
