@@ -4,25 +4,27 @@ import os
 import shlex
 import subprocess
 from contextlib import ExitStack
+from itertools import cycle
 
 from measuring import elapsed, show
 from clickhouse import CLUSTER, two_shards
-from harness import total
+from harness import total, wait_until
 from real_programs import SERVERS, started
 
 SERVICES, HOSTS_A_SERVICE, BUCKETS = 10, 20, 360
 SEED_SECONDS = 41  # which has three whole buckets or more
 
-# A host takes the real buckets in turn. Figures vary by a fifth, so that they compress as real ones do.
+# A host takes three real buckets in turn. Figures vary by a fifth, to compress as real ones do.
 REPLAY = """
 INSERT INTO dwell.times_local
-SELECT '{service}', toDateTime({start} + 10 * n), '{host}', toUInt64({host_id}), toUInt64({host_id}),
-    0, covered_ns, engine, ['version'], ['1.4.2'], entries.stack,
+SELECT '{service}', toDateTime({start} + 10 * n), '{host}', toUInt64({host_id}),
+    toUInt64({host_id}), 0, covered_ns, engine, ['version'], ['1.4.2'], entries.stack,
     arrayMap((x, id) -> toUInt64(x * (0.9 + intHash64(id + n + {host_id}) % 200000 / 1e6)),
              entries.ns, entries.stack),
     arrayMap((x, id) -> toUInt64(x * (0.9 + intHash64(id + n + {host_id}) % 200000 / 1e6)),
              entries.exact_ns, entries.stack),
-    arrayMap(x -> x + (x > 0) * n, entries.thousandths_of_waits), entries.switches, entries.preemptions
+    arrayMap(x -> x + (x > 0) * n, entries.thousandths_of_waits),
+    entries.switches, entries.preemptions
 FROM dwell.times ARRAY JOIN range({buckets}) AS n
 PREWHERE service = 'seed {program}' AND covered_ns = 10000000000
 WHERE (n + {number}) % 3 = intDiv(toUInt32(time), 10) % 3 AND toUInt32(time) < {seed_end}"""
@@ -34,8 +36,8 @@ def record_seeds(dwell):
         recorders = []
         for name, start in SERVERS.items():
             server = stack.enter_context(start())
-            stack.enter_context(started(["sh", "-c", f"while :; do {shlex.join(server.load)}; done"],
-                                        dwell.folder))
+            load = f"while :; do {shlex.join(server.load)}; done"
+            stack.enter_context(started(["sh", "-c", load], dwell.folder))
             recorders.append(subprocess.Popen(
                 [dwell.program, "record", "-q", "-p", str(server.pid), "-d", str(SEED_SECONDS),
                  "--timeline", "off", "-o", f"{name}.rec"], cwd=dwell.folder))
@@ -43,8 +45,8 @@ def record_seeds(dwell):
 
 
 def stored(shards, table, what):
-    return sum(int(shard.ask(f"SELECT sum({what}) FROM system.parts WHERE active AND "
-                             f"database = 'dwell' AND table = '{table}_local'")) for shard in shards)
+    sql = f"SELECT sum({what}) FROM system.parts WHERE active AND table = '{table}_local'"
+    return sum(int(shard.ask(sql)) for shard in shards)
 
 
 def replay(shards, service, program, start_s):
@@ -60,39 +62,49 @@ def replay(shards, service, program, start_s):
 
 def host_id(host):
     """As dwell makes it."""
-    digest = subprocess.run(["xxhsum", "-H3"], input=host, text=True, capture_output=True, check=True)
-    return int(digest.stdout.split()[-1], 16)
+    digest = subprocess.check_output(["xxhsum", "-H3"], input=host, text=True)
+    return int(digest.split()[-1], 16)
+
+
+def fill(shards, programs):
+    start_s = int(shards[0].ask("SELECT toUInt32(min(time)) FROM dwell.times"))
+    for number, (service, program) in enumerate(programs.items()):
+        before = stored(shards, "times", "bytes_on_disk")
+        replay(shards, service, program, start_s)
+        if number < len(SERVERS):
+            entries = shards[0].ask("SELECT sum(length(entries.ns)) FROM dwell.times "
+                                    f"WHERE service = '{service}'")
+            size = stored(shards, "times", "bytes_on_disk") - before
+            print(f"fleet: a host-hour of {program}: {BUCKETS} rows,",
+                  f"{int(entries) // HOSTS_A_SERVICE:,} entries,",
+                  f"{size / HOSTS_A_SERVICE / 1e6:.2f} MB")
+    wait_until(lambda: all(shard.ask("SELECT count() FROM system.merges") == "0"
+                           for shard in shards), "the replay is digested", 300)
 
 
 def fleet(dwell):
     record_seeds(dwell)
     with two_shards(dwell.folder) as shards:
-        env = {**os.environ, "DWELL_SERVER": shards[0].url, "no_proxy": "*"}
-        for shard in shards:
-            dwell.run("fleet", "init", "--cluster", CLUSTER, "--server", shard.url, env=env)
-        for name in SERVERS:
-            dwell.run("push", "--spool", "spool", "--service", f"seed {name}", f"{name}.rec", env=env)
-        print(f"fleet: {stored(shards, 'stacks', 'rows'):,} stacks in "
-              f"{stored(shards, 'stacks', 'bytes_on_disk') / 1e6:.1f} MB, from {SEED_SECONDS} s of each")
+        def run(*args):
+            env = {**os.environ, "DWELL_SERVER": shards[0].url, "no_proxy": "*"}
+            return dwell.run(*args, env=env).stdout
 
-        start_s = int(shards[0].ask("SELECT toUInt32(min(time)) FROM dwell.times"))
-        programs = {f"{name}{n}": name for n, name in zip(range(SERVICES), list(SERVERS) * SERVICES)}
-        for service, program in programs.items():
-            before = stored(shards, "times", "bytes_on_disk")
-            replay(shards, service, program, start_s)
-            if service in list(programs)[:len(SERVERS)]:
-                entries = shards[0].ask("SELECT sum(length(entries.ns)) FROM dwell.times "
-                                        f"WHERE service = '{service}'")
-                size = stored(shards, "times", "bytes_on_disk") - before
-                print(f"fleet: a host-hour of {program}: {BUCKETS} rows, "
-                      f"{int(entries) // HOSTS_A_SERVICE:,} entries, {size / HOSTS_A_SERVICE / 1e6:.2f} MB")
-        listed = json.loads(dwell.run("fleet", "list", "--json", env=env).stdout)["services"]
+        for shard in shards:
+            run("fleet", "init", "--cluster", CLUSTER, "--server", shard.url)
+        for name in SERVERS:
+            run("push", "--spool", "spool", "--service", f"seed {name}", f"{name}.rec")
+        print(f"fleet: {stored(shards, 'stacks', 'rows'):,} stacks in",
+              f"{stored(shards, 'stacks', 'bytes_on_disk') / 1e6:.1f} MB")
+
+        programs = {f"{name}{n}": name for n, name in zip(range(SERVICES), cycle(SERVERS))}
+        fill(shards, programs)
+        listed = json.loads(run("fleet", "list", "--json"))["services"]
         hours = sum(host["recorded_s"] for row in listed for host in row["hosts"]) / 3600
-        print(f"fleet: {hours:.0f} host-hours in {stored(shards, 'times', 'bytes_on_disk') / 1e6:.0f} MB")
+        size = stored(shards, "times", "bytes_on_disk")
+        print(f"fleet: {hours:.0f} host-hours in {size / 1e6:.0f} MB")
 
         for service in list(programs)[:len(SERVERS)]:
-            def pull():
-                dwell.run("fleet", "pull", "-q", "--service", service, "--label", "version=1.4.2", env=env)
+            pull = ("fleet", "pull", "-q", "--service", service, "--label", "version=1.4.2")
             show(f"fleet: pulling an hour of {HOSTS_A_SERVICE} hosts of {programs[service]}",
-                 [elapsed(pull) for _ in range(5)], "{:.2f} s")
+                 [elapsed(lambda: run(*pull)) for _ in range(7)], "{:.2f} s")
             assert total(dwell.report(), "wall_s") > HOSTS_A_SERVICE * 3000

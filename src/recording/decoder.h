@@ -8,8 +8,8 @@ struct decoding {
 	uint64_t offset; /* of the chunk to begin with; 0 for the first */
 	uint64_t file_bytes;
 	struct dictionary *dictionary;
-	bool fill_dictionary; /* else an earlier pass has */
-	bool without_turns;   /* they are neither checked nor visited */
+	bool fill_dictionary;	/* else an earlier pass has */
+	bool without_turns;	/* they are neither checked nor visited */
 	uint64_t *chunk_offset; /* if not NULL, it is kept at that of the chunk being read */
 	event_visitor *visit;
 	void *context;

@@ -248,7 +248,8 @@ void recording_close(struct recording *recording)
 	free(recording);
 }
 
-static struct error *decode_again(const struct recording *recording, const struct decoding *decoding)
+static struct error *decode_again(const struct recording *recording,
+				  const struct decoding *decoding)
 {
 	uint64_t damaged_bytes;
 	TRY(decode_file(decoding, &damaged_bytes));

@@ -80,7 +80,8 @@ class Server:
 @contextmanager
 def two_shards(folder):
     ports = free_ports(4)
-    servers = [Server(Path(folder) / f"shard{n}", ports[n], ports[2 + n], ports[2:]) for n in (0, 1)]
+    servers = [Server(Path(folder) / f"shard{n}", ports[n], ports[2 + n], ports[2:])
+               for n in (0, 1)]
     try:
         for server in servers:
             server.start()

@@ -9,7 +9,7 @@ from contextlib import contextmanager
 
 @contextmanager
 def proxy(server, on_insert=lambda: True, certificate=None):
-    """Gives its URL. `on_insert` runs once ClickHouse has answered one, and says whether to reply."""
+    """Gives its URL. `on_insert` runs after ClickHouse's answer, and says whether to reply."""
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_POST(self):
             body = self.rfile.read(int(self.headers["Content-Length"]))

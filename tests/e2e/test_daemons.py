@@ -87,7 +87,7 @@ def test_detach_lets_go_of_the_caller_and_stop_leaves_the_daemon(each_engine):
 
         dwell.wait_until_recording(0.2)
         assert not dwell.report()["complete"]
-        assert "run_query" in dwell.run("stop").stderr
+        assert "daemonize" in dwell.run("stop").stderr
         assert dwell.report()["complete"] and is_alive(pid())
         wait_until(lambda: not is_alive(recorder), "the recorder has gone")
     os.close(reader)

@@ -121,7 +121,8 @@ def test_labels_hosts_and_times_select(shop):
                     ("--to", "2020-01-01T00:00:00Z"), ("--from", "2100-01-01T00:00:00Z")):
         assert "has nothing" in shop.pull("shop", *nothing, status=1).stderr
 
-    service, = json.loads(shop.run("fleet", "list", "--json", "--service", "shop").stdout)["services"]
+    listed = shop.run("fleet", "list", "--json", "--service", "shop").stdout
+    service, = json.loads(listed)["services"]
     assert hosts("--from", service["from"], "--to", service["to"]) == list(HOSTS)
     for row, name in zip(service["hosts"], FILES):
         assert row["recorded_s"] == pytest.approx(shop.report(name)["duration_s"], abs=1e-6)
@@ -141,11 +142,12 @@ def test_hosts_are_the_runs_of_a_diff(shop):
 def test_the_other_commands_take_a_pulled_recording(shop, browser):
     shop.pull("shop", "--step", "10s")
     wall_s = total(shop.report(), "wall_s")
-    for form in ("folded", "svg", "pprof", "speedscope", "firefox", "perfetto", "perfsuite", "sqlite"):
+    for form in ("folded", "svg", "pprof", "speedscope", "firefox", "perfetto", "perfsuite",
+                 "sqlite"):
         shop.run("export", "--format", form, "-o", form)
         assert (shop.folder / form).stat().st_size > 200
-    rows = sqlite3.connect(shop.folder / "sqlite").execute("SELECT sum(weight_ns) / 1e9 FROM samples")
-    assert rows.fetchone()[0] == pytest.approx(wall_s)
+    rows = sqlite3.connect(shop.folder / "sqlite").execute("SELECT sum(weight_ns) FROM samples")
+    assert rows.fetchone()[0] / 1e9 == pytest.approx(wall_s)
     assert "no timeline" in shop.run("why", status=1).stderr
     assert "no timeline" in shop.run("export", "--format", "ctf", "-o", "ctf", status=1).stderr
     shop.run("view", "-o", "page.html")
@@ -155,8 +157,8 @@ def test_the_other_commands_take_a_pulled_recording(shop, browser):
 
 
 def test_labels_and_symbols_stay_text(fleet):
-    subprocess.run(["objcopy", "--strip-debug", "--redefine-sym", f"rest={HOSTILE}", workload("lives"),
-                    fleet.folder / "hostile"], check=True)
+    subprocess.run(["objcopy", "--strip-debug", "--redefine-sym", f"rest={HOSTILE}",
+                    workload("lives"), fleet.folder / "hostile"], check=True)
     fleet.record("-q", "-o", "hostile.rec", "./hostile", "rename",
                  env={"NEW_NAME": HOSTILE[:15]})
     label = ("--label", f"{HOSTILE}={HOSTILE}", "--host", HOSTILE)
@@ -176,8 +178,8 @@ def test_credentials_stay_out_of_arguments_messages_and_files(fleet):
     spy.chmod(0o755)
     (fleet.folder / "password").write_text(f"\ufeff{PASSWORD}\r\n")
     env = {"PATH": f"{spy.parent}:{os.environ['PATH']}", "DWELL_SERVER_USER": USER}
-    said = fleet.record("--push", "--spool", "spool", "--env", "DWELL_*", "-o", "secret.rec", "true",
-                        env={**env, "DWELL_SERVER_PASSWORD": PASSWORD}).stderr
+    said = fleet.record("--push", "--spool", "spool", "--env", "DWELL_*", "-o", "secret.rec",
+                        "true", env={**env, "DWELL_SERVER_PASSWORD": PASSWORD}).stderr
     said += fleet.pull("true", env={**env, "DWELL_SERVER_PASSWORD_FILE": "password"}).stderr
     said += fleet.pull("true", env={**env, "DWELL_SERVER_PASSWORD": "unter"}, status=1).stderr
     said += fleet.pull("true", "--server", "http://me:unter@127.0.0.1:1", status=1).stderr
@@ -210,8 +212,8 @@ def test_recording_goes_on_while_the_server_hangs_and_is_pushed_as_it_goes(fleet
     target = spawn(workload("mixed"), 100)
     os.kill(shard.process.pid, signal.SIGSTOP)
     try:
-        fleet.record("--detach", "-p", target.pid, "--push", "--push-interval", 0.5, "--spool", "spool",
-                     "--service", "live", "-o", "live.rec", "--engine", "perf")
+        fleet.record("--detach", "-p", target.pid, "--push", "--push-interval", 0.5,
+                     "--spool", "spool", "--service", "live", "-o", "live.rec", "--engine", "perf")
         wait_until(fleet.spooled, "a bucket is complete")
         length_s = fleet.report("live.rec")["duration_s"]
         wait_until(lambda: fleet.report("live.rec")["duration_s"] > length_s + 0.5, "it records on")
@@ -260,5 +262,6 @@ def test_one_server_its_retention_and_its_schema_version(fleet):
 
     shard.ask("DROP TABLE alone.about")
     shard.ask("CREATE VIEW alone.about AS SELECT 2 AS schema")
-    for command in (("fleet", "list"), ("fleet", "init"), ("push", "--spool", "new", "--wait", 0, FILES[0])):
+    push = ("push", "--spool", "new", "--wait", 0, FILES[0])
+    for command in (("fleet", "list"), ("fleet", "init"), push):
         assert "newer dwell" in fleet.run(*command, *alone, status=1).stderr
