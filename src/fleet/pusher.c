@@ -8,6 +8,7 @@
 #define BUCKET_NS (BUCKET_SECONDS * NS_PER_S)
 /* A wait that was brief at one checkpoint gets its stack by the next. */
 #define SETTLING_NS NS_PER_S
+#define SMALLEST_STEP_NS (100 * NS_PER_MS)
 
 void pusher_deinit(struct pusher *pusher)
 {
@@ -78,27 +79,44 @@ struct error *push_file(struct pusher *pusher, const char *path)
 	return NULL;
 }
 
+/*
+ * Each chunk tells the time of day anew, so a step of the clock shows once the chunks before it are
+ * dropped. One backwards is not followed, since new buckets would then replace older ones.
+ */
+static void follow_clock(struct pusher *pusher, struct recording *recording)
+{
+	int64_t boot_ns = recording->first_chunk.realtime_ns - recording->start_ns;
+	if (!pusher->pushed_until_ns || boot_ns > pusher->boot_ns + (int64_t)SMALLEST_STEP_NS)
+		pusher->boot_ns = boot_ns;
+	recording->first_chunk.realtime_ns = pusher->boot_ns + recording->start_ns;
+}
+
 struct error *push_news(struct pusher *pusher, const char *path, bool is_last)
 {
-	uint64_t from_ns = pusher->pushed_until_ns, now_ns = realtime_ns();
+	uint64_t from_ns = pusher->pushed_until_ns, now_ns = monotonic_ns();
 	AUTO(recording_cleanup) struct recording *recording = NULL;
 	TRY(recording_open_tail(
 		path, from_ns && from_ns < now_ns ? now_ns - from_ns + BUCKET_NS : UINT64_MAX,
 		&recording));
+	pusher->identity = pusher->identity ?: recording->first_chunk.identity;
+	if (recording->first_chunk.identity != pusher->identity)
+		return error_new("%s is now another recording, so nothing more is pushed", path);
 	pusher->own_service = pusher->own_service ?: name_service(recording);
-	uint64_t start_ns = recording_realtime_ns(recording, recording->start_ns);
-	uint64_t to_ns = recording_realtime_ns(recording, recording->end_ns);
-	if (!is_last)
-		to_ns = (to_ns - SETTLING_NS) / BUCKET_NS * BUCKET_NS;
+	follow_clock(pusher, recording);
+	uint64_t start_ns = recording->start_ns, to_ns = recording->end_ns;
+	if (!is_last) {
+		uint64_t settled_ns = recording_realtime_ns(recording, to_ns) - SETTLING_NS;
+		to_ns -= MIN(to_ns, SETTLING_NS + settled_ns % BUCKET_NS);
+	}
 	if (to_ns <= MAX(from_ns, start_ns))
 		return NULL;
-	if (from_ns)
-		pusher->missed_ns += start_ns - MIN(start_ns, from_ns);
-	else
-		pusher->missed_ns += recording->first_chunk.earlier_ns;
-	struct filter range = { .from = { MOMENT_REALTIME, from_ns },
-				.to = { MOMENT_REALTIME, to_ns } };
+	struct filter range = {
+		.from = { MOMENT_REALTIME, recording_realtime_ns(recording, from_ns) },
+		.to = { MOMENT_REALTIME, recording_realtime_ns(recording, to_ns) }
+	};
 	TRY(push_range(pusher, recording, &range, spool_batch));
+	pusher->missed_ns +=
+		from_ns ? start_ns - MIN(start_ns, from_ns) : recording->first_chunk.earlier_ns;
 	pusher->pushed_until_ns = to_ns;
 	return NULL;
 }

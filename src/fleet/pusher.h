@@ -9,10 +9,12 @@ struct pusher {
 	size_t buckets; /* spooled so far */
 	char *services; /* that they went under, for a message */
 
-	/* Of a recording that is followed. Times are the time of day. */
+	/* Of a recording that is followed. */
 	char *own_service; /* if the labels name none */
-	uint64_t pushed_until_ns;
-	uint64_t missed_ns; /* was dropped from the file before it could be read */
+	uint64_t identity;
+	uint64_t pushed_until_ns; /* on its own clock, which no step in the time of day moves */
+	int64_t boot_ns;	  /* the time of day at which that read 0 */
+	uint64_t missed_ns;	  /* was dropped from the file before it could be read */
 };
 
 void pusher_deinit(struct pusher *pusher);

@@ -131,7 +131,7 @@ uint8_t *spool_read(struct spool *spool, const struct spooled *batch)
 {
 	AUTO_FREE char *path = path_of(spool, batch);
 	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
-	if (fd < 0)
+	if (fd < 0 && errno == ENOENT) /* another pusher has sent it */
 		return NULL;
 	size_t stored = MIN(batch->bytes, MOST_BATCH_BYTES);
 	AUTO_FREE uint8_t *packed = xcalloc(stored + 1, 1);
