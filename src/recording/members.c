@@ -16,6 +16,8 @@ void members_add_chunk(struct recording *recording, const struct chunk *chunk, u
 		whole->engine = dictionary_add_string(dictionary, "mixed");
 	if (chunk->title != whole->title)
 		whole->title = dictionary_add_word(dictionary, 0, "Merged recordings");
+	if (chunk->boot != whole->boot)
+		whole->boot = 0;
 	if (chunk->host != whole->host) {
 		whole->host = 0;
 		recording->has_many_hosts = true;

@@ -48,7 +48,25 @@ static void merger_deinit(struct merger *merger)
 	arrfree(merger->entrants);
 }
 
-/* Sums from a server have no pids, so there the host and the names stand for the process. */
+/* Notes the sighting under `key`, unless another file has one under `rival` at the same time. */
+static struct error *claim(struct merger *merger, const char *key, const char *rival,
+			   struct sighting sighting)
+{
+	const struct sighting *others = shget(merger->processes, rival);
+	array_each(other, others)
+		if (other->path != sighting.path && other->start_ns < sighting.end_ns &&
+		    sighting.start_ns < other->end_ns)
+			return error_new("%s and %s hold the same process at the same time, which "
+					 "would count twice",
+					 other->path, sighting.path);
+	struct sighting *own = shget(merger->processes, key);
+	if (!own || memcmp(&arrlast(own), &sighting, sizeof sighting) != 0)
+		arrput(own, sighting);
+	shput(merger->processes, key, own);
+	return NULL;
+}
+
+/* Sums from a server have no pids, so they stand for every process of their host and program. */
 static struct error *check_apart(struct merger *merger, const char *path,
 				 const struct recording *recording)
 {
@@ -57,19 +75,13 @@ static struct error *check_apart(struct merger *merger, const char *path,
 	sighting.end_ns = sighting.start_ns + (recording->end_ns - recording->start_ns);
 	for (process_id id = 1; id < dictionary_size(dictionary, TABLE_PROCESS); id++) {
 		const struct process *process = &dictionary->processes[id];
-		AUTO_FREE char *key =
-			xasprintf("%s %s %u %s", dictionary_text(dictionary, process->host),
-				  dictionary_text(dictionary, process->boot), process->pid,
-				  dictionary_text(dictionary, process->executable));
-		struct sighting *earlier = shget(merger->processes, key);
-		array_each(other, earlier)
-			if (other->path != path && other->start_ns < sighting.end_ns &&
-			    sighting.start_ns < other->end_ns)
-				return error_new("%s and %s hold the same process at the same "
-						 "time, which would count twice",
-						 other->path, path);
-		arrput(earlier, sighting);
-		shput(merger->processes, key, earlier);
+		AUTO_FREE char *any = xasprintf("%s %s", dictionary_text(dictionary, process->host),
+						dictionary_text(dictionary, process->executable));
+		AUTO_FREE char *sums = xasprintf(" 0 %s", any);
+		AUTO_FREE char *own = xasprintf(
+			"%s %u %s", dictionary_text(dictionary, process->boot), process->pid, any);
+		TRY(claim(merger, own, process->pid ? own : any, sighting));
+		TRY(claim(merger, any, sums, sighting));
 	}
 	return NULL;
 }
@@ -159,6 +171,20 @@ static void begin(struct copying *copying)
 	copying->has_begun = true;
 }
 
+/* Alone, a recording's own start cuts a wait that began earlier. Among others nothing would. */
+static void cut_sample(struct sample *sample, uint64_t start_ns)
+{
+	if (!sample->start_ns || sample->start_ns >= start_ns)
+		return;
+	uint64_t left_ns =
+		sample->duration_ns - MIN(sample->duration_ns, start_ns - sample->start_ns);
+	sample->threshold_ns =
+		left_ns ? (double)sample->threshold_ns * left_ns / sample->duration_ns : 0;
+	sample->duration_ns = left_ns;
+	sample->start_ns = start_ns;
+	sample->flags |= SAMPLE_BEGAN_EARLIER;
+}
+
 static void copy_event(void *context, const struct event *original)
 {
 	struct copying *copying = context;
@@ -170,6 +196,8 @@ static void copy_event(void *context, const struct event *original)
 		event.chunk.first_cpu = entrant->first_cpu;
 	} else if (event.type == EVENT_TURN) {
 		event.turn.cpu += entrant->first_cpu - copying->recording->first_chunk.first_cpu;
+	} else if (event.type == EVENT_SAMPLE) {
+		cut_sample(&event.sample, copying->recording->start_ns);
 	}
 	writer_add(copying->writer, &event);
 	if (!copying->has_begun)

@@ -72,6 +72,13 @@ def test_a_pull_from_both_shards_equals_a_local_merge(shop):
     assert any("no timeline" in note for note in report["notes"])
 
 
+def test_a_pull_is_not_merged_with_what_it_came_from(shop):
+    shop.pull("shop", "--host", "web1")
+    for inputs in (("dwell.rec", "web1.rec"), ("web1.rec", "dwell.rec")):
+        assert "count twice" in shop.run("merge", "-o", "both.rec", *inputs, status=1).stderr
+    shop.run("merge", "-o", "both.rec", "dwell.rec", "web2.rec")
+
+
 def test_pushing_again_never_counts_twice(fleet):
     for files in (FILES, FILES[:1], ["merged.rec"]):
         fleet.push("again", *files, env={"DWELL_SERVER": fleet.shards[len(files) % 2].url})

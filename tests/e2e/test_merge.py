@@ -44,6 +44,11 @@ def test_times_of_day_and_the_critical_path_survive(merged):
     assert {row["host"] for row in merged.report("--last", 0.05)["threads"]} == {"web2"}
 
 
+def test_symbolize_keeps_the_members(merged):
+    merged.run("symbolize", "-o", "named.rec")
+    assert merged.report("named.rec")["threads"] == merged.report()["threads"]
+
+
 def test_a_counter_that_one_host_lacks_is_not_zero_there(merged):
     for row in merged.report()["threads"]:
         assert (row["counters"]["page-faults"] is None) == (row["host"] != "web1")
