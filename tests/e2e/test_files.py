@@ -70,6 +70,11 @@ def test_every_format_version_opens_whole(dwell, recording):
         assert total(report, "wall_s", name) == pytest.approx(seconds, abs=1e-6)
     for name, seconds in expected["functions"].items():
         assert seconds_in(rows, name) == pytest.approx(seconds, rel=0.02)
+    for host, seconds in expected.get("hosts", {}).items():
+        own = dwell.report("--host", host, recording)
+        assert total(own, "wall_s") == pytest.approx(seconds, abs=1e-6)
+    if "lock" not in expected:  # sums have no wakers and no timeline
+        return
     lock = next(row for row in report["waits"] if row["kind"] == "lock")
     assert {"object": lock["object"], "waker": lock["wakers"][0]["thread"]} == expected["lock"]
     assert json.loads(dwell.run("why", "--json", recording).stdout)["untraced_s"] == 0
