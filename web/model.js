@@ -16,7 +16,7 @@ export const WAKER_TYPES = /** @type {const} */ ([
 /**
  * @typedef {object} Thread Those of one process are next to each other.
  * @property {string} name
- * @property {number} tid
+ * @property {number} tid 0 in sums from a server
  * @property {number} process an index of `processes`
  * @property {number} start
  * @property {number} end
@@ -67,13 +67,15 @@ export const WAKER_TYPES = /** @type {const} */ ([
  * @property {boolean} lengthsAreMeasured false if the engine polled
  * @property {string[]} kinds the names of the kinds of wait; the first is ""
  * @property {string[]} texts untrusted names; the first is ""
- * @property {{pid: number, label: string}[]} processes
+ * @property {boolean} hasSums whether any of it was pulled from a server
+ * @property {{pid: number, label: string, host: string}[]} processes `host` is "" if there is one
  * @property {Thread[]} threads
  * @property {Calls} calls
  * @property {Shares} shares
  * @property {number} firstSpare From this share on there is an empty one for each thread and state,
  *   in that order, for the time of a range that has no sample.
- * @property {boolean} hasAllTime false if the command's filters took only part of a thread's time
+ * @property {boolean} hasAllTime false if the command's filters took only part of a thread's time,
+ *   and with sums
  * @property {boolean} hasExactTotals whether the threads' `stateNs` are measured
  * @property {Loose} loose empty without `hasAllTime`
  * @property {Pieces} pieces
@@ -98,6 +100,36 @@ export function callPath(model, call) {
  */
 export function callName(model, call) {
   return model.texts[model.calls.name[call]];
+}
+
+/**
+ * @param {Model} model
+ * @param {number} process
+ * @returns {string} " on web1", or "" if there is but one host
+ */
+export function onHost({ processes }, process) {
+  const { host } = processes[process];
+  return host && ` on ${host}`;
+}
+
+/**
+ * @param {Model} model
+ * @param {number} process
+ * @returns {string} what follows its label to tell it from its like: " (pid 12) on web1"
+ */
+export function processIdentity(model, process) {
+  const { pid } = model.processes[process];
+  return (pid ? ` (pid ${pid})` : "") + onHost(model, process);
+}
+
+/**
+ * @param {Model} model
+ * @param {number} thread
+ * @returns {string}
+ */
+export function threadLabel(model, thread) {
+  const { name, tid, process } = model.threads[thread];
+  return name + (tid ? ` ${tid}` : "") + onHost(model, process);
 }
 
 /**

@@ -3,6 +3,7 @@ import { element } from "dwell/dom.js";
 import { count, percent, time } from "dwell/figures.js";
 import { sumFindings } from "dwell/findings.js";
 import { swatch } from "dwell/legend.js";
+import { processIdentity } from "dwell/model.js";
 
 /** @typedef {import("dwell/findings.js").Group} Group */
 /** @typedef {import("dwell/findings.js").Finding} Finding */
@@ -50,7 +51,7 @@ function findingLinks(context, group, { index, activity, objectNs, longest }) {
     links.push(link(context, { ...keys, "tab": "waits", "waits.object": model.texts[object] },
       `The waits for ${model.texts[object]}`, "waits"));
   }
-  if (longest >= 0) {
+  if (longest >= 0 && !model.hasSums) {
     const { start, length, share } = model.pieces;
     const middle = (Math.max(start[longest], selection.from) +
       Math.min(start[longest] + length[longest], selection.to)) / 2;
@@ -131,7 +132,7 @@ function processLine(context, group) {
       `${percent(ns, group.ns)} `,
       link(context, {
         threads: group.threads.filter((at) => threads[at].process === process).join(),
-      }, "Only this process", processes[process].label), ` (pid ${processes[process].pid})`)),
+      }, "Only this process", processes[process].label), processIdentity(context.model, process))),
     rest > 0 ? `and ${count(rest)} more` : "");
 }
 

@@ -1,7 +1,7 @@
 // Chooses threads, by name or by process. A group lists its threads only once it is opened.
 import { element } from "dwell/dom.js";
 import { count, time } from "dwell/figures.js";
-import { RUNNING } from "dwell/model.js";
+import { processIdentity, RUNNING, threadLabel } from "dwell/model.js";
 import { chosenThreads } from "dwell/selection.js";
 
 const ROWS_AT_A_TIME = 200;
@@ -94,9 +94,9 @@ export class ThreadPicker {
 
   /** @param {number} thread */
   #processOf(thread) {
-    const { processes, threads } = this.#page.model;
-    const { label, pid } = processes[threads[thread].process];
-    return `${label} (pid ${pid})`;
+    const { model } = this.#page;
+    const { process } = model.threads[thread];
+    return model.processes[process].label + processIdentity(model, process);
   }
 
   /**
@@ -121,7 +121,7 @@ export class ThreadPicker {
   /** @param {number} thread */
   #threadRow(thread) {
     const { name, tid } = this.#page.model.threads[thread];
-    return this.#label(name, `${tid} · ${this.#processOf(thread)}`, [thread]);
+    return this.#label(name, (tid ? `${tid} · ` : "") + this.#processOf(thread), [thread]);
   }
 
   /** @param {{name: string, threads: number[]}} group */
@@ -140,7 +140,7 @@ export class ThreadPicker {
     const { threads } = this.#page.model;
     const query = this.#query.value.trim().toLowerCase();
     this.#matches = [...threads.keys()].filter((at) =>
-      `${threads[at].name} ${threads[at].tid} ${this.#processOf(at)}`
+      `${threadLabel(this.#page.model, at)} ${this.#processOf(at)}`
         .toLowerCase().includes(query));
     /** @type {Map<string, number[]>} */
     const members = new Map();

@@ -49,7 +49,9 @@ const filters = filterBar(page);
 const target = model.processes.find(({ pid }) => model.title === `-p ${pid}`);
 const title = target ? `${target.label} (pid ${target.pid})` : model.title;
 const started = new Date(model.startMs).toISOString().replace(/T(.*)\..*/, " $1 UTC");
-const facts = [time(model.durationNs), model.host, started, `${model.engine} engine`];
+const hosts = new Set(model.processes.map(({ host }) => host || model.host));
+const place = hosts.size > 1 ? `${hosts.size} hosts` : [...hosts][0] ?? model.host;
+const facts = [time(model.durationNs), place, started, `${model.engine} engine`];
 showPage(state, {
   title, facts,
   buttons: [helpButton(KEY_HELP)],

@@ -79,10 +79,27 @@ struct origin sample_origin(const struct sample *sample, const struct filter *fi
 	};
 }
 
-static struct tally *find_tally(struct pass *pass, const struct sample *sample)
+static bool is_gap(const struct sum *sum)
 {
-	struct ledger *ledger = pass->ledger;
-	struct origin origin = sample_origin(sample, pass->filter);
+	return sum->is_lost || (!sum->user_stack && !sum->kernel_stack && !sum->kind);
+}
+
+struct origin sum_origin(const struct sum *sum, const struct filter *filter)
+{
+	if (is_gap(sum))
+		return (struct origin){ .thread = sum->thread, .state = sum->state };
+	struct sample sample = { .thread = sum->thread,
+				 .state = sum->state,
+				 .user_stack = sum->user_stack,
+				 .kernel_stack = sum->kernel_stack,
+				 .kind = sum->kind,
+				 .object = sum->object,
+				 .operation = sum->operation };
+	return sample_origin(&sample, filter);
+}
+
+static struct tally *find_tally(struct ledger *ledger, struct origin origin)
+{
 	struct tally *tally = hmgetp_null(ledger->tallies, origin);
 	if (tally)
 		return tally;
@@ -103,7 +120,7 @@ static void add_sample(struct pass *pass, const struct sample *sample)
 	account->draws.threshold_ns =
 		MAX(account->draws.threshold_ns, sample->threshold_ns / samples);
 
-	struct tally *tally = find_tally(pass, sample);
+	struct tally *tally = find_tally(pass->ledger, sample_origin(sample, pass->filter));
 	bool is_exact = sample_is_exact(sample) && (sample->start_ns || part == 1);
 	double waits = is_exact		     ? samples
 		       : sample->duration_ns ? samples * ns / sample->duration_ns
@@ -141,15 +158,9 @@ static void add_sum(struct pass *pass, const struct sum *sum)
 	thread->doubt_ns += part < 1 ? ns : 0;
 	account->total_ns += ns;
 	account->lost_ns += sum->is_lost ? ns : 0;
-	if (sum->is_lost || (!sum->user_stack && !sum->kernel_stack && !sum->kind))
+	if (is_gap(sum))
 		return;
-	struct tally *tally = find_tally(pass, &(struct sample){ .thread = sum->thread,
-								 .state = sum->state,
-								 .user_stack = sum->user_stack,
-								 .kernel_stack = sum->kernel_stack,
-								 .kind = sum->kind,
-								 .object = sum->object,
-								 .operation = sum->operation });
+	struct tally *tally = find_tally(pass->ledger, sum_origin(sum, pass->filter));
 	account->exact_ns += ns;
 	tally->exact_ns += ns;
 	tally->summed_estimates_ns += part < 1 ? ns : MIN(sum->estimated_ns, sum->ns);

@@ -46,6 +46,8 @@ static inline bool origin_is_busy(const struct origin *origin)
 }
 
 struct origin sample_origin(const struct sample *sample, const struct filter *filter);
+/* It has only a thread and a state if the sum is lost or unsampled. */
+struct origin sum_origin(const struct sum *sum, const struct filter *filter);
 /* From 0 to 1, of a sample that has a time. */
 double sample_part_in(struct window window, const struct sample *sample);
 

@@ -8,19 +8,24 @@ struct placing {
 	struct sampled_share {
 		struct origin key;
 		const struct share *value;
-	} * sampled;
+	} * sampled, *lost;
 	struct placed {
 		double ns, waits;
 	} * placed; /* by the share's index */
 };
 
-static void place_sample(void *context, const struct event *event)
+static void add_piece(struct placing *placing, struct piece piece)
 {
-	struct placing *placing = context;
+	struct placed *placed = &placing->placed[piece.share - placing->profile->shares];
+	placed->ns += piece.ns;
+	placed->waits += piece.waits;
+	if (piece.ns > 0)
+		arrput(*placing->pieces, piece);
+}
+
+static void place_sample(struct placing *placing, const struct sample *sample)
+{
 	const struct profile *profile = placing->profile;
-	const struct sample *sample = &event->sample;
-	if (event->type != EVENT_SAMPLE || !sample->start_ns)
-		return;
 	double ns = sample_part_in(profile->window, sample) * sample_weight_ns(sample);
 	struct origin origin = sample_origin(sample, profile->filter);
 	const struct share *share = ns > 0 ? hmget(placing->sampled, origin) : NULL;
@@ -42,10 +47,32 @@ static void place_sample(void *context, const struct event *event)
 		.type = is_exact ? PIECE_EXACT : PIECE_DRAWN,
 		.is_partial = sample_is_partial(sample),
 	};
-	placing->placed[share - profile->shares].ns += piece.ns;
-	placing->placed[share - profile->shares].waits += piece.waits;
-	if (ns > 0)
-		arrput(*placing->pieces, piece);
+	add_piece(placing, piece);
+}
+
+static void place_sum(struct placing *placing, const struct sum *sum)
+{
+	struct window window = placing->profile->window;
+	uint64_t end_ns = sum->start_ns + sum->duration_ns;
+	double part = (double)window_overlap_ns(window, sum->start_ns, end_ns) / sum->duration_ns;
+	struct origin origin = sum_origin(sum, placing->profile->filter);
+	const struct share *share =
+		sum->is_lost ? hmget(placing->lost, origin) : hmget(placing->sampled, origin);
+	if (share && part > 0)
+		add_piece(placing, (struct piece){ .share = share,
+						   .start_ns = MAX(sum->start_ns, window.from_ns),
+						   .end_ns = MIN(end_ns, window.to_ns),
+						   .ns = part * sum->ns,
+						   .waits = part * sum->thousandths_of_waits / 1e3,
+						   .type = PIECE_SPREAD });
+}
+
+static void place_event(void *context, const struct event *event)
+{
+	if (event->type == EVENT_SAMPLE && event->sample.start_ns)
+		place_sample(context, &event->sample);
+	else if (event->type == EVENT_SUM)
+		place_sum(context, &event->sum);
 }
 
 static void spread_the_rest(struct placing *placing, const struct thread_profile *thread)
@@ -77,11 +104,17 @@ struct error *place_shares(const struct profile *profile, struct piece **pieces)
 	AUTO_FREE struct placed *placed = xcalloc(arrlenu(profile->shares), sizeof *placed);
 	struct placing placing = { .profile = profile, .pieces = pieces, .placed = placed };
 	*pieces = NULL;
-	array_each(share, profile->shares)
-		if (share->exact_scale > 0 || share->drawn_scale > 0)
+	array_each(share, profile->shares) {
+		bool is_summed = profile->recording->has_sums &&
+				 !thread_process(profile, share->origin.thread)->pid;
+		if (is_summed && share->gap == GAP_LOST)
+			hmput(placing.lost, share->origin, share);
+		else if (is_summed || share->exact_scale > 0 || share->drawn_scale > 0)
 			hmput(placing.sampled, share->origin, share);
-	struct error *error = recording_replay(profile->recording, place_sample, &placing);
+	}
+	struct error *error = recording_replay(profile->recording, place_event, &placing);
 	hmfree(placing.sampled);
+	hmfree(placing.lost);
 	array_each(thread, profile->threads)
 		spread_the_rest(&placing, thread);
 	array_sort(*pieces, compare_pieces);

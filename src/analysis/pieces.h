@@ -5,7 +5,7 @@
 enum piece_type {
 	PIECE_EXACT,  /* a wait that was certain to be sampled */
 	PIECE_DRAWN,  /* a tick or a short wait, which stands for others near it */
-	PIECE_SPREAD, /* time with no sample of its own: somewhere in the thread's life */
+	PIECE_SPREAD, /* time with no sample of its own: somewhere in a sum, or the thread's life */
 };
 
 struct piece {

@@ -43,6 +43,12 @@ struct process_row *profile_processes(const struct profile *profile)
 	return sum_processes(profile, profile->threads, arrlenu(profile->threads));
 }
 
+const char *process_host(const struct profile *profile, const struct process *process)
+{
+	return dictionary_text(profile->dictionary,
+			       profile->recording->has_many_hosts ? process->host : 0);
+}
+
 static char *join(const char **words)
 {
 	AUTO_ARRAY uint8_t *text = NULL;

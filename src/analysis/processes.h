@@ -14,6 +14,9 @@ struct process_row *sum_processes(const struct profile *profile,
 				  const struct thread_profile *threads, size_t thread_count);
 struct process_row *profile_processes(const struct profile *profile);
 
+/* "" unless the recording is of several hosts. */
+const char *process_host(const struct profile *profile, const struct process *process);
+
 /* These return text for the caller to free. */
 char *join_words(const struct dictionary *dictionary, words_id words);
 /* A short command line as it is; of a long one, the program and the file that it works on. */

@@ -8,6 +8,9 @@
 
 #include "cli/messages.h"
 #include "render/caveats.h"
+#include "render/figures.h"
+
+#define LIKE_LENGTHS 1.05
 
 /* What a folder holds, as stb_ds arrays of names in natural order. */
 struct listing {
@@ -116,6 +119,28 @@ static struct error *load_side(const char *path, const struct filter *filter, st
 	return *runs ? NULL : error_new("%s has no complete recording, named *.rec", path);
 }
 
+/* The length of a pulled run is that of the range asked for, and every other figure grows with it.
+ */
+static void check_lengths(const struct diff *diff)
+{
+	double mean_ns[SIDE_COUNT] = { 0 };
+	bool has_sums = false;
+	for (int side = 0; side < SIDE_COUNT; side++) {
+		const struct run *runs = diff->comparison.runs[side];
+		array_each(run, runs) {
+			mean_ns[side] += run->elapsed_ns / arrlen(runs);
+			has_sums |= run->has_sums;
+		}
+	}
+	if (has_sums && MAX(mean_ns[BEFORE], mean_ns[AFTER]) >
+				LIKE_LENGTHS * MIN(mean_ns[BEFORE], mean_ns[AFTER]))
+		say("warning: %s covers %s a host, and %s %s, so their seconds differ for that "
+		    "alone\n"
+		    "Pull ranges of one length.",
+		    diff->names[BEFORE], figure_time(mean_ns[BEFORE]).text, diff->names[AFTER],
+		    figure_time(mean_ns[AFTER]).text);
+}
+
 static struct error *add_diff(char *const paths[SIDE_COUNT], const char *cell,
 			      const struct filter *filter, struct diff **diffs)
 {
@@ -125,6 +150,7 @@ static struct error *add_diff(char *const paths[SIDE_COUNT], const char *cell,
 		diff->names[side] = cell ? join_path(paths[side], cell) : xstrdup(paths[side]);
 		TRY(load_side(diff->names[side], filter, &diff->comparison.runs[side]));
 	}
+	check_lengths(diff);
 	return NULL;
 }
 

@@ -93,7 +93,7 @@ static void write_value(FILE *out, const json_t *value, const char *separator)
 
 /* A column that the recording decides on: a key, which may have dots, of an object in the row. */
 struct extra {
-	const char *object;
+	const char *object; /* NULL for the row itself */
 	char *key;
 };
 
@@ -102,6 +102,12 @@ static void extras_cleanup(struct extra **extras)
 	array_each(extra, *extras)
 		free(extra->key);
 	arrfree(*extras);
+}
+
+static void add_host_column(const struct profile *profile, struct extra **extras)
+{
+	if (profile->recording->first_chunk.member)
+		arrput(*extras, ((struct extra){ NULL, xstrdup("host") }));
 }
 
 static struct extra *list_count_columns(const struct json_tables *tables)
@@ -134,8 +140,8 @@ static void write_row(void *context, const json_t *row)
 	}
 	array_each(extra, writing->extras) {
 		fputc(',', out);
-		write_value(out, json_object_get(json_object_get(row, extra->object), extra->key),
-			    " ");
+		const json_t *object = extra->object ? json_object_get(row, extra->object) : row;
+		write_value(out, json_object_get(object, extra->key), " ");
 	}
 	fputs("\r\n", out);
 }
@@ -144,7 +150,9 @@ static void write_header(const struct writing *writing)
 {
 	fputs(writing->sheet->header, writing->out);
 	array_each(extra, writing->extras) {
-		AUTO_FREE char *title = xasprintf("%s.%s", extra->object, extra->key);
+		AUTO_FREE char *title = extra->object
+						? xasprintf("%s.%s", extra->object, extra->key)
+						: xstrdup(extra->key);
 		fputc(',', writing->out);
 		csv_write_text(writing->out, title);
 	}
@@ -162,7 +170,9 @@ void render_longest_csv(FILE *out, const struct profile *profile, const struct l
 	AUTO(json_tables_deinit) struct json_tables tables;
 	json_tables_init(&tables, profile, SIZE_MAX);
 	tables.longest = longest;
-	write_sheet((struct writing){ out, &longest_sheet, NULL }, &tables);
+	AUTO(extras_cleanup) struct extra *extras = NULL;
+	add_host_column(profile, &extras);
+	write_sheet((struct writing){ out, &longest_sheet, extras }, &tables);
 }
 
 void render_csv(FILE *out, const struct profile *profile, enum report_key key, size_t limit)
@@ -172,6 +182,8 @@ void render_csv(FILE *out, const struct profile *profile, enum report_key key, s
 	json_tables_init(&tables, profile, limit);
 	bool has_counts = key == REPORT_BY_THREAD || key == REPORT_BY_PROCESS;
 	AUTO(extras_cleanup) struct extra *extras = has_counts ? list_count_columns(&tables) : NULL;
+	if (has_counts)
+		add_host_column(profile, &extras);
 	write_sheet((struct writing){ out, sheet, extras }, &tables);
 }
 

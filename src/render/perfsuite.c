@@ -113,7 +113,7 @@ static void add_report(mxml_node_t *root, const struct profile *profile,
 		report, "hostname",
 		dictionary_text(dictionary, process->host ?: profile->recording->first_chunk.host));
 	mxmlNewElement(report, "domainname");
-	add_element(report, "pid", figure_of("%u", process->pid).text);
+	add_element(report, "pid", process->pid ? figure_of("%u", process->pid).text : "");
 	AUTO_FREE char *command = join_words(dictionary, process->argv);
 	if (*command)
 		add_element(report, "command", command);

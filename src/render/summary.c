@@ -78,7 +78,9 @@ static void print_processes(const struct screen *screen, const struct profile *p
 		AUTO_FREE char *label = process_label(profile->dictionary, processes[i].id);
 		grid_add_row(&grid);
 		add_time_cells(&grid, &processes[i].times, whole_ns);
-		grid_add_cell(&grid, INK_PLAIN, "%s", label);
+		const char *host =
+			process_host(profile, &profile->dictionary->processes[processes[i].id]);
+		grid_add_cell(&grid, INK_PLAIN, "%s%s%s", label, *host ? " on " : "", host);
 	}
 	grid_print(&grid, screen);
 	fputc('\n', screen->out);

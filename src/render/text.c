@@ -51,9 +51,7 @@ static void add_id_cell(struct grid *grid, uint32_t id, uint32_t in_namespace)
 static void add_host_cell(struct grid *grid, const struct profile *profile,
 			  const struct process *process)
 {
-	bool matters = profile->recording->has_many_hosts;
-	grid_add_cell(grid, INK_FAINT, "%s",
-		      dictionary_text(profile->dictionary, matters ? process->host : 0));
+	grid_add_cell(grid, INK_FAINT, "%s", process_host(profile, process));
 }
 
 static void print_threads(const struct page *page)

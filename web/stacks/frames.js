@@ -1,5 +1,5 @@
 // The selection's stacks as a tree, from the callers down or from the innermost functions up.
-import { callName, STATES } from "dwell/model.js";
+import { callName, STATES, threadLabel } from "dwell/model.js";
 
 /** @typedef {import("dwell/model.js").Model} Model */
 /** @typedef {import("dwell/selection.js").Selection} Selection */
@@ -210,8 +210,8 @@ export function sumFrames(model, selection, shape) {
     const key = shape.byThread ? thread[share] : 0;
     let group = groups.get(key);
     if (!group) {
-      const { name, tid } = model.threads[key];
-      group = { top: shape.byThread ? new Frame(root, key, `${name} ${tid}`) : root, shares: [] };
+      const top = shape.byThread ? new Frame(root, key, threadLabel(model, key)) : root;
+      group = { top, shares: [] };
       groups.set(key, group);
     }
     group.shares.push(share);

@@ -2,11 +2,10 @@
 import { element } from "dwell/dom.js";
 import { count, percent, time } from "dwell/figures.js";
 import {
-  activityOf, BLOCKED, callName, callPath, DRAWN, RUNNING, STATES, WAKER_TYPES,
+  activityOf, BLOCKED, callName, callPath, DRAWN, RUNNING, STATES, WAKER_TYPES, threadLabel,
 } from "dwell/model.js";
 import { firstAfter, PREEMPTION, TRACED, UNKNOWN } from "dwell/timeline/data.js";
 import { moment } from "dwell/timeline/marks.js";
-import { threadLabel } from "dwell/timeline/rows.js";
 import { counterSeries } from "dwell/timeline/tracks.js";
 
 /** @typedef {import("dwell/timeline/timeline.js").Scene} Scene */

@@ -1,10 +1,10 @@
 // The controls above the rows, and the details and legend below them.
 import { element } from "dwell/dom.js";
 import { percent, time } from "dwell/figures.js";
-import { BLOCKED } from "dwell/model.js";
+import { BLOCKED, threadLabel } from "dwell/model.js";
 import * as act from "dwell/timeline/actions.js";
 import { describeRow, describeSlice, describeWaker, swatch } from "dwell/timeline/describe.js";
-import { threadLabel, usualOrder } from "dwell/timeline/rows.js";
+import { usualOrder } from "dwell/timeline/rows.js";
 
 /** @typedef {import("dwell/timeline/timeline.js").Scene} Scene */
 

@@ -1,5 +1,5 @@
 // Which rows there are, and in what order.
-import { RUNNABLE, RUNNING } from "dwell/model.js";
+import { onHost, RUNNABLE, RUNNING, threadLabel } from "dwell/model.js";
 
 /**
  * @typedef {object} Row
@@ -25,14 +25,6 @@ const MANY = 30;
 export function usualOrder({ threads, durationNs }) {
   const lasting = threads.filter(({ start, end }) => end - start > durationNs / 2).length;
   return lasting > MANY && lasting > threads.length / 2 ? "busy" : "start";
-}
-
-/**
- * @param {import("dwell/timeline/data.js").Model} model
- * @param {number} thread
- */
-export function threadLabel({ threads }, thread) {
-  return `${threads[thread].name} ${threads[thread].tid}`;
 }
 
 class Layout {
@@ -99,7 +91,7 @@ class Layout {
       return this.add("thread", threads[0],
         threadLabel(model, threads[0]) + (more && ` · ${more.replace(/^:? /, "")}`));
     }
-    const label = `${command} (${threads.length} threads)`;
+    const label = `${command}${onHost(model, process)} (${threads.length} threads)`;
     if (!this.addGroup(`p${process}`, label, true, { threads })) {
       return this.addThreads(threads, false, 1);
     }

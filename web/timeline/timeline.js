@@ -122,6 +122,12 @@ function emptyScene(page, spanNs) {
  * @returns {() => void} as for any View
  */
 export function timelineView(panel, page, spanNs = page.model.durationNs) {
+  if (page.model.hasSums) {
+    panel.append(element("p", { class: "empty" }, "There is no timeline: a server keeps sums of ",
+      "time, and not when each thread ran or what woke it. For that, view a recording from the ",
+      "host itself."));
+    return () => {};
+  }
   const scene = emptyScene(page, spanNs);
   const canvas = element("canvas");
   const extent = element("div", {}, canvas);

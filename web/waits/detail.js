@@ -1,7 +1,7 @@
 // One row of the waits, close up: their lengths, who waited, who woke them, and the longest.
 import { element } from "dwell/dom.js";
 import { count, percent, time } from "dwell/figures.js";
-import { callName, callPath, PARTIAL, WAKER_TYPES } from "dwell/model.js";
+import { callName, callPath, PARTIAL, threadLabel, WAKER_TYPES } from "dwell/model.js";
 import { activityLabel, flameSearch, link } from "dwell/stacks/parts.js";
 import { histogram } from "dwell/waits/histogram.js";
 import { lengthsOf, sumWaiters, sumWakers } from "dwell/waits/objects.js";
@@ -36,8 +36,8 @@ export function objectName({ object, kind }) {
  */
 function nameThreads(model, threads) {
   const all = [...threads].map((thread) => model.threads[thread]);
-  const { name, tid } = all[0];
-  if (all.length === 1) return `${name} ${tid}`;
+  const { name } = all[0];
+  if (all.length === 1) return threadLabel(model, [...threads][0]);
   return all.every((thread) => thread.name === name) ? `${name} ×${count(all.length)}`
     : `${count(all.length)} threads`;
 }

@@ -45,16 +45,22 @@ const MOST_UNPLACED = 0.1;
 export function countWaits({ pieces, shares }) {
   const { share, length, extra, cutOff, flags } = pieces;
   const rest = shares.waits.slice();
+  const spreadNs = new Float64Array(rest.length);
   const counts = flags.map((flag, piece) => {
     const lengthNs = length[piece] + cutOff[piece];
     const isDrawn = (flag & 3) === DRAWN && lengthNs > 0;
     const ns = length[piece] + extra[piece];
     const count = isDrawn ? ns / lengthNs : Number((flag & 3) === EXACT);
     rest[share[piece]] -= count;
+    if ((flag & 3) === SPREAD) spreadNs[share[piece]] += ns;
     return count;
   });
-  return counts.map((count, piece) =>
-    ((flags[piece] & 3) === SPREAD ? Math.max(rest[share[piece]], 0) : count));
+  return counts.map((count, piece) => {
+    if ((flags[piece] & 3) !== SPREAD) return count;
+    const wholeNs = spreadNs[share[piece]];
+    const part = wholeNs > 0 ? (length[piece] + extra[piece]) / wholeNs : 1;
+    return part * Math.max(rest[share[piece]], 0);
+  });
 }
 
 /**

@@ -265,7 +265,9 @@ static void add_conditions(struct run *run, const struct recording *recording)
 
 struct error *run_init(struct run *run, const char *path, const struct profile *profile)
 {
-	*run = (struct run){ .path = xstrdup(path), .elapsed_ns = profile_duration_ns(profile) };
+	*run = (struct run){ .path = xstrdup(path),
+			     .elapsed_ns = profile_duration_ns(profile),
+			     .has_sums = profile->recording->has_sums };
 	sh_new_arena(run->texts);
 	AUTO_FREE bool *is_idle = NULL;
 	TRY(find_bystanders(profile, &is_idle));

@@ -48,6 +48,7 @@ struct run {
 	char *path;
 	uint64_t offset, end; /* of the member that it is, if the file is merged; else 0 */
 	double elapsed_ns;
+	bool has_sums;
 	struct measurement *measurements; /* stb_ds arrays. Several may be of one thing */
 	struct run_condition *conditions;
 	struct run_text {

@@ -20,7 +20,7 @@ static const struct {
 			    "lost_threads INTEGER, missed_turns INTEGER, unchecked_ns INTEGER" },
 	[SQL_NOTES] = { "notes", "note TEXT" },
 	[SQL_PROCESSES] = { "processes", "id INTEGER PRIMARY KEY, pid INTEGER, ppid INTEGER, "
-					 "executable TEXT, command TEXT" },
+					 "executable TEXT, command TEXT, host TEXT" },
 	[SQL_THREADS] = { "threads",
 			  "id INTEGER PRIMARY KEY, process_id INTEGER REFERENCES processes, "
 			  "tid INTEGER, name TEXT, start_ns INTEGER, end_ns INTEGER, "
@@ -70,7 +70,7 @@ static const char views[] =
 
 	"CREATE VIEW thread_times AS\n"
 	"  SELECT pid, tid, name AS thread, running_ns / 1e9 AS running_s,\n"
-	"    runnable_ns / 1e9 AS runnable_s, blocked_ns / 1e9 AS blocked_s, switches\n"
+	"    runnable_ns / 1e9 AS runnable_s, blocked_ns / 1e9 AS blocked_s, switches, host\n"
 	"  FROM threads JOIN processes p ON p.id = process_id;\n"
 
 	"CREATE VIEW function_times AS\n"

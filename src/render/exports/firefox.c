@@ -101,8 +101,8 @@ static void print_counter(FILE *out, const struct profile *profile, size_t threa
 	print_json_label(out, name);
 	fprintf(out,
 		",\"category\":\"Counter\",\"description\":\"Events of the process\","
-		"\"pid\":\"%u\",\"mainThreadIndex\":%zu",
-		profile->dictionary->processes[first->scope.process].pid, thread);
+		"\"pid\":%s,\"mainThreadIndex\":%zu",
+		firefox_pid(profile, first->scope.process).text, thread);
 	begin_table(out, ",", "samples", arrlenu(gains));
 	PRINT_COLUMN(out, "time", arrlenu(gains), "%.6f", gains[row].time_ms);
 	PRINT_COLUMN(out, "count", arrlenu(gains), "%.12g", gains[row].count);

@@ -5,6 +5,7 @@
 #pragma once
 #include "render/exports/labels.h"
 #include "render/exports/thread_pieces.h"
+#include "render/figures.h"
 
 /* An activity's category follows the grey one that the reader gives to mixed calls. */
 #define CATEGORY_OF(activity) ((activity) + 1)
@@ -71,6 +72,8 @@ static inline double firefox_ms(const struct profile *profile, uint64_t time_ns)
 	return ((double)time_ns - profile->window.from_ns) / 1e6;
 }
 
+/* As JSON. The reader tells processes apart by it. */
+struct figure firefox_pid(const struct profile *profile, process_id id);
 /* An element of "threads". */
 void print_firefox_thread(FILE *out, struct firefox_tables *tables,
 			  const struct thread_profile *thread, struct thread_pieces pieces);

@@ -141,6 +141,18 @@ static void print_markers(FILE *out, struct firefox_tables *tables, struct threa
 	fputc('}', out);
 }
 
+/* Ids repeat in a merged recording, and sums have none. Firefox too adds ".1" to one used again. */
+static struct figure distinct_id(uint32_t id, uint32_t entry)
+{
+	return id ? figure_of("\"%u.%u\"", id, entry) : figure_of("\"none.%u\"", entry);
+}
+
+struct figure firefox_pid(const struct profile *profile, process_id id)
+{
+	const struct process *process = &profile->dictionary->processes[id];
+	return process->member ? distinct_id(process->pid, id) : figure_of("\"%u\"", process->pid);
+}
+
 void print_firefox_thread(FILE *out, struct firefox_tables *tables,
 			  const struct thread_profile *thread, struct thread_pieces pieces)
 {
@@ -150,12 +162,17 @@ void print_firefox_thread(FILE *out, struct firefox_tables *tables,
 	fputs("\n{\"name\":", out);
 	print_json_label(out, thread_name(profile, thread->id));
 	fputs(",\"processName\":", out);
-	print_json_label(out, basename(dictionary_text(profile->dictionary, process->executable)));
+	AUTO_FREE char *program =
+		name_on_host(profile, thread->id,
+			     basename(dictionary_text(profile->dictionary, process->executable)));
+	print_json_label(out, program);
 	fprintf(out,
-		",\"pid\":\"%u\",\"tid\":%u,\"isMainThread\":%s,\"processType\":\"default\","
+		",\"pid\":%s,\"tid\":%s,\"isMainThread\":%s,\"processType\":\"default\","
 		"\"processStartupTime\":0,\"processShutdownTime\":null,\"pausedRanges\":[],"
 		"\"showMarkersInTimeline\":true,\"registerTime\":%.6f,\"unregisterTime\":%.6f",
-		process->pid, tid, tid == process->pid ? "true" : "false",
+		firefox_pid(profile, profile->dictionary->threads[thread->id].process).text,
+		(process->member ? distinct_id(tid, thread->id) : figure_of("%u", tid)).text,
+		tid && tid == process->pid ? "true" : "false",
 		firefox_ms(profile, thread->first_ns), firefox_ms(profile, thread->last_ns));
 	print_samples(out, tables, pieces);
 	print_markers(out, tables, pieces);

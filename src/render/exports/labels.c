@@ -3,6 +3,7 @@
 #include <jansson.h>
 #include <string.h>
 
+#include "analysis/processes.h"
 #include "base/containers.h"
 #include "base/text.h"
 #include "render/caveats.h"
@@ -18,6 +19,13 @@ char *function_label(const struct profile *profile, function_id function)
 {
 	AUTO_FREE char *name = function_name(profile->dictionary, function);
 	return text_printable(name);
+}
+
+char *name_on_host(const struct profile *profile, thread_id thread, const char *name)
+{
+	AUTO_FREE char *host =
+		text_printable(process_host(profile, thread_process(profile, thread)));
+	return xasprintf("%s%s%s", name, *host ? " on " : "", host);
 }
 
 /* What the report would print, without the empty lines around it. */

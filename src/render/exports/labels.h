@@ -19,6 +19,8 @@ const char *activity_label(unsigned activity);
 
 /* The caller frees these. The caveats each start a line, and there may be none. */
 char *function_label(const struct profile *profile, function_id function);
+/* The name, and " on web1" if there are several hosts. It is as printable as the name. */
+char *name_on_host(const struct profile *profile, thread_id thread, const char *name);
 char *headline_label(const struct profile *profile);
 char *caveats_label(const struct profile *profile, int width);
 #define UNBROKEN 1000 /* a width */

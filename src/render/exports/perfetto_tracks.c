@@ -3,6 +3,7 @@
 #include "analysis/count_series.h"
 #include "base/clock.h"
 #include "base/text.h"
+#include "render/exports/labels.h"
 #include "render/exports/perfetto_trace.h"
 #include "render/exports/trace_text.h"
 #include "render/phrases.h"
@@ -150,7 +151,8 @@ static void write_process(struct trace *trace, thread_id id, process_id process)
 						  thread_process(trace->profile, id)->argv);
 	uint8_t *track = NULL, *fields = NULL;
 	pb_number(&fields, TASK_PID, task->pid);
-	pb_text(&fields, TASK_PROCESS_NAME, *command ? command : task->name);
+	AUTO_FREE char *name = name_on_host(trace->profile, id, *command ? command : task->name);
+	pb_text(&fields, TASK_PROCESS_NAME, name);
 	pb_message(&track, TRACK_PROCESS, &fields);
 	write_track(trace, track_id(OF_PROCESS, process), track);
 }

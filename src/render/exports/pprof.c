@@ -2,6 +2,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "analysis/processes.h"
 #include "base/bytes.h"
 #include "base/containers.h"
 #include "render/exports/exports.h"
@@ -196,6 +197,8 @@ static void put_label(struct pprof *pprof, uint8_t **sample, const char *key, co
 
 static void put_id_label(struct pprof *pprof, uint8_t **sample, const char *key, uint32_t id)
 {
+	if (!id)
+		return;
 	uint8_t *label = NULL;
 	put_string(pprof, &label, LABEL_KEY, key);
 	pb_number(&label, LABEL_NUMBER, id);
@@ -226,6 +229,8 @@ static void put_sample(struct pprof *pprof, const struct share *share)
 	put_label(pprof, &sample, "thread", thread_name(profile, origin->thread));
 	put_id_label(pprof, &sample, "pid", thread_process(profile, origin->thread)->pid);
 	put_id_label(pprof, &sample, "tid", dictionary->threads[origin->thread].tid);
+	put_label(pprof, &sample, "host",
+		  process_host(profile, thread_process(profile, origin->thread)));
 	put_label(pprof, &sample, "state", pprof->event ? "" : thread_state_name(origin->state));
 	put_label(pprof, &sample, "kind", wait_kind_name(origin->kind));
 	put_label(pprof, &sample, "object", dictionary_text(dictionary, origin->object));

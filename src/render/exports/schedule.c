@@ -5,6 +5,7 @@
 /* Two turns on one CPU may overlap by this much for the way that their times are taken. */
 #define SLACK_NS 20000
 #define UNPLACED UINT16_MAX
+#define MOST_REUSES 200 /* so that ids stay within 31 bits */
 
 /* A turn on a CPU. */
 struct run {
@@ -40,11 +41,21 @@ struct id_uses {
 	uint32_t key, value;
 };
 
-static uint32_t claim_id(struct id_uses **uses, uint32_t id)
+/* Returns how often it was used before. */
+static uint32_t count_use(struct id_uses **uses, uint32_t id)
 {
 	uint32_t earlier = hmget(*uses, id);
 	hmput(*uses, id, earlier + 1);
-	return id + earlier * REUSED_ID_STEP;
+	return earlier;
+}
+
+/* Those with no id, or with one that has been used too often, get one after the other. */
+static uint32_t claim_id(struct id_uses **uses, uint32_t id)
+{
+	uint32_t earlier = id ? count_use(uses, id) : MOST_REUSES;
+	if (earlier < MOST_REUSES)
+		return id + earlier * REUSED_ID_STEP;
+	return MOST_REUSES * REUSED_ID_STEP + count_use(uses, 0);
 }
 
 static void name_tasks(struct schedule *schedule)
@@ -62,7 +73,7 @@ static void name_tasks(struct schedule *schedule)
 		bool has_main;
 	} *processes = xcalloc(dictionary_size(dictionary, TABLE_PROCESS), sizeof *processes);
 	struct id_uses *uses = NULL;
-	claim_id(&uses, 0);
+	count_use(&uses, 0);
 	for (thread_id id = 1; id < schedule->timeline.lane_count; id++) {
 		struct task *task = &schedule->tasks[id];
 		if (!task->name)
@@ -71,7 +82,7 @@ static void name_tasks(struct schedule *schedule)
 		uint32_t pid = thread_process(profile, id)->pid;
 		__auto_type process = &processes[thread->process];
 		task->pid = process->pid = process->pid ?: claim_id(&uses, pid);
-		bool is_main = thread->tid == pid && !process->has_main;
+		bool is_main = pid && thread->tid == pid && !process->has_main;
 		process->has_main |= is_main;
 		task->tid = is_main ? task->pid : claim_id(&uses, thread->tid);
 	}

@@ -4,6 +4,7 @@
 #include "render/exports/exports.h"
 #include "render/exports/labels.h"
 #include "render/exports/thread_pieces.h"
+#include "render/figures.h"
 
 /* The first frames name the activities. The functions follow, in the order of their use. */
 struct speedscope {
@@ -117,8 +118,10 @@ struct error *render_speedscope(FILE *out, const struct profile *profile)
 	print_json_label(out, headline);
 	fputs(",\"profiles\":[", out);
 	array_each(thread, profile->threads) {
-		AUTO_FREE char *name = xasprintf("%s (tid %u)", thread_name(profile, thread->id),
-						 profile->dictionary->threads[thread->id].tid);
+		uint32_t tid = profile->dictionary->threads[thread->id].tid;
+		AUTO_FREE char *own = xasprintf("%s%s", thread_name(profile, thread->id),
+						tid ? figure_of(" (tid %u)", tid).text : "");
+		AUTO_FREE char *name = name_on_host(profile, thread->id, own);
 		fputs(thread == profile->threads ? "" : ",", out);
 		print_profile(&scope, name, find_thread_pieces(pieces, thread->id));
 	}

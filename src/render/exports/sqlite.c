@@ -61,9 +61,9 @@ static struct sql_value add_process(struct filling *filling, process_id id)
 	if (!filling->has_process[id]) {
 		AUTO_FREE char *command =
 			printable_words(filling->profile->dictionary, process->argv);
-		INSERT(filling->database, SQL_PROCESSES, sql_integer(id), sql_integer(process->pid),
+		INSERT(filling->database, SQL_PROCESSES, sql_integer(id), sql_id(process->pid),
 		       sql_id(process->ppid), string(filling, process->executable),
-		       sql_text(command));
+		       sql_text(command), string(filling, process->host));
 	}
 	filling->has_process[id] = true;
 	return sql_integer(id);
@@ -74,7 +74,7 @@ static void add_thread(struct filling *filling, const struct thread_profile *sel
 	const struct thread *thread = &filling->profile->dictionary->threads[selected->id];
 	const double *ns = selected->times.state_ns;
 	INSERT(filling->database, SQL_THREADS, sql_integer(selected->id),
-	       add_process(filling, thread->process), sql_integer(thread->tid),
+	       add_process(filling, thread->process), sql_id(thread->tid),
 	       string(filling, thread->name), moment(filling, selected->first_ns),
 	       moment(filling, selected->last_ns), rounded(ns[STATE_RUNNING]),
 	       rounded(ns[STATE_RUNNABLE]), rounded(ns[STATE_BLOCKED]), rounded(selected->switches),

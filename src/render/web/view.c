@@ -36,8 +36,9 @@ static int compare_threads(const void *left, const void *right, void *context)
 	const struct dictionary *dictionary = context;
 	const struct thread *a = &dictionary->threads[((const struct thread_profile *)left)->id];
 	const struct thread *b = &dictionary->threads[((const struct thread_profile *)right)->id];
-	int order = COMPARE(dictionary->processes[a->process].start_ns,
-			    dictionary->processes[b->process].start_ns);
+	const struct process *of_a = &dictionary->processes[a->process];
+	const struct process *of_b = &dictionary->processes[b->process];
+	int order = COMPARE(of_a->member, of_b->member) ?: COMPARE(of_a->start_ns, of_b->start_ns);
 	order = order ?: COMPARE(a->process, b->process);
 	return order ?: COMPARE(a->start_ns, b->start_ns) ?: COMPARE(a->tid, b->tid);
 }
@@ -54,6 +55,14 @@ static json_t *thread_object(const struct view *view, const struct thread_profil
 			 state_ns[2], "switches", thread->switches, "isIdle", thread->is_idle);
 }
 
+static json_t *process_object(const struct profile *profile, process_id id)
+{
+	const struct process *process = &profile->dictionary->processes[id];
+	AUTO_FREE char *label = process_label(profile->dictionary, id);
+	return json_pack("{sI,so,so}", "pid", (json_int_t)process->pid, "label", json_text(label),
+			 "host", json_text(process_host(profile, process)));
+}
+
 static void add_threads(struct view *view)
 {
 	const struct dictionary *dictionary = view->profile->dictionary;
@@ -68,11 +77,7 @@ static void add_threads(struct view *view)
 	array_each(thread, view->threads) {
 		process_id id = dictionary->threads[thread->id].process;
 		if (id != last || thread == view->threads) {
-			AUTO_FREE char *label = process_label(dictionary, id);
-			json_array_append_new(processes,
-					      json_pack("{sI,so}", "pid",
-							(json_int_t)dictionary->processes[id].pid,
-							"label", json_text(label)));
+			json_array_append_new(processes, process_object(view->profile, id));
 		}
 		last = id;
 		view->thread_indexes[thread->id] = thread - view->threads;
@@ -120,6 +125,7 @@ static void add_facts(struct view *view)
 		   json_real(profile->window.from_ns - profile->recording->start_ns));
 	bundle_set(bundle, "durationNs", json_real(profile_duration_ns(profile)));
 	bundle_set(bundle, "lengthsAreMeasured", json_boolean(lengths_are_measured(profile)));
+	bundle_set(bundle, "hasSums", json_boolean(profile->recording->has_sums));
 	json_t *kinds = json_array();
 	for (int kind = 0; kind < KIND_COUNT; kind++)
 		json_array_append_new(kinds, json_string(wait_kind_name(kind)));

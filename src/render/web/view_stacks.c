@@ -103,7 +103,8 @@ static struct error *add_loose_spans(struct view *view)
 							"loose.blocked" };
 	const struct profile *profile = view->profile;
 	struct bundle *bundle = view->bundle;
-	bool has_all_time = filter_takes_all_states(profile->filter);
+	bool has_all_time =
+		filter_takes_all_states(profile->filter) && !profile->recording->has_sums;
 	bundle_set(bundle, "hasAllTime", json_boolean(has_all_time));
 	bundle_set(bundle, "hasExactTotals", json_boolean(profile->times.estimated_ns <= 0));
 	AUTO_ARRAY struct loose_span *spans = NULL;
