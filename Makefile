@@ -11,11 +11,13 @@ MAKEFLAGS += --no-print-directory
 build = cmake -S . -B $(1) --log-level=WARNING -DDWELL_WERROR=$(if $(CI),ON,OFF) $(2) \
 	&& cmake --build $(1) --parallel $(JOBS) --target $(3)
 
-# $(call check,FOLDER,CMAKE OPTIONS)
+# $(call check,FOLDER,CMAKE OPTIONS,MARKERS): most tests mainly wait, so they run three at a time.
 check = $(call build,$(1),-DDWELL_TESTS=ON $(2),all) \
 	&& ctest --test-dir $(1) --parallel $(JOBS) --output-on-failure \
-	&& DWELL_BUILD=$(1) $(PYTEST) -n 3 --dist loadfile -m 'not guest and not packages and not fleet and not alone $(if $(2),and not slow)' \
-	&& DWELL_BUILD=$(1) $(PYTEST) -m 'alone $(if $(2),and not slow)'
+	&& export DWELL_BUILD=$(1) \
+	&& $(PYTEST) -n 3 --dist loadfile -m 'not (guest or packages or fleet or crowding or alone) $(3)' \
+	&& $(PYTEST) -n 2 --dist loadfile -m 'crowding $(3)' \
+	&& $(PYTEST) -m 'alone $(3)'
 
 .PHONY: all install uninstall deb static demo test test-packages test-kernels test-fleet test-arm64 fuzz bench lint clean
 
@@ -43,7 +45,7 @@ test:
 	@scripts/install-node-packages
 	@scripts/fetch-readers $(DWELL_READERS)
 	$(call check,$(BUILD))
-	$(call check,$(BUILD)/sanitize,-DDWELL_SANITIZE=ON)
+	$(call check,$(BUILD)/sanitize,-DDWELL_SANITIZE=ON,and not slow)
 
 test-kernels:
 	@scripts/install-packages build test kernels

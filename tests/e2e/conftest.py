@@ -20,6 +20,7 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "arm64: its guest runs the cross-built dwell")
     config.addinivalue_line("markers", "alone: measures accuracy, so no other test runs beside it")
     config.addinivalue_line("markers", "pmu: needs the CPU's own counters")
+    config.addinivalue_line("markers", "crowding: would starve the tests beside it")
     config.addinivalue_line("markers", "fleet: starts ClickHouse")
     config.addinivalue_line("markers", "slow: not repeated under the sanitizers")
 

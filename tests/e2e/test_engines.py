@@ -95,6 +95,7 @@ def test_however_dwell_ends_the_target_is_not_left_stopped(nobody, spawn):
 
 
 @pytest.mark.slow
+@pytest.mark.crowding
 def test_ten_thousand_threads_with_few_files(each_engine, spawn):
     target = spawn(each_engine.adopt(workload("parked")), 10000, **each_engine.user)
     target.stdout.readline()

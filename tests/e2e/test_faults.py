@@ -14,7 +14,7 @@ import pytest
 
 from harness import DATA, DWELL, Dwell, seconds_in, total, truths, wait_until, workload
 
-pytestmark = [pytest.mark.root, pytest.mark.slow]
+pytestmark = [pytest.mark.root, pytest.mark.slow, pytest.mark.crowding]
 
 ENGINES = ("bpf", "perf", "proc")
 EARLIER = (DATA / "format-1.rec").read_bytes()

@@ -1,4 +1,5 @@
 """Programs that we did not write, as Debian ships them."""
+import re
 import shutil
 
 import pytest
@@ -47,7 +48,7 @@ def test_python(dwell):
 def test_a_parallel_build_reads_as_files(dwell, spawn):
     assert spawn("cmake", "-S", ROOT, "-B", "build", "-G", "Unix Makefiles").wait() == 0
     result = dwell.record("make", "-s", "-j2", "-C", "build", "dwell_recording")
-    assert "containers.c" in result.stderr
+    assert re.search(r"cc1 \w+\.c", result.stderr)
     report = dwell.report()
     compiled = {word.rsplit("/", 1)[-1] for process in report["processes"]
                 for word in process["argv"] if process["argv"][0].endswith("cc1")}

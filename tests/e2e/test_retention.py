@@ -100,6 +100,7 @@ def test_a_moved_file_is_followed_and_its_old_name_left_alone(dwell, spawn):
 
 @pytest.mark.root
 @pytest.mark.slow
+@pytest.mark.crowding
 def test_too_many_threads_for_the_size(dwell, spawn):
     target = spawn(workload("parked"), 10000)
     wait_until(lambda: len(os.listdir(f"/proc/{target.pid}/task")) > 10000, "they have started")

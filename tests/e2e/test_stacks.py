@@ -69,6 +69,7 @@ def repeat(dwell, spawn, pid):
 
 
 @pytest.mark.parametrize("user", [pytest.param("dwell", marks=pytest.mark.root), "nobody"])
+@pytest.mark.crowding
 def test_ten_thousand_threads_with_few_files(request, nobody, spawn, user):
     target = park(nobody, spawn, 10000)
     result = dump(request.getfixturevalue(user), target.pid, prefix=["prlimit", "--nofile=1024"])
