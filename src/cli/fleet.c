@@ -40,7 +40,8 @@ int fleet_main(int argc, char **argv)
 	for (size_t i = 0; i < COUNT_OF(subcommands); i++) {
 		if (strcmp(argv[1], subcommands[i].name) != 0)
 			continue;
-		AUTO_FREE char *name = argv[1] = xasprintf("%s %s", argv[0], subcommands[i].name);
+		AUTO_FREE char *name = xasprintf("%s %s", argv[0], subcommands[i].name);
+		argv[1] = name;
 		return subcommands[i].run(argc - 1, argv + 1);
 	}
 	say("'%s' is not a command of fleet\nIt takes init, list or pull, and then the options.",

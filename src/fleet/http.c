@@ -103,10 +103,11 @@ static uint8_t *read_whole(int fd)
 	struct stat status;
 	uint8_t *bytes = NULL;
 	size_t size = fstat(fd, &status) == 0 ? status.st_size : 0, done = 0;
-	arrsetlen(bytes, size + 1);
+	arrsetlen(bytes, size);
 	for (ssize_t got; done < size && (got = pread(fd, bytes + done, size - done, done)) > 0;)
 		done += got;
-	bytes[done] = '\0'; /* past its length */
+	arrsetlen(bytes, done);
+	arrput(bytes, '\0'); /* which stays, past its length */
 	arrsetlen(bytes, done);
 	return bytes;
 }

@@ -196,7 +196,7 @@ struct error *pulled_init(struct pulled *pulled, const struct server *server,
 	struct error *error = read_rows(&pulling, sql, read_sum);
 	for (size_t first = 0; !error && first < hmlenu(pulling.stacks); first += IDS_PER_QUERY)
 		error = fetch_stacks(&pulling, first);
-	if (!error)
+	if (!error && pulling.stacks)
 		fill_in_stacks(&pulling);
 	hmfree(pulling.stacks);
 	return error;
