@@ -65,10 +65,11 @@ def test_firefox_gets_distinct_ids(dwell):
 
 
 def test_perfetto_has_each_host_with_its_time(dwell):
-    errors, times = json.loads(subprocess.check_output([
+    errors, threads, times = json.loads(subprocess.check_output([
         "node", Path(__file__).with_name("trace_processor.mjs"), perfetto_folder(),
         export(dwell, "perfetto"),
         "SELECT name FROM stats WHERE severity <> 'info' AND value",
+        "SELECT count(*) FROM thread WHERE tid",
         """SELECT str_split(p.name, ' on ', 1), sum(ns) / 1e9 FROM (
              SELECT utid, extract_arg(s.arg_set_id, 'debug.weight_ns') AS ns
              FROM slice s JOIN thread_track k ON k.id = track_id UNION ALL
@@ -76,6 +77,7 @@ def test_perfetto_has_each_host_with_its_time(dwell):
                            WHERE category = 'recording') FROM perf_sample)
            JOIN thread USING (utid) JOIN process p USING (upid) GROUP BY 1"""]))
     assert errors == [] and dict(times) == pytest.approx(HOSTS, abs=2e-3)
+    assert threads == [[len(dwell.report(SUMS)["threads"])]]
 
 
 def test_diff_warns_of_pulls_that_differ_in_length(dwell):

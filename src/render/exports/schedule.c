@@ -82,7 +82,7 @@ static void name_tasks(struct schedule *schedule)
 		uint32_t pid = thread_process(profile, id)->pid;
 		__auto_type process = &processes[thread->process];
 		task->pid = process->pid = process->pid ?: claim_id(&uses, pid);
-		bool is_main = pid && thread->tid == pid && !process->has_main;
+		bool is_main = thread->tid == pid && !process->has_main;
 		process->has_main |= is_main;
 		task->tid = is_main ? task->pid : claim_id(&uses, thread->tid);
 	}
