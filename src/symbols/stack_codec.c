@@ -28,7 +28,7 @@ void put_stack_copy(uint8_t **buffer, const struct stack_copy *stack)
 static void read_words(struct byte_reader *reader, size_t count, uint64_t *words)
 {
 	const uint8_t *bytes = read_bytes(reader, count * sizeof *words);
-	if (bytes)
+	if (!reader->failed)
 		memcpy(words, bytes, count * sizeof *words);
 }
 

@@ -17,8 +17,9 @@ FRAME static void *buzz(void *index)
 {
 	long own_wakes = 0;
 	pthread_barrier_wait(&all_started);
-	for (double at = period * (long)index / threads; at < seconds; at += period, own_wakes++) {
-		await_tick(start + at);
+	double first = period * (long)index / threads;
+	for (; first + own_wakes * period < seconds; own_wakes++) {
+		await_tick(start + first + own_wakes * period);
 		churn(200);
 	}
 	wakes += own_wakes;

@@ -11,7 +11,7 @@
 pthread_mutex_t guard = PTHREAD_MUTEX_INITIALIZER;
 sem_t never_posted;
 
-void contend(void)
+static void contend(void)
 {
 	pthread_mutex_lock(&guard);
 	usleep(20000);
@@ -19,7 +19,7 @@ void contend(void)
 	usleep(2000);
 }
 
-void descend(int depth)
+static void descend(int depth)
 {
 	if (depth)
 		descend(depth - 1);

@@ -2,6 +2,8 @@
 #include <sys/prctl.h>
 #include <unistd.h>
 
+void to_be_renamed(void);
+
 __attribute__((noinline)) void to_be_renamed(void)
 {
 	for (int i = 0; i < 10; i++)
