@@ -6,6 +6,7 @@ import pty
 import re
 import shutil
 import subprocess
+from contextlib import suppress
 
 import pytest
 
@@ -28,8 +29,11 @@ def on_terminal(dwell, **variables):
                           env={"TERM": "xterm", **variables}) as process:
         assert process.wait() == 0
     os.close(theirs)
-    with open(ours, "rb", buffering=0) as screen:
-        return screen.read(4096).decode()
+    shown = b""
+    with open(ours, "rb", buffering=0) as screen, suppress(OSError):  # which is how it ends
+        while more := screen.read(4096):
+            shown += more
+    return shown.decode()
 
 
 @pytest.mark.root

@@ -1,5 +1,7 @@
 #include "capture/user/polling.h"
 
+#include <signal.h>
+
 #include "base/clock.h"
 #include "base/containers.h"
 #include "capture/user/counting.h"
@@ -236,6 +238,12 @@ static bool check_cpu_clock(struct polled_process *process, uint64_t now_ns)
 	return has_run;
 }
 
+/* One that execs meanwhile loses its id, and the stop may then be long in coming. */
+static bool awaits_its_stop(const struct polled_thread *thread)
+{
+	return thread->is_being_stopped && tgkill(thread->task.pid, thread->task.tid, 0) == 0;
+}
+
 void poll_process(struct watch *watch, struct polled_process *process, bool all,
 		  activity_handler *on_activity, void *context)
 {
@@ -252,7 +260,7 @@ void poll_process(struct watch *watch, struct polled_process *process, bool all,
 		struct polled_thread *thread = *each;
 		if (!may_have_run)
 			thread->seen_ns = now_ns;
-		else if (!thread->is_gone && !thread->is_being_stopped &&
+		else if (!thread->is_gone && !awaits_its_stop(thread) &&
 			 (all || is_asleep || now_ns >= thread->due_ns))
 			poll_thread(watch, thread, on_activity, context);
 		else

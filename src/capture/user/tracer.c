@@ -39,7 +39,9 @@ static bool stop_and_copy(struct stop *stop, uint32_t stack_limit_bytes)
 		stop->errnum = errno == EACCES ? EPERM : errno;
 		return true;
 	}
-	ptrace(PTRACE_INTERRUPT, stop->tid, NULL, NULL);
+	if (ptrace(PTRACE_INTERRUPT, stop->tid, NULL, NULL) < 0)
+		ptrace(PTRACE_INTERRUPT, stop->pid, NULL,
+		       NULL); /* an exec has just given it that id */
 
 	/* Any id, as an exec changes it. WNOWAIT leaves a signal with the tracee, should we die. */
 	siginfo_t info = { 0 };

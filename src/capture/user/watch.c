@@ -135,17 +135,27 @@ static void free_thread(struct watch *watch, struct polled_thread *thread)
 	free(thread);
 }
 
-/* When another thread execs, the main one is seen to exit, and then its id is alive again. */
-static void find_new_main_thread(struct watch *watch, const struct polled_process *process)
+/*
+ * A process can outlive the threads that are known of it. One may have been born just before the
+ * main thread exited. And when another thread execs, the main one's id is alive again.
+ */
+static void find_heirs(struct watch *watch, const struct polled_process *process)
 {
+	struct task_stat stat;
 	if (!watch->has_started || watch->options->target == TARGET_CGROUP ||
-	    hmget(watch->threads, process->pid))
+	    !task_read_stat(&(struct task){ .pid = process->pid, .tid = process->pid }, &stat) ||
+	    stat.start_ns != process->start_ns)
 		return;
-	struct newcomer newcomer = { .pid = process->pid, .tid = process->pid };
-	read_newcomer(&newcomer);
-	if (newcomer.is_there && !newcomer.stat.is_exiting &&
-	    newcomer.stat.start_ns == process->start_ns)
-		watch_add(watch, &newcomer, 0, 0);
+	AUTO_FREE char *folder = xasprintf("/proc/%d/task", process->pid);
+	AUTO_ARRAY pid_t *tids = arrlen(process->threads) ? NULL : proc_list(folder);
+	arrput(tids, process->pid);
+	array_each(tid, tids) {
+		struct newcomer newcomer = { .pid = process->pid, .tid = *tid };
+		if (!hmget(watch->threads, *tid))
+			read_newcomer(&newcomer);
+		if (newcomer.is_there && !newcomer.stat.is_exiting)
+			watch_add(watch, &newcomer, 0, 0);
+	}
 }
 
 void watch_sweep_up(struct watch *watch)
@@ -160,8 +170,9 @@ void watch_sweep_up(struct watch *watch)
 				arrdelswap(process->threads, j);
 			}
 		}
-		if (lost_other_thread)
-			find_new_main_thread(watch, process);
+		if (!arrlen(process->threads) ||
+		    (lost_other_thread && !hmget(watch->threads, process->pid)))
+			find_heirs(watch, process);
 		if (arrlen(process->threads))
 			continue;
 		map_remove(watch->processes, process->pid);
