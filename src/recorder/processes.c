@@ -83,6 +83,7 @@ void processes_settle(struct processes *processes)
 	array_each(found, inspections) {
 		struct watched_process *process = waiting[found - inspections];
 		process->is_uninspected = false;
+		process->lacks_mappings = !arrlen(found->mappings);
 		if (process->id && (found->executable || found->argument_bytes))
 			describe(processes, process,
 				 dictionary_add_string(&journal->dictionary,
@@ -165,7 +166,9 @@ struct watched_process *processes_join(struct processes *processes,
 	} else {
 		process = add_process(processes, pid);
 		process->some_tid = thread->tid;
-		if (parent && parent != process) {
+		/* The middle process of a double fork may have nothing to hand down. */
+		if (parent && parent != process && (!parent->lacks_mappings || is_gone)) {
+			process->lacks_mappings = parent->lacks_mappings;
 			entry.executable = entries[parent->id].executable;
 			entry.argv = entries[parent->id].argv;
 			process->has_parents_title = true;
@@ -173,6 +176,8 @@ struct watched_process *processes_join(struct processes *processes,
 		} else if (!is_gone) {
 			symbolizer_exec(processes->symbolizer, pid);
 			inspect_later(processes, process);
+		} else {
+			process->lacks_mappings = true;
 		}
 	}
 	int64_t known = dictionary_find(&journal->dictionary, TABLE_PROCESS, &entry);
@@ -205,6 +210,7 @@ void processes_exec_began(struct processes *processes, pid_t pid)
 		return;
 	process->some_tid = pid;
 	process->exec_began = true;
+	process->lacks_mappings = false;
 	process->has_parents_title = false;
 	process->exec_path = 0;
 	symbolizer_exec(processes->symbolizer, pid);

@@ -9,6 +9,7 @@ struct watched_process {
 	pid_t pid, some_tid;
 	size_t threads;
 	bool is_uninspected;
+	bool lacks_mappings;	/* it was gone before they could be read */
 	bool has_parents_title; /* it is a fork, and has not been asked for its own */
 	bool exec_began;	/* and has not ended */
 	string_id exec_path;	/* the first file that it mapped since */

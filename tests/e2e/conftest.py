@@ -18,7 +18,7 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "guest: boots another kernel in QEMU")
     config.addinivalue_line("markers", "packages: builds a clone, and installs its packages")
     config.addinivalue_line("markers", "arm64: its guest runs the cross-built dwell")
-    config.addinivalue_line("markers", "alone: measures accuracy, so no other test runs beside it")
+    config.addinivalue_line("markers", "alone: needs its share of the CPUs, so nothing runs beside it")
     config.addinivalue_line("markers", "pmu: needs the CPU's own counters")
     config.addinivalue_line("markers", "crowding: would starve the tests beside it")
     config.addinivalue_line("markers", "fleet: starts ClickHouse")
@@ -28,6 +28,18 @@ def pytest_configure(config):
 def has_pmu():
     devices = Path("/sys/bus/event_source/devices")
     return (devices / "cpu").exists() or any(devices.glob("*/cpus"))
+
+
+@pytest.hookimpl(tryfirst=True)
+def pytest_collection_modifyitems(items):
+    """An engine that polls misses what happens while it waits for a CPU."""
+    for item in items:
+        params = item.callspec.params if hasattr(item, "callspec") else {}
+        polls = ("nobody" in item.fixturenames or "each_poller" in params
+                 or params.get("each_engine", "bpf") != "bpf")
+        elsewhere = any(map(item.get_closest_marker, ("guest", "packages", "fleet", "crowding")))
+        if polls and not elsewhere:
+            item.add_marker(pytest.mark.alone)
 
 
 def pytest_runtest_setup(item):

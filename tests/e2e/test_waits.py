@@ -34,6 +34,7 @@ def on_disk():
         yield Dwell(folder)
 
 
+@pytest.mark.alone
 def test_mixed_has_the_right_kinds_objects_and_wakers(on_disk):
     port = int(truths(on_disk.record(workload("mixed"), 3).stdout)["server_port"])
     report = on_disk.report("--thread", "mixed")

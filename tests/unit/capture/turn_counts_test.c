@@ -1,6 +1,7 @@
 /* The bpf engine's counts for single turns, on a child that takes a known number of faults. */
 #include <signal.h>
 #include <sys/mman.h>
+#include <sys/resource.h>
 #include <sys/wait.h>
 
 #include "base/clock.h"
@@ -18,6 +19,7 @@ enum {
 struct seen {
 	struct observed_turn *turns; /* stb_ds arrays */
 	struct observed_counts *counts;
+	struct rusage usage; /* of the child's whole life */
 };
 
 static void keep_turn(void *seen, const struct observed_turn *turn)
@@ -77,7 +79,7 @@ static void watch_child(struct seen *seen, struct counter_plan *plan)
 	struct error *error = engine_create("bpf", &options, &sink, &engine);
 	error = error ?: engine->type->start(engine);
 	kill(child, SIGCONT);
-	waitpid(child, NULL, 0);
+	wait4(child, NULL, 0, &seen->usage);
 	assert_ok(error);
 	assert_ok(engine->type->checkpoint(engine, monotonic_ns(), true));
 	engine->type->destroy(engine);
@@ -105,7 +107,7 @@ TEST(each_turn_carries_its_counts)
 		total += seen.counts[i].values[0];
 		whole_rounds += seen.counts[i].values[0] == PAGES;
 	}
-	assert_in_range(total, ROUNDS * PAGES, ROUNDS * PAGES + 100);
+	assert_in_range(total, ROUNDS * PAGES, seen.usage.ru_minflt + seen.usage.ru_majflt);
 	assert_true(whole_rounds >= ROUNDS / 4); /* preemption splits some */
 	arrfree(seen.turns);
 	arrfree(seen.counts);
