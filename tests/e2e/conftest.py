@@ -18,7 +18,7 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "guest: boots another kernel in QEMU")
     config.addinivalue_line("markers", "packages: builds a clone, and installs its packages")
     config.addinivalue_line("markers", "arm64: its guest runs the cross-built dwell")
-    config.addinivalue_line("markers", "alone: needs its share of the CPUs, so nothing runs beside it")
+    config.addinivalue_line("markers", "alone: needs its share of the CPUs, so it runs by itself")
     config.addinivalue_line("markers", "pmu: needs the CPU's own counters")
     config.addinivalue_line("markers", "crowding: would starve the tests beside it")
     config.addinivalue_line("markers", "fleet: starts ClickHouse")

@@ -37,7 +37,8 @@ static void ignore(void)
 {
 }
 
-static void take_faults(void)
+/* The sanitizer would take faults of its own, on its shadow of these pages. */
+static __attribute__((no_sanitize("address"))) void take_faults(void)
 {
 	raise(SIGSTOP);
 	for (int round = 0; round < ROUNDS; round++) {
