@@ -123,16 +123,19 @@ static void handle_fork(struct watch *watch, const struct task_record *record)
 
 static void handle_name(struct watch *watch, const struct comm_record *record)
 {
+	/* By its process: a thread that execs has the main one's id, which may not be watched yet.
+	 */
+	struct polled_process *process = hmget(watch->processes, record->pid);
+	if (process && (record->header.misc & PERF_RECORD_MISC_COMM_EXEC)) {
+		/* It is the only thread now, so its events see all that the process maps. */
+		process->is_in_exec = process->is_reported_by_perf = true;
+		process->due_ns = 0;
+	}
 	struct polled_thread *thread = live_thread(watch, record->tid);
 	if (!thread)
 		return;
 	snprintf(thread->report.name, sizeof thread->report.name, "%s", record->name);
 	thread->has_news = true;
-	if (record->header.misc & PERF_RECORD_MISC_COMM_EXEC) {
-		/* It is the only thread now, so its events see all that the process maps. */
-		thread->process->is_in_exec = thread->process->is_reported_by_perf = true;
-		thread->process->due_ns = 0;
-	}
 }
 
 static void handle_exit(struct perf_source *source, const struct task_record *record)
