@@ -11,7 +11,7 @@ import pytest
 from harness import BUILD, Dwell, truths, wait_until, workload
 from real_programs import postgresql
 
-pytestmark = pytest.mark.root
+pytestmark = [pytest.mark.root, pytest.mark.alone]
 
 
 def waits_in(report, function):
@@ -34,7 +34,6 @@ def on_disk():
         yield Dwell(folder)
 
 
-@pytest.mark.alone
 def test_mixed_has_the_right_kinds_objects_and_wakers(on_disk):
     port = int(truths(on_disk.record(workload("mixed"), 3).stdout)["server_port"])
     report = on_disk.report("--thread", "mixed")
