@@ -1,4 +1,6 @@
 """The profile against what the same run measured of itself."""
+import sqlite3
+
 import pytest
 
 from harness import ROOT, STATES, overlap, seconds_in, steal_seconds, total, truths, workload
@@ -100,10 +102,12 @@ def test_kernel_and_user_stacks_join_up(dwell):
 
 @pytest.mark.root
 def test_frequency_sets_the_number_of_samples(dwell):
-    def distinct_bytes(hertz):
+    def samples(hertz):
         dwell.record("-F", hertz, "--", workload("periodic"), 1)
-        return dwell.file.stat().st_size
-    assert distinct_bytes(5000) > 4 * distinct_bytes(50)
+        dwell.run("export", "--format", "sqlite", "--state", "running", "-o", f"{hertz}.db")
+        database = sqlite3.connect(dwell.folder / f"{hertz}.db")
+        return database.execute("SELECT count(*) FROM samples").fetchone()[0]
+    assert samples(5000) > 20 * samples(50) > 0
 
 
 @pytest.mark.root

@@ -49,7 +49,9 @@ def test_mixed_has_the_right_kinds_objects_and_wakers(on_disk):
         rows = waits_in(report, function)
         right = sum(each["seconds"] for row in rows for each in row["wakers"] or ()
                     if (row["kind"], row["object"]) == (kind, thing) and is_woken_by(each, waker))
-        assert right >= 0.95 * sum(row["seconds"] for row in rows), (function, rows)
+        # On a fast disk, sync_file is some eight samples in all, and a wake-up can go unseen.
+        waited = sum(row["seconds"] for row in rows)
+        assert waited - right <= min(max(0.05 * waited, 0.0015), 0.5 * waited), (function, rows)
         assert rows or function == "hand_over", "it blocks only if the other thread is slower"
 
 
