@@ -41,7 +41,9 @@ class Terminal:
                               encoding="utf-8", env={**os.environ, "SHELL": "/bin/sh"}).stdout
 
     def start(self, *args, env=(), size=(80, 24)):
+        # The leak checker spins for good if the terminal is closed while it runs.
         top = shlex.join(map(str, ["env", "-u", "NO_COLOR", "LC_ALL=C.UTF-8",
+                                   "LSAN_OPTIONS=detect_leaks=0",
                                    f"TMPDIR={self.scratch}", *env, DWELL, "top", *args]))
         self.tmux("new-session", "-d", "-x", size[0], "-y", size[1],
                   f"trap : INT; sh -c 'echo $$ >pid; exec \"$@\"' - {top}; echo status $?; read x")
