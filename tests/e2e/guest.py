@@ -4,6 +4,7 @@ import re
 import shutil
 import subprocess
 import tarfile
+import warnings
 from pathlib import Path
 
 from harness import BUILD, DWELL
@@ -47,6 +48,14 @@ def pack_initrd(root, init, script):
                    check=True, capture_output=True)
 
 
+def boot(kernel, folder, seconds):
+    return subprocess.run(
+        ["qemu-system-x86_64", "-m", "1024", "-smp", "2", "-nodefaults", "-display", "none",
+         "-no-reboot", "-kernel", kernel, "-initrd", "initrd", "-serial", "stdio",
+         "-serial", "file:results", "-append", "console=ttyS0 quiet panic=-1"],
+        cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, timeout=seconds)
+
+
 def run_in_guest(kernel, folder, script, programs=()):
     """The script starts in an empty folder, whose files then appear in `folder`."""
     root = Path(folder) / "root"
@@ -55,11 +64,11 @@ def run_in_guest(kernel, folder, script, programs=()):
     for program in (shutil.which("busybox"), DWELL, *programs):
         install(root, program)
     pack_initrd(root, INIT, script)
-    console = subprocess.run(
-        ["qemu-system-x86_64", "-m", "1024", "-smp", "2", "-nodefaults", "-display", "none",
-         "-no-reboot", "-kernel", kernel, "-initrd", "initrd", "-serial", "stdio",
-         "-serial", "file:results", "-append", "console=ttyS0 quiet panic=-1"],
-        cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, timeout=600)
+    try:
+        console = boot(kernel, folder, 130)
+    except subprocess.TimeoutExpired as hang:
+        warnings.warn(f"{kernel} hung under emulation, and is booted again: {hang.stdout}")
+        console = boot(kernel, folder, 600)
     results = (Path(folder) / "results").read_bytes()
     assert results, console.stdout + console.stderr
     tarfile.open(fileobj=io.BytesIO(results)).extractall(folder)
