@@ -7,7 +7,6 @@
 #include "fleet/rows.h"
 
 #define FULL_BATCH_BYTES (8 << 20)
-#define SECONDS_A_DAY 86400
 
 struct batcher {
 	const struct profile *profile;
@@ -32,27 +31,17 @@ static void put_row(struct batcher *batcher, struct row_header header, const uin
 
 static void put_frames(uint8_t **row, const struct dictionary *dictionary, const frame_id *frames)
 {
-	enum {
-		FUNCTION,
-		FILE_NAME,
-		MODULE,
-		BUILD,
-		TEXTS,
-		LINE = TEXTS,
-		FLAGS,
-		COLUMNS
-	};
-	for (int column = 0; column < COLUMNS; column++) {
+	for (int column = 0; column < FRAME_COLUMNS; column++) {
 		put_varint(row, arrlenu(frames));
 		array_each(id, frames) {
 			const struct frame *frame = &dictionary->frames[*id];
 			const struct module *module = &dictionary->modules[frame->module];
-			const string_id texts[TEXTS] = { frame->function, frame->file, module->path,
-							 module->build_id };
-			if (column < TEXTS)
+			const string_id texts[TEXT_COLUMNS] = { frame->function, frame->file,
+								module->path, module->build_id };
+			if (column < TEXT_COLUMNS)
 				put_string(row, dictionary_text(dictionary, texts[column]));
 			else
-				put_u32(row, column == LINE
+				put_u32(row, column == COLUMN_LINE
 						     ? frame->line
 						     : frame->flags |
 							       frame->type << FRAME_TYPE_SHIFT |

@@ -18,7 +18,6 @@ static const char stacks_query[] =
 	" FROM `%s`.stacks PREWHERE day >= toDate(%u) AND day <= toDate(%u) AND id IN (%s) "
 	"LIMIT 1 BY id FORMAT RowBinary";
 #define IDS_PER_QUERY 10000 /* a query may have 256 KB */
-#define SECONDS_A_DAY 86400
 
 struct pulling {
 	struct pulled *pulled;
@@ -83,33 +82,24 @@ static void read_sum(struct pulling *pulling, struct byte_reader *row)
 
 static void read_frames(struct dictionary *dictionary, struct byte_reader *row, struct sum *sum)
 {
-	enum {
-		FUNCTION,
-		FILE_NAME,
-		MODULE,
-		BUILD,
-		TEXTS,
-		LINE = TEXTS,
-		FLAGS,
-		COLUMNS
-	};
 	AUTO_ARRAY uint32_t *cells = NULL;
 	size_t depth = 0;
-	for (int column = 0; column < COLUMNS; column++) {
+	for (int column = 0; column < FRAME_COLUMNS; column++) {
 		size_t length = read_length(row);
 		row->failed |= (column && length != depth) || length > MAX_DEPTH;
 		depth = length;
 		for (size_t i = 0; i < depth && !row->failed; i++)
-			arrput(cells,
-			       column < TEXTS ? read_text_id(dictionary, row) : read_u32(row));
+			arrput(cells, column < TEXT_COLUMNS ? read_text_id(dictionary, row)
+							    : read_u32(row));
 	}
 	for (size_t i = 0; i < depth && !row->failed; i++) {
-		uint32_t flags = cells[FLAGS * depth + i];
-		struct module module = { cells[MODULE * depth + i], cells[BUILD * depth + i] };
-		struct frame frame = { .function = cells[FUNCTION * depth + i],
-				       .file = cells[FILE_NAME * depth + i],
+		uint32_t flags = cells[COLUMN_FLAGS * depth + i];
+		struct module module = { cells[COLUMN_MODULE * depth + i],
+					 cells[COLUMN_BUILD * depth + i] };
+		struct frame frame = { .function = cells[COLUMN_FUNCTION * depth + i],
+				       .file = cells[COLUMN_FILE * depth + i],
 				       .module = dictionary_add(dictionary, TABLE_MODULE, &module),
-				       .line = cells[LINE * depth + i],
+				       .line = cells[COLUMN_LINE * depth + i],
 				       .flags = (uint8_t)flags,
 				       .type = (uint8_t)(flags >> FRAME_TYPE_SHIFT),
 				       .end = flags >> FRAME_END_SHIFT };

@@ -15,6 +15,20 @@ static inline uint64_t host_id(const char *host)
 	return XXH3_64bits(host, strlen(host));
 }
 
+#define SECONDS_A_DAY 86400
+
+/* A stack's frames are one array for each of these, in this order, the texts first. */
+enum frame_column {
+	COLUMN_FUNCTION,
+	COLUMN_FILE,
+	COLUMN_MODULE,
+	COLUMN_BUILD,
+	TEXT_COLUMNS,
+	COLUMN_LINE = TEXT_COLUMNS,
+	COLUMN_FLAGS,
+	FRAME_COLUMNS
+};
+
 /* In a frame's `flags` column, above enum frame_flag. */
 #define FRAME_TYPE_SHIFT 8
 #define FRAME_END_SHIFT 16
