@@ -4,12 +4,16 @@ import re
 import shutil
 import subprocess
 import tarfile
-import warnings
 from pathlib import Path
 
 from harness import BUILD, DWELL
 
 KERNELS = sorted((BUILD / "kernels").glob("vmlinuz-*"))
+
+# With a thread for each CPU, QEMU 7.2 can go on running code that the other CPU has since patched.
+# A kernel patches itself whenever a hook is attached, and then dies of a stale int3, or hangs.
+EMULATOR = ["-accel", "tcg,thread=single", "-smp", "2", "-m", "1024", "-nodefaults",
+            "-display", "none", "-no-reboot"]
 
 INIT = """#!/bin/busybox sh
 /bin/busybox --install -s /bin
@@ -48,12 +52,12 @@ def pack_initrd(root, init, script):
                    check=True, capture_output=True)
 
 
-def boot(kernel, folder, seconds):
+def boot(kernel, folder):
     return subprocess.run(
-        ["qemu-system-x86_64", "-m", "1024", "-smp", "2", "-nodefaults", "-display", "none",
-         "-no-reboot", "-kernel", kernel, "-initrd", "initrd", "-serial", "stdio",
-         "-serial", "file:results", "-append", "console=ttyS0 quiet panic=-1"],
-        cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, timeout=seconds)
+        ["qemu-system-x86_64", *EMULATOR, "-kernel", kernel, "-initrd", "initrd",
+         "-serial", "stdio", "-serial", "file:results",
+         "-append", "console=ttyS0 quiet panic=-1"],
+        cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, timeout=280)
 
 
 def run_in_guest(kernel, folder, script, programs=()):
@@ -64,11 +68,7 @@ def run_in_guest(kernel, folder, script, programs=()):
     for program in (shutil.which("busybox"), DWELL, *programs):
         install(root, program)
     pack_initrd(root, INIT, script)
-    try:
-        console = boot(kernel, folder, 130)
-    except subprocess.TimeoutExpired as hang:
-        warnings.warn(f"{kernel} hung under emulation, and is booted again: {hang.stdout}")
-        console = boot(kernel, folder, 600)
+    console = boot(kernel, folder)
     results = (Path(folder) / "results").read_bytes()
     assert results, console.stdout + console.stderr
     tarfile.open(fileobj=io.BytesIO(results)).extractall(folder)

@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import tarfile
 
-from guest import pack_initrd
+from guest import EMULATOR, pack_initrd
 from harness import BUILD
 
 CROSS = BUILD / "arm64"
@@ -48,9 +48,8 @@ def run_in_guest(folder, script, programs):
         install(program, root / "bin", root)
     pack_initrd(root, INIT, script)
     console = subprocess.run(
-        ["qemu-system-aarch64", "-M", "virt", "-cpu", "max,pauth-impdef=on,sve=off", "-m", "1024",
-         "-smp", "2", "-nodefaults", "-display", "none", "-no-reboot", "-serial", "stdio",
-         "-kernel", next(CROSS.glob("vmlinuz-*")), "-initrd", "initrd",
+        ["qemu-system-aarch64", *EMULATOR, "-M", "virt", "-cpu", "max,pauth-impdef=on,sve=off",
+         "-serial", "stdio", "-kernel", next(CROSS.glob("vmlinuz-*")), "-initrd", "initrd",
          "-append", "console=ttyAMA0 quiet panic=-1 cryptomgr.notests"],
         cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, timeout=600)
     results = re.search(rb"BEGIN\r\n(.*)END\r\n", console.stdout, re.S)
