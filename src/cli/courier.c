@@ -8,6 +8,7 @@
 #include <sys/wait.h>
 #include <syslog.h>
 
+#include "base/child.h"
 #include "base/clock.h"
 #include "base/containers.h"
 #include "cli/messages.h"
@@ -100,16 +101,13 @@ struct error *courier_init(struct courier *courier, const struct record_options 
 {
 	AUTO(pusher_deinit) struct pusher pusher;
 	TRY(open_pusher(&pusher, &options->push));
-	int ends[2];
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
-		return error_errno(errno, "cannot start to push");
-	AUTO_CLOSE int ours = ends[0], theirs = ends[1];
-	pid_t pid = fork();
+	int socket;
+	pid_t pid = fork_with_socket(SOCK_STREAM, &socket);
 	if (pid < 0)
 		return error_errno(errno, "cannot start to push");
 	if (pid == 0)
-		run_courier(theirs, &(struct round){ .options = options, .pusher = &pusher });
-	*courier = (struct courier){ pid, take_fd(&ours) };
+		run_courier(socket, &(struct round){ .options = options, .pusher = &pusher });
+	*courier = (struct courier){ pid, socket };
 	return NULL;
 }
 

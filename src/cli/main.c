@@ -1,16 +1,11 @@
 #include <locale.h>
 #include <string.h>
 
-#include "base/containers.h"
+#include "cli/command_table.h"
 #include "cli/commands.h"
-#include "cli/messages.h"
 #include "symbols/symbolizer.h"
 
-static const struct command {
-	const char *name;
-	int (*run)(int argc, char **argv);
-	const char *job;
-} commands[] = {
+static const struct subcommand commands[] = {
 	{ "record", record_main, "Run a command, or attach to a process, and record it" },
 	{ "stop", stop_main, "End a recording that is in progress" },
 	{ "report", report_main, "Show where the time went" },
@@ -27,6 +22,7 @@ static const struct command {
 	{ "symbolize", symbolize_main, "Fill in names from debug files found later" },
 	{ "events", events_main, "List the events that this machine can count" },
 	{ "doctor", doctor_main, "Show what this machine allows, and how to get more" },
+	{ 0 },
 };
 
 static void print_help(FILE *out)
@@ -34,28 +30,13 @@ static void print_help(FILE *out)
 	fputs("Usage: dwell COMMAND [OPTION...]\n"
 	      "A wall-clock profiler: shows where each thread runs, waits for a CPU or blocks.\n\n",
 	      out);
-	for (size_t i = 0; i < COUNT_OF(commands); i++)
-		fprintf(out, "  %-10s %s\n", commands[i].name, commands[i].job);
+	list_subcommands(out, commands);
 	fputs("\nExamples:\n"
 	      "  sudo dwell record -- make -j8       Record a command and its descendants\n"
 	      "  sudo dwell record -p nginx -d 10    Record a running server for 10 seconds\n"
 	      "  dwell report --state blocked        See where it waited\n\n"
 	      "'dwell COMMAND --help' describes a command. 'dwell --version' gives the version.\n",
 	      out);
-}
-
-static int run_command(int argc, char **argv)
-{
-	for (size_t i = 0; i < COUNT_OF(commands); i++) {
-		if (strcmp(argv[0], commands[i].name) != 0)
-			continue;
-		char name[32];
-		snprintf(name, sizeof name, "dwell %s", commands[i].name);
-		argv[0] = name;
-		return commands[i].run(argc, argv);
-	}
-	say("'%s' is not a command\n'dwell --help' lists them.", argv[0]);
-	return EXIT_USAGE;
 }
 
 int main(int argc, char **argv)
@@ -75,11 +56,11 @@ int main(int argc, char **argv)
 		return 0;
 	}
 	if (strcmp(first, "help") == 0 && argc > 2)
-		return run_command(2, (char *[]){ argv[2], "--help", NULL });
+		return run_subcommand("dwell", commands, 2, (char *[]){ argv[2], "--help", NULL });
 	if (strcmp(first, "help") == 0 || strcmp(first, "--help") == 0 ||
 	    strcmp(first, "-h") == 0) {
 		print_help(stdout);
 		return 0;
 	}
-	return run_command(argc - 1, argv + 1);
+	return run_subcommand("dwell", commands, argc - 1, argv + 1);
 }

@@ -8,6 +8,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "base/child.h"
 #include "base/clock.h"
 #include "base/containers.h"
 #include "experiment/descendants.h"
@@ -34,19 +35,14 @@ static __attribute__((noreturn)) void keep(int line, keeper_work *work, void *co
 
 struct error *keeper_start(struct keeper *keeper, keeper_work *work, void *context)
 {
-	int ends[2];
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
-		return error_errno(errno, "cannot make a socket");
-	AUTO_CLOSE int ours = ends[0], theirs = ends[1];
 	signal(SIGCHLD, SIG_DFL); /* if it were ignored, the exit status would be lost */
-	pid_t pid = fork();
+	int line;
+	pid_t pid = fork_with_socket(SOCK_STREAM, &line);
 	if (pid < 0)
 		return error_errno(errno, "cannot fork");
-	if (pid == 0) {
-		close(ours);
-		keep(theirs, work, context);
-	}
-	*keeper = (struct keeper){ pid, take_fd(&ours) };
+	if (pid == 0)
+		keep(line, work, context);
+	*keeper = (struct keeper){ pid, line };
 	return NULL;
 }
 

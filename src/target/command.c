@@ -7,6 +7,7 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
+#include "base/child.h"
 #include "base/cleanup.h"
 
 /* What the child says if it cannot go on. */
@@ -31,20 +32,13 @@ struct error *command_init(struct command *command, char *const argv[],
 			   const struct account *account)
 {
 	*command = (struct command){ .program = argv[0], .gate = -1 };
-	int ends[2];
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
-		return error_errno(errno, "cannot start %s", argv[0]);
-	AUTO_CLOSE int ours = ends[0], theirs = ends[1];
-	pid_t pid = fork();
+	pid_t pid = fork_with_socket(SOCK_STREAM, &command->gate);
 	if (pid < 0)
 		return error_errno(errno, "cannot start %s", argv[0]);
-	if (pid == 0) {
-		close(ours);
-		run_child(theirs, argv, account);
-	}
+	if (pid == 0)
+		run_child(command->gate, argv, account);
 	signal(SIGCHLD, SIG_DFL); /* if it were ignored, the exit status would be lost */
 	command->pid = pid;
-	command->gate = take_fd(&ours);
 	return NULL;
 }
 

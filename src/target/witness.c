@@ -6,6 +6,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "base/child.h"
 #include "base/cleanup.h"
 
 static __attribute__((noreturn)) void answer_questions(int socket)
@@ -28,16 +29,13 @@ static __attribute__((noreturn)) void answer_questions(int socket)
 
 struct error *witness_init(struct witness *witness)
 {
-	int ends[2];
-	if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends) < 0)
-		return error_errno(errno, "cannot make a socket");
-	AUTO_CLOSE int ours = ends[0], theirs = ends[1];
-	pid_t pid = fork();
+	int socket;
+	pid_t pid = fork_with_socket(SOCK_STREAM, &socket);
 	if (pid < 0)
 		return error_errno(errno, "cannot fork");
 	if (pid == 0)
-		answer_questions(theirs);
-	*witness = (struct witness){ pid, take_fd(&ours) };
+		answer_questions(socket);
+	*witness = (struct witness){ pid, socket };
 	return NULL;
 }
 

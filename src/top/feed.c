@@ -11,6 +11,7 @@
 #include <sys/socket.h>
 #include <sys/wait.h>
 
+#include "base/child.h"
 #include "base/containers.h"
 
 #define PATIENCE_MS 3000
@@ -101,16 +102,10 @@ static struct error *start(struct feed *feed, const char *const *options)
 		arrput(argv, *option);
 	arrput(argv, NULL);
 
-	int pair[2];
 	feed->messages = memfd_create("messages", MFD_CLOEXEC);
-	if (feed->messages < 0 || socketpair(AF_UNIX, SOCK_SEQPACKET | SOCK_CLOEXEC, 0, pair) < 0)
-		return error_errno(errno, "cannot start the recorder");
-	AUTO_CLOSE int keepers_end = pair[1];
-	feed->socket = pair[0];
-	feed->keeper = fork();
+	feed->keeper = feed->messages < 0 ? -1 : fork_with_socket(SOCK_SEQPACKET, &feed->socket);
 	if (feed->keeper == 0) {
-		close(feed->socket);
-		keep(feed, keepers_end, argv);
+		keep(feed, feed->socket, argv);
 		_exit(0);
 	}
 	return feed->keeper < 0 ? error_errno(errno, "cannot start the recorder") : NULL;
