@@ -1,7 +1,10 @@
+#include "base/clock.h"
 #include "base/containers.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/push_options.h"
+#include "fleet/rows.h"
+#include "fleet/tables.h"
 #include "render/figures.h"
 
 struct request {
@@ -39,6 +42,26 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	return 0;
 }
 
+/* The server takes such data without a word, and then drops it. */
+static void warn_if_expired(const struct pusher *pusher)
+{
+	const uint64_t day_ns = SECONDS_A_DAY * NS_PER_S;
+	int64_t age_days =
+		(int64_t)(realtime_ns() / day_ns) - (int64_t)(pusher->oldest_ns / day_ns);
+	if (!pusher->oldest_ns || age_days <= 1) /* the shortest retention */
+		return;
+	uint64_t days;
+	AUTO_ERROR struct error *error = read_retention(&pusher->sender.server, &days);
+	if (error)
+		say("Some of this is %jd days old, and the server's retention cannot be read: %s",
+		    (intmax_t)age_days, error->message);
+	else if ((uint64_t)age_days > days)
+		say("Some of this is %jd days old, and the server will drop what is older than "
+		    "%s.\n"
+		    "'dwell fleet init --retention' changes that.",
+		    (intmax_t)age_days, figure_count(days, "day", "days").text);
+}
+
 static struct error *push(const struct request *request)
 {
 	AUTO(pusher_deinit) struct pusher pusher;
@@ -47,6 +70,7 @@ static struct error *push(const struct request *request)
 	array_each(path, request->paths)
 		TRY(push_file(&pusher, *path));
 	TRY(finish_pushing(&pusher, &request->push));
+	warn_if_expired(&pusher);
 	if (request->quiet)
 		return NULL;
 	if (request->paths)

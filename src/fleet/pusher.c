@@ -69,6 +69,8 @@ struct error *push_file(struct pusher *pusher, const char *path)
 		return error_new("%s is damaged, and on the server that would not show", path);
 	if (recording_realtime_ns(whole, whole->end_ns) / NS_PER_S > INT32_MAX * 2U)
 		return error_new("%s has an impossible time of day", path);
+	uint64_t start_ns = recording_realtime_ns(whole, whole->start_ns);
+	pusher->oldest_ns = MIN(pusher->oldest_ns ?: start_ns, start_ns);
 	for (size_t i = 0; i < arrlenu(whole->members); i++) {
 		AUTO(recording_cleanup) struct recording *member = NULL;
 		if (arrlen(whole->members) > 1)

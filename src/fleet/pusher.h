@@ -6,8 +6,9 @@
 struct pusher {
 	struct origin_labels labels;
 	struct sender sender;
-	size_t buckets; /* spooled so far */
-	char *services; /* that they went under, for a message */
+	size_t buckets;	    /* spooled so far */
+	char *services;	    /* that they went under, for a message */
+	uint64_t oldest_ns; /* the time of day at which the earliest whole file began; or 0 */
 
 	/* Of a recording that is followed. */
 	char *own_service; /* if the labels name none */

@@ -1,5 +1,6 @@
 #include "fleet/sender.h"
 
+#include <string.h>
 #include <time.h>
 
 #include "base/bytes.h"
@@ -70,7 +71,7 @@ static struct error *send_load(struct sender *sender, const struct load *load)
 			   : NULL;
 }
 
-/* Sends the oldest of the batches, and says how many. */
+/* Sends the first of the batches, and says how many. */
 static struct error *send_some(struct sender *sender, const struct spooled *batches, size_t count,
 			       size_t *sent)
 {
@@ -78,12 +79,19 @@ static struct error *send_some(struct sender *sender, const struct spooled *batc
 		TRY(check_tables(&sender->server));
 	sender->knows_tables = true;
 	AUTO(load_deinit) struct load load = { 0 };
-	size_t taken = 0;
-	while (taken < count && arrlen(load.stacks) + arrlen(load.times) < FULL_INSERT_BYTES) {
+	size_t taken = 0, most = MIN(count, sender->most_batches ?: count);
+	while (taken < most && arrlen(load.stacks) + arrlen(load.times) < FULL_INSERT_BYTES) {
 		AUTO_ARRAY uint8_t *batch = spool_read(&sender->spool, &batches[taken++]);
 		load_batch(sender, &load, batch);
 	}
-	TRY(send_load(sender, &load));
+	struct error *error = send_load(sender, &load);
+	if (error) {
+		sender->most_batches = MAX(taken / 2, 1);
+		if (taken == 1)
+			sender->refused = *batches;
+		return error;
+	}
+	sender->most_batches = taken < count ? 2 * sender->most_batches : 0;
 	for (size_t i = 0; i < taken; i++)
 		spool_remove(&sender->spool, &batches[i]);
 	*sent += taken;
@@ -101,9 +109,21 @@ static void back_off(struct sender *sender)
 		monotonic_ns() + sender->backoff_ns * (0.5 + 0.5 * arc4random() / UINT32_MAX);
 }
 
+/* An stb_ds array for the caller to free. */
+static struct spooled *line_up(const struct sender *sender)
+{
+	AUTO_ARRAY struct spooled *waiting = spool_list(&sender->spool);
+	struct spooled *line = NULL;
+	for (int is_behind = 0; is_behind < 2; is_behind++)
+		array_each(batch, waiting)
+			if ((strcmp(batch->name, sender->refused.name) <= 0) == is_behind)
+				arrput(line, *batch);
+	return line;
+}
+
 bool sender_flush(struct sender *sender, uint64_t until_ns)
 {
-	AUTO_ARRAY struct spooled *batches = spool_list(&sender->spool);
+	AUTO_ARRAY struct spooled *batches = line_up(sender);
 	size_t sent = 0, count = arrlenu(batches);
 	while (sent < count && monotonic_ns() >= sender->retry_ns) {
 		error_destroy(sender->failure);

@@ -12,6 +12,9 @@ struct sender {
 
 	uint64_t backoff_ns;
 	bool knows_tables;
+	/* A batch that the server never takes must not hold up the others. */
+	size_t most_batches;	/* in one insert, halved by each failure; 0 for any number */
+	struct spooled refused; /* the last that failed by itself. Those after it go first */
 	struct stored_stack {
 		struct row_header key;
 	} * stored; /* stb_ds map of those that need not be sent again */

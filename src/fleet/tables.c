@@ -84,6 +84,12 @@ struct error *check_tables(const struct server *server)
 				  server->address, server->database);
 }
 
+struct error *read_retention(const struct server *server, uint64_t *days)
+{
+	AUTO_FREE char *view = xasprintf("FROM `%s`.retention", server->database);
+	return ask_number(server, "days", view, days);
+}
+
 /* Running it again with another cluster, or none, would hide or strand what is stored. */
 static struct error *recall_layout(const struct server *server, struct layout *layout)
 {
@@ -92,14 +98,13 @@ static struct error *recall_layout(const struct server *server, struct layout *l
 	if (schema) {
 		AUTO_FREE char *test = xasprintf("cluster = '%s'", layout->cluster ?: "");
 		AUTO_FREE char *about = xasprintf("FROM `%s`.about", server->database);
-		AUTO_FREE char *latest = xasprintf("FROM `%s`.retention", server->database);
 		TRY(ask_number(server, test, about, &is_same));
 		if (!is_same)
 			return error_new("the tables in %s were made with another --cluster\nGive "
 					 "the same one, or another --database.",
 					 server->database);
 		if (!layout->retention_days)
-			TRY(ask_number(server, "days", latest, &days));
+			TRY(read_retention(server, &days));
 	}
 	layout->retention_days = layout->retention_days ?: days;
 	return NULL;

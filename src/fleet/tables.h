@@ -33,3 +33,4 @@ MUST_CHECK struct error *create_tables(const struct server *server, const struct
 				       struct set_up *result);
 /* Fails unless the server has tables that this dwell knows. */
 MUST_CHECK struct error *check_tables(const struct server *server);
+MUST_CHECK struct error *read_retention(const struct server *server, uint64_t *days);

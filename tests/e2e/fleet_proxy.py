@@ -1,4 +1,5 @@
 """An HTTP proxy on loopback in front of a test's ClickHouse, which can lose replies or use TLS."""
+import gzip
 import http.client
 import http.server
 import ssl
@@ -8,11 +9,16 @@ from contextlib import contextmanager
 
 
 @contextmanager
-def proxy(server, on_insert=lambda: True, certificate=None):
-    """Gives its URL. `on_insert` runs after ClickHouse's answer, and says whether to reply."""
+def proxy(server, on_insert=lambda: True, certificate=None, refuses=None):
+    """Gives its URL. `on_insert` runs after ClickHouse's answer, and says whether to reply.
+
+    A request that holds the bytes `refuses` gets no further.
+    """
     class Handler(http.server.BaseHTTPRequestHandler):
         def do_POST(self):
             body = self.rfile.read(int(self.headers["Content-Length"]))
+            if refuses and refuses in gzip.decompress(body):
+                return self.send_error(413)
             upstream = http.client.HTTPConnection("127.0.0.1", server.port, timeout=60)
             try:
                 upstream.request("POST", self.path, body, dict(self.headers))

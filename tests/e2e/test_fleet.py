@@ -214,6 +214,28 @@ def test_the_spool_is_bounded_and_says_what_it_lost(fleet):
     assert 0 < sum(path.stat().st_size for path in fleet.folder.glob("small/*/*")) <= limit
 
 
+def test_a_batch_that_is_always_refused_holds_up_no_other(fleet, spawn):
+    with proxy(fleet.shards[0], refuses=b"unwelcome") as url:
+        there = ("--server", url, "--spool", "stuck")
+        said = fleet.push("unwelcome", *there, "--wait", 0, *FILES[:2], status=1).stderr
+        assert "413" in said and "2 batches wait" in said
+        refused = set(fleet.folder.glob("stuck/*/*"))
+        fleet.push("welcome", *there, "--wait", 0, *FILES, status=1)
+        push = spawn(fleet.program, "push", *there, "--wait", 100, cwd=fleet.folder,
+                     env={**os.environ, "no_proxy": "*"})
+        wait_until(lambda: set(fleet.folder.glob("stuck/*/*")) == refused, "the others are sent")
+        push.kill()
+    fleet.assert_pulls_the_merge("welcome")
+
+
+@pytest.mark.parametrize("days", [29, 32])
+def test_pushing_what_is_past_the_retention_warns(fleet, days):
+    fleet.record("-q", "-o", "old.rec", "true",
+                 prefix=("faketime", "--exclude-monotonic", "-f", f"-{days}d"))
+    said = fleet.push("old", "old.rec").stderr
+    assert ("will drop what is older than 30 days" in said) == (days > 30)
+
+
 def test_recording_goes_on_while_the_server_hangs_and_is_pushed_as_it_goes(fleet, spawn):
     shard = fleet.shards[0]
     target = spawn(workload("mixed"), 100)
