@@ -8,7 +8,6 @@
 #include <sys/stat.h>
 
 #include "base/containers.h"
-#include "capture/bpf/support.h"
 
 __asm__(".pushsection .rodata\n"
 	".balign 8\n"
@@ -91,7 +90,8 @@ static struct error *configure(struct programs *programs, const struct capture_o
 		.arguments = options->arguments,
 		.has_timeline = options->timeline != TIMELINE_OFF && !programs->floor,
 		.timeline_has_budget = options->timeline == TIMELINE_AUTO,
-		.stacks_at_system_call_exit = programs->resume_hook->is_at_system_call_exit,
+		.stacks_at_system_call_exit = programs->support.resume_hook->is_at_system_call_exit,
+		.has_casts = programs->support.has_casts,
 		.counting = *counting,
 	};
 
@@ -103,7 +103,7 @@ static struct error *configure(struct programs *programs, const struct capture_o
 				 options->pid_count + 1);
 	for (const struct resume_hook *hook = resume_hooks; hook->program; hook++)
 		bpf_program__set_autoload(bpf_object__find_program_by_name(object, hook->program),
-					  hook == programs->resume_hook);
+					  hook == programs->support.resume_hook);
 	bpf_program__set_autoload(bpf_object__find_program_by_name(object, "on_cgroup_move"),
 				  options->target == TARGET_CGROUP);
 	bpf_program__set_autoload(bpf_object__find_program_by_name(object, "on_page_fault"),
@@ -153,7 +153,7 @@ struct error *programs_init(struct programs *programs, const struct capture_opti
 	*programs = (struct programs){ 0 };
 	libbpf_set_print(print_libbpf);
 	TRY(read_floor(&programs->floor));
-	TRY(check_bpf_support(&programs->resume_hook, &programs->probed_symbol));
+	TRY(check_bpf_support(&programs->support));
 
 	LIBBPF_OPTS(bpf_object_open_opts, open_options, .object_name = "dwell");
 	programs->object = bpf_object__open_mem(bpf_object_start, bpf_object_end - bpf_object_start,
@@ -169,10 +169,10 @@ static struct error *attach(struct programs *programs, const char *name)
 	struct bpf_program *program = bpf_object__find_program_by_name(programs->object, name);
 	if (!bpf_program__autoload(program))
 		return NULL;
-	struct bpf_link *link =
-		bpf_program__type(program) == BPF_PROG_TYPE_KPROBE
-			? bpf_program__attach_kprobe(program, false, programs->probed_symbol)
-			: bpf_program__attach(program);
+	struct bpf_link *link = bpf_program__type(program) == BPF_PROG_TYPE_KPROBE
+					? bpf_program__attach_kprobe(
+						  program, false, programs->support.probed_symbol)
+					: bpf_program__attach(program);
 	if (!link)
 		return error_errno(errno, "cannot attach the BPF program %s", name);
 	arrput(programs->links, link);
@@ -184,7 +184,7 @@ struct error *programs_attach(struct programs *programs)
 	TRY(attach(programs, "on_sweep"));
 	programs->sweep_link_fd = bpf_link__fd(programs->links[0]);
 	/* Those that open accounts come last, so that no account misses a switch. */
-	const char *const names[] = { programs->resume_hook->program,
+	const char *const names[] = { programs->support.resume_hook->program,
 				      "on_switch",
 				      "on_waking",
 				      "on_page_fault",
@@ -203,7 +203,7 @@ const char *programs_caveat(const struct programs *programs)
 		       "nothing.";
 	if (programs->floor == FLOOR_TOTALS)
 		return "DWELL_BPF_FLOOR=totals is set, so there are no stacks and no timeline.";
-	if (!programs->resume_hook->is_at_system_call_exit)
+	if (!programs->support.resume_hook->is_at_system_call_exit)
 		return NULL;
 	return "This kernel has no hook at the end of a switch, so a thread that was preempted or "
 	       "took a page fault shows only its innermost function.";
@@ -217,5 +217,5 @@ void programs_deinit(struct programs *programs)
 	if (programs->shared)
 		munmap(programs->shared, sizeof *programs->shared);
 	bpf_object__close(programs->object);
-	free(programs->probed_symbol);
+	free(programs->support.probed_symbol);
 }

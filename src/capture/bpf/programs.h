@@ -1,6 +1,7 @@
 /* The BPF programs in the kernel. Nothing is pinned: all of it goes when dwell does. */
 #pragma once
 #include "capture/bpf/protocol.h"
+#include "capture/bpf/support.h"
 #include "capture/engine.h"
 
 struct programs {
@@ -9,8 +10,7 @@ struct programs {
 	struct shared *shared;	 /* mapped, so both sides see each change */
 	int ring_fd, late_reports_fd, cpu_clock_fd, sweep_link_fd;
 	int counted_events_fd, late_counts_fd, hit_fd, flush_fd;
-	const struct resume_hook *resume_hook;
-	char *probed_symbol;
+	struct bpf_support support;
 	enum floor floor;
 };
 

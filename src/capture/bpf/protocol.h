@@ -40,6 +40,7 @@ struct settings {
 	bool descendants, arguments;
 	bool has_timeline, timeline_has_budget;
 	bool stacks_at_system_call_exit; /* there is no hook at switch-in */
+	bool has_casts;			 /* bpf_rdonly_cast(), from Linux 6.2 */
 	struct counting_settings counting;
 };
 

@@ -65,7 +65,7 @@ static void btf_cleanup(struct btf **btf)
 	btf__free(*btf);
 }
 
-struct error *check_bpf_support(const struct resume_hook **hook, char **symbol)
+struct error *check_bpf_support(struct bpf_support *support)
 {
 	TRY(check_permission());
 	AUTO(btf_cleanup) struct btf *kernel = btf__load_vmlinux_btf();
@@ -75,11 +75,13 @@ struct error *check_bpf_support(const struct resume_hook **hook, char **symbol)
 	if (btf__find_by_name_kind(kernel, "bpf_dynptr_kern", BTF_KIND_STRUCT) < 0)
 		return error_new(
 			"this kernel lacks BPF dynamic pointers, which came in Linux 5.19");
+	support->has_casts = btf__find_by_name_kind(kernel, "bpf_rdonly_cast", BTF_KIND_FUNC) > 0;
 
 	const char *wanted = getenv("DWELL_BPF_HOOK");
 	for (int i = 0; i < HOOK_COUNT; i++) {
-		*hook = &resume_hooks[i];
-		if ((!wanted || strcmp(wanted, (*hook)->name) == 0) && has_hook(kernel, i, symbol))
+		support->resume_hook = &resume_hooks[i];
+		if ((!wanted || strcmp(wanted, resume_hooks[i].name) == 0) &&
+		    has_hook(kernel, i, &support->probed_symbol))
 			return NULL;
 	}
 	return error_new("this kernel has no %s hook for BPF", wanted ?: "scheduler");

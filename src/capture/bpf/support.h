@@ -14,5 +14,10 @@ struct resume_hook {
 /* The best first, up to one with no program. */
 extern const struct resume_hook resume_hooks[];
 
-/* For the kprobe hook, `symbol` gets the function to probe, which the caller frees. */
-MUST_CHECK struct error *check_bpf_support(const struct resume_hook **hook, char **symbol);
+struct bpf_support {
+	const struct resume_hook *resume_hook;
+	char *probed_symbol; /* of the kprobe hook; the caller frees it */
+	bool has_casts;
+};
+
+MUST_CHECK struct error *check_bpf_support(struct bpf_support *support);

@@ -169,9 +169,10 @@ static void try_engines(struct trials *trials)
 			trials->engine_remark =
 				xstrndup(error->message, strcspn(error->message, "\n"));
 	} else {
-		const struct resume_hook *hook;
-		AUTO_FREE char *symbol = NULL;
-		trials->bpf_error = check_bpf_support(&hook, &symbol);
+		struct bpf_support support = { 0 };
+		trials->bpf_error = check_bpf_support(&support);
+		free(support.probed_symbol);
+		const struct resume_hook *hook = support.resume_hook;
 		trials->hook = trials->bpf_error ? NULL : hook->name;
 		trials->hook_is_at_system_call_exit = trials->hook && hook->is_at_system_call_exit;
 	}

@@ -78,6 +78,10 @@ struct css_set {
 	struct cgroup *dfl_cgrp;
 };
 
+struct timespec64 {
+	__s64 tv_sec;
+};
+
 struct hrtimer {
 	__s64 _softexpires;
 };
@@ -121,6 +125,8 @@ struct bpf_iter__task {
 };
 
 #pragma clang attribute pop
+
+extern void *bpf_rdonly_cast(const void *pointer, __u32 type) __ksym __weak;
 
 #define READ_ONCE(lvalue) (*(volatile typeof(lvalue) *)&(lvalue))
 

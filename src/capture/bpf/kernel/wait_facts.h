@@ -4,6 +4,19 @@
 #include "capture/bpf/kernel/budget.h"
 #include "capture/bpf/kernel/readiness.h"
 
+/* A plain load, where the kernel allows one: the helper takes 2% of the quickest switch. */
+INLINE uint64_t read_kernel_word(const void *address)
+{
+	if (settings.has_casts) {
+		const struct timespec64 *any_word =
+			bpf_rdonly_cast(address, bpf_core_type_id_kernel(struct timespec64));
+		return any_word->tv_sec;
+	}
+	uint64_t word = 0;
+	bpf_probe_read_kernel(&word, sizeof word, address);
+	return word;
+}
+
 /*
  * As the thread goes to sleep. The call holds on to this file until it returns, though another
  * thread closes the descriptor and reuses it.
@@ -12,10 +25,7 @@ INLINE void note_waited_file(struct task_struct *task, struct account *account)
 {
 	uint64_t fd = ((struct pt_regs *)bpf_task_pt_regs(task))->FIRST_ARGUMENT;
 	struct fdtable *table = task->files->fdt;
-	account->waited_file = 0;
-	if (fd < table->max_fds)
-		bpf_probe_read_kernel(&account->waited_file, sizeof account->waited_file,
-				      table->fd + fd);
+	account->waited_file = fd < table->max_fds ? read_kernel_word(table->fd + fd) : 0;
 }
 
 static long note_mapped_file(struct task_struct *task, struct vm_area_struct *area, uint64_t *file)
