@@ -6,13 +6,16 @@
 #include "fleet/tables.h"
 #include "recording/schema.h"
 
-/* PREWHERE tries each bucket once, where WHERE would try each of its entries. */
+/*
+ * PREWHERE tries each bucket once, where WHERE would try each of its entries. A bucket has
+ * thousands of those, so only a small block stays in the CPU's cache once it is joined.
+ */
 static const char sums_query[] =
 	"SELECT host_id, entries.stack, min(time), max(time), sum(entries.ns), "
 	"sum(entries.exact_ns), "
 	"sum(entries.thousandths_of_waits), sum(entries.switches), sum(entries.preemptions) "
 	"FROM `%s`.times FINAL ARRAY JOIN entries PREWHERE %s GROUP BY host_id, entries.stack%s "
-	"FORMAT RowBinary";
+	"SETTINGS max_block_size = 32 FORMAT RowBinary";
 static const char stacks_query[] =
 	"SELECT " STACK_COLUMNS
 	" FROM `%s`.stacks PREWHERE day >= toDate(%u) AND day <= toDate(%u) AND id IN (%s) "
