@@ -177,8 +177,10 @@ static void print_paths_of(const struct page *page, const char *title, const str
 		add_time_cells(&grid, &row->times, page->whole_ns);
 		add_activity_cell(&grid, &row->origin);
 		add_site_cells(&grid, profile, row);
+		/* A server's sums do not say how many threads they are of. */
+		const char *unit = profile->recording->has_sums ? "rows" : "threads";
 		grid_add_cell(&grid, INK_PLAIN, "%s",
-			      row->threads > 1 ? figure_count(row->threads, "", "threads").text
+			      row->threads > 1 ? figure_count(row->threads, "", unit).text
 					       : thread_name(profile, row->origin.thread));
 		add_path_note(page, &grid, row);
 		AUTO_FREE char *objects = describe_objects(page->screen, profile, row);
