@@ -7,6 +7,8 @@
 
 #define LEAST_LOAD_CPUS 0.5
 #define LEAST_THROTTLED_PERCENT 10
+/* A session's count is its peak, which a few passing processes can double. */
+#define LEAST_SESSION_RATIO 4
 #define BUSY_LOOP "--load 'while :; do :; done'"
 
 struct waiting {
@@ -88,9 +90,11 @@ static bool blame_session(const struct waiting *waiting)
 	    strcmp(value_on(comparison, !side, "autogroup"), "in force") != 0 ||
 	    !(amount_on(comparison, !side, "other_load") >= LEAST_LOAD_CPUS))
 		return false;
+	double busy = difference->sides[side]->amount;
+	if (busy < LEAST_SESSION_RATIO * fmax(amount_on(comparison, !side, "session"), 1))
+		return false;
 	const char *values[SIDE_COUNT] = { "new", "new" };
 	values[side] = "same";
-	double busy = difference->sides[side]->amount;
 	AUTO_FREE char *options =
 		xasprintf(BUSY_LOOP " --load-count %.0f --load-session {session}", busy);
 	return add_cause(
