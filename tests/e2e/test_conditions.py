@@ -113,16 +113,19 @@ def console(tmp_path_factory):
     return dwell
 
 
+@pytest.mark.alone
 def test_equal_runs_differ_in_nothing(console):
     assert {row["key"] for row in diff(console, "a.rec", "again.rec")["environment"]} <= AMBIENT
 
 
+@pytest.mark.alone
 def test_the_build_id(console):
     notes = subprocess.check_output(["readelf", "-n", workload("console")], text=True)
     assert f"Build ID: {conditions(console, 'a.rec')['build']}\n" in notes
 
 
 @pytest.mark.parametrize("sides", [("a.rec", "b.rec"), ("b.rec", "a.rec")])
+@pytest.mark.alone
 def test_a_reader_that_spins(console, sides):
     comparison = diff(console, *sides)
     values = ["terminal" if side == "a.rec" else "/dev/null" for side in sides]
@@ -140,6 +143,7 @@ def confirm(dwell, command):
 
 
 @pytest.mark.slow
+@pytest.mark.alone
 def test_the_command_that_confirms_it(console):
     command = cause(diff(console), "stdin")["confirm"].replace(" sweep ", " sweep --runs 1 ", 1)
     assert "Likely cause: stdin" in confirm(console, command)
@@ -154,6 +158,7 @@ def test_other_input_without_a_reader_is_no_cause(dwell):
 
 
 @needs_root
+@pytest.mark.alone
 def test_more_switches_for_the_same_work(dwell):
     for name, way in ("a", "split"), ("b", "queue"):
         dwell.record("-o", f"{name}.rec", "--", workload("pool"), way, 4, 20000)

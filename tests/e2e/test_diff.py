@@ -38,6 +38,7 @@ def naps(tmp_path_factory):
 
 
 @pytest.mark.root
+@pytest.mark.alone
 def test_the_extra_switches_of_a_queue_and_where_they_arise(dwell):
     counted = {mode: statistics.mean(run["switches"] for run in record_runs(
         dwell, mode, workload("pool"), mode, 4, 10000)) for mode in ("split", "queue")}
@@ -54,6 +55,7 @@ def test_the_extra_switches_of_a_queue_and_where_they_arise(dwell):
 
 
 @pytest.mark.root
+@pytest.mark.alone
 def test_functions_match_across_rebuilds_and_inlined_code_counts_for_its_host(dwell):
     times = {}
     for level, extra in (("-O2", 0), ("-O3", 200)):

@@ -86,12 +86,15 @@ def test_every_sort_of_object(on_disk):
 
 
 def test_a_thread_that_is_killed_in_a_wait_does_not_take_its_object_into_exit(dwell):
-    """The first process of a pid namespace waits in exit until the others are gone."""
+    """The first process of a pid namespace waits in exit until the others have been reaped."""
     script = ("import os, threading, time\n"
-              "if not os.fork(): memory = b'x' * (200 << 20); print(flush=True); time.sleep(99)\n"
-              "threading.Event().wait()")
-    dwell.record("sh", "-c", 'unshare --fork --pid /usr/bin/python3 -c "$0" | '
-                 '{ read line; pkill -KILL -P "$(pgrep -P $$ unshare)"; }', script)
+              "first, other = (os.fork() or threading.Event().wait() for _ in range(2))\n"
+              "def asleep(): return open(f'/proc/{first}/stat').read().split()[2] in 'SI'\n"
+              "while not asleep(): time.sleep(0.01)\n"
+              "os.kill(first, 9); os.waitid(os.P_PID, other, os.WEXITED | os.WNOWAIT)\n"
+              "while not asleep(): time.sleep(0.01)\n"
+              "time.sleep(0.05); os.wait(); os.wait()")
+    dwell.record("unshare", "--pid", "/usr/bin/python3", "-c", script)
     exiting = [wait for wait in dwell.report()["waits"] if wait["stack"] == ["[exit]"]]
     assert exiting and not any(wait["object"] for wait in exiting)
 

@@ -5,6 +5,8 @@ import pytest
 
 from harness import Dwell, truths, workload
 
+pytestmark = pytest.mark.alone
+
 # Each `cc NAME SECONDS` is a stand-in for a compiler, whose length no load on the machine changes.
 COMPILER = '#!/bin/sh\nexec sleep "$2"\n'
 MAKEFILE = """
