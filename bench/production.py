@@ -37,7 +37,7 @@ def burst(tool, pid, progress, seconds):
 
 
 def speeds(results, folder, load):
-    close_calls = [NO_TOOL, DWELL_BPF, *(FLOORS if load == "pingpong" else ())]
+    close_calls = [NO_TOOL, DWELL_BPF, *(FLOORS if load != "CPU-bound" else ())]
     order = [*close_calls, *list(ENGINES)[1:], *close_calls, *PEERS]
     with LOADS[load](folder) as (pid, progress):
         time.sleep(1)
