@@ -28,11 +28,15 @@ void mapping_records_request(struct perf_event_attr *attributes)
 	attributes->sample_type |= PERF_SAMPLE_TIME;
 }
 
+bool changes_code(const struct perf_event_header *header)
+{
+	return header->type == PERF_RECORD_MMAP2 ||
+	       (header->type == PERF_RECORD_COMM && (header->misc & PERF_RECORD_MISC_COMM_EXEC));
+}
+
 void mapping_records_add(struct mapping_records *records, const struct perf_event_header *header)
 {
-	bool is_exec =
-		header->type == PERF_RECORD_COMM && (header->misc & PERF_RECORD_MISC_COMM_EXEC);
-	if (!is_exec && header->type != PERF_RECORD_MMAP2 && header->type != PERF_RECORD_LOST)
+	if (!changes_code(header) && header->type != PERF_RECORD_LOST)
 		return;
 	struct pending_mapping pending = { .type = header->type,
 					   .pid = *(const uint32_t *)(header + 1) };

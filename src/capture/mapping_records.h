@@ -13,6 +13,8 @@ struct mapping_records {
 /* Asks for these records from an event. */
 void mapping_records_request(struct perf_event_attr *attributes);
 
+/* Whether it tells of an exec or a mapping. Such a record begins with the pid. */
+bool changes_code(const struct perf_event_header *header);
 /* Keeps a record if it is one of these. It ends with its time. */
 void mapping_records_add(struct mapping_records *records, const struct perf_event_header *header);
 /* Passes on those up to time_ns. */

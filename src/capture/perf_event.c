@@ -62,6 +62,8 @@ void perf_ring_take(struct perf_ring *ring, uint8_t **records)
 	const uint8_t *data = (uint8_t *)control + control->data_offset;
 	uint64_t head = __atomic_load_n(&control->data_head, __ATOMIC_ACQUIRE);
 	uint64_t size = head - control->data_tail, start = control->data_tail % control->data_size;
+	if (!size)
+		return;
 	uint64_t before_wrap = MIN(size, control->data_size - start);
 	put_bytes(records, data + start, before_wrap);
 	put_bytes(records, data, size - before_wrap);

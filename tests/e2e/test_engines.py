@@ -127,6 +127,16 @@ def test_descendants_orphans_and_new_programs_are_followed(each_engine):
     assert seconds_in(rows, "__libc_start_main") > 0.75
 
 
+@pytest.mark.slow
+def test_a_program_that_sleeps_as_soon_as_it_starts_has_its_stack(each_engine):
+    """A few of so many start between a drain of perf's buffers and the look that follows it."""
+    each_engine.record("sh", "-c", "for i in $(seq 300); do sleep 0.6$i & sleep 0.001; done; wait")
+    commands = [process["argv"] for process in each_engine.report("--limit", 1000)["processes"]]
+    assert [i for i in range(1, 301) if ["sleep", f"0.6{i}"] not in commands] == []
+    rows = each_engine.folded("--kind", "sleep")
+    assert seconds_in(rows, "[truncated]") < 0.01 * seconds_in(rows, "__libc_start_main")
+
+
 def test_code_that_is_loaded_later_is_named(each_engine):
     script = "import time; time.sleep(0.1); import zlib, _bz2; _bz2.BZ2Compressor().compress("
     each_engine.record("/usr/bin/python3", "-c", script + "bytes(range(256)) * 8000)")

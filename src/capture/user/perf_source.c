@@ -133,6 +133,7 @@ void perf_source_deinit(struct perf_source *source)
 	close_buffers(&source->buffers);
 	close_buffers(&source->hit_buffers);
 	arrfree(source->records);
+	arrfree(source->changed);
 	mapping_records_deinit(&source->mappings);
 }
 
@@ -228,6 +229,25 @@ void perf_source_drain(struct perf_source *source)
 	}
 	array_clear(source->records);
 	put_bytes(&source->records, later, arrlenu(later));
+	source->scanned_bytes = 0;
+	array_clear(source->changed);
+}
+
+bool perf_source_is_behind(struct perf_source *source, pid_t pid)
+{
+	array_each(buffer, source->buffers)
+		perf_ring_take(&buffer->ring, &source->records);
+	while (source->scanned_bytes < arrlenu(source->records)) {
+		const struct perf_event_header *header =
+			(const void *)(source->records + source->scanned_bytes);
+		if (changes_code(header))
+			arrput(source->changed, *(const pid_t *)(header + 1));
+		source->scanned_bytes += header->size;
+	}
+	array_each(changed, source->changed)
+		if (*changed == pid)
+			return true;
+	return false;
 }
 
 void perf_source_settle(struct perf_source *source, struct polled_thread *thread)

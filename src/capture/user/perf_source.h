@@ -18,8 +18,10 @@ struct perf_source {
 		int cpu, fd;
 		struct perf_ring ring;
 	} * buffers, *hit_buffers; /* stb_ds arrays; the latter for --sample-on */
-	int *fds;	  /* they stay open for the sake of the threads that inherited them */
-	uint8_t *records; /* taken from the buffers, and not yet due */
+	int *fds;	      /* they stay open for the sake of the threads that inherited them */
+	uint8_t *records;     /* taken from the buffers, and not yet due */
+	size_t scanned_bytes; /* of those */
+	pid_t *changed;	      /* stb_ds array: whose execs and mappings are among them */
 	struct mapping_records mappings;
 	uint64_t lost_records; /* that no thread has been charged with yet */
 };
@@ -35,5 +37,7 @@ void perf_source_cover(struct perf_source *source, struct polled_thread *thread,
 /* Frees the descriptors of threads that are gone, with all their heirs. */
 void perf_source_close_finished(struct perf_source *source);
 void perf_source_drain(struct perf_source *source);
+/* Whether the process has run another program, or mapped code, that no drain has told of yet. */
+bool perf_source_is_behind(struct perf_source *source, pid_t pid);
 /* Accounts for the thread's running time that gave no samples: lost, or in the kernel. */
 void perf_source_settle(struct perf_source *source, struct polled_thread *thread);

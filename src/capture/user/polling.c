@@ -19,6 +19,7 @@
 #define THREAD_PAUSE_PER_THREAD_NS (200 * NS_PER_US)
 #define LONGEST_LAG_NS (20 * NS_PER_MS) /* of the scheduler's totals: two of its slowest ticks */
 #define SECOND_LOOK_NS (30 * NS_PER_MS)
+#define MOST_VOID_LOOKS 3 /* so that a JIT that never stops mapping code is still seen */
 
 static uint64_t less(uint64_t a, uint64_t b)
 {
@@ -157,7 +158,21 @@ static void give_up_on(struct watch *watch, struct polled_thread *thread, struct
 	*interval = (struct interval){ .length_ns = watch->period_ns, .slices = 1 };
 }
 
-static void poll_thread(struct watch *watch, struct polled_thread *thread,
+/*
+ * A stack in code that the sink does not know yet would get no names, or the last program's. A
+ * sleeper gives no other, so it is looked at again in the next round, which begins with a drain.
+ */
+static bool is_look_void(struct watch *watch, struct polled_thread *thread, enum sighting sighting)
+{
+	bool is_void = sighting == SIGHTED_BLOCKED && thread->void_looks < MOST_VOID_LOOKS &&
+		       has_untold_code(watch, thread->process);
+	thread->void_looks = is_void ? thread->void_looks + 1 : 0;
+	if (is_void)
+		thread->process->cpu_ns = thread->process->due_ns = 0;
+	return is_void;
+}
+
+static void poll_thread(struct watch *watch, struct polled_thread *thread, bool must_count,
 			activity_handler *on_activity, void *context)
 {
 	struct schedstat now;
@@ -179,6 +194,8 @@ static void poll_thread(struct watch *watch, struct polled_thread *thread,
 	struct task_stat stat;
 	enum sighting sighting = observe_thread(
 		&thread->task, &now, watch->options->stack_limit_bytes, &stat, &watch->stack);
+	if (!must_count && is_look_void(watch, thread, sighting))
+		return;
 	struct interval interval = { .length_ns = less(now_ns, thread->seen_ns),
 				     .runnable_ns = less(now.runnable_ns, thread->seen.runnable_ns),
 				     .slices = less(now.slices, thread->seen.slices) };
@@ -261,8 +278,8 @@ void poll_process(struct watch *watch, struct polled_process *process, bool all,
 		if (!may_have_run)
 			thread->seen_ns = now_ns;
 		else if (!thread->is_gone && !awaits_its_stop(thread) &&
-			 (all || is_asleep || now_ns >= thread->due_ns))
-			poll_thread(watch, thread, on_activity, context);
+			 (all || is_asleep || thread->void_looks || now_ns >= thread->due_ns))
+			poll_thread(watch, thread, all, on_activity, context);
 		else
 			continue;
 		uint64_t idle_ns = thread->wait.is_open ? less(now_ns, thread->wait.start_ns) : 0;

@@ -2,6 +2,7 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
+#include "capture/user/perf_source.h"
 #include "target/proc.h"
 
 /* Reading a process's mappings may take one part in this many of the time. */
@@ -63,10 +64,15 @@ static void read_mappings(struct watch *watch, struct polled_process *process, p
 		MAP_READING_SHARE * (monotonic_ns() - start_ns);
 }
 
+bool has_untold_code(struct watch *watch, const struct polled_process *process)
+{
+	return watch->perf && perf_source_is_behind(watch->perf, process->pid);
+}
+
 static void end_exec(struct watch *watch, struct polled_thread *thread)
 {
 	struct polled_process *process = thread->process;
-	if (!process->is_in_exec)
+	if (!process->is_in_exec || has_untold_code(watch, process))
 		return;
 	size_t size;
 	bool is_cut;

@@ -180,6 +180,7 @@ static struct error *set_up(struct user_engine *user)
 	counting_init(&user->watch);
 	if (has_perf(user)) {
 		TRY(perf_source_init(&user->perf, &user->watch));
+		user->watch.perf = &user->perf;
 		user->engine.blind_spots = user->perf.attributes.exclude_kernel
 						   ? "estimates waits by polling, and sees no "
 						     "stacks for time in the kernel"

@@ -57,6 +57,7 @@ struct polled_thread {
 
 	struct schedstat base, seen; /* at begin_ns, and at seen_ns */
 	uint64_t seen_ns, due_ns;
+	uint32_t void_looks; /* in a row */
 	uint64_t base_preemptions, voluntary_switches;
 	bool was_seen_blocked; /* at its last report, or since */
 
@@ -80,6 +81,7 @@ struct polled_thread {
 struct watch {
 	const struct capture_options *options;
 	const struct capture_sink *sink;
+	struct perf_source *perf; /* in the perf engine */
 	struct {
 		pid_t key;
 		struct polled_process *value;
