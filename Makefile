@@ -15,9 +15,9 @@ build = cmake -S . -B $(1) --log-level=WARNING -DDWELL_WERROR=$(if $(CI),ON,OFF)
 check = $(call build,$(1),-DDWELL_TESTS=ON $(2),all) \
 	&& ctest --test-dir $(1) --parallel $(JOBS) --output-on-failure \
 	&& export DWELL_BUILD=$(1) \
-	&& $(PYTEST) -n 3 --dist loadfile -m 'not (guest or packages or fleet or crowding or alone) $(3)' \
-	&& $(PYTEST) -n 2 --dist loadfile -m 'crowding $(3)' \
-	&& $(PYTEST) -m 'alone $(3)'
+	&& $(PYTEST) -n 3 --dist loadfile -m 'not (guest or packages or fleet or crowding or alone) and $(3)' \
+	&& $(PYTEST) -n 2 --dist loadfile -m 'crowding and $(3)' \
+	&& $(PYTEST) -m 'alone and $(3)'
 
 .PHONY: all install uninstall deb static demo test test-packages test-kernels test-fleet test-arm64 fuzz bench lint clean
 
@@ -44,14 +44,14 @@ test:
 	@scripts/install-packages build test
 	@scripts/install-node-packages
 	@scripts/fetch-readers $(DWELL_READERS)
-	$(call check,$(BUILD))
-	$(call check,$(BUILD)/sanitize,-DDWELL_SANITIZE=ON,and not slow)
+	$(call check,$(BUILD),,slow)
+	$(call check,$(BUILD)/sanitize,-DDWELL_SANITIZE=ON,not slow)
 
 test-kernels:
 	@scripts/install-packages build test kernels
 	scripts/fetch-kernels $(BUILD)/kernels
 	$(call build,$(BUILD),-DDWELL_TESTS=ON,all)
-	DWELL_BUILD=$(BUILD) $(PYTEST) -m 'guest and not arm64'
+	DWELL_BUILD=$(BUILD) $(PYTEST) -n 2 --dist loadfile -m 'guest and not arm64'
 
 ARM64_TARGETS := dwell $(addprefix workload_,mixed objects parked crowd)
 test-arm64:

@@ -22,7 +22,7 @@ def pytest_configure(config):
     config.addinivalue_line("markers", "pmu: needs the CPU's own counters")
     config.addinivalue_line("markers", "crowding: would starve the tests beside it")
     config.addinivalue_line("markers", "fleet: starts ClickHouse")
-    config.addinivalue_line("markers", "slow: not repeated under the sanitizers")
+    config.addinivalue_line("markers", "slow: runs on the plain build; the rest, under sanitizers")
 
 
 def has_pmu():
