@@ -4,6 +4,7 @@
 
 #include "base/containers.h"
 #include "fleet/server.h"
+#include "fleet/tables.h"
 
 void selection_deinit(struct selection *selection)
 {
@@ -45,13 +46,16 @@ char *selection_sql(const struct selection *selection)
 	char *text = NULL;
 	size_t size;
 	FILE *sql = open_memstream(&text, &size);
-	fprintf(sql, "time >= toDateTime(%u)", selection->from_s);
+	/* The server skips by the sort key's QUARTER only if the condition names it. */
+	fprintf(sql, "time >= toDateTime(%u) AND " QUARTER " >= toDateTime(%u)", selection->from_s,
+		selection->from_s - selection->from_s % QUARTER_SECONDS);
 	if (selection->service) {
 		AUTO_FREE char *service = sql_text(selection->service);
 		fprintf(sql, " AND service = %s", service);
 	}
 	if (selection->to_s)
-		fprintf(sql, " AND time < toDateTime(%u)", selection->to_s);
+		fprintf(sql, " AND time < toDateTime(%u) AND " QUARTER " < toDateTime(%u)",
+			selection->to_s, selection->to_s);
 	array_each(host, selection->hosts) {
 		bool is_glob = strpbrk(*host, "*?"); /* LIKE refuses what is not UTF-8 */
 		AUTO_FREE char *name = is_glob ? like_pattern(*host) : sql_text(*host);

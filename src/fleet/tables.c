@@ -26,7 +26,7 @@ static const struct table {
 	  "covered_ns UInt64, engine String, labels Nested(name String, value String), "
 	  "entries Nested(stack UInt64, ns UInt64, exact_ns UInt64, thousandths_of_waits "
 	  "UInt64, switches UInt32, preemptions UInt32)",
-	  "covered_ns", "toDate(time)", "service, time, host, recording", "host_id" },
+	  "covered_ns", "toDate(time)", "service, " QUARTER ", host, time, recording", "host_id" },
 };
 
 struct builder {

@@ -16,6 +16,10 @@
 	"id, program, thread, state, kind, object, operation, is_lost, "                           \
 	"frames.function, frames.file, frames.module, frames.build_id, frames.line, frames.flags"
 
+/* A host's rows lie together for this long, so that a pull finds its sums in the CPU's cache. */
+#define QUARTER "toStartOfFifteenMinutes(time)"
+#define QUARTER_SECONDS 900
+
 struct layout {
 	const char *cluster;	 /* or NULL for one server */
 	unsigned retention_days; /* 0 for what it was, or else the default */

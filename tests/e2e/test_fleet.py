@@ -6,6 +6,7 @@ import shutil
 import signal
 import sqlite3
 import subprocess
+import time
 
 import pytest
 
@@ -134,6 +135,20 @@ def test_labels_hosts_and_times_select(shop):
     for row, name in zip(service["hosts"], FILES):
         assert row["recorded_s"] == pytest.approx(shop.report(name)["duration_s"], abs=1e-6)
     assert "shop: 4 hosts" in shop.run("fleet", "list").stdout
+
+
+def test_a_range_loses_no_bucket_where_the_sort_key_rounds_its_ends(fleet):
+    hour = int(time.time()) // 3600 * 3600 - 3600
+    fleet.shards[0].ask(
+        "INSERT INTO dwell.times_local (service, time, host, covered_ns) "
+        f"SELECT 'hour', toDateTime({hour} + 10 * (number % 360)), toString(intDiv(number, 360)), "
+        "10000000000 FROM numbers(3600)")
+    for ends in itertools.combinations((0, 10, 890, 900, 910, 1800, 2000, 3600), 2):
+        start, end = (time.strftime("%FT%TZ", time.gmtime(hour + offset)) for offset in ends)
+        listed = fleet.run("fleet", "list", "--json", "--service", "hour",
+                           "--from", start, "--to", end).stdout
+        service, = json.loads(listed)["services"]
+        assert [host["recorded_s"] for host in service["hosts"]] == [ends[1] - ends[0]] * 10
 
 
 def test_hosts_are_the_runs_of_a_diff(shop):
