@@ -48,6 +48,9 @@ class Timeline:
     def fact(self, name):
         return float(self.canvas.get_attribute(f"data-{name}"))
 
+    def scrolled(self):
+        return self.browser.one(".timeline-rows").get_property("scrollTop")
+
     def point(self, across, y):
         """Actions that begin at a fraction of the time in view."""
         box, gutter = self.canvas.rect, self.fact("gutter")
@@ -111,9 +114,10 @@ def test_a_click_shows_the_waker_and_the_chain_can_be_followed(chain):
     start, length = chain.longest_wait("chain")
     chain.open(f"timeline.thread={chain.thread('chain')}&timeline.at={start}")
     assert seconds(chain.details()) == pytest.approx(length / 1e9, rel=0.01)
-    y, (left, right) = chain.fact("selected-y"), chain.in_view()
+    y, (left, right) = chain.fact("selected-y") + chain.scrolled(), chain.in_view()
     chain.press(Keys.ESCAPE)
     assert not chain.browser.one(".timeline-details").is_displayed()
+    y -= chain.scrolled()  # the rows scroll back into the room that the details leave
 
     across = (start + length / 2 - left) / (right - left)
     chain.do(chain.point(across, y))
