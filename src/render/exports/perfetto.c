@@ -73,7 +73,7 @@ enum {
 #define PRIORITY 120
 #define BUNDLE_BYTES (32 * 1024)
 #define ENOUGH_SAMPLES 100000
-#define MOST_SAMPLES 20000000
+#define MOST_SAMPLES 1000000
 
 void write_packet(struct trace *trace, uint64_t time_ns, enum packet_field field, uint8_t **message)
 {

@@ -57,6 +57,24 @@ TEST(a_tid_that_is_used_again_is_another_thread)
 	assert_int_equal(schedule.tasks[child].pid, 7 + REUSED_ID_STEP);
 }
 
+static size_t trace_bytes(double running_ms)
+{
+	SCENE scene;
+	scene_init_with(&scene, true);
+	add_runner(&scene, 1, 1, 10, 10 + running_ms);
+	AUTO_FREE char *bytes = NULL;
+	size_t size;
+	FILE *out = open_memstream(&bytes, &size);
+	assert_ok(render_perfetto(out, scene_finish(&scene, 20 + running_ms)));
+	fclose(out);
+	return size;
+}
+
+TEST(a_long_run_gets_coarser_samples_and_no_larger_trace)
+{
+	assert_true(trace_bytes(20 * 60e3) < trace_bytes(3 * 60e3));
+}
+
 static void assert_answer(sqlite3 *database, const char *query, const char *expected)
 {
 	sqlite3_stmt *statement;
@@ -91,6 +109,7 @@ int main(void)
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_turn_that_overlaps_the_next_leaves_its_cpu),
 		cmocka_unit_test(a_tid_that_is_used_again_is_another_thread),
+		cmocka_unit_test(a_long_run_gets_coarser_samples_and_no_larger_trace),
 		cmocka_unit_test(the_database_has_single_turns_and_no_zero_for_what_went_uncounted),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
