@@ -1,4 +1,4 @@
-// Reads the data that src/render/web/bundle.c has put into the page.
+// Reads the data that src/render/page/bundle.c has put into the page.
 
 /** @typedef {{name: string, unit: number, isStepwise: boolean, count: number}} ColumnHeader */
 

@@ -1,4 +1,4 @@
-// The summary's findings, from src/render/web/view_findings.c, added up over the selection.
+// The summary's findings, from src/render/page/view_findings.c, added up over the selection.
 import { partInRange } from "dwell/range.js";
 import { activityOf } from "dwell/model.js";
 

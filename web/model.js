@@ -1,4 +1,4 @@
-// What `analysis` computed, as src/render/web/view*.c hands it over. The page only adds it up.
+// What `analysis` computed, as src/render/page/view*.c hands it over. The page only adds it up.
 // Times are nanoseconds from the start of the page's range. A table is an object of columns.
 
 export const STATES = /** @type {const} */ (["running", "runnable", "blocked"]);

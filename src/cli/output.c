@@ -8,7 +8,7 @@
 
 #include "base/cleanup.h"
 #include "base/memory.h"
-#include "cli/reading.h"
+#include "cli/read/reading.h"
 #include "recording/output_file.h"
 
 static bool is_same_file(const char *one, const char *other)

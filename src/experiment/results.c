@@ -2,8 +2,8 @@
 
 #include <math.h>
 
-#include "analysis/diff/run.h"
-#include "analysis/diff/statistics.h"
+#include "analysis/compare/run.h"
+#include "analysis/compare/statistics.h"
 #include "base/containers.h"
 #include "render/json_tables.h"
 

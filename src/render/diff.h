@@ -2,7 +2,7 @@
 #pragma once
 #include <jansson.h>
 
-#include "analysis/diff/comparison.h"
+#include "analysis/compare/comparison.h"
 #include "render/screen.h"
 
 /* A comparison, and what the user called its parts. */

@@ -2,7 +2,7 @@
  */
 #pragma once
 #include "analysis/lengths.h"
-#include "analysis/meanwhile.h"
+#include "analysis/path/meanwhile.h"
 #include "analysis/wakers.h"
 #include "render/figures.h"
 #include "render/screen.h"

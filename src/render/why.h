@@ -1,6 +1,6 @@
 /* The two forms of `dwell why`. docs/why.md describes them. */
 #pragma once
-#include "analysis/explanation.h"
+#include "analysis/path/explanation.h"
 #include "render/screen.h"
 
 /* These need a path with a subject. `limit` is the most rows that a list may have. */

@@ -17,7 +17,7 @@ endforeach()
 
 if(DWELL_FUZZ)
   set(cli ${PROJECT_SOURCE_DIR}/src/cli)
-  target_sources(fuzz_text PRIVATE ${cli}/choices.c ${cli}/filter_options.c ${cli}/messages.c)
+  target_sources(fuzz_text PRIVATE ${cli}/choices.c ${cli}/read/filter_options.c ${cli}/messages.c)
   target_link_options(fuzz_text PRIVATE
                       LINKER:--wrap=open,--wrap=fopen,--wrap=exit,--wrap=nearest_event_name)
 endif()

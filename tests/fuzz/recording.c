@@ -10,11 +10,11 @@
 #include "render/conditions.h"
 #include "render/exports/exports.h"
 #include "render/folded.h"
+#include "render/page/diff_page.h"
+#include "render/page/view.h"
 #include "render/perfsuite.h"
 #include "render/report.h"
 #include "render/summary.h"
-#include "render/web/diff_page.h"
-#include "render/web/view.h"
 #include "render/why.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);

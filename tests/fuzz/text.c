@@ -8,7 +8,7 @@
 #include <setjmp.h>
 #include <sys/mman.h>
 
-#include "analysis/diff/run.h"
+#include "analysis/compare/run.h"
 #include "base/clock.h"
 #include "base/containers.h"
 #include "base/shell.h"
@@ -16,7 +16,7 @@
 #include "capture/counters/choose.h"
 #include "capture/counters/event_list.h"
 #include "cli/choices.h"
-#include "cli/filter_options.h"
+#include "cli/read/filter_options.h"
 #include "experiment/template.h"
 #include "recorder/secrets.h"
 #include "symbols/worker/demangle.h"

@@ -1,4 +1,4 @@
-// One tree of both sides' stacks, as src/render/web/diff_stacks.c has matched them by name.
+// One tree of both sides' stacks, as src/render/page/diff_stacks.c has matched them by name.
 import { STATES } from "dwell/model.js";
 import { findFrame, sumFrames } from "dwell/stacks/frames.js";
 

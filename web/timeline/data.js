@@ -1,4 +1,4 @@
-// What src/render/web/view_timeline.c adds to the model, and how to find things in it.
+// What src/render/page/view_timeline.c adds to the model, and how to find things in it.
 import { BLOCKED, DRAWN, RUNNING, STATES } from "dwell/model.js";
 
 /** The state of a slice that has only totals and samples, beside those of STATES. */

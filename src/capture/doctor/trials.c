@@ -13,7 +13,7 @@
 #include "base/containers.h"
 #include "capture/bpf/support.h"
 #include "capture/engine.h"
-#include "capture/user/perf_source.h"
+#include "capture/polling/perf_source.h"
 #include "target/proc.h"
 #include "target/task.h"
 

@@ -3,8 +3,8 @@
  * filter chooses the threads and the window; within those, every switch is there.
  */
 #pragma once
+#include "analysis/path/timeline.h"
 #include "analysis/profile.h"
-#include "analysis/timeline.h"
 
 /* For the CPU's holder when that is no selected thread. Its tid is 0. */
 #define NOBODY_NAME "[idle or not recorded]"

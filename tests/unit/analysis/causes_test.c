@@ -6,7 +6,7 @@
 
 #include <cmocka.h>
 
-#include "analysis/diff/comparison.h"
+#include "analysis/compare/comparison.h"
 
 /* Conditions are KEY=VALUE, or KEY~AMOUNT for a measured one. They replace those of `usual`. */
 struct sketch {

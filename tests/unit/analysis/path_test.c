@@ -1,4 +1,4 @@
-#include "analysis/explanation.h"
+#include "analysis/path/explanation.h"
 #include "scene.h"
 
 #define MOST_THREADS 8

@@ -5,7 +5,7 @@
  */
 #include <math.h>
 
-#include "analysis/diff/statistics.h"
+#include "analysis/compare/statistics.h"
 #include "analysis/seeded.h"
 #include "base/containers.h"
 #include "unit.h"

@@ -1,4 +1,4 @@
-#include "capture/user/deadlock.h"
+#include "capture/polling/deadlock.h"
 
 #include <pthread.h>
 #include <string.h>

@@ -1,0 +1,39 @@
+/* What the threads on a critical path were doing there. */
+#pragma once
+#include "analysis/path/path.h"
+#include "analysis/profile.h"
+
+struct part {
+	/* A key: no padding. */
+	struct doing {
+		thread_id thread;
+		stack_id stack; /* the user's */
+		string_id object;
+		struct waker waker; /* of a blocked wait */
+		uint8_t state, kind;
+		uint8_t gap;	     /* GAP_UNSAMPLED, or GAP_NONE */
+		uint8_t is_untraced; /* so the waker is only the direct one */
+	} key;
+	double ns, estimated_ns;
+	uint32_t members;      /* that were ranked as this one */
+	double passed_over_ns; /* what the filter did not take; no part of ns */
+};
+
+/*
+ * An stb_ds array for the caller to free, in no order. With what was passed over, it adds up to the
+ * path. Of the filter it applies the states, kinds, objects, functions and shortest wait.
+ */
+struct part *find_parts(const struct path *path, const struct filter *filter);
+
+enum part_grouping {
+	PARTS_BY_STACK, /* and thread */
+	PARTS_BY_SITE,	/* and thread name */
+	PARTS_BY_STATE, /* and thread name, and nothing else */
+};
+
+/*
+ * Sums those that took any time into a new array, longest first. Each keeps the key of its longest
+ * member.
+ */
+struct part *rank_parts(const struct profile *profile, const struct part *parts,
+			enum part_grouping grouping);

@@ -1,0 +1,22 @@
+/*
+ * The process behind `record --push`. It reads the growing file as any reader does, so that nothing
+ * which the server does can hold up the recorder.
+ */
+#pragma once
+#include <sys/types.h>
+
+#include "cli/record/record_options.h"
+
+/* All zeros is none. */
+struct courier {
+	pid_t pid;
+	int socket;
+};
+
+/* Call it before there are threads. */
+MUST_CHECK struct error *courier_init(struct courier *courier,
+				      const struct record_options *options);
+/* The file is in place. */
+void courier_begin(const struct courier *courier);
+/* The file has ended. Returns once the rest is sent, or in the spool. */
+void courier_finish(struct courier *courier);

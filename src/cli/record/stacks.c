@@ -1,0 +1,185 @@
+#include <errno.h>
+#include <signal.h>
+#include <sys/signalfd.h>
+
+#include "analysis/processes.h"
+#include "base/clock.h"
+#include "base/containers.h"
+#include "capture/polling/arch.h"
+#include "cli/choices.h"
+#include "cli/commands.h"
+#include "cli/messages.h"
+#include "cli/read/reading.h"
+#include "cli/record/interruptions.h"
+#include "cli/record/stack_options.h"
+#include "recorder/dumper.h"
+#include "render/dump.h"
+#include "target/lookup.h"
+#include "target/proc.h"
+
+#define CANDIDATES_NAMED 20
+
+enum {
+	OPTION_JSON = 0x100,
+	OPTION_FULL,
+};
+
+struct request {
+	struct stack_options stacks;
+	const char *target;
+	uint32_t rounds;
+	uint64_t interval_ns;
+	bool json, full;
+};
+
+static const struct argp_option options[] = {
+	{ "times", 'n', "TIMES", 0, "Look so many times, and show what recurs", 0 },
+	{ "interval", 'i', "TIME", 0, "From one look to the next (200ms)", 0 },
+	{ "pid", 'p', "PID|NAME", 0, "The process; -p may be left out", 0 },
+	{ "full", OPTION_FULL, NULL, 0, "Every frame, thread and stack", 0 },
+	{ "json", OPTION_JSON, NULL, 0, "Everything, as JSON", 0 },
+	{ 0 },
+};
+
+static const char help[] =
+	"Show what every thread of a process is doing now. Identical stacks are grouped.\n"
+	"Blocked threads are not disturbed; a running one is stopped for a moment.\v"
+	"Examples:\n"
+	"  dwell stacks 1234                  Why does it hang?\n"
+	"  dwell stacks -n 10 redis-server    What recurs, and which threads never move";
+
+static error_t parse_option(int key, char *value, struct argp_state *state)
+{
+	struct request *request = state->input;
+	switch (key) {
+	case ARGP_KEY_INIT:
+		state->child_inputs[0] = &request->stacks;
+		return 0;
+	case 'n':
+		request->rounds = parse_amount("-n", value, false, 1, 1000000);
+		return 0;
+	case 'i':
+		request->interval_ns = parse_time_option("-i", value);
+		return 0;
+	case OPTION_FULL:
+		request->full = true;
+		return 0;
+	case OPTION_JSON:
+		request->json = true;
+		return 0;
+	case 'p':
+	case ARGP_KEY_ARG:
+		if (request->target)
+			fail_usage("give one process, not '%s' and '%s'", request->target, value);
+		request->target = value;
+		return 0;
+	case ARGP_KEY_END:
+		if (!request->target)
+			fail_usage("give the pid or name of a process\nAs in: dwell stacks 1234");
+		return 0;
+	default:
+		return ARGP_ERR_UNKNOWN;
+	}
+}
+
+static struct error *list_candidates(const char *name, const pid_t *pids)
+{
+	AUTO(dictionary_deinit) struct dictionary dictionary;
+	dictionary_init(&dictionary);
+	const struct screen plain = { .width = PLAIN_WIDTH };
+	AUTO_FREE char *list = xstrdup("");
+	for (size_t i = 0; i < MIN(arrlenu(pids), CANDIDATES_NAMED); i++) {
+		AUTO_FREE char *before = list;
+		AUTO_FREE char *words =
+			join_words(&dictionary, add_command_line(&dictionary, pids[i]));
+		AUTO_FREE char *title = screen_fit(&plain, words, PLAIN_WIDTH - 11, false);
+		list = xasprintf("%s\n%7d  %s", before, pids[i], title);
+	}
+	return error_new("%zu processes are named '%s'; give one's pid%s%s", arrlenu(pids), name,
+			 list, arrlenu(pids) > CANDIDATES_NAMED ? "\n    ..." : "");
+}
+
+static struct error *find_one_process(const char *target, pid_t *pid)
+{
+	TRY(proc_check_namespace());
+	AUTO_ARRAY pid_t *pids = NULL;
+	TRY(find_processes(target, &pids));
+	if (arrlen(pids) != 1)
+		return list_candidates(target, pids);
+	*pid = pids[0];
+	return NULL;
+}
+
+/* A signal that is ignored, as under nohup, stays so. */
+static int catch_interruptions(sigset_t *signals)
+{
+	static const int endings[] = { SIGINT, SIGTERM, SIGHUP };
+	sigemptyset(signals);
+	for (size_t i = 0; i < COUNT_OF(endings); i++)
+		if (!signal_is_ignored(endings[i]))
+			sigaddset(signals, endings[i]);
+	sigprocmask(SIG_BLOCK, signals, NULL);
+	return signalfd(-1, signals, SFD_CLOEXEC | SFD_NONBLOCK);
+}
+
+/* So that dwell can be ended while its output is held up. */
+static void release_interruptions(int fd, const sigset_t *signals)
+{
+	for (struct signalfd_siginfo taken; read(fd, &taken, sizeof taken) > 0;)
+		continue;
+	sigprocmask(SIG_UNBLOCK, signals, NULL);
+}
+
+static struct error *print_dump(const struct request *request, const struct dump *dump)
+{
+	if (!hmlen(dump->counts))
+		return dump->end == DUMP_INTERRUPTED
+			       ? error_new("interrupted before any stack was taken")
+			       : error_new("process %u exited before dwell could look at it",
+					   dump->pid);
+	struct screen screen = screen_of(stdout);
+	if (request->json)
+		render_dump_json(stdout, dump);
+	else
+		render_dump_text(&screen, dump, request->full);
+	return finish_output(stdout, "standard output");
+}
+
+static struct error *show_stacks(const struct request *request)
+{
+	struct dumper_options wanted = {
+		.may_stop_threads = may_stop_threads(&request->stacks, stops_are_harmless),
+		.stack_limit_bytes = request->stacks.limit_bytes,
+		.workers = request->stacks.workers,
+	};
+	TRY(find_one_process(request->target, &wanted.pid));
+	sigset_t signals;
+	AUTO_CLOSE int interruptions = wanted.interruption_fd = catch_interruptions(&signals);
+	if (interruptions < 0)
+		return error_errno(errno, "cannot wait for signals");
+	struct dumper *dumper;
+	TRY(dumper_create(&wanted, &dumper));
+
+	uint64_t start_ns = monotonic_ns();
+	for (uint32_t i = 0; i < request->rounds && dumper_take_round(dumper, start_ns); i++)
+		start_ns = MAX(start_ns + request->interval_ns, monotonic_ns());
+	release_interruptions(interruptions, &signals);
+	struct error *error = print_dump(request, dumper_dump(dumper));
+	dumper_destroy(dumper);
+	return error;
+}
+
+int stacks_main(int argc, char **argv)
+{
+	const struct argp_child children[] = { { .argp = &stack_argp }, { 0 } };
+	const struct argp argp = { .options = options,
+				   .parser = parse_option,
+				   .args_doc = "PID|NAME",
+				   .doc = help,
+				   .children = children };
+	struct request request = { .rounds = 1, .interval_ns = 200 * NS_PER_MS };
+	argp_err_exit_status = EXIT_USAGE;
+	argp_parse(&argp, argc, argv, 0, NULL, &request);
+	struct error *error = show_stacks(&request);
+	return error ? fail_with(EXIT_FAILURE, error) : EXIT_SUCCESS;
+}

@@ -1,0 +1,34 @@
+#include "cli/record/summary.h"
+
+#include <string.h>
+
+#include "base/memory.h"
+#include "base/shell.h"
+#include "cli/read/reading.h"
+#include "render/figures.h"
+#include "render/summary.h"
+
+char *recording_argument(const char *path)
+{
+	AUTO_FREE char *word = shell_word(path);
+	if (strcmp(path, DEFAULT_RECORDING) == 0)
+		return xstrdup("");
+	return xasprintf(" %s%s", *path == '-' ? "./" : "", word);
+}
+
+struct error *print_summary(const char *recording_path, FILE *out)
+{
+	AUTO(reading_deinit) struct reading reading = { .path = recording_path };
+	TRY(recording_open(recording_path, &reading.recording));
+	TRY(profile_create(reading.recording, &reading.filter, &reading.profile));
+
+	AUTO_FREE char *saved = xasprintf("Saved to %s (%s).", recording_path,
+					  figure_bytes(reading.recording->file_bytes).text);
+	AUTO_FREE char *file = recording_argument(recording_path);
+	AUTO_FREE char *next = reading.recording->first_chunk.has_timeline
+				       ? xasprintf("dwell why%s, dwell report%s", file, file)
+				       : xasprintf("dwell report%s", file);
+	struct screen screen = screen_of(out);
+	TRY(render_summary(&screen, reading.profile, saved, next));
+	return finish_output(out, "the summary's stream");
+}
