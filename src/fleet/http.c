@@ -1,24 +1,22 @@
 #include "fleet/http.h"
 
 #include <errno.h>
-#include <fcntl.h>
 #include <signal.h>
-#include <spawn.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
 
+#include "base/child.h"
 #include "base/containers.h"
-
-#define STATUS_DIGITS 3
 
 /* curl's descriptors, each a file in memory. */
 enum {
 	BODY_FD,
-	REPLY_FD,
-	MESSAGE_FD,
+	OUTCOME_FD, /* the status, a space, and the cause of a failure */
+	UNREAD_FD,
 	SETTINGS_FD,
+	REPLY_FD,
 	FD_COUNT,
 };
 
@@ -47,8 +45,7 @@ static void put_setting(int fd, const char *name, const char *value)
 static struct error *prepare(struct files *files, const struct http_request *request)
 {
 	for (int i = 0; i < FD_COUNT; i++) {
-		AUTO_CLOSE int fd = memfd_create("dwell-http", MFD_CLOEXEC);
-		files->fds[i] = fd < 0 ? -1 : fcntl(fd, F_DUPFD_CLOEXEC, FD_COUNT);
+		files->fds[i] = memfd_create("dwell-http", MFD_CLOEXEC);
 		if (files->fds[i] < 0)
 			return error_errno(errno, "cannot prepare the request");
 	}
@@ -69,7 +66,6 @@ static int spawn_curl(const struct files *files, pid_t *pid)
 	char *arguments[] = { "curl",
 			      "--disable",
 			      "--silent",
-			      "--show-error",
 			      "--globoff",
 			      "--proto",
 			      "=http,https",
@@ -77,6 +73,8 @@ static int spawn_curl(const struct files *files, pid_t *pid)
 			      "10",
 			      "--config",
 			      "/proc/self/fd/3",
+			      "--output",
+			      "/proc/self/fd/4",
 			      "--data-binary",
 			      "@-",
 			      "--header",
@@ -86,16 +84,10 @@ static int spawn_curl(const struct files *files, pid_t *pid)
 			      "--header",
 			      "Expect:",
 			      "--write-out",
-			      "%{http_code}",
+			      "%{http_code} %{errormsg}",
 			      NULL };
-	posix_spawn_file_actions_t actions;
-	posix_spawn_file_actions_init(&actions);
-	for (int i = 0; i < FD_COUNT; i++)
-		posix_spawn_file_actions_adddup2(&actions, files->fds[i], i);
-	posix_spawn_file_actions_addclosefrom_np(&actions, FD_COUNT);
-	int errnum = posix_spawnp(pid, arguments[0], &actions, NULL, arguments, environ);
-	posix_spawn_file_actions_destroy(&actions);
-	return errnum;
+	struct child_program curl = { arguments, .fds = files->fds, .fd_count = FD_COUNT };
+	return child_spawn(&curl, pid);
 }
 
 static uint8_t *read_whole(int fd)
@@ -114,7 +106,7 @@ static uint8_t *read_whole(int fd)
 
 struct error *http_post(const struct http_request *request, struct http_reply *reply)
 {
-	AUTO(files_close) struct files files = { { -1, -1, -1, -1 } };
+	AUTO(files_close) struct files files = { { -1, -1, -1, -1, -1 } };
 	TRY(prepare(&files, request));
 	signal(SIGCHLD, SIG_DFL); /* if it were ignored, curl's status would be lost */
 	pid_t pid;
@@ -124,14 +116,14 @@ struct error *http_post(const struct http_request *request, struct http_reply *r
 				 errnum == ENOENT ? "is not installed" : "cannot be run");
 	TEMP_FAILURE_RETRY(waitpid(pid, &status, 0));
 	reply->body = read_whole(files.fds[REPLY_FD]);
-	if (status != 0 || arrlen(reply->body) < STATUS_DIGITS) {
-		AUTO_ARRAY uint8_t *message = read_whole(files.fds[MESSAGE_FD]);
-		const char *text = (const char *)message, *cause = strstr(text, ") ");
-		cause = cause ? cause + 2 : "curl failed"; /* after "curl: (7) " */
+	AUTO_ARRAY uint8_t *outcome = read_whole(files.fds[OUTCOME_FD]);
+	char *cause;
+	reply->status = strtol((const char *)outcome, &cause, 10);
+	if (status == 0)
+		return NULL;
+	cause += strspn(cause, " ");
+	if (*cause) /* which curl tells from 7.75 on */
 		return error_new("%.*s", (int)strcspn(cause, "\n"), cause);
-	}
-	size_t size = arrlenu(reply->body) - STATUS_DIGITS;
-	reply->status = strtol((const char *)reply->body + size, NULL, 10);
-	arrsetlen(reply->body, size);
-	return NULL;
+	return WIFEXITED(status) ? error_new("curl failed with status %d", WEXITSTATUS(status))
+				 : error_new("curl was killed");
 }

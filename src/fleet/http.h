@@ -1,4 +1,7 @@
-/* One POST, by the curl program: dwell then needs no TLS library of its own. */
+/*
+ * One POST, by the curl program. Its library would bring some thirty others into each start of
+ * dwell, and would freeze a TLS library into the static binary.
+ */
 #pragma once
 #include <stddef.h>
 #include <stdint.h>

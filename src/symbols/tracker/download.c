@@ -3,11 +3,9 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
-#include <signal.h>
-#include <spawn.h>
 #include <string.h>
-#include <sys/wait.h>
 
+#include "base/child.h"
 #include "base/memory.h"
 
 bool downloads_are_wanted(void)
@@ -37,16 +35,11 @@ struct error *download_start(struct download *download, const char *build_id)
 	if (pipe2(ends, O_CLOEXEC | O_NONBLOCK) != 0)
 		return error_errno(errno, "cannot download debug files");
 	AUTO_CLOSE int ours = ends[0], theirs = ends[1];
-	posix_spawn_file_actions_t actions;
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, theirs, STDOUT_FILENO);
-	posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDWR, 0);
-	posix_spawn_file_actions_adddup2(&actions, STDIN_FILENO, STDERR_FILENO);
-	posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
 	char *arguments[] = { "debuginfod-find", "debuginfo", (char *)build_id, NULL };
+	struct child_program finder = { arguments, .fds = (int[]){ -1, theirs, -1 },
+					.fd_count = 3 };
 	pid_t pid;
-	int errnum = posix_spawnp(&pid, arguments[0], &actions, NULL, arguments, environ);
-	posix_spawn_file_actions_destroy(&actions);
+	int errnum = child_spawn(&finder, &pid);
 	if (errnum)
 		return error_errno(errnum,
 				   "DEBUGINFOD_URLS is set, but debuginfod-find cannot run");
@@ -68,9 +61,7 @@ void download_deinit(struct download *download)
 {
 	if (!download->pid)
 		return;
-	/* A wait for any child may have reaped it, and then its pid is not ours to kill. */
-	if (waitpid(download->pid, NULL, WNOHANG) == 0 && kill(download->pid, SIGKILL) == 0)
-		TEMP_FAILURE_RETRY(waitpid(download->pid, NULL, 0));
+	child_kill(download->pid);
 	close(download->output);
 	free(download->path);
 	*download = (struct download){ 0 };

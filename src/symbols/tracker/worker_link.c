@@ -2,12 +2,10 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <signal.h>
-#include <spawn.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
-#include <sys/wait.h>
 
+#include "base/child.h"
 #include "base/containers.h"
 #include "symbols/protocol.h"
 #include "symbols/symbolizer.h"
@@ -15,32 +13,16 @@
 /* Returns 0 or an errno. */
 static int spawn(const char *program, int socket, pid_t *pid)
 {
-	posix_spawn_file_actions_t actions;
-	posix_spawn_file_actions_init(&actions);
-	posix_spawn_file_actions_adddup2(&actions, socket, STDIN_FILENO);
-	posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-	posix_spawn_file_actions_adddup2(&actions, STDOUT_FILENO, STDERR_FILENO);
-	posix_spawn_file_actions_addclosefrom_np(&actions, STDERR_FILENO + 1);
-
-	sigset_t none, all;
-	sigemptyset(&none);
-	sigfillset(&all);
-	posix_spawnattr_t attributes;
-	posix_spawnattr_init(&attributes);
-	posix_spawnattr_setsigmask(&attributes, &none);
-	posix_spawnattr_setsigdefault(&attributes, &all);
-	posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSID | POSIX_SPAWN_SETSIGMASK |
-						      POSIX_SPAWN_SETSIGDEF);
-
 	/* The rest of the environment may hold secrets, and the worker needs none of it. */
 	const char *libraries = getenv("LD_LIBRARY_PATH");
 	AUTO_FREE char *setting = libraries ? xasprintf("LD_LIBRARY_PATH=%s", libraries) : NULL;
 	char *arguments[] = { (char *)program, SYMBOLIZER_WORKER_ARGUMENT, NULL };
-	int errnum = posix_spawn(pid, program, &actions, &attributes, arguments,
-				 (char *[]){ setting, NULL });
-	posix_spawnattr_destroy(&attributes);
-	posix_spawn_file_actions_destroy(&actions);
-	return errnum;
+	struct child_program worker = { .arguments = arguments,
+					.environment = (char *[]){ setting, NULL },
+					.fds = (int[]){ socket, -1, -1 },
+					.fd_count = 3,
+					.is_detached = true };
+	return child_spawn(&worker, pid);
 }
 
 /* Returns the worker's end, which blocks, or -1. */
@@ -102,9 +84,7 @@ uint64_t worker_link_stop(struct worker_link *link)
 {
 	if (!link->pid)
 		return 0;
-	/* A wait for any child may have reaped it, and then its pid is not ours to kill. */
-	if (waitpid(link->pid, NULL, WNOHANG) == 0 && kill(link->pid, SIGKILL) == 0)
-		TEMP_FAILURE_RETRY(waitpid(link->pid, NULL, 0));
+	child_kill(link->pid);
 	struct worker_activity activity;
 	if (pread(link->activity_fd, &activity, sizeof activity, 0) != sizeof activity)
 		activity.module_id = 0;
