@@ -4,9 +4,36 @@
 #include <string.h>
 #include <strings.h>
 #include <sys/param.h>
+#include <sys/stat.h>
 #include <time.h>
 
 #include "base/containers.h"
+
+/* What our time namespace adds to the kernel's clocks. It cannot change once we are in it. */
+static int64_t monotonic_offset_ns, boottime_offset_ns;
+
+/* The file tells of our children's namespace, which before Linux 6.1 an exec does not enter. */
+static bool shares_clocks_with_children(void)
+{
+	struct stat ours, theirs;
+	return stat("/proc/self/ns/time", &ours) == 0 &&
+	       stat("/proc/self/ns/time_for_children", &theirs) == 0 &&
+	       ours.st_ino == theirs.st_ino;
+}
+
+/* Before main(), so that no thread or sandbox has to. */
+static __attribute__((constructor)) void read_offsets(void)
+{
+	AUTO_FCLOSE FILE *file =
+		shares_clocks_with_children() ? fopen("/proc/self/timens_offsets", "re") : NULL;
+	int64_t *const offsets[] = { &monotonic_offset_ns, &boottime_offset_ns };
+	char line[128];
+	for (size_t i = 0; file && i < COUNT_OF(offsets) && fgets(line, sizeof line, file); i++) {
+		char *at = strchrnul(line, ' '); /* after the clock's name */
+		*offsets[i] = strtoll(at, &at, 10) * (int64_t)NS_PER_S;
+		*offsets[i] += strtoll(at, NULL, 10);
+	}
+}
 
 static uint64_t read_clock(clockid_t clock)
 {
@@ -17,7 +44,23 @@ static uint64_t read_clock(clockid_t clock)
 
 uint64_t monotonic_ns(void)
 {
-	return read_clock(CLOCK_MONOTONIC);
+	return without_monotonic_offset(read_clock(CLOCK_MONOTONIC));
+}
+
+struct timespec monotonic_deadline(uint64_t time_ns)
+{
+	time_ns = MAX((int64_t)time_ns + monotonic_offset_ns, 1); /* 0 would disarm a timer */
+	return (struct timespec){ time_ns / NS_PER_S, time_ns % NS_PER_S };
+}
+
+uint64_t without_monotonic_offset(uint64_t time_ns)
+{
+	return time_ns - monotonic_offset_ns;
+}
+
+uint64_t without_boottime_offset(uint64_t time_ns)
+{
+	return MAX((int64_t)time_ns - boottime_offset_ns, 0);
 }
 
 uint64_t realtime_ns(void)
