@@ -82,7 +82,7 @@ bool task_read_stat(struct task *task, struct task_stat *stat)
 	stat->is_exiting = fields[FLAGS] & PF_EXITING;
 	stat->ppid = fields[PPID];
 	stat->threads = fields[THREADS];
-	stat->start_ns = fields[START] * tick_ns;
+	stat->start_ns = without_boottime_offset(fields[START] * tick_ns);
 	stat->system_ns = fields[SYSTEM] * tick_ns;
 	stat->faults = (struct page_faults){ fields[MINOR_FAULTS], fields[MAJOR_FAULTS] };
 	stat->code_start = fields[CODE];

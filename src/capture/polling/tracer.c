@@ -121,7 +121,7 @@ struct tracer *tracer_create(uint32_t stack_limit_bytes)
 /* With the lock held. False once the deadline has passed. */
 static bool await_news(struct tracer *tracer, uint64_t deadline_ns)
 {
-	struct timespec deadline = { deadline_ns / NS_PER_S, deadline_ns % NS_PER_S };
+	struct timespec deadline = monotonic_deadline(deadline_ns);
 	return monotonic_ns() < deadline_ns &&
 	       pthread_cond_clockwait(&tracer->has_news, &tracer->lock, CLOCK_MONOTONIC,
 				      &deadline) == 0;

@@ -74,8 +74,7 @@ static void poll_round(struct user_engine *user, bool all)
 	uint64_t period_ns = MAX(watch->period_ns, POLLING_SHARE * (monotonic_ns() - start_ns));
 	/* An uneven pace keeps periodic programs from staying in step. */
 	user->next_round_ns = start_ns + period_ns * (0.6 + 0.8 * arc4random() / UINT32_MAX);
-	struct itimerspec next = { .it_value = { user->next_round_ns / NS_PER_S,
-						 user->next_round_ns % NS_PER_S } };
+	struct itimerspec next = { .it_value = monotonic_deadline(user->next_round_ns) };
 	timerfd_settime(user->engine.fd, TFD_TIMER_ABSTIME, &next, NULL);
 }
 

@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/containers.h"
 #include "symbols/protocol.h"
 
@@ -96,7 +97,7 @@ static uint64_t read_record(struct jitdump *dump, struct jit_table *table, struc
 	const uint8_t *body = read_bytes(&bytes, body_bytes);
 	if (bytes.failed)
 		return 0;
-	dump->last_ns = time_ns;
+	dump->last_ns = without_monotonic_offset(time_ns);
 	if (type == RECORD_LOAD || type == RECORD_MOVE)
 		read_code(dump, table, type, byte_reader_of(body, body_bytes));
 	return size;
