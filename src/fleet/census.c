@@ -11,7 +11,7 @@ static const char query[] =
 	"uniqExact(recording), "
 	"arraySort(groupUniqArrayArray(arrayMap((name, value) -> concat(name, '=', value), "
 	"labels.name, labels.value))) "
-	"FROM `%s`.times FINAL PREWHERE %s GROUP BY service, host ORDER BY service, host FORMAT "
+	"FROM `%s`.times FINAL %s GROUP BY service, host ORDER BY service, host FORMAT "
 	"RowBinary";
 
 static struct holding read_holding(struct byte_reader *row)

@@ -14,7 +14,7 @@ static const char sums_query[] =
 	"SELECT host_id, entries.stack, min(time), max(time), sum(entries.ns), "
 	"sum(entries.exact_ns), "
 	"sum(entries.thousandths_of_waits), sum(entries.switches), sum(entries.preemptions) "
-	"FROM `%s`.times FINAL ARRAY JOIN entries PREWHERE %s GROUP BY host_id, entries.stack%s "
+	"FROM `%s`.times FINAL ARRAY JOIN entries %s GROUP BY host_id, entries.stack%s "
 	"SETTINGS max_block_size = 32 FORMAT RowBinary";
 static const char stacks_query[] =
 	"SELECT " STACK_COLUMNS

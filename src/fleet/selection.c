@@ -28,7 +28,7 @@ static char *like_pattern(const char *glob)
 static void put_label(FILE *sql, const struct label *labels, const char *name)
 {
 	AUTO_FREE char *literal = sql_text(name);
-	fprintf(sql, " AND has(labels.name, %s) AND labels.value[indexOf(labels.name, %s)] IN (",
+	fprintf(sql, "has(labels.name, %s) AND labels.value[indexOf(labels.name, %s)] IN (",
 		literal, literal);
 	const char *comma = "";
 	array_each(label, labels) {
@@ -47,8 +47,8 @@ char *selection_sql(const struct selection *selection)
 	size_t size;
 	FILE *sql = open_memstream(&text, &size);
 	/* The server skips by the sort key's QUARTER only if the condition names it. */
-	fprintf(sql, "time >= toDateTime(%u) AND " QUARTER " >= toDateTime(%u)", selection->from_s,
-		selection->from_s - selection->from_s % QUARTER_SECONDS);
+	fprintf(sql, "PREWHERE time >= toDateTime(%u) AND " QUARTER " >= toDateTime(%u)",
+		selection->from_s, selection->from_s - selection->from_s % QUARTER_SECONDS);
 	if (selection->service) {
 		AUTO_FREE char *service = sql_text(selection->service);
 		fprintf(sql, " AND service = %s", service);
@@ -63,8 +63,11 @@ char *selection_sql(const struct selection *selection)
 			is_glob ? "LIKE" : "=", name);
 	}
 	fputs(selection->hosts ? ")" : "", sql);
-	array_each(label, selection->labels)
+	/* PREWHERE runs before FINAL, where a row that was replaced still has its old labels. */
+	array_each(label, selection->labels) {
+		fputs(label == selection->labels ? " WHERE " : " AND ", sql);
 		put_label(sql, selection->labels, label->name);
+	}
 	fclose(sql);
 	return text;
 }

@@ -11,5 +11,5 @@ struct selection {
 };
 
 void selection_deinit(struct selection *selection);
-/* A condition on `times`. The caller frees it. */
+/* The PREWHERE and WHERE clauses of a query on `times`. The caller frees it. */
 char *selection_sql(const struct selection *selection);

@@ -76,7 +76,7 @@ static struct error *send_some(struct sender *sender, const struct spooled *batc
 			       size_t *sent)
 {
 	if (!sender->knows_tables)
-		TRY(check_tables(&sender->server));
+		TRY(prepare_inserts(&sender->server));
 	sender->knows_tables = true;
 	AUTO(load_deinit) struct load load = { 0 };
 	size_t taken = 0, most = MIN(count, sender->most_batches ?: count);
@@ -144,10 +144,8 @@ bool sender_drain(struct sender *sender, uint64_t until_ns)
 	while (!sender_flush(sender, UINT64_MAX)) {
 		if (sender->retry_ns > until_ns)
 			return false;
-		clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME,
-				&(struct timespec){ sender->retry_ns / NS_PER_S,
-						    sender->retry_ns % NS_PER_S },
-				NULL);
+		struct timespec retry = monotonic_deadline(sender->retry_ns);
+		clock_nanosleep(CLOCK_MONOTONIC, TIMER_ABSTIME, &retry, NULL);
 	}
 	return true;
 }

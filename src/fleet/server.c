@@ -20,6 +20,8 @@
 	"&timeout_overflow_mode=throw&sort_overflow_mode=throw&set_overflow_mode=throw&transfer_"  \
 	"overflow_mode=throw"
 
+#define INSERT_SETTINGS "wait_end_of_query=1&insert_distributed_sync=1&skip_unavailable_shards=0"
+
 static const char *variable(const char *name)
 {
 	const char *value = getenv(name);
@@ -123,8 +125,16 @@ struct error *server_insert(const struct server *server, const char *table, cons
 	AUTO_ARRAY uint8_t *body = NULL;
 	put_bytes(&body, sql, strlen(sql));
 	put_bytes(&body, rows, size);
-	return post(server, "insert_distributed_sync=1&skip_unavailable_shards=0", body,
-		    arrlenu(body), NULL);
+	const char *settings = server->has_async_inserts ? INSERT_SETTINGS
+				       "&wait_for_async_insert=1"
+							 : INSERT_SETTINGS;
+	struct http_reply reply = { .status = 200 };
+	struct error *error = post(server, settings, body, arrlenu(body), &reply.body);
+	/* An insert has no answer. A status that is sent early, as for progress, can be wrong. */
+	if (!error && arrlen(reply.body))
+		error = refusal(server, &reply);
+	arrfree(reply.body);
+	return error;
 }
 
 char *sql_text(const char *untrusted)

@@ -1,5 +1,6 @@
 /* Talks to ClickHouse's HTTP interface, through curl. */
 #pragma once
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -9,7 +10,8 @@ struct server {
 	char *address;	   /* a URL without credentials, which is safe to show */
 	char *credentials; /* "USER:PASSWORD", or NULL */
 	const char *database;
-	unsigned timeout_s; /* of one request */
+	unsigned timeout_s;	/* of one request */
+	bool has_async_inserts; /* an older server refuses the setting that waits for them */
 };
 
 /*

@@ -84,6 +84,16 @@ struct error *check_tables(const struct server *server)
 				  server->address, server->database);
 }
 
+struct error *prepare_inserts(struct server *server)
+{
+	uint64_t count;
+	TRY(check_tables(server));
+	TRY(ask_number(server, "count()",
+		       "FROM system.settings WHERE name = 'wait_for_async_insert'", &count));
+	server->has_async_inserts = count;
+	return NULL;
+}
+
 struct error *read_retention(const struct server *server, uint64_t *days)
 {
 	AUTO_FREE char *view = xasprintf("FROM `%s`.retention", server->database);

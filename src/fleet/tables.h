@@ -37,4 +37,6 @@ MUST_CHECK struct error *create_tables(const struct server *server, const struct
 				       struct set_up *result);
 /* Fails unless the server has tables that this dwell knows. */
 MUST_CHECK struct error *check_tables(const struct server *server);
+/* The same, and learns how to make this server answer an insert only once it is stored. */
+MUST_CHECK struct error *prepare_inserts(struct server *server);
 MUST_CHECK struct error *read_retention(const struct server *server, uint64_t *days);

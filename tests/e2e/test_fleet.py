@@ -11,7 +11,7 @@ import time
 import pytest
 
 from clickhouse import CLUSTER, PASSWORD, USER, free_ports, two_shards
-from fleet_proxy import proxy, self_signed
+from fleet_proxy import WAIT_FOR_INSERT, proxy, self_signed
 from harness import Dwell, seconds_in, total, wait_until, workload
 from hosts import assert_same_totals, record_on, totals
 
@@ -29,7 +29,8 @@ class Fleet(Dwell):
         return super().run(*args, env={**os.environ, **known, **dict(env)}, **options)
 
     def push(self, service, *args, **options):
-        return self.run("push", "--spool", "spool", "--service", service, *args, **options)
+        return self.run("push", "--spool", "spool", "--wait", 100, "--service", service, *args,
+                        **options)
 
     def pull(self, service, *args, **options):
         return self.run("fleet", "pull", "-q", "--service", service, *args, **options)
@@ -93,6 +94,42 @@ def test_nor_does_a_retry_after_a_lost_reply(fleet):
         fleet.push("lossy", "--server", url, *FILES)
     assert next(inserts) > 6
     fleet.assert_pulls_the_merge("lossy")
+
+
+def test_an_error_after_status_200_leaves_the_batch_in_the_spool(fleet):
+    def fail_late(path, _):
+        return b"Code: 241. DB::Exception: Memory limit exceeded\n" if "insert" in path else None
+
+    with proxy(fleet.shards[0], answers=fail_late) as url:
+        said = fleet.push("late", "--server", url, "--spool", "late", "--wait", 0, FILES[0],
+                          status=1).stderr
+    assert "Memory limit" in " ".join(said.split()) and list(fleet.folder.glob("late/*/*"))
+
+
+def test_a_server_that_could_answer_before_it_stores_is_told_to_wait(fleet):
+    def lose_what_is_not_waited_for(path, body):
+        if b"system.settings" in body:
+            return (1).to_bytes(8, "little")
+        return b"" if "insert" in path and WAIT_FOR_INSERT not in path else None
+
+    with proxy(fleet.shards[0], answers=lose_what_is_not_waited_for) as url:
+        fleet.push("async", "--server", url, *FILES)
+    fleet.assert_pulls_the_merge("async")
+
+
+def test_a_replaced_row_no_longer_has_its_old_label(fleet):
+    for shard in fleet.shards:
+        shard.ask("SYSTEM STOP MERGES")
+    for version in (1, 2):
+        fleet.push("relabeled", "--label", f"version={version}", *FILES)
+    old = ("--label", "version=1")
+    assert "has nothing" in fleet.pull("relabeled", *old, status=1).stderr
+    listed = fleet.run("fleet", "list", "--json", "--service", "relabeled", *old, status=None)
+    assert "web1" not in listed.stdout
+    fleet.pull("relabeled", "--label", "version=2")
+    assert_same_totals(totals(fleet), totals(fleet, "merged.rec"))
+    for shard in fleet.shards:
+        shard.ask("SYSTEM START MERGES")
 
 
 @pytest.mark.parametrize("victim", [0, 1], ids=["the one pushed to", "the other"])
