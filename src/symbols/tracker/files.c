@@ -3,10 +3,14 @@
 #include <elf.h>
 #include <fcntl.h>
 #include <inttypes.h>
+#include <limits.h>
+#include <linux/magic.h>
 #include <linux/openat2.h>
 #include <string.h>
 #include <sys/syscall.h>
+#include <sys/vfs.h>
 
+#include "base/clock.h"
 #include "base/containers.h"
 
 struct root {
@@ -91,6 +95,30 @@ int locate_plain_file(const struct root *root, const char *path, struct stat *st
 	return locate_regular_file(root, path, O_NOFOLLOW, status);
 }
 
+static bool has_path(int handle, const char *path)
+{
+	char link[32], target[PATH_MAX];
+	snprintf(link, sizeof link, "/proc/self/fd/%d", handle);
+	ssize_t size = readlink(link, target, sizeof target);
+	return size == (ssize_t)strlen(path) && memcmp(target, path, size) == 0;
+}
+
+/*
+ * A mapping on overlayfs gives the inode of the layer's own file: in /proc until Linux 6.8, and to
+ * perf until 6.18. That is not st_ino once the file was copied up, or under xino. But whatever took
+ * its path since, by a write or a rename, has a later ctime.
+ */
+static bool is_unchanged_overlay_file(int handle, const struct stat *status,
+				      const struct mapping *mapping)
+{
+	struct statfs system;
+	if (fstatfs(handle, &system) != 0 || system.f_type != OVERLAYFS_SUPER_MAGIC)
+		return false;
+	uint64_t changed_ns = status->st_ctim.tv_sec * NS_PER_S + status->st_ctim.tv_nsec;
+	return !mapping->time_ns ||
+	       changed_ns <= realtime_ns() - (monotonic_ns() - mapping->time_ns);
+}
+
 static int locate_through_thread(pid_t pid, const struct root *root, const struct mapping *mapping,
 				 struct stat *status)
 {
@@ -101,17 +129,24 @@ static int locate_through_thread(pid_t pid, const struct root *root, const struc
 	const struct {
 		const struct root *root;
 		const char *path;
+		bool is_link; /* of the target's, to a file whose path the kernel tells */
 	} places[] = {
-		{ NULL, by_range },
-		{ root, mapping->path },
-		{ NULL, mapping->path }, /* /proc/PID/maps spells a chroot's files from outside */
-		{ NULL, program },	 /* unlike map_files, it needs no capability */
+		{ NULL, by_range, true },
+		{ root, mapping->path, false },
+		{ NULL, mapping->path, false }, /* /proc/PID/maps spells a chroot's from outside */
+		{ NULL, program, true },	/* unlike map_files, it needs no capability */
 	};
 	for (size_t i = 0; i < COUNT_OF(places); i++) {
 		AUTO_CLOSE int handle =
 			locate_regular_file(places[i].root, places[i].path, 0, status);
+		if (handle < 0)
+			continue;
 		/* On overlayfs and btrfs, st_dev is not the device that the mapping reports. */
-		if (handle >= 0 && status->st_ino == mapping->inode)
+		if (status->st_ino == mapping->inode)
+			return take_fd(&handle);
+		bool is_at_targets_path = places[i].is_link ? has_path(handle, mapping->path)
+							    : places[i].root != NULL;
+		if (is_at_targets_path && is_unchanged_overlay_file(handle, status, mapping))
 			return take_fd(&handle);
 	}
 	return -1;
