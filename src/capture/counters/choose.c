@@ -2,10 +2,13 @@
 
 #include <string.h>
 
+#include "base/containers.h"
 #include "capture/counters/catalog.h"
 #include "capture/counters/trial.h"
 
 #define LONGEST_NAME 400
+/* That of the highest -F. The kernel would go down to 10 µs, on every CPU of the machine. */
+#define SHORTEST_CLOCK_PERIOD_NS 50000
 
 static const char *const suffixes[DOMAIN_COUNT] = { "", ":u", ":k" };
 
@@ -176,6 +179,8 @@ struct error *plan_sample_on(struct counter_plan *plan, const char *name, uint64
 				 counter->name, arrlen(counter->terms),
 				 plan->events[counter->terms->event].name);
 	plan->sampled = index + 1;
-	plan->sample_period = period;
+	bool is_clock =
+		counter->terms && event_ignores_domain(&plan->events[counter->terms->event]);
+	plan->sample_period = period && is_clock ? MAX(period, SHORTEST_CLOCK_PERIOD_NS) : period;
 	return NULL;
 }

@@ -39,6 +39,9 @@ static void sample_on(struct counter_plan *plan, const char *text)
 		       : 0;
 	AUTO_FREE char *name = xstrndup(text, slash - text);
 	check(plan_sample_on(plan, name, period));
+	if (plan->sample_period > period)
+		say("%s is sampled every %ju ns: more often would slow the whole machine", name,
+		    (uintmax_t)plan->sample_period);
 }
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
