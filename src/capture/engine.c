@@ -1,5 +1,6 @@
 #include "capture/engine.h"
 
+#include <errno.h>
 #include <string.h>
 
 #include "base/containers.h"
@@ -20,6 +21,16 @@ static void note_limits(const struct engine *engine, const struct capture_sink *
 					  : " For more, see 'dwell doctor'.";
 	AUTO_FREE char *text =
 		xasprintf("The %s engine %s.%s", engine->type->name, engine->blind_spots, way_out);
+	sink->note(sink->context, text);
+}
+
+/* Other reasons to pass over an engine are a matter of rights, which note_limits() covers. */
+static void note_danger(const struct error *error, const struct capture_sink *sink)
+{
+	if (error->errnum != EDEADLK)
+		return;
+	AUTO_FREE char *text = xasprintf("%.*s, so the bpf engine is not used.",
+					 (int)strcspn(error->message, "\n"), error->message);
 	sink->note(sink->context, text);
 }
 
@@ -52,6 +63,7 @@ struct error *engine_create(const char *name, const struct capture_options *opti
 	for (size_t i = 0; error && i < COUNT_OF(types); i++) {
 		if (!is_auto && strcmp(name, types[i]->name) != 0)
 			continue;
+		note_danger(error, sink);
 		error_destroy(error);
 		forget_refusals(options->counters);
 		error = types[i]->create(options, sink, result);

@@ -210,7 +210,7 @@ static struct error *set_up(struct bpf_engine *bpf)
 	bpf->paced_ns = monotonic_ns();
 	TRY(programs_attach(&bpf->programs));
 	return cpu_clock_init(&bpf->cpu_clock, bpf->options->frequency_hz,
-			      bpf->programs.cpu_clock_fd);
+			      bpf->programs.cpu_clock_fd, &bpf->programs.shared->timer_period_ns);
 }
 
 static struct error *bpf_create(const struct capture_options *options,

@@ -9,9 +9,12 @@
 
 #define PERIODS_PER_CHANGE 24
 
-struct error *cpu_clock_init(struct cpu_clock *clock, uint32_t frequency_hz, int program_fd)
+struct error *cpu_clock_init(struct cpu_clock *clock, uint32_t frequency_hz, int program_fd,
+			     uint64_t *current_period_ns)
 {
-	*clock = (struct cpu_clock){ .period_ns = NS_PER_S / frequency_hz };
+	*clock = (struct cpu_clock){ .period_ns = NS_PER_S / frequency_hz,
+				     .current_period_ns = current_period_ns };
+	*current_period_ns = clock->period_ns;
 	clock->next_change_ns = monotonic_ns() + PERIODS_PER_CHANGE * clock->period_ns;
 	struct perf_event_attr attributes = { .type = PERF_TYPE_SOFTWARE,
 					      .config = PERF_COUNT_SW_CPU_CLOCK,
@@ -41,6 +44,7 @@ void cpu_clock_vary(struct cpu_clock *clock, uint64_t now_ns, uint32_t thinning)
 	/* A change interrupts each CPU, so a large machine has fewer. */
 	clock->next_change_ns =
 		now_ns + MAX(PERIODS_PER_CHANGE * mean_ns, arrlenu(clock->fds) * NS_PER_MS);
+	*clock->current_period_ns = period_ns;
 	array_each(fd, clock->fds)
 		ioctl(*fd, PERF_EVENT_IOC_PERIOD, &period_ns);
 }

@@ -98,6 +98,7 @@ static void open_sampler(struct cpu_counters *counters, const struct capture_opt
 	attributes.disabled = 1;
 	counters->sampler_errnum = open_on_each_cpu(attributes, &counters->sampler_fds);
 	counters->settings.has_hits = !counters->sampler_errnum;
+	counters->settings.hits_are_of_tracepoint = attributes.type == PERF_TYPE_TRACEPOINT;
 	counters->settings.hit_period = attributes.freq ? 0 : attributes.sample_period;
 }
 
@@ -136,10 +137,17 @@ struct error *cpu_counters_connect(const struct cpu_counters *counters,
 		if (bpf_map_update_elem(programs->counted_events_fd, &counter->index, &counter->fd,
 					BPF_ANY) < 0)
 			return error_errno(errno, "cannot give a counter to the BPF programs");
-	array_each(fd, counters->sampler_fds)
-		if (*fd >= 0 && (ioctl(*fd, PERF_EVENT_IOC_SET_BPF, programs->hit_fd) < 0 ||
-				 ioctl(*fd, PERF_EVENT_IOC_ENABLE, 0) < 0))
+	bool is_tracepoint = counters->settings.hits_are_of_tracepoint;
+	int program = is_tracepoint ? programs->tracepoint_hit_fd : programs->hit_fd;
+	array_each(fd, counters->sampler_fds) {
+		if (*fd < 0)
+			continue;
+		if (ioctl(*fd, PERF_EVENT_IOC_SET_BPF, program) < 0 ||
+		    ioctl(*fd, PERF_EVENT_IOC_ENABLE, 0) < 0)
 			return error_errno(errno, "cannot take stacks on that event");
+		if (is_tracepoint)
+			break; /* its program runs on every CPU */
+	}
 	return NULL;
 }
 

@@ -60,7 +60,9 @@ static void configure_counting(struct bpf_object *object, const struct counting_
 	bpf_program__set_autoload(bpf_object__find_program_by_name(object, "flush_counters"),
 				  counting->events);
 	bpf_program__set_autoload(bpf_object__find_program_by_name(object, "on_hit"),
-				  counting->has_hits);
+				  counting->has_hits && !counting->hits_are_of_tracepoint);
+	bpf_program__set_autoload(bpf_object__find_program_by_name(object, "on_tracepoint_hit"),
+				  counting->has_hits && counting->hits_are_of_tracepoint);
 }
 
 static struct error *configure(struct programs *programs, const struct capture_options *options,
@@ -142,6 +144,8 @@ static struct error *load(struct programs *programs, const struct capture_option
 	programs->counted_events_fd = bpf_object__find_map_fd_by_name(object, "counted_events");
 	programs->late_counts_fd = bpf_object__find_map_fd_by_name(object, "late_counts");
 	programs->hit_fd = bpf_program__fd(bpf_object__find_program_by_name(object, "on_hit"));
+	programs->tracepoint_hit_fd =
+		bpf_program__fd(bpf_object__find_program_by_name(object, "on_tracepoint_hit"));
 	programs->flush_fd =
 		bpf_program__fd(bpf_object__find_program_by_name(object, "flush_counters"));
 	return NULL;

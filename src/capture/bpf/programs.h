@@ -9,7 +9,7 @@ struct programs {
 	struct bpf_link **links; /* stb_ds array */
 	struct shared *shared;	 /* mapped, so both sides see each change */
 	int ring_fd, late_reports_fd, cpu_clock_fd, sweep_link_fd;
-	int counted_events_fd, late_counts_fd, hit_fd, flush_fd;
+	int counted_events_fd, late_counts_fd, hit_fd, tracepoint_hit_fd, flush_fd;
 	struct bpf_support support;
 	enum floor floor;
 };

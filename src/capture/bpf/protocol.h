@@ -26,7 +26,7 @@ struct counting_settings {
 	uint32_t read, switches,
 		migrations; /* a bit for each event, by where its count comes from */
 	bool has_times;	    /* the kernel tells how long an event had the PMU */
-	bool may_multiplex, by_turn, has_hits;
+	bool may_multiplex, by_turn, has_hits, hits_are_of_tracepoint;
 };
 
 /* Fixed before loading, so the verifier drops the code that they rule out. */
@@ -68,6 +68,8 @@ struct extent {
 struct shared {
 	/* Every CPU reads these at each switch, so each is written only a few times a second. */
 	uint64_t timeline_resumes_ns;
+	uint64_t timer_period_ns; /* a sample itself tells only the period that the timer began with
+				   */
 	struct pace pace;
 	bool needs_sweep; /* else each watched thread is still in a wait that has been reported */
 	bool has_woken_recorder;

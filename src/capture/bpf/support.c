@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "capture/bpf/kernel_version.h"
 
 enum {
 	HOOK_TRACEPOINT,
@@ -75,6 +76,7 @@ struct error *check_bpf_support(struct bpf_support *support)
 	if (btf__find_by_name_kind(kernel, "bpf_dynptr_kern", BTF_KIND_STRUCT) < 0)
 		return error_new(
 			"this kernel lacks BPF dynamic pointers, which came in Linux 5.19");
+	TRY(check_kernel_version());
 	support->has_casts = btf__find_by_name_kind(kernel, "bpf_rdonly_cast", BTF_KIND_FUNC) > 0;
 
 	const char *wanted = getenv("DWELL_BPF_HOOK");

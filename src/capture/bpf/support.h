@@ -1,4 +1,4 @@
-/* What this kernel and this user allow, found by trying and never from a version number. */
+/* What this kernel and this user allow, found by trying wherever a trial is harmless. */
 #pragma once
 #include <stdbool.h>
 

@@ -190,7 +190,7 @@ int on_cpu_clock(struct cpu_sample *sample)
 	if (!account)
 		return 0;
 	/* Ticks that fall while a hypervisor has the CPU come as one, where the thread stood. */
-	uint64_t now = bpf_ktime_get_ns(), period_ns = sample->period;
+	uint64_t now = bpf_ktime_get_ns(), period_ns = shared.timer_period_ns;
 	uint64_t ticks = larger(1, (now - larger(account->tick_ns, account->since_ns)) / period_ns);
 	account->tick_ns = now;
 	__sync_fetch_and_add(&shared.running_ns, period_ns * ticks);
@@ -206,23 +206,38 @@ int on_cpu_clock(struct cpu_sample *sample)
 	return 0;
 }
 
-SEC("perf_event")
-int on_hit(struct cpu_sample *sample)
+INLINE void take_hit(void *context, uint64_t period)
 {
 	struct task_struct *task = bpf_get_current_task_btf();
 	struct account *account = account_of(task);
 	if (!account)
-		return 0;
+		return;
 	uint64_t now = bpf_ktime_get_ns(), hits = hits_per_stack(account, now);
 	if (bpf_get_prandom_u32() % hits)
-		return 0;
+		return;
 	struct stack_request request = { .time_count = 1 };
 	request.times[0].state = AS_HIT;
 	request.times[0].start_ns = now;
-	request.times[0].threshold_ns = hits * (settings.counting.hit_period ?: sample->period);
-	if (!emit_stack(sample, task, OF_CURRENT, account, &request))
+	request.times[0].threshold_ns = hits * period;
+	if (!emit_stack(context, task, OF_CURRENT, account, &request))
 		shared.has_lost_hits = true;
+}
+
+SEC("perf_event")
+int on_hit(struct cpu_sample *sample)
+{
+	take_hit(sample, settings.counting.hit_period ?: sample->period);
 	return 0;
+}
+
+/* It runs at every hit, whatever the period. Returning 0 would hide the hit from all counters. */
+SEC("tracepoint")
+int on_tracepoint_hit(void *context)
+{
+	uint64_t chance = (uint64_t)bpf_get_prandom_u32() << 32 | bpf_get_prandom_u32();
+	if (chance % settings.counting.hit_period == 0)
+		take_hit(context, settings.counting.hit_period);
+	return 1;
 }
 
 /* The engine runs it on each CPU, in an interrupt. */
@@ -236,10 +251,11 @@ int flush_counters(void *context __attribute__((unused)))
 	return 0;
 }
 
-SEC("tp_btf/sched_process_fork")
+/* sched_process_fork would miss the threads that the kernel adds to a process, as io_uring does. */
+SEC("tp_btf/task_newtask")
 int on_fork(uint64_t *context)
 {
-	struct task_struct *parent = (void *)context[0], *child = (void *)context[1];
+	struct task_struct *parent = bpf_get_current_task_btf(), *child = (void *)context[0];
 	bool inherits = settings.selection != SELECT_CGROUP && account_of(parent) &&
 			(settings.descendants || child->tgid == parent->tgid);
 	if (shared.sweep != SWEEP_LAST && (inherits || is_selected(child)))

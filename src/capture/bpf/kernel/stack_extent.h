@@ -5,6 +5,7 @@
 
 #define CODE_BYTES 128
 #define USUAL_STACK_BYTES (16 << 10)
+#define LARGE_STACK_BYTES (1 << 30)
 
 struct stack_extents {
 	struct extent segments[2];
@@ -36,6 +37,39 @@ static long note_mapping_end(struct task_struct *task, struct vm_area_struct *ar
 	return 0;
 }
 
+struct page_search {
+	struct task_struct *other;
+	uint64_t first, end;
+};
+
+static long try_page_of_other(uint32_t step, struct page_search *search)
+{
+	uint64_t page = search->first + (uint64_t)step * PAGE_BYTES;
+	char byte;
+	if (bpf_copy_from_user_task(&byte, 1, (void *)page, search->other, 0) == 0)
+		return 0;
+	search->end = page;
+	return 1;
+}
+
+/*
+ * Where the memory that holds sp ends; UINT64_MAX if that is not known. bpf_find_vma() does not
+ * keep another thread's memory from being freed by an exit, so there the pages are tried in turn.
+ */
+INLINE uint64_t end_of_mapping(struct task_struct *task, struct task_struct *other, uint64_t sp,
+			       uint64_t top)
+{
+	struct page_search search = { other, sp & -PAGE_BYTES, UINT64_MAX };
+	if (!other) {
+		bpf_find_vma(task, sp, note_mapping_end, &search.end, 0);
+		return search.end;
+	}
+	if (top - sp > LARGE_STACK_BYTES)
+		search.end = top - 1; /* so far away, the top is that of another stack */
+	bpf_loop(settings.stack_limit_bytes / PAGE_BYTES + 1, try_page_of_other, &search, 0);
+	return larger(search.end, sp);
+}
+
 INLINE struct extent stack_above(struct task_struct *task, struct task_struct *other, uint64_t sp,
 				 uint64_t goroutine, uint64_t *cut_at_limit)
 {
@@ -43,8 +77,7 @@ INLINE struct extent stack_above(struct task_struct *task, struct task_struct *o
 	if (top - sp > USUAL_STACK_BYTES)
 		top = goroutine_top(other, goroutine, sp) ?: top;
 	if (top - sp > limit) {
-		uint64_t mapping_end = UINT64_MAX;
-		bpf_find_vma(task, sp, note_mapping_end, &mapping_end, 0);
+		uint64_t mapping_end = end_of_mapping(task, other, sp, top);
 		/* A coroutine's stack in a large heap: where it ends is not known. */
 		if (mapping_end < top && mapping_end - sp > limit)
 			limit /= 4;

@@ -44,7 +44,9 @@ INLINE uint64_t find_waited_file(struct task_struct *task, bool of_other, bool h
 					.is_select = call == __NR_select || call == __NR_pselect6 };
 	if (call == NO_SYSTEM_CALL) {
 		uint64_t file = 0;
-		bpf_find_vma(task, account->fault_address, note_mapped_file, &file, 0);
+		/* A sleeper could exit under bpf_find_vma(). Its file is found when it wakes. */
+		if (!of_other)
+			bpf_find_vma(task, account->fault_address, note_mapped_file, &file, 0);
 		return file;
 	}
 	if (call == __NR_epoll_wait || call == __NR_epoll_pwait || call == __NR_epoll_pwait2)
