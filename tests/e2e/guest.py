@@ -2,6 +2,7 @@
 import io
 import re
 import shutil
+import signal
 import subprocess
 import tarfile
 from pathlib import Path
@@ -15,7 +16,16 @@ KERNELS = sorted((BUILD / "kernels").glob("vmlinuz-*"))
 EMULATOR = ["-accel", "tcg,thread=single", "-smp", "2", "-m", "1024", "-nodefaults",
             "-display", "none", "-no-reboot"]
 
-INIT = """#!/bin/busybox sh
+# A crowded host makes the guest's timer seem broken, at which the kernel panics, and its CPUs seem
+# stuck, at which it prints at length. The rest saves time.
+BOOT_OPTIONS = ("console=ttyS0 quiet panic=-1 no_timer_check nowatchdog "
+                "rcupdate.rcu_cpu_stall_suppress=1 cryptomgr.notests")
+# Only there to end a hang: the time that a boot takes grows with the host's load.
+SCRIPT_LIMIT_S = 900
+BOOT_LIMIT_S = SCRIPT_LIMIT_S + 120
+
+# If a script hangs, its log still comes out. A reset ends QEMU more surely than a power-off.
+INIT = f"""#!/bin/busybox sh
 /bin/busybox --install -s /bin
 mount -t proc proc /proc
 mount -t sysfs sysfs /sys
@@ -24,12 +34,20 @@ mount -t cgroup2 cgroup /sys/fs/cgroup
 ip link set lo up
 chmod 777 /out
 cd /out
-sh -ex /script >log 2>&1
+echo the script begins
+timeout -s KILL {SCRIPT_LIMIT_S} sh -ex /script >log 2>&1
 echo $? >status
+grep -qx 0 status || ps -o pid,stat,args | grep -vF [ >>log
+echo the script has ended
 stty -F /dev/ttyS1 raw
 tar cz . >/dev/ttyS1
-poweroff -f
+reboot -f
 """
+
+
+def allow_time_for_a_boot():
+    """In place of the limit that each test has."""
+    signal.alarm(BOOT_LIMIT_S + 60)
 
 
 def install(root, program):
@@ -53,25 +71,32 @@ def pack_initrd(root, init, script):
 
 
 def boot(kernel, folder):
-    return subprocess.run(
-        ["qemu-system-x86_64", *EMULATOR, "-kernel", kernel, "-initrd", "initrd",
-         "-serial", "stdio", "-serial", "file:results",
-         "-append", "console=ttyS0 quiet panic=-1"],
-        cwd=folder, stdin=subprocess.DEVNULL, capture_output=True, timeout=280)
+    """Returns what the console showed."""
+    result = subprocess.run(
+        ["timeout", "-v", str(BOOT_LIMIT_S), "qemu-system-x86_64", *EMULATOR, "-kernel", kernel,
+         "-initrd", "initrd", "-serial", "stdio", "-serial", "file:results",
+         "-append", BOOT_OPTIONS], cwd=folder, stdin=subprocess.DEVNULL, capture_output=True)
+    return (result.stdout + result.stderr).decode(errors="replace")
+
+
+def overlay_module(kernel):
+    return kernel.with_name(kernel.name.replace("vmlinuz", "overlay") + ".ko")
 
 
 def run_in_guest(kernel, folder, script, programs=()):
     """The script starts in an empty folder, whose files then appear in `folder`."""
+    allow_time_for_a_boot()
     root = Path(folder) / "root"
     for name in ("bin", "proc", "sys", "dev", "out", "tmp", "etc"):
         (root / name).mkdir(parents=True)
     for program in (shutil.which("busybox"), DWELL, *programs):
         install(root, program)
+    shutil.copy(overlay_module(kernel), root / "overlay.ko")
     pack_initrd(root, INIT, script)
     console = boot(kernel, folder)
     results = (Path(folder) / "results").read_bytes()
-    assert results, console.stdout + console.stderr
+    assert results, console
     tarfile.open(fileobj=io.BytesIO(results)).extractall(folder)
     log = (Path(folder) / "log").read_text(errors="replace")
-    assert (Path(folder) / "status").read_text() == "0\n", log[-6000:]
+    assert (Path(folder) / "status").read_text() == "0\n", console[-3000:] + log[-6000:]
     return log

@@ -53,8 +53,9 @@ def test_a_daemons_page_faults_and_their_stacks(each_engine, spawn):
 
 def check_threads(dwell, *options, **run_options):
     """Returns the report."""
+    linger_s = 0 if "bpf" in (*dwell.engine, *options) else 0.6  # for a poller that is held up
     result = dwell.record("-e", "page-faults,context-switches,task-clock", *options, "--",
-                          dwell.adopt(workload("faulters")), **run_options)
+                          dwell.adopt(workload("faulters")), 10**7, linger_s, **run_options)
     truth, report = truths(result.stdout), dwell.report()
     counts = {name: thread["counters"] for name, thread in by_name(report).items()}
     for name in "heavy", "light":
@@ -80,7 +81,7 @@ def test_each_thread_has_its_own_counts(each_engine):
 def test_counts_are_not_spread_over_the_sleep_before_them(nobody):
     script = ("import mmap, time; time.sleep(2.2); memory = mmap.mmap(-1, 5000 << 12)\n"
               "for page in range(5000): memory[page << 12] = 1\n"
-              "time.sleep(0.1)")
+              "time.sleep(0.6)")
     nobody.record("-e", "page-faults", "/usr/bin/python3", "-c", script)
     assert counter(nobody.report("--to", "1.7s"), "page-faults")["total"] < 2500
     assert counter(nobody.report("--from", "1.7s"), "page-faults")["total"] > 4000

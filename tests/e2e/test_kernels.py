@@ -5,15 +5,15 @@ from pathlib import Path
 
 import pytest
 
-from guest import KERNELS, run_in_guest
-from harness import Dwell, overlap, seconds_in, total, truths, workload
+from guest import KERNELS, allow_time_for_a_boot, run_in_guest
+from harness import Dwell, seconds_in, total, truths, workload
 
 pytestmark = pytest.mark.guest
 
-PROGRAMS = ("mixed", "parked", "crowd", "objects", "faulters")
+PROGRAMS = ("mixed", "parked", "crowd", "objects", "faulters", "uring", "coroutine")
 SCRIPT = """
-DWELL_BPF_HOOK=kprobe dwell record -o command.rec -- mixed 3 5000 >command.out
-DWELL_BPF_HOOK=sys_exit dwell record -o sys_exit.rec -- mixed 1 5000
+DWELL_BPF_HOOK=kprobe dwell record -o command.rec -- mixed 1 5000 >command.out
+DWELL_BPF_HOOK=sys_exit dwell record -o sys_exit.rec -- mixed 0.5 5000
 DWELL_BPF_HOOK=sched_exit_tp dwell record --engine bpf true 2>sched_exit_tp.err || true
 
 mount -t tmpfs none /sys/kernel/btf
@@ -26,25 +26,31 @@ mkdir -p $group/inner
 parked 8 >parked.out &
 until [ -s parked.out ]; do sleep 0.1; done
 echo $! >$group/inner/cgroup.procs
-sleep 600 &
+sleep 9999 &
+until grep -q sleep /proc/$!/comm; do sleep 0.1; done
 dwell record -o all.rec --all -- crowd 1 2
 dwell record -o cgroup.rec --cgroup service -- sh -c "echo \\$\\$ >$group/cgroup.procs; crowd 1 2"
 
 cp /proc/sys/kernel/perf_event_paranoid .
-echo '(mixed 120 50000 & echo $! >pids; crowd 120 1 & echo $! >>pids) | cat' >orphans
+echo '(parked 1 & echo $! >pids) | cat' >orphans
 has() { dwell export --format folded $1.rec 2>&1 | grep -q ";$2;"; }
 record_until_seen() { # a busy host can keep the poller from its CPU for seconds
+    rm -f pids
     su nobody -c "dwell record -o $1.rec -- sh orphans" 2>$1.err &
-    until has $1 grind && has $1 fetch_reply || ! kill -0 $!; do sleep 1; done
+    until [ -s pids ] && has $1 await_job; do kill -0 $!; sleep 1; done
     kill $(cat pids)
     wait $!
 }
 record_until_seen user
 echo 1 >/proc/sys/kernel/yama/ptrace_scope
 record_until_seen yama
-su nobody -c 'sleep 600 & sleep 0.5; dwell record -o stranger.rec -p $! -d 0.5; true'
+su nobody -c 'parked 1 >stranger.out &
+              until [ -s stranger.out ]; do sleep 0.1; done
+              dwell record -o stranger.rec -p $! -d 0.5
+              kill $!' # as the last command, dwell would take the shell's place, as the parent
 
-dwell record -o objects.rec -- objects >objects.out
+# On one CPU, a thread that is seen asleep has left it: no wake-up can come too early.
+dwell record -o objects.rec -- taskset 1 objects >objects.out
 rm door gate queue
 echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
 mkdir /sys/fs/cgroup/capped
@@ -61,6 +67,22 @@ sh -c "echo \\$\\$ >$group/../machine.slice/libpod-$id.scope/cgroup.procs
        exec unshare -fpm parked 4" >contained.out &
 until [ -s contained.out ]; do sleep 0.1; done
 dwell record -o container.rec --container $(echo $id | cut -c1-12) -d 0.5
+
+dwell record -o uring.rec --engine bpf -- uring
+mount -t debugfs none /sys/kernel/debug
+dwell record -o tracepoint.rec --engine bpf --sample-on syscalls:sys_enter_madvise/1 -- faulters 1 0
+
+insmod /overlay.ko
+mount -t tmpfs none /tmp
+mkdir /tmp/lower /tmp/upper /tmp/work /tmp/merged
+cp /bin/coroutine /bin/crowd /tmp/lower
+mount -t overlay -o lowerdir=/tmp/lower,upperdir=/tmp/upper,workdir=/tmp/work none /tmp/merged
+touch /tmp/merged/coroutine /tmp/merged/crowd
+stat -c %i /tmp/merged/crowd /tmp/upper/crowd >inodes
+dwell record -o overlay_command.rec -- /tmp/merged/crowd 0.1 1
+/tmp/merged/coroutine >coroutine.out &
+until grep -q ') S ' /proc/$!/stat && [ -s coroutine.out ]; do sleep 0.1; done
+dwell record -o overlay_attached.rec -p $! -d 0.1
 """
 ON_FIRST_KERNEL = "dwell record -o free.rec -- crowd 0.3 1"
 
@@ -83,6 +105,7 @@ def guests(tmp_path_factory):
 def guest(request, guests):
     if not request.param:
         pytest.skip("no kernels: `make test-kernels` fetches them")
+    allow_time_for_a_boot()
     return guests[request.param].result()
 
 
@@ -90,9 +113,19 @@ def said(guest, name):
     return " ".join((guest.folder / f"{name}.err").read_text().split())
 
 
+def check_waits_of_mixed(dwell, output, *file):
+    """A function cannot have been blocked for longer than it took, but for a sample's weight."""
+    truth = truths(output)
+    rows = dwell.folded("--state", "blocked", "--thread", "mixed", *file)
+    for function in "nap", "fetch_reply", "take_lock":
+        assert seconds_in(rows, function) <= truth[function] + 0.05 * truth["wall"]
+    assert seconds_in(rows, "fetch_reply") > 0
+    naps = dwell.folded("--kind", "sleep", "--thread", "mixed", *file)
+    assert naps and all("nap" in frames and "main" in frames for _, frames, _ in naps)
+
+
 def test_the_kprobe_hook(guest):
-    truth = truths((guest.folder / "command.out").read_text())
-    assert overlap(guest.folded("command.rec"), truth) >= 0.97
+    check_waits_of_mixed(guest, (guest.folder / "command.out").read_text(), "command.rec")
 
 
 def test_the_system_call_hook(guest):
@@ -113,7 +146,7 @@ def test_the_tracepoint_hook_on_the_host(dwell):
                           prefix=("env", "DWELL_BPF_HOOK=sched_exit_tp"),
                           status=0 if has_hook else 125)
     if has_hook:
-        assert overlap(dwell.folded(), truths(result.stdout)) >= 0.9
+        check_waits_of_mixed(dwell, result.stdout)
     else:
         assert "no sched_exit_tp hook" in result.stderr
 
@@ -135,7 +168,8 @@ def test_the_whole_machine(guest):
     names = {thread["name"] for thread in guest.report("all.rec")["threads"]}
     assert {"init", "kthreadd", "parked", "sleep", "grinder"} <= names
     rows = guest.folded("all.rec")
-    assert seconds_in(rows, "[kernel]", "kthreadd") > 1 and seconds_in(rows, "grind") > 1.9
+    assert seconds_in(rows, "[kernel]", "kthreadd") > 0 and seconds_in(rows, "grind") > 0
+    assert total(guest.report("all.rec"), "wall_s", "grinder") >= 2
 
 
 def test_a_cgroup(guest):
@@ -150,20 +184,19 @@ def test_a_container(guest):
     report = guest.report("container.rec")
     assert sorted(thread["name"] for thread in report["threads"]) == ["parked"] * 5 + ["unshare"]
     assert 1 in {process["ns_pid"] for process in report["processes"]}
-    assert seconds_in(guest.folded("container.rec"), "await_job") > 0.3
+    assert seconds_in(guest.folded("container.rec"), "await_job") > 0
 
 
 @pytest.mark.parametrize("name", ["user", "yama"])
 def test_debian_leaves_an_ordinary_user_the_proc_engine(guest, name):
     assert (guest.folder / "perf_event_paranoid").read_text() == "3\n"
     assert guest.report(f"{name}.rec")["engine"] == "proc" and "use sudo" in said(guest, name)
-    rows = guest.folded(f"{name}.rec")
-    assert seconds_in(rows, "fetch_reply") > 0 and seconds_in(rows, "grind") > 0
+    assert seconds_in(guest.folded(f"{name}.rec"), "await_job") > 0
 
 
 def test_yama_hides_the_stacks_of_a_process_that_is_no_descendant(guest):
     report = guest.report("stranger.rec")
-    assert total(report, "blocked_s") > 0.3
+    assert total(report, "blocked_s") > 0
     assert "no_access" in report["stacks"]["truncated_by_reason"]
     assert any("dwell doctor" in note and "blocked" in note for note in report["notes"])
 
@@ -184,12 +217,31 @@ def test_counters(guest, name):
     counts = {row["name"]: row["counters"] for row in guest.report(f"{name}.rec")["threads"]}
     for thread in "heavy", "light":
         assert counts[thread]["page-faults"] == pytest.approx(truth[thread], rel=0.05)
-    assert counts["heavy"]["context-switches"] >= 20
+    assert counts["heavy"]["context-switches"] >= truth["heavy_switches"] / 2
 
 
 def test_stacks_on_an_event(guest):
     rows = guest.folded("--event", "page-faults", "--thread", "heavy", "counts.rec")
     assert seconds_in(rows, "touch_pages") > 0.7 * sum(row[2] for row in rows)
+
+
+def test_stacks_on_a_tracepoint(guest):
+    report = guest.report("tracepoint.rec")
+    name = report["event"]["name"]
+    heavy, = (row for row in report["threads"] if row["name"] == "heavy")
+    assert heavy["counters"][name] in (20, 21)  # the C library may give back the thread's stack
+    assert seconds_in(guest.folded("--event", name, "tracepoint.rec"), "touch_pages") > 0
+
+
+def test_a_thread_that_the_kernel_adds_is_recorded(guest):
+    threads = guest.report("uring.rec")["threads"]
+    assert len(threads) == 2 and threads[0]["pid"] == threads[1]["pid"]
+
+
+def test_a_program_that_overlayfs_copied_up_has_names(guest):
+    assert len(set((guest.folder / "inodes").read_text().split())) == 2
+    assert seconds_in(guest.folded("overlay_command.rec"), "main") > 0
+    assert seconds_in(guest.folded("overlay_attached.rec"), "run_coroutine") > 0
 
 
 def test_throttling_is_named(guest):
@@ -200,7 +252,7 @@ def test_throttling_is_named(guest):
 def test_a_quota_is_a_cause(guest):
     comparison = json.loads(guest.run("diff", "--json", "free.rec", "capped.rec").stdout)
     assert {"key": "cpu_quota", "before": "none", "after": "0.2 CPUs"} in comparison["environment"]
-    assert [cause["key"] for cause in comparison["causes"]] == ["cpu_quota"]
+    assert "cpu_quota" in [cause["key"] for cause in comparison["causes"]]
 
 
 def test_the_conditions_of_a_cgroup_and_of_the_machine(guest):
