@@ -43,7 +43,7 @@ def test_and_still_finds_a_stack_that_is_not_the_threads_own(dwell, spawn):
     dwell.record("--engine", "bpf", "-p", target.pid, "-d", 0.1)
     (_, frames, _), = dwell.folded("--state", "blocked")
     assert frames.index("run_coroutine") + 1 == frames.index("await_nothing")
-    assert "stack_limit" not in dwell.report()["stacks"]["truncated_by_reason"]
+    assert "over_limit" not in dwell.report()["stacks"]["truncated_by_reason"]
 
 
 @pytest.mark.root

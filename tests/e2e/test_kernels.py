@@ -12,12 +12,23 @@ pytestmark = pytest.mark.guest
 
 PROGRAMS = ("mixed", "parked", "crowd", "objects", "faulters", "uring", "coroutine")
 SCRIPT = """
-DWELL_BPF_HOOK=kprobe dwell record -o command.rec -- mixed 1 5000 >command.out
-DWELL_BPF_HOOK=sys_exit dwell record -o sys_exit.rec -- mixed 0.5 5000
+# The guest's clock keeps real time however little CPU it gets. On a crowded host, the default
+# rate's interrupts can then take all of it.
+record="dwell record -F 49"
+has() { dwell export --format folded $1.rec 2>&1 | grep -q ";$2;"; }
+
+DWELL_BPF_HOOK=kprobe $record -o command.rec -- mixed 1 5000 >command.out
+DWELL_BPF_HOOK=sys_exit $record -o sys_exit.rec -- mixed 0.5 5000
 DWELL_BPF_HOOK=sched_exit_tp dwell record --engine bpf true 2>sched_exit_tp.err || true
 
 mount -t tmpfs none /sys/kernel/btf
-dwell record -o no_btf.rec -- crowd 0.5 1 2>no_btf.err
+crowd 9999 1 &
+grinder=$!
+until grep -qs grinder /proc/$grinder/task/*/comm; do sleep 0.1; done
+$record -o no_btf.rec -p $grinder 2>no_btf.err &
+until has no_btf grind; do kill -0 $!; sleep 1; done
+kill $grinder
+wait $!
 dwell record --engine bpf true 2>insisted.err || true
 umount /sys/kernel/btf
 
@@ -28,12 +39,11 @@ until [ -s parked.out ]; do sleep 0.1; done
 echo $! >$group/inner/cgroup.procs
 sleep 9999 &
 until grep -q sleep /proc/$!/comm; do sleep 0.1; done
-dwell record -o all.rec --all -- crowd 1 2
-dwell record -o cgroup.rec --cgroup service -- sh -c "echo \\$\\$ >$group/cgroup.procs; crowd 1 2"
+$record -o all.rec --all -- crowd 1 2
+$record -o cgroup.rec --cgroup service -- sh -c "echo \\$\\$ >$group/cgroup.procs; crowd 1 2"
 
 cp /proc/sys/kernel/perf_event_paranoid .
 echo '(parked 1 & echo $! >pids) | cat' >orphans
-has() { dwell export --format folded $1.rec 2>&1 | grep -q ";$2;"; }
 record_until_seen() { # a busy host can keep the poller from its CPU for seconds
     rm -f pids
     su nobody -c "dwell record -o $1.rec -- sh orphans" 2>$1.err &
@@ -50,15 +60,15 @@ su nobody -c 'parked 1 >stranger.out &
               kill $!' # as the last command, dwell would take the shell's place, as the parent
 
 # On one CPU, a thread that is seen asleep has left it: no wake-up can come too early.
-dwell record -o objects.rec -- taskset 1 objects >objects.out
+$record -o objects.rec -- taskset 1 objects >objects.out
 rm door gate queue
 echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
 mkdir /sys/fs/cgroup/capped
 echo 20000 100000 >/sys/fs/cgroup/capped/cpu.max
-dwell record -o capped.rec -- sh -c 'echo $$ >/sys/fs/cgroup/capped/cgroup.procs; exec crowd 2 1'
+$record -o capped.rec -- sh -c 'echo $$ >/sys/fs/cgroup/capped/cgroup.procs; exec crowd 2 1'
 
 events=page-faults,context-switches
-dwell record -o counts.rec --engine bpf -e $events --sample-on page-faults -- faulters >counts.out
+$record -o counts.rec --engine bpf -e $events --sample-on page-faults -- faulters >counts.out
 su nobody -c "dwell record -o user_counts.rec -e $events -- faulters 1 1 >user_counts.out"
 
 id=$(echo container | sha256sum | cut -c1-64)
@@ -66,11 +76,11 @@ mkdir -p $group/../machine.slice/libpod-$id.scope $group/../machine.slice/libpod
 sh -c "echo \\$\\$ >$group/../machine.slice/libpod-$id.scope/cgroup.procs
        exec unshare -fpm parked 4" >contained.out &
 until [ -s contained.out ]; do sleep 0.1; done
-dwell record -o container.rec --container $(echo $id | cut -c1-12) -d 0.5
+$record -o container.rec --container $(echo $id | cut -c1-12) -d 0.5
 
-dwell record -o uring.rec --engine bpf -- uring
+$record -o uring.rec --engine bpf -- uring
 mount -t debugfs none /sys/kernel/debug
-dwell record -o tracepoint.rec --engine bpf --sample-on syscalls:sys_enter_madvise/1 -- faulters 1 0
+$record -o tracepoint.rec --engine bpf --sample-on syscalls:sys_enter_madvise/1 -- faulters 1 0
 
 insmod /overlay.ko
 mount -t tmpfs none /tmp
@@ -79,12 +89,12 @@ cp /bin/coroutine /bin/crowd /tmp/lower
 mount -t overlay -o lowerdir=/tmp/lower,upperdir=/tmp/upper,workdir=/tmp/work none /tmp/merged
 touch /tmp/merged/coroutine /tmp/merged/crowd
 stat -c %i /tmp/merged/crowd /tmp/upper/crowd >inodes
-dwell record -o overlay_command.rec -- /tmp/merged/crowd 0.1 1
+$record -o overlay_command.rec -- /tmp/merged/crowd 0.1 1
 /tmp/merged/coroutine >coroutine.out &
 until grep -q ') S ' /proc/$!/stat && [ -s coroutine.out ]; do sleep 0.1; done
-dwell record -o overlay_attached.rec -p $! -d 0.1
+$record -o overlay_attached.rec -p $! -d 0.1
 """
-ON_FIRST_KERNEL = "dwell record -o free.rec -- crowd 0.3 1"
+ON_FIRST_KERNEL = "$record -o free.rec -- crowd 0.3 1"
 
 
 def boot(kernel, folder):
