@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/containers.h"
+#include "base/search.h"
 #include "symbols/tracker/jit_files.h"
 
 void spaces_init(struct spaces *spaces)
@@ -57,15 +58,7 @@ static struct snapshot *writable_snapshot(struct spaces *spaces, struct process_
 
 static ptrdiff_t first_ending_after(const struct snapshot *snapshot, uint64_t address)
 {
-	ptrdiff_t low = 0, high = arrlen(snapshot->regions);
-	while (low < high) {
-		ptrdiff_t middle = (low + high) / 2;
-		if (snapshot->regions[middle].end > address)
-			high = middle;
-		else
-			low = middle + 1;
-	}
-	return low;
+	return search_first(i, arrlenu(snapshot->regions), snapshot->regions[i].end > address);
 }
 
 /* Makes `address` a boundary. Returns the index of the first region from there on. */

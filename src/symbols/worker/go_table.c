@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/bytes.h"
+#include "base/search.h"
 
 #define MAGIC_1_18 0xfffffff0
 #define MAGIC_1_20 0xfffffff1
@@ -67,17 +68,11 @@ static uint64_t text_start(const struct elf_file *file, const Elf_Data *table)
 static bool find_record(const Elf_Data *table, uint64_t text_offset, uint64_t *record)
 {
 	uint64_t index = u64_at(table, HEADER_FUNCTIONS);
-	uint64_t low = 0, high = u32_at(table, HEADER_FUNCTION_COUNT);
-	if (text_offset < u32_at(table, index) || text_offset >= u32_at(table, index + 8 * high))
+	uint64_t count = u32_at(table, HEADER_FUNCTION_COUNT);
+	if (text_offset < u32_at(table, index) || text_offset >= u32_at(table, index + 8 * count))
 		return false;
-	while (high - low > 1) {
-		uint64_t middle = (low + high) / 2;
-		if (text_offset < u32_at(table, index + 8 * middle))
-			high = middle;
-		else
-			low = middle;
-	}
-	*record = index + u32_at(table, index + 8 * low + 4);
+	size_t next = search_first(i, count, text_offset < u32_at(table, index + 8 * i));
+	*record = index + u32_at(table, index + 8 * (next - 1) + 4);
 	return true;
 }
 

@@ -1,6 +1,7 @@
 #include "symbols/worker/ranges.h"
 
 #include "base/containers.h"
+#include "base/search.h"
 
 static int compare_ranges(const void *left, const void *right)
 {
@@ -15,15 +16,8 @@ void ranges_sort(struct range *ranges)
 
 const struct range *ranges_floor(const struct range *sorted, uint64_t address)
 {
-	size_t low = 0, high = arrlenu(sorted);
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		if (sorted[middle].start <= address)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low ? &sorted[low - 1] : NULL;
+	size_t next = search_first(i, arrlenu(sorted), sorted[i].start > address);
+	return next ? &sorted[next - 1] : NULL;
 }
 
 const struct range *ranges_find(const struct range *sorted, uint64_t address)

@@ -1,6 +1,7 @@
 #include "symbols/worker/unwind.h"
 
 #include "base/containers.h"
+#include "base/search.h"
 #include "symbols/worker/arch.h"
 #include "symbols/worker/deduce.h"
 #include "symbols/worker/expression.h"
@@ -25,17 +26,8 @@ struct walk {
 
 static const struct region *find_region(const struct region *regions, uint64_t address)
 {
-	size_t low = 0, high = arrlenu(regions);
-	while (low < high) {
-		size_t middle = (low + high) / 2;
-		if (address < regions[middle].start)
-			high = middle;
-		else if (address >= regions[middle].end)
-			low = middle + 1;
-		else
-			return &regions[middle];
-	}
-	return NULL;
+	size_t count = arrlenu(regions), at = search_first(i, count, address < regions[i].end);
+	return at < count && address >= regions[at].start ? &regions[at] : NULL;
 }
 
 /* Makes the code at pc, or the call that ends there, the current frame. */
