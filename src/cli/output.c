@@ -3,27 +3,14 @@
 #include <errno.h>
 #include <fcntl.h>
 #include <fnmatch.h>
+#include <libgen.h>
 #include <string.h>
 #include <sys/stat.h>
 
 #include "base/cleanup.h"
 #include "base/memory.h"
 #include "cli/read/reading.h"
-#include "recording/output_file.h"
-
-static bool is_same_file(const char *one, const char *other)
-{
-	struct stat a, b;
-	return stat(one, &a) == 0 && stat(other, &b) == 0 && a.st_dev == b.st_dev &&
-	       a.st_ino == b.st_ino;
-}
-
-struct error *check_not_recording(const char *path, const char *recording_path)
-{
-	if (is_same_file(path, recording_path))
-		return error_new("%s is the recording itself\nGive -o another name.", path);
-	return NULL;
-}
+#include "recording/block.h"
 
 /* These are symbolic links, but nobody can have planted them. */
 static bool is_descriptor_path(const char *path)
@@ -32,60 +19,82 @@ static bool is_descriptor_path(const char *path)
 		       FNM_EXTMATCH) == 0;
 }
 
-struct error *open_output(const char *path, const char *recording_path, FILE **result)
+static struct error *refuse_recording(const char *path)
 {
-	if (recording_path)
-		TRY(check_not_recording(path, recording_path));
-	int flags = O_WRONLY | O_NOCTTY | O_CLOEXEC;
-	AUTO_CLOSE int fd = open(path, flags | O_CREAT | O_EXCL, 0600);
-	if (fd >= 0)
-		give_to_sudo_user(fd);
-	else if (errno == EEXIST)
-		fd = open(path, flags | O_TRUNC | (is_descriptor_path(path) ? 0 : O_NOFOLLOW));
-	if (fd < 0 && errno == ELOOP)
-		return error_new("%s is a symbolic link\nGive -o the file's own name.", path);
-	*result = fd < 0 ? NULL : fdopen(fd, "w");
-	if (!*result)
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_NONBLOCK | O_NOCTTY | O_CLOEXEC);
+	if (fd < 0)
+		return error_errno(errno, "cannot tell whether %s is a recording", path);
+	if (starts_as_recording(fd))
+		return error_new("%s is a recording\nGive the output another name.", path);
+	return NULL;
+}
+
+static struct error *examine(const char *path, bool *is_streamed)
+{
+	struct stat status;
+	bool is_descriptor = is_descriptor_path(path);
+	*is_streamed = false;
+	if ((is_descriptor ? stat : lstat)(path, &status) < 0) {
+		int errnum = errno;
+		AUTO_FREE char *copy = xstrdup(path);
+		if (errnum != ENOENT || !*path || is_descriptor)
+			return error_errno(errnum, "cannot write to %s", path);
+		return access(dirname(copy), W_OK) < 0
+			       ? error_errno(errno, "cannot write to %s", path)
+			       : NULL;
+	}
+	if (S_ISLNK(status.st_mode))
+		return error_new("%s is a symbolic link\nGive the file's own name.", path);
+	if (S_ISDIR(status.st_mode))
+		return error_errno(EISDIR, "cannot write to %s", path);
+	if (access(path, W_OK) < 0)
+		return error_errno(errno, "cannot write to %s", path);
+	*is_streamed = is_descriptor || !S_ISREG(status.st_mode);
+	return S_ISREG(status.st_mode) && status.st_size ? refuse_recording(path) : NULL;
+}
+
+struct error *output_check(const char *path)
+{
+	bool is_streamed;
+	return examine(path, &is_streamed);
+}
+
+struct error *output_open(struct output *output, const char *path)
+{
+	*output = (struct output){ .name = path ?: "standard output",
+				   .stream = path ? NULL : stdout,
+				   .file = { .fd = -1, .folder = -1 } };
+	if (!path)
+		return NULL;
+	bool is_streamed;
+	TRY(examine(path, &is_streamed));
+	if (!is_streamed)
+		TRY(output_file_init(&output->file, path));
+	int flags = O_WRONLY | O_APPEND | O_NOCTTY | O_CLOEXEC;
+	AUTO_CLOSE int fd =
+		is_streamed ? open(path, flags | (is_descriptor_path(path) ? 0 : O_NOFOLLOW))
+			    : fcntl(output->file.fd, F_DUPFD_CLOEXEC, 0);
+	output->stream = fd < 0 ? NULL : fdopen(fd, "w");
+	if (!output->stream)
 		return error_errno(errno, "cannot write to %s", path);
 	take_fd(&fd);
 	return NULL;
 }
 
-static struct error *write_all(FILE *file, const char *path, const char *bytes, size_t size)
+struct error *output_finish(struct output *output)
 {
-	fwrite(bytes, 1, size, file);
-	return finish_output(file, path);
+	TRY(finish_output(output->stream, output->name));
+	if (output->file.fd < 0)
+		return NULL;
+	TRY(output_check(output->name)); /* a recorder may have taken the name meanwhile */
+	return output_file_replace(&output->file);
 }
 
-struct error *replace_output(const char *path, const char *recording_path, const char *bytes,
-			     size_t size)
+void output_deinit(struct output *output)
 {
-	AUTO_FCLOSE FILE *file = NULL;
-	struct stat status;
-	bool exists = lstat(path, &status) == 0;
-	/* A pipe or a device is written to as it is. The rest of these are refused. */
-	if (exists && (!S_ISREG(status.st_mode) || access(path, W_OK) < 0 ||
-		       (recording_path && is_same_file(path, recording_path)))) {
-		TRY(open_output(path, recording_path, &file));
-		return write_all(file, path, bytes, size);
-	}
-
-	const char *name = basename(path);
-	AUTO_FREE char *temporary = xasprintf("%.*s.dwell-XXXXXX", (int)(name - path), path);
-	AUTO_CLOSE int fd = mkostemp(temporary, O_CLOEXEC);
-	if (fd < 0)
-		return error_errno(errno, "cannot write to %s", path);
-	give_to_sudo_user(fd);
-	file = fdopen(fd, "w");
-	if (file)
-		take_fd(&fd);
-	struct error *error = file ? write_all(file, path, bytes, size)
-				   : error_errno(errno, "cannot write to %s", path);
-	if (!error && rename(temporary, path) < 0)
-		error = error_errno(errno, "cannot write to %s", path);
-	if (error)
-		unlink(temporary);
-	return error;
+	if (output->stream != stdout)
+		cleanup_fclose(&output->stream);
+	output_file_deinit(&output->file);
 }
 
 static bool is_empty(int folder)
@@ -111,4 +120,20 @@ struct error *open_output_folder(const char *path, int *result)
 		give_to_sudo_user(folder);
 	*result = take_fd(&folder);
 	return NULL;
+}
+
+struct error *fill_output_folder(const char *path, folder_filler *fill, const void *context)
+{
+	bool is_new = access(path, F_OK) < 0;
+	AUTO_CLOSE int folder = -1;
+	TRY(open_output_folder(path, &folder));
+	struct error *error = fill(folder, context);
+	if (!error)
+		return NULL;
+	AUTO_CLOSEDIR DIR *dir = fdopendir(openat(folder, ".", O_RDONLY | O_CLOEXEC));
+	for (const struct dirent *entry; dir && (entry = readdir(dir));)
+		unlinkat(folder, entry->d_name, 0);
+	if (is_new)
+		rmdir(path);
+	return error;
 }

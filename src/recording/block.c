@@ -1,8 +1,8 @@
 #include "recording/block.h"
 
 #include <errno.h>
+#include <libdeflate.h>
 #include <string.h>
-#include <zlib.h>
 
 #include "base/containers.h"
 
@@ -21,7 +21,7 @@ enum {
 
 static void put_checksum(uint8_t **out)
 {
-	put_u32(out, crc32(0, *out + arrlen(*out) - CHECKED_BYTES, CHECKED_BYTES));
+	put_u32(out, libdeflate_crc32(0, *out + arrlen(*out) - CHECKED_BYTES, CHECKED_BYTES));
 }
 
 void put_file_header(uint8_t **out)
@@ -50,6 +50,13 @@ void put_block(uint8_t **out, ZSTD_CCtx *zstd, const uint8_t *records, size_t si
 	put_bytes(out, stored, stored_bytes);
 }
 
+bool starts_as_recording(int fd)
+{
+	uint8_t bytes[sizeof file_magic];
+	return pread(fd, bytes, sizeof bytes, 0) == sizeof bytes &&
+	       memcmp(bytes, file_magic, sizeof bytes) == 0;
+}
+
 struct error *check_file_header(int fd, const char *name)
 {
 	uint8_t bytes[FILE_HEADER_BYTES];
@@ -68,7 +75,7 @@ struct error *check_file_header(int fd, const char *name)
 		return error_new("%s is cut short, before any data", name);
 	/* A version that fails its checksum says nothing; the blocks have checksums of their own.
 	 */
-	if (version > FORMAT_VERSION && checksum == crc32(0, bytes, CHECKED_BYTES))
+	if (version > FORMAT_VERSION && checksum == libdeflate_crc32(0, bytes, CHECKED_BYTES))
 		return error_new("%s is from a newer dwell (format %u; this one reads up to %d)\n"
 				 "Upgrade dwell to read it.",
 				 name, version, FORMAT_VERSION);
@@ -111,7 +118,7 @@ static bool parse_header(const uint8_t *bytes, uint32_t *flags, uint32_t *stored
 	read_bytes(&header, sizeof block_marker);
 	*flags = read_u32(&header);
 	*stored_bytes = read_u32(&header);
-	return read_u32(&header) == crc32(0, bytes, CHECKED_BYTES) &&
+	return read_u32(&header) == libdeflate_crc32(0, bytes, CHECKED_BYTES) &&
 	       *stored_bytes <= MAX_STORED_BYTES;
 }
 

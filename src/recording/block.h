@@ -14,6 +14,8 @@ void put_file_header(uint8_t **out);
 void put_block(uint8_t **out, ZSTD_CCtx *zstd, const uint8_t *records, size_t size,
 	       bool starts_chunk);
 
+/* Of any version, and however damaged further on. */
+bool starts_as_recording(int fd);
 MUST_CHECK struct error *check_file_header(int fd, const char *name);
 
 /* Where the block at the offset ends, by its header; 0 if that is not sound. */

@@ -134,6 +134,15 @@ struct error *output_file_name_temporarily(struct output_file *file)
 	return give_name(file, file->temporary);
 }
 
+struct error *output_file_replace(struct output_file *file)
+{
+	TRY(output_file_name_temporarily(file));
+	if (renameat(file->folder, file->temporary, file->folder, file->name) < 0)
+		return error_errno(errno, "cannot create %s", file->path);
+	free(TAKE(file->temporary));
+	return NULL;
+}
+
 struct error *output_file_place(struct output_file *file)
 {
 	if (file->is_device)
@@ -142,12 +151,7 @@ struct error *output_file_place(struct output_file *file)
 	AUTO_FREE char *old = xasprintf("%s.old", file->name);
 	if (renameat(file->folder, file->name, file->folder, old) < 0 && errno != ENOENT)
 		return error_errno(errno, "cannot keep %s as %s", file->path, old);
-	if (!file->temporary)
-		return give_name(file, file->name);
-	if (renameat(file->folder, file->temporary, file->folder, file->name) < 0)
-		return error_errno(errno, "cannot create %s", file->path);
-	free(TAKE(file->temporary));
-	return NULL;
+	return file->temporary ? output_file_replace(file) : give_name(file, file->name);
 }
 
 struct error *output_file_restore(const struct output_file *file)

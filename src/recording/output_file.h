@@ -24,6 +24,8 @@ MUST_CHECK struct error *output_file_init(struct output_file *file, const char *
 MUST_CHECK struct error *output_file_name_temporarily(struct output_file *file);
 /* Gives it its name. What had that name becomes NAME.old. */
 MUST_CHECK struct error *output_file_place(struct output_file *file);
+/* Gives it its name, in one step. What had that name is gone. */
+MUST_CHECK struct error *output_file_replace(struct output_file *file);
 /* Writes it again if it has been deleted, as `make clean` may do. */
 MUST_CHECK struct error *output_file_restore(const struct output_file *file);
 void output_file_deinit(struct output_file *file);

@@ -123,6 +123,6 @@ def test_a_recording_without_conditions_differs_in_none(naps):
     (["old"], 2, "two recordings"), (["old", "new", "more"], 2, "one too many"),
     (["old/n=1", "nowhere"], 1, "No such file"), (["old/n=1", "/proc/self/fd"], 1, "no complete"),
     (["--fail-above", "much", "old", "new"], 2, "percentage"),
-    (["-o", "old/n=1/run-0.rec", "old", "new"], 1, "the recording itself")])
+    (["-o", "old/n=1/run-0.rec", "old", "new"], 1, "is a recording")])
 def test_mistakes(naps, args, status, said):
     assert said in naps.run("diff", *args, status=status).stderr

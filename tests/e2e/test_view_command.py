@@ -68,7 +68,7 @@ def test_only_a_named_file_is_overwritten(dwell):
     page.write_text("<!DOCTYPE html>mine")
     assert "dwell.html exists" in dwell.run("view", status=1, env={}).stderr
     assert page.read_text() == "<!DOCTYPE html>mine"
-    assert "the recording itself" in dwell.run("view", "-o", "dwell.rec", status=1).stderr
+    assert "is a recording" in dwell.run("view", "-o", "dwell.rec", status=1).stderr
     dwell.run("view", "-o", page)
     assert "importmap" in page.read_text()
 

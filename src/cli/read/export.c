@@ -29,7 +29,7 @@ static const struct format {
 	struct error *(*render)(FILE *out, const struct profile *profile);
 	struct error *(*render_folder)(int folder, const struct profile *profile);
 	void (*render_event)(FILE *out, const struct attribution *attribution);
-	/* If there is one, it may refuse the profile before the output is opened and emptied. */
+	/* If there is one, it may refuse the profile before the output is opened. */
 	struct error *(*check)(const struct profile *profile);
 	bool is_binary;
 } formats[] = {
@@ -128,11 +128,10 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	}
 }
 
-static struct error *export_folder(const struct request *request, const struct profile *profile)
+static struct error *fill_folder(int folder, const void *context)
 {
-	AUTO_CLOSE int folder = -1;
-	TRY(open_output_folder(request->output, &folder));
-	return request->format->render_folder(folder, profile);
+	const struct request *request = context;
+	return request->format->render_folder(folder, request->reading.profile);
 }
 
 static struct error *export_recording(struct request *request)
@@ -149,19 +148,18 @@ static struct error *export_recording(struct request *request)
 	if (format->check)
 		TRY(format->check(profile));
 	if (format->render_folder)
-		return export_folder(request, profile);
+		return fill_output_folder(request->output, fill_folder, request);
 
-	AUTO_FCLOSE FILE *file = NULL;
-	if (request->output)
-		TRY(open_output(request->output, request->reading.path, &file));
-	if (file && format->is_binary && isatty(fileno(file)))
-		return error_new("%s is a terminal, and %s a binary format", request->output,
+	AUTO(output_deinit) struct output output;
+	TRY(output_open(&output, request->output));
+	if (format->is_binary && isatty(fileno(output.stream)))
+		return error_new("%s is a terminal, and %s a binary format", output.name,
 				 format->name);
 	if (request->event)
-		format->render_event(file ?: stdout, &attribution);
+		format->render_event(output.stream, &attribution);
 	else
-		TRY(format->render(file ?: stdout, profile));
-	return finish_output(file ?: stdout, request->output ?: "standard output");
+		TRY(format->render(output.stream, profile));
+	return output_finish(&output);
 }
 
 int export_main(int argc, char **argv)

@@ -68,14 +68,10 @@ static struct error *check_replaceable(const char *path)
 
 static struct error *write_page(const struct reading *reading, const char *path)
 {
-	AUTO_FREE char *page = NULL;
-	size_t size = 0;
-	AUTO_FCLOSE FILE *memory = open_memstream(&page, &size);
-	if (!memory)
-		return error_errno(errno, "cannot make the page");
-	TRY(render_view(memory, reading->profile));
-	TRY(finish_output(memory, "memory"));
-	return replace_output(path, reading->path, page, size);
+	AUTO(output_deinit) struct output output;
+	TRY(output_open(&output, path));
+	TRY(render_view(output.stream, reading->profile));
+	return output_finish(&output);
 }
 
 static struct error *show_page(const struct reading *reading)
@@ -103,10 +99,7 @@ static struct error *make_page(struct request *request)
 	TRY(reading_open(&request->reading));
 	if (!request->output)
 		return show_page(&request->reading);
-	if (!is_stdout)
-		return write_page(&request->reading, request->output);
-	TRY(render_view(stdout, request->reading.profile));
-	return finish_output(stdout, "standard output");
+	return write_page(&request->reading, is_stdout ? NULL : request->output);
 }
 
 int view_main(int argc, char **argv)

@@ -2,9 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <libgen.h>
 #include <string.h>
-#include <sys/stat.h>
 
 #include "base/containers.h"
 #include "base/text.h"
@@ -24,25 +22,13 @@ static bool is_stdout(const char *path)
 	return path && strcmp(path, "-") == 0;
 }
 
-static struct error *check_export(const char *path)
-{
-	AUTO_FREE char *copy = xstrdup(path);
-	struct stat status;
-	bool exists = stat(path, &status) == 0;
-	if (exists && S_ISDIR(status.st_mode))
-		return error_errno(EISDIR, "cannot write to %s", path);
-	if (access(exists || !*path ? path : dirname(copy), W_OK) < 0)
-		return error_errno(errno, "cannot write to %s", path);
-	return NULL;
-}
-
 struct error *claim_outputs(const struct sweep_options *options)
 {
 	AUTO_CLOSE int folder = -1;
 	TRY(open_output_folder(options->plan.folder, &folder));
 	for (int format = 0; format < EXPORT_COUNT; format++)
 		if (options->exports[format] && !is_stdout(options->exports[format]))
-			TRY(check_export(options->exports[format]));
+			TRY(output_check(options->exports[format]));
 	/* Another sweep may have found it empty too. */
 	AUTO_CLOSE int claim = openat(folder, file_names[EXPORT_JSON],
 				      O_WRONLY | O_CREAT | O_EXCL | O_CLOEXEC, 0600);
@@ -65,18 +51,10 @@ static void render(FILE *out, enum export_format format, json_t *results)
 
 static struct error *export(const char *path, enum export_format format, json_t *results)
 {
-	if (is_stdout(path)) {
-		render(stdout, format, results);
-		return finish_output(stdout, "standard output");
-	}
-	AUTO_FREE char *bytes = NULL;
-	size_t size = 0;
-	AUTO_FCLOSE FILE *memory = open_memstream(&bytes, &size);
-	if (!memory)
-		return error_errno(errno, "cannot write to %s", path);
-	render(memory, format, results);
-	TRY(finish_output(memory, path));
-	return replace_output(path, NULL, bytes, size);
+	AUTO(output_deinit) struct output output;
+	TRY(output_open(&output, is_stdout(path) ? NULL : path));
+	render(output.stream, format, results);
+	return output_finish(&output);
 }
 
 struct error *save_results(const struct plan *plan, json_t *results)
