@@ -31,10 +31,10 @@ static json_t *json_cell(const struct plan *plan, size_t index)
 			 (json_int_t)cell->runs, "runs");
 }
 
-json_t *results_create(const struct plan *plan)
+json_t *results_create(const struct plan *plan, char *const *stored_command)
 {
 	json_t *command = json_array(), *parameters = json_array(), *cells = json_array();
-	for (char *const *word = plan->command; word && *word; word++)
+	array_each(word, stored_command)
 		json_array_append_new(command, json_text(*word));
 	array_each(parameter, plan->parameters) {
 		json_t *values = json_array();

@@ -7,7 +7,8 @@
 #include "recording/recording.h"
 
 /* With no runs yet. */
-json_t *results_create(const struct plan *plan);
+/* `stored_command` is an stb_ds array of words. */
+json_t *results_create(const struct plan *plan, char *const *stored_command);
 /* One that has not failed, and has no figures yet. */
 json_t *results_create_run(unsigned number, size_t order);
 void results_add_run(json_t *results, size_t cell, json_t *run);

@@ -6,7 +6,6 @@
 #include "base/clock.h"
 #include "base/containers.h"
 #include "base/shell.h"
-#include "recorder/secrets.h"
 #include "target/proc.h"
 
 #define MOST_FACTS 500 /* for a whole machine's libraries */
@@ -106,7 +105,8 @@ void conditions_init(struct conditions *conditions, const struct recorder_option
 	const struct capture_options *capture = &options->capture;
 	*conditions = (struct conditions){ .options = options,
 					   .threads = threads,
-					   .policy = { options->variables, capture->arguments },
+					   .policy = { options->variables, capture->arguments,
+						       options->whole_arguments },
 					   .pid = capture->pid_count ? capture->pids[0] : 0 };
 	describe_recorder(conditions, chunk);
 	describe_target(conditions);

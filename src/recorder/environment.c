@@ -24,14 +24,12 @@ static const char affect_speed[] =
 static const char hold_options[] = "JAVA_TOOL_OPTIONS JDK_JAVA_OPTIONS _JAVA_OPTIONS NODE_OPTIONS";
 /* A shell sets these as it goes. */
 static const char come_and_go[] = "_ OLDPWD PWD SHLVL COLUMNS LINES";
-/* Beyond the endings that redaction knows. */
-static const char name_secrets[] = "*SECRET* *PASSW* *TOKEN* *CREDENTIAL* *PRIVATE* *KEY *_KEY_*";
 
-static bool is_among(const char *patterns, const char *name, int flags)
+static bool is_among(const char *patterns, const char *name)
 {
 	AUTO_FREE char *copy = xstrdup(patterns);
 	for (char *rest = copy, *pattern; (pattern = strsep(&rest, " "));)
-		if (fnmatch(pattern, name, flags) == 0)
+		if (fnmatch(pattern, name, 0) == 0)
 			return true;
 	return false;
 }
@@ -41,8 +39,22 @@ static bool is_wanted(const struct environment_policy *policy, const char *name)
 	array_each(pattern, policy->wanted)
 		if (fnmatch(*pattern, name, 0) == 0)
 			return true;
-	return is_among(affect_speed, name, 0) ||
-	       (policy->arguments && is_among(hold_options, name, 0));
+	return false;
+}
+
+/* NULL if only its name is stored. */
+static char *value_to_store(const struct environment_policy *policy, const char *name,
+			    const char *value)
+{
+	bool holds_options = policy->arguments && is_among(hold_options, name);
+	bool is_listed = holds_options || is_among(affect_speed, name);
+	if (!is_listed && !is_wanted(policy, name))
+		return NULL;
+	if (names_secret(name, strlen(name)))
+		return xstrdup(REDACTED);
+	if (!is_listed)
+		return redact_value(value);
+	return holds_options && !policy->whole_arguments ? redact_options(value) : xstrdup(value);
 }
 
 void describe_variable(struct facts *facts, const struct environment_policy *policy,
@@ -53,16 +65,13 @@ void describe_variable(struct facts *facts, const struct environment_policy *pol
 		return;
 	AUTO_FREE char *key = xasprintf(ENVIRONMENT_PREFIX "%.*s", (int)length, entry);
 	const char *name = key + strlen(ENVIRONMENT_PREFIX);
-	if (!is_wanted(policy, name)) {
-		facts_put(facts, key, is_among(come_and_go, name, 0) ? FACT_IDENTITY : FACT_PLAIN,
-			  VARIABLE_SET);
-	} else if (names_secret(name, length) || is_among(name_secrets, name, FNM_CASEFOLD)) {
-		facts_set(facts, key, REDACTED);
-	} else {
-		AUTO_FREE char *value = redact_text(entry + length + 1);
+	AUTO_FREE char *value = value_to_store(policy, name, entry + length + 1);
+	if (value)
 		facts_set(facts, key, "%.*s%s", LONGEST_VALUE, value,
 			  strlen(value) > LONGEST_VALUE ? "[cut]" : "");
-	}
+	else
+		facts_put(facts, key, is_among(come_and_go, name) ? FACT_IDENTITY : FACT_PLAIN,
+			  VARIABLE_SET);
 }
 
 void describe_environment(struct facts *facts, const struct environment_policy *policy, pid_t pid)

@@ -5,8 +5,9 @@
 #define ENVIRONMENT_PREFIX "env."
 
 struct environment_policy {
-	char **wanted;	/* stb_ds array of globs, whose values are stored too */
-	bool arguments; /* whether variables that hold a program's options may have values */
+	char **wanted;	      /* stb_ds array of globs, whose values are stored too */
+	bool arguments;	      /* whether variables that hold a program's options may have values */
+	bool whole_arguments; /* and whether those are stored as they are */
 };
 
 /* `entry` is NAME=VALUE. Anything else is passed over. */

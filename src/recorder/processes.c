@@ -10,6 +10,7 @@
 #include "target/proc.h"
 
 #define TITLE_DELAY_NS (150 * NS_PER_MS)
+#define MOST_ANCESTORS 8
 
 static struct watched_process *add_process(struct processes *processes, pid_t pid)
 {
@@ -33,8 +34,21 @@ void processes_deinit(struct processes *processes)
 	arrfree(processes->uninspected);
 }
 
-static words_id add_arguments(struct processes *processes, string_id executable,
-			      const char *arguments, size_t size, bool cut)
+/* A brief process may be gone by now. It most likely ran in the folder of an ancestor. */
+static pid_t nearest_living(struct processes *processes, const struct watched_process *process)
+{
+	for (int step = 0; process && process->id && step < MOST_ANCESTORS; step++) {
+		AUTO_FREE char *folder = proc_read_link(process->some_tid, "cwd");
+		if (folder)
+			return process->some_tid;
+		pid_t parent = processes->journal->dictionary.processes[process->id].ppid;
+		process = hmget(processes->by_pid, parent);
+	}
+	return 0;
+}
+
+static words_id add_arguments(struct processes *processes, const struct watched_process *process,
+			      string_id executable, const char *arguments, size_t size, bool cut)
 {
 	struct dictionary *dictionary = &processes->journal->dictionary;
 	/* A process can write anything over its first argument, so that does not stand in. */
@@ -47,9 +61,12 @@ static words_id add_arguments(struct processes *processes, string_id executable,
 	AUTO_ARRAY const char **words = NULL;
 	for (const char *word = copy; word < copy + size; word += strlen(word) + 1)
 		arrput(words, word);
-	if (cut)
-		arrput(words, "...");
-	return add_redacted_words(dictionary, words, arrlenu(words));
+	size_t count = arrlenu(words);
+	words_id list = processes->whole_arguments
+				? add_whole_words(dictionary, words, count)
+				: add_redacted_words(dictionary, words, count,
+						     nearest_living(processes, process));
+	return cut ? dictionary_add_word(dictionary, list, "...") : list;
 }
 
 static void describe(struct processes *processes, const struct watched_process *process,
@@ -58,7 +75,7 @@ static void describe(struct processes *processes, const struct watched_process *
 	struct journal *journal = processes->journal;
 	struct process entry = journal->dictionary.processes[process->id];
 	entry.executable = executable;
-	entry.argv = add_arguments(processes, executable, arguments, size, cut);
+	entry.argv = add_arguments(processes, process, executable, arguments, size, cut);
 	dictionary_add(&journal->dictionary, TABLE_PROCESS, &entry);
 	writer_restate(journal->writer, TABLE_PROCESS, process->id);
 }

@@ -20,6 +20,7 @@ struct processes {
 	struct journal *journal;
 	struct symbolizer *symbolizer;
 	const struct capture_options *options;
+	bool whole_arguments;
 	struct {
 		pid_t key;
 		struct watched_process *value;

@@ -154,7 +154,7 @@ static void on_exec_ended(void *context, pid_t pid, const char *arguments, size_
 static bool is_helper(void *context, pid_t pid)
 {
 	const struct recorder *recorder = context;
-	return pid == recorder->options->capture.own_child || pid == recorder->options->courier ||
+	return pid == recorder->options->capture.own_child || pid == recorder->options->push_pid ||
 	       pid == symbolizer_worker_pid(recorder->symbolizer);
 }
 
@@ -180,6 +180,7 @@ static struct error *set_up(struct recorder *recorder)
 	journal_init(&recorder->journal, &recorder->retention);
 	recorder->processes =
 		(struct processes){ .journal = &recorder->journal, .options = &options->capture };
+	recorder->processes.whole_arguments = options->whole_arguments;
 	recorder->threads = (struct threads){ .journal = &recorder->journal,
 					      .processes = &recorder->processes };
 	samples_init(&recorder->samples, &recorder->journal, &recorder->threads);
@@ -288,7 +289,11 @@ struct error *recorder_start(struct recorder *recorder)
 	struct dictionary *dictionary = &recorder->journal.dictionary;
 	recorder->chunk = (struct chunk){
 		.engine = dictionary_add_string(dictionary, recorder->engine->type->name),
-		.title = add_redacted_words(dictionary, options->title, options->title_words),
+		.title =
+			options->capture.target == TARGET_COMMAND && !options->whole_arguments
+				? add_redacted_words(dictionary, options->title,
+						     options->title_words, 0)
+				: add_whole_words(dictionary, options->title, options->title_words),
 		.frequency_hz = options->capture.frequency_hz,
 		.has_timeline = recorder->engine->has_timeline,
 		.identity = (uint64_t)arc4random() << 32 | arc4random(),

@@ -1,147 +1,249 @@
 #include "recorder/secrets.h"
 
-#include <ctype.h>
+#include <fnmatch.h>
 #include <string.h>
 
 #include "base/bytes.h"
 #include "base/containers.h"
+#include "target/known_files.h"
 
-#define MAX_WORDS 4096
-#define SEPARATORS " \t\n&;,"
+#define MOST_WORDS 4096
+#define LONGEST_NAME 64
+#define LONGEST_SUBCOMMAND 20
+#define MOST_DIGITS 5	  /* one-time codes have six */
+#define MOST_ROLE_WORDS 3 /* "logical replication launcher" */
 
-/* Programs that take a password after a one-letter option. */
-static const struct {
-	const char *program_prefix;
-	char letter;
-} short_options[] = {
-	{ "mysql", 'p' }, { "mariadb", 'p' }, { "mongo", 'p' },	  { "sshpass", 'p' },
-	{ "7z", 'p' },	  { "redis-", 'a' },  { "valkey-", 'a' }, { "curl", 'u' },
-	{ "ldap", 'w' },  { "sqlcmd", 'P' },
-};
+#define SPACE " \t\n"
+#define DIGITS "0123456789"
+#define LOWER "abcdefghijklmnopqrstuvwxyz"
+#define ALPHANUMERIC LOWER "ABCDEFGHIJKLMNOPQRSTUVWXYZ" DIGITS
+#define NAME_LETTERS ALPHANUMERIC "_.-"
 
 struct redaction {
-	char letter;	 /* of the password option of the program that was named last */
-	bool hides_next; /* the option before asked for a secret */
+	struct known_files files;
+	unsigned subcommands; /* how many more words may be one */
+	bool follows_option, follows_secret_name;
 	uint8_t *out;
 };
 
+/* Returns how much of the start of a word may be stored. */
+typedef size_t word_rule(struct redaction *redaction, const char *word);
+
 bool names_secret(const char *name, size_t length)
 {
-	static const char *const endings[] = {
-		"password",  "passwd",	  "pass",	   "pwd",	 "passphrase",	"passin",
-		"passout",   "secret",	  "token",	   "apikey",	 "_key",	"-key",
-		".key",	     "accesskey", "auth",	   "credential", "credentials", "cookie",
-		"signature", "bearer",	  "authorization",
+	static const char *const patterns[] = {
+		"*passw*",   "*pass",	     "*pwd",	"*pw",	   "*passphrase*", "*passin",
+		"*passout",  "*secret*",     "*token*", "*key",	   "*_key_*",	   "*auth",
+		"*private*", "*credential*", "*cookie", "*bearer", "*signature",   "*authorization",
 	};
-	for (size_t i = 0; i < COUNT_OF(endings); i++) {
-		size_t size = strlen(endings[i]);
-		if (length >= size && strncasecmp(name + length - size, endings[i], size) == 0)
+	AUTO_FREE char *copy = xstrndup(name, MIN(length, 4 * LONGEST_NAME));
+	for (size_t i = 0; i < COUNT_OF(patterns); i++)
+		if (fnmatch(patterns[i], copy, FNM_CASEFOLD) == 0)
 			return true;
-	}
 	return false;
 }
 
-/* Where a secret begins in NAME=VALUE, NAME:VALUE or "NAME":"VALUE"; or NULL. */
-static const char *find_assignment(const char *token, size_t length)
+static bool consists_of(const char *word, const char *letters, size_t longest)
 {
-	for (size_t at = 1; at < length; at++) {
-		size_t name_end = at - (token[at - 1] == '"' || token[at - 1] == '\'');
-		if ((token[at] == '=' || token[at] == ':') && names_secret(token, name_end))
-			return token + at + 1;
+	size_t length = strspn(word, letters);
+	return length && length <= longest && !word[length];
+}
+
+static bool is_short_number(const char *word)
+{
+	const char *point = strchr(word, '.');
+	return consists_of(word, DIGITS ".", MOST_DIGITS + !!point) && point == strrchr(word, '.');
+}
+
+/* The {NAME} that a sweep fills in. */
+static bool is_placeholder(const char *word)
+{
+	return *word == '{' && strcmp(word + 1 + strspn(word + 1, NAME_LETTERS), "}") == 0;
+}
+
+static bool is_harmless_value(struct redaction *redaction, const char *word)
+{
+	return is_placeholder(word) || known_files_have(&redaction->files, word);
+}
+
+static size_t keep_of_option(struct redaction *redaction, const char *word)
+{
+	if (word[1] != '-')
+		return strspn(word + 1, ALPHANUMERIC) ? 2 : 1;
+	size_t name = strspn(word, NAME_LETTERS);
+	if (!strspn(word + 2, ALPHANUMERIC) || name > LONGEST_NAME)
+		return 2;
+	if (word[name] != '=')
+		return word[name] ? 2 : name;
+	bool has_harmless_value =
+		!names_secret(word, name) && is_harmless_value(redaction, word + name + 1);
+	return has_harmless_value ? strlen(word) : name + 1;
+}
+
+static size_t keep_of_argument(struct redaction *redaction, const char *word)
+{
+	bool is_option = *word == '-' && word[strspn(word, "-")];
+	bool is_subcommand = redaction->subcommands && !is_option &&
+			     consists_of(word, LOWER "-", LONGEST_SUBCOMMAND);
+	/* A switch such as --no-password takes no value. */
+	bool is_vetoed =
+		redaction->follows_secret_name &&
+		!(strncmp(word, "--", 2) == 0 && consists_of(word, LOWER "-", LONGEST_NAME));
+	size_t kept = 0;
+	if (!is_vetoed && *word == '-')
+		kept = keep_of_option(redaction, word);
+	else if (!is_vetoed &&
+		 (is_subcommand || (is_short_number(word) && !redaction->follows_option) ||
+		  is_harmless_value(redaction, word)))
+		kept = strlen(word);
+
+	redaction->subcommands = is_subcommand ? redaction->subcommands - 1 : 0;
+	redaction->follows_option = is_option && !strchr(word, '=');
+	/* tokenizer.o names no secret, and --token=x has had its value. */
+	redaction->follows_secret_name =
+		!strpbrk(word, is_option ? "=" : "=./") && names_secret(word, strlen(word));
+	return kept;
+}
+
+/* As in "postgres: 15/main: walwriter". */
+static bool is_label(const char *word)
+{
+	return strcmp(word + strspn(word, NAME_LETTERS "/"), ":") == 0;
+}
+
+/* A server writes its title over its program's name: labels, its role, and maybe its arguments. */
+static size_t keep_of_title(struct redaction *redaction, const char *word)
+{
+	bool is_first = !arrlen(redaction->out);
+	if (is_label(word) && (is_first || (redaction->subcommands == MOST_ROLE_WORDS &&
+					    !names_secret(word, strlen(word) - 1)))) {
+		redaction->subcommands = MOST_ROLE_WORDS;
+		return strlen(word);
+	}
+	if (!is_first)
+		return keep_of_argument(redaction, word);
+	bool is_program = consists_of(word, NAME_LETTERS "/+()[]", SIZE_MAX) ||
+			  is_harmless_value(redaction, word);
+	return is_program ? strlen(word) : 0;
+}
+
+/* -Xmx1g, -XX:+UseZGC and --stack-size=900 tune a runtime. A property may hold anything. */
+static size_t keep_of_tuning(struct redaction *redaction, const char *word)
+{
+	size_t name = strspn(word, NAME_LETTERS ":+");
+	if (redaction->follows_secret_name || fnmatch("-[-DX]*", word, 0) != 0)
+		return keep_of_argument(redaction, word);
+	if (word[name] != '=')
+		return word[1] == 'X' && !word[name] ? name : keep_of_argument(redaction, word);
+	const char *value = word + name + 1;
+	bool is_property = word[1] == 'D';
+	bool is_tuning =
+		fnmatch(is_property ? "@(true|false)" : "@(true|false|+([0-9.])?([kmgKMG]))", value,
+			FNM_EXTMATCH) == 0;
+	redaction->follows_option = true; /* its value may go on, in quotes */
+	return !names_secret(word, name) && (is_tuning || is_harmless_value(redaction, value))
+		       ? strlen(word)
+		       : name + 1;
+}
+
+static void put_word(struct redaction *redaction, const char *word, word_rule *rule)
+{
+	size_t kept = rule(redaction, word);
+	put_bytes(&redaction->out, word, kept);
+	if (word[kept])
+		put_bytes(&redaction->out, REDACTED, strlen(REDACTED));
+}
+
+static void put_each_word(struct redaction *redaction, const char *text, word_rule *rule)
+{
+	AUTO_FREE char *copy = xstrdup(text);
+	for (char *rest = copy, *word; (word = strsep(&rest, SPACE));) {
+		if (!*word)
+			continue;
+		put_bytes(&redaction->out, " ", !!arrlen(redaction->out));
+		put_word(redaction, word, rule);
+	}
+}
+
+static char *take_text(struct redaction *redaction)
+{
+	arrput(redaction->out, '\0');
+	AUTO_ARRAY uint8_t *out = TAKE(redaction->out);
+	return xstrdup((const char *)out);
+}
+
+char **redact_words(const char *const *words, size_t count, pid_t pid)
+{
+	struct redaction redaction = { .files.pid = pid, .subcommands = 1 };
+	char **kept = NULL;
+	for (size_t i = 0; i < count; i++) {
+		if (i) {
+			put_word(&redaction, words[i], keep_of_argument);
+		} else if (strpbrk(words[0], SPACE) &&
+			   known_files_have(&redaction.files, words[0])) {
+			put_bytes(&redaction.out, words[0], strlen(words[0]));
+		} else {
+			put_each_word(&redaction, words[0], keep_of_title);
+			redaction.subcommands = !strpbrk(words[0], SPACE);
+		}
+		arrput(kept, take_text(&redaction));
+	}
+	known_files_deinit(&redaction.files);
+	return kept;
+}
+
+void redacted_words_cleanup(char ***words)
+{
+	array_each(word, *words)
+		free(*word);
+	arrfree(*words);
+}
+
+words_id add_whole_words(struct dictionary *dictionary, const char *const *words, size_t count)
+{
+	words_id list = 0;
+	for (size_t i = 0; i < MIN(count, MOST_WORDS); i++)
+		list = dictionary_add_word(dictionary, list, words[i]);
+	return count > MOST_WORDS ? dictionary_add_word(dictionary, list, "...") : list;
+}
+
+words_id add_redacted_words(struct dictionary *dictionary, const char *const *words, size_t count,
+			    pid_t pid)
+{
+	AUTO(redacted_words_cleanup)
+	char **kept = redact_words(words, MIN(count, MOST_WORDS + 1), pid);
+	return add_whole_words(dictionary, (const char *const *)kept, arrlenu(kept));
+}
+
+char *redact_options(const char *value)
+{
+	struct redaction redaction = { 0 };
+	put_each_word(&redaction, value, keep_of_tuning);
+	known_files_deinit(&redaction.files);
+	return take_text(&redaction);
+}
+
+/* Where the value of a secret begins, as in NAME=VALUE, --NAME VALUE or "NAME": VALUE; or NULL. */
+static const char *find_named_secret(const char *text)
+{
+	while (*(text += strcspn(text, NAME_LETTERS))) {
+		const char *name = text;
+		text += strspn(text, NAME_LETTERS);
+		size_t gap = strspn(text, SPACE "\"'=:");
+		if (gap && text[gap] && names_secret(name, text - name))
+			return text + gap;
 	}
 	return NULL;
 }
 
-/* Where the part before the @ of SCHEME://USER:PASSWORD@HOST begins; or NULL. */
-static const char *find_userinfo(const char *token, size_t length, const char **end)
+char *redact_value(const char *value)
 {
-	const char *scheme = memmem(token, length, "://", 3);
-	if (!scheme)
-		return NULL;
-	*end = memrchr(scheme, '@', token + length - scheme);
-	return *end ? scheme + 3 : NULL;
-}
-
-static void note_program(struct redaction *redaction, const char *token, size_t length)
-{
-	const char *slash = memrchr(token, '/', length), *name = slash ? slash + 1 : token;
-	for (size_t i = 0; i < COUNT_OF(short_options); i++) {
-		const char *prefix = short_options[i].program_prefix;
-		if (strncmp(name, prefix, strlen(prefix)) == 0 &&
-		    !memchr(name, '.', token + length - name))
-			redaction->letter = short_options[i].letter;
-	}
-}
-
-/* Where the secret in a token begins, which is its end if the next token holds it; or NULL. */
-static const char *find_secret(struct redaction *redaction, const char *token, size_t length)
-{
-	if (redaction->hides_next && strncmp(token, "--", 2) != 0)
-		return token;
-	if (length >= 2 && token[0] == '-' && token[1] == redaction->letter)
-		return token + 2;
-	/* curl also takes it as --user, and last among other letters. */
-	if (redaction->letter == 'u' && token[0] == '-' && strncmp(token, "--user=", 7) == 0)
-		return token + 7;
-	if (redaction->letter == 'u' && token[0] == '-' &&
-	    (token[1] == '-' ? length >= 6 && strncmp(token + length - 5, "-user", 5) == 0
-			     : token[length - 1] == 'u'))
-		return token + length;
-	const char *value = find_assignment(token, length);
-	if (value)
-		return value;
-	return token[0] == '-' && names_secret(token, length) ? token + length : NULL;
-}
-
-/*
- * A word may be a whole script or connection string, so it is read token by token. A value may
- * hold quoted spaces, so everything after the start of a secret goes.
- */
-static void redact_word(struct redaction *redaction, const char *word)
-{
-	while (*word) {
-		size_t gap = strspn(word, SEPARATORS), length = strcspn(word + gap, SEPARATORS);
-		const char *token = word + gap, *end = token + length, *userinfo_end;
-		const char *userinfo = find_userinfo(token, strcspn(token, " \t\n"), &userinfo_end);
-		if (userinfo && !redaction->hides_next &&
-		    !find_secret(redaction, token, userinfo - token)) {
-			put_bytes(&redaction->out, word, userinfo - word);
-			put_bytes(&redaction->out, REDACTED, strlen(REDACTED));
-			word = userinfo_end;
-			continue;
-		}
-		const char *secret = length ? find_secret(redaction, token, length) : NULL;
-		redaction->hides_next = secret == end && end[-1] != '=';
-		if (secret && secret < end) {
-			put_bytes(&redaction->out, word, secret - word);
-			put_bytes(&redaction->out, REDACTED, strlen(REDACTED));
-			return;
-		}
-		note_program(redaction, token, length);
-		put_bytes(&redaction->out, word, end - word);
-		word = end;
-	}
-}
-
-char *redact_text(const char *text)
-{
-	struct redaction redaction = { 0 };
-	redact_word(&redaction, text);
-	arrput(redaction.out, '\0');
-	AUTO_ARRAY uint8_t *out = redaction.out;
-	return xstrdup((const char *)out);
-}
-
-words_id add_redacted_words(struct dictionary *dictionary, const char *const *words, size_t count)
-{
-	struct redaction redaction = { 0 };
-	words_id list = 0;
-	for (size_t i = 0; i < MIN(count, MAX_WORDS); i++) {
-		array_clear(redaction.out);
-		redact_word(&redaction, words[i]);
-		arrput(redaction.out, '\0');
-		list = dictionary_add_word(dictionary, list, (const char *)redaction.out);
-	}
-	arrfree(redaction.out);
-	return count > MAX_WORDS ? dictionary_add_word(dictionary, list, "...") : list;
+	/* A secret may hold quotes, spaces and @, so all that follows its name goes. */
+	const char *secret = find_named_secret(value), *end = secret ?: strchr(value, '\0');
+	const char *host = strrchr(value, '@'), *scheme = strstr(value, "://");
+	const char *user = scheme && host && scheme < host ? scheme + 3 : value;
+	if (!host || user >= end || !memchr(value, ':', host - value))
+		return xasprintf("%.*s%s", (int)(end - value), value, secret ? REDACTED : "");
+	return xasprintf("%.*s" REDACTED "%.*s%s", (int)(user - value), value,
+			 (int)MAX(end - host, 0), host, secret && end > host ? REDACTED : "");
 }

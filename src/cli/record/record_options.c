@@ -13,6 +13,7 @@ enum {
 	OPTION_CGROUP = 256,
 	OPTION_CONTAINER,
 	OPTION_NO_CHILDREN,
+	OPTION_ARGS,
 	OPTION_NO_ARGS,
 	OPTION_ENGINE,
 	OPTION_BUFFER,
@@ -48,7 +49,8 @@ static const struct argp_option options_table[] = {
 	{ "duration", 'd', "TIME", 0, "End the recording, but not CMD, after 10, 250ms, 2m...", 0 },
 	{ "frequency", 'F', "HZ", 0, "On-CPU samples a second (499)", 0 },
 	{ "no-children", OPTION_NO_CHILDREN, NULL, 0, "Leave out descendants", 0 },
-	{ "no-args", OPTION_NO_ARGS, NULL, 0, "Leave out the arguments of processes", 0 },
+	{ "args", OPTION_ARGS, NULL, 0, "Store whole command lines, with any secrets in them", 0 },
+	{ "no-args", OPTION_NO_ARGS, NULL, 0, "Store no arguments, not even the harmless ones", 0 },
 	{ "env", OPTION_ENV, "NAME,...", 0,
 	  "Store the values of these variables too, as in 'APP_*'", 0 },
 	{ "engine", OPTION_ENGINE, "NAME", 0, "auto (the best that works), bpf, perf or proc", 0 },
@@ -77,7 +79,8 @@ static const char help[] =
 	"  sudo dwell record --detach -- nginx      A daemon, until `dwell stop`\n"
 	"  sudo dwell record --cgroup system.slice/nginx.service\n"
 	"                                           A service, until Ctrl-C\n\n"
-	"The exit status is CMD's, or 128+N if signal N ended it; 125 if dwell failed, 126 if CMD "
+	"The exit status is CMD's, or 128+N if signal N ended it (after SIGINT, dwell dies of it "
+	"too); 125 if dwell failed, 126 if CMD "
 	"cannot be run, and 127 if it was not found.";
 
 static uint64_t parse_length(const char *option, const char *text)
@@ -109,6 +112,8 @@ static void check_target(const struct record_options *options)
 			   "or -p PID.");
 	if ((options->push.is_given || options->push.server.address) && !options->pushes)
 		fail_usage("the options for a server need --push");
+	if (options->recorder.whole_arguments && !options->recorder.capture.arguments)
+		fail_usage("--args and --no-args exclude each other");
 	if (options->user && !options->command)
 		fail_usage("--user says who runs CMD, and there is none");
 	if (!ways && (options->follow || options->detach) && !options->recorder.capture.descendants)
@@ -170,6 +175,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	case OPTION_MAX_SIZE:
 		options->recorder.max_bytes =
 			parse_amount("--max-size", value, true, 256 << 10, UINT64_C(1) << 42);
+		return 0;
+	case OPTION_ARGS:
+		options->recorder.whole_arguments = true;
 		return 0;
 	case OPTION_FOLLOW:
 		options->follow = true;

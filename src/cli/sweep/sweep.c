@@ -8,11 +8,12 @@
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/read/reading.h"
-#include "cli/record/interruptions.h"
 #include "cli/sweep/sweep_cells.h"
 #include "cli/sweep/sweep_output.h"
 #include "experiment/results.h"
+#include "recorder/secrets.h"
 #include "render/figures.h"
+#include "target/interruptions.h"
 #include "target/proc.h"
 
 /* `timeout` signals its child and then its group, which is one request. */
@@ -163,12 +164,26 @@ static int sweep(struct watch *watch)
 	return watch->signal ? 128 + watch->signal : watch->failed ? EXIT_FAILURE : status;
 }
 
+/* They hold as much of the command as a recording does. */
+static json_t *create_results(const struct sweep_options *options)
+{
+	AUTO_ARRAY char **typed = NULL;
+	for (char *const *word = options->plan.command; word && *word; word++)
+		if (!typed || !passed_options_have(&options->passed, "no-args"))
+			arrput(typed, *word);
+	if (passed_options_have(&options->passed, "args"))
+		return results_create(&options->plan, typed);
+	AUTO(redacted_words_cleanup)
+	char **kept = redact_words((const char *const *)typed, arrlenu(typed), 0);
+	return results_create(&options->plan, kept);
+}
+
 int sweep_main(int argc, char **argv)
 {
 	struct sweep_options options;
 	parse_sweep_options(argc, argv, &options);
 	fill_cells(&options);
-	json_auto_t *results = results_create(&options.plan);
+	json_auto_t *results = create_results(&options);
 	struct watch watch = { .options = &options,
 			       .results = results,
 			       .interruptions.fd = -1,
