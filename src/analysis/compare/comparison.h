@@ -65,12 +65,12 @@ struct comparison {
 	/* stb_ds arrays. The totals lead, in the order of enum measure; then the largest of each.
 	 */
 	struct change *changes;
-	size_t tests; /* that the level was shared among */
+	size_t tests; /* that the level was shared among; the elapsed time has its own */
 	struct difference *differences;
 	struct cause *causes;
+	bool hides_command; /* the commands may differ, in words that were not stored */
 };
 
-void compare(struct comparison *comparison);
 void comparison_deinit(struct comparison *comparison);
 
 /* NULL if there is none. `state` matters only for MEASURE_STATE. */
@@ -86,8 +86,3 @@ static inline bool knows_noise(const struct comparison *comparison)
 {
 	return arrlen(comparison->runs[BEFORE]) > 1 && arrlen(comparison->runs[AFTER]) > 1;
 }
-
-/* Steps of compare(). */
-void list_changes(struct comparison *comparison);
-void list_differences(struct comparison *comparison);
-void list_causes(struct comparison *comparison);

@@ -1,29 +1,51 @@
-/* Finds the conditions in which the two sides differ. */
+#include "analysis/compare/differences.h"
+
 #include <math.h>
 #include <string.h>
 
-#include "analysis/compare/comparison.h"
-
-const struct run_condition *find_condition(const struct run *run, const char *key)
+/* Of a word as shell_join() writes it. */
+static size_t word_length(const char *line)
 {
-	array_each(condition, run->conditions)
-		if (strcmp(condition->key, key) == 0)
-			return condition;
-	return NULL;
+	size_t length = 0;
+	for (bool is_quoted = false; line[length] && (is_quoted || line[length] != ' '); length++) {
+		if (line[length] == '\'')
+			is_quoted = !is_quoted;
+		else if (line[length] == '\\' && !is_quoted && line[length + 1])
+			length++;
+	}
+	return length;
 }
 
-const struct difference *find_difference(const struct comparison *comparison, const char *key)
+/* Whether `word` is hidden from some point on, and `other` agrees with it up to there. */
+static bool may_stand_for(const char *word, size_t length, const char *other)
 {
-	array_each(difference, comparison->differences)
-		if (strcmp(difference->key, key) == 0)
-			return difference;
-	return NULL;
+	const char *hidden = memmem(word, length, REDACTED, strlen(REDACTED));
+	word += *word == '\'';
+	return hidden && strncmp(word, other + (*other == '\''), hidden - word) == 0;
+}
+
+/* One run may hide a word that another stores, as when the first has made the file that it names.
+ */
+static bool commands_may_match(const char *a, const char *b)
+{
+	while (*a && *b) {
+		size_t a_length = word_length(a), b_length = word_length(b);
+		if ((a_length != b_length || memcmp(a, b, a_length) != 0) &&
+		    !may_stand_for(a, a_length, b) && !may_stand_for(b, b_length, a))
+			return false;
+		a += a_length + !!a[a_length];
+		b += b_length + !!b[b_length];
+	}
+	return *a == *b;
 }
 
 /* NULL stands for a run without it. */
 static bool is_same(const struct run_condition *a, const struct run_condition *b)
 {
-	return a && b ? strcmp(a->value, b->value) == 0 : a == b;
+	if (!a || !b)
+		return a == b;
+	return strcmp(a->key, "command") == 0 ? commands_may_match(a->value, b->value)
+					      : strcmp(a->value, b->value) == 0;
 }
 
 static int compare_amounts(const void *left, const void *right)
@@ -113,6 +135,13 @@ static void consider(struct comparison *comparison, const struct run_condition *
 		arrput(comparison->differences, difference);
 }
 
+static bool hides_command(const struct run *run)
+{
+	const struct run_condition *command = find_condition(run, "command");
+	return command && command->value &&
+	       (strstr(command->value, REDACTED) || find_condition(run, "arguments"));
+}
+
 void list_differences(struct comparison *comparison)
 {
 	struct {
@@ -131,4 +160,9 @@ void list_differences(struct comparison *comparison)
 	for (ptrdiff_t i = 0; i < shlen(models); i++)
 		consider(comparison, models[i].value, comparison->level / MAX(measured, 1));
 	shfree(models);
+	if (find_difference(comparison, "command"))
+		return;
+	for (int side = 0; side < SIDE_COUNT; side++)
+		array_each(run, comparison->runs[side])
+			comparison->hides_command |= hides_command(run);
 }

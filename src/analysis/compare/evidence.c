@@ -67,7 +67,7 @@ static const char *find_command(const struct comparison *comparison, enum side s
 {
 	const char *command = value_on(comparison, side, "command");
 	bool is_whole = strcmp(value_on(comparison, side, "target"), "command") == 0 &&
-			!*value_on(comparison, side, "arguments") && !strstr(command, "[redacted]");
+			!*value_on(comparison, side, "arguments") && !strstr(command, REDACTED);
 	return is_whole && *command && shell_is_inert(command) ? command : NULL;
 }
 

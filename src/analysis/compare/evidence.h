@@ -12,6 +12,11 @@ static inline enum side larger_side(const struct change *change)
 	return change->test.difference > 0 ? AFTER : BEFORE;
 }
 
+static inline bool command_may_differ(const struct comparison *comparison)
+{
+	return comparison->hides_command || find_difference(comparison, "command");
+}
+
 /* The commonest value on a side, or "" if it is not known. */
 const char *value_on(const struct comparison *comparison, enum side side, const char *key);
 /* The mean of a measured condition, or NAN. */
@@ -42,12 +47,3 @@ char *confirm_by_prefix(const struct comparison *comparison, enum side side,
 /* `function` may be NULL. */
 char *confirm_by_report(const struct comparison *comparison, enum side side, const char *function,
 			enum thread_state state);
-
-/* The rules. Each adds at most one cause, and says whether it did. */
-bool blame_input(struct comparison *comparison);
-bool blame_switches(struct comparison *comparison);
-bool blame_scheduling(struct comparison *comparison);
-bool blame_other_load(struct comparison *comparison);
-bool blame_steal(struct comparison *comparison);
-bool blame_recorder(struct comparison *comparison);
-bool blame_sole_difference(struct comparison *comparison);

@@ -1,4 +1,5 @@
-/* Causes of time spent waiting for a CPU. */
+#include "analysis/compare/scheduling_causes.h"
+
 #include <math.h>
 #include <string.h>
 
@@ -164,8 +165,7 @@ bool blame_other_load(struct comparison *comparison)
 	const struct difference *difference = find_excess(comparison, side, "other_load");
 	double lighter = amount_on(comparison, !side, "other_load");
 	/* Load takes up what a program leaves, so a little more of it may be the effect. */
-	if (!difference || lighter > waiting.load_cpus / 3 ||
-	    find_difference(comparison, "command"))
+	if (!difference || lighter > waiting.load_cpus / 3 || command_may_differ(comparison))
 		return false;
 	AUTO_FREE char *count = xasprintf(
 		"%.0f", fmax(amount_on(comparison, side, "session"), cpus_on(comparison, side)));
@@ -186,7 +186,7 @@ bool blame_steal(struct comparison *comparison)
 	const struct difference *difference = find_excess(comparison, side, "steal");
 	double stolen_ns = amount_on(comparison, side, "steal") * elapsed->sides[side].mean -
 			   amount_on(comparison, !side, "steal") * elapsed->sides[!side].mean;
-	if (!difference || !change_stands_out(elapsed) || find_difference(comparison, "command") ||
+	if (!difference || !change_stands_out(elapsed) || command_may_differ(comparison) ||
 	    stolen_ns / MAX(cpus_on(comparison, side), 1) < fabs(elapsed->test.difference) / 2)
 		return false;
 	return add_cause(comparison, difference, elapsed, xstrdup("vmstat 1 10"),

@@ -1,12 +1,8 @@
-#include <setjmp.h>
-#include <stdarg.h>
-#include <stddef.h>
-#include <stdint.h>
+#include "unit.h"
+
 #include <string.h>
 
-#include <cmocka.h>
-
-#include "analysis/compare/comparison.h"
+#include "analysis/compare/compare.h"
 
 /* Conditions are KEY=VALUE, or KEY~AMOUNT for a measured one. They replace those of `usual`. */
 struct sketch {
@@ -99,6 +95,14 @@ static const struct {
 	{ { 1, 0, { 0 } }, { 2, 0, { "steal~1" } }, "steal", "vmstat" },
 	{ { 1, 0, { 0 } }, { 3, 0, { "build=bb" } }, "build", "--function solve" },
 	{ { 1, 0, { 0 } }, { 1.2, 0, { "build=bb" } }, NULL, NULL },
+	{ { 1, 0, { "command=app -n '[redacted]'" } },
+	  { 3, 0, { "command=app -n '[redacted]'", "build=bb" } },
+	  NULL,
+	  NULL },
+	{ { 1, 0, { "arguments=left out" } },
+	  { 2, 0, { "arguments=left out", "steal~1" } },
+	  NULL,
+	  NULL },
 	{ { 1, 0, { "build.libz.so=cc" } }, { 3, 0, { "build.libz.so=dd" } }, NULL, NULL },
 	{ { 1, 0, { 0 } },
 	  { 3, 0, { "env.TZ=a b", "build.libz.so=dd" } },
@@ -134,8 +138,63 @@ static void each_rule_needs_its_evidence(void **state)
 	}
 }
 
+TEST(commands_differ_or_agree_only_where_that_is_known)
+{
+	static const struct {
+		const char *before, *after;
+		bool differs, is_hidden;
+	} pairs[] = {
+		{ "command=cc -c a.c", "command=cc -c a.c", false, false },
+		{ "command=cc -c a.c", "command=cc -c b.c", true, false },
+		{ "command=cc '-O[redacted]'", "command=cc '-O[redacted]'", false, true },
+		{ "command=cc '-O[redacted]'", "command=cc -O2", false, true },
+		{ "command=cc '-O[redacted]'", "command=cc '-g[redacted]'", true, false },
+		{ "command=cc -o '[redacted]' a.c", "command=cc -o 'it'\\''s out' a.c", false,
+		  true },
+		{ "command=cc '[redacted]'", "command=cc '[redacted]' a.c", true, false },
+	};
+	for (size_t i = 0; i < COUNT_OF(pairs); i++) {
+		AUTO(comparison_deinit)
+		struct comparison comparison = { .level = 0.01, .least_part = 0.02 };
+		comparison.runs[BEFORE] = runs_of(&(struct sketch){ 1, 0, { pairs[i].before } });
+		comparison.runs[AFTER] = runs_of(&(struct sketch){ 1, 0, { pairs[i].after } });
+		compare(&comparison);
+		assert_int_equal(!!find_difference(&comparison, "command"), pairs[i].differs);
+		assert_int_equal(comparison.hides_command, pairs[i].is_hidden);
+	}
+}
+
+TEST(the_elapsed_time_does_not_pay_for_other_comparisons)
+{
+	static const double elapsed_ms[SIDE_COUNT][5] = { { 41, 44, 50, 56, 59 },
+							  { 89, 94, 108, 124, 130 } };
+	AUTO(comparison_deinit)
+	struct comparison comparison = { .level = 0.01, .least_part = 0.02 };
+	char names[40][4];
+	for (int side = 0; side < SIDE_COUNT; side++) {
+		for (int i = 0; i < 5; i++) {
+			struct run run = { 0 };
+			measure(&run, MEASURE_ELAPSED, 0, elapsed_ms[side][i] / 1e3);
+			for (size_t function = 0; function < COUNT_OF(names); function++) {
+				measure(&run, MEASURE_FUNCTION, STATE_RUNNING, 0.01 + 0.001 * i);
+				snprintf(names[function], sizeof *names, "f%zu", function);
+				arrlast(run.measurements).name = names[function];
+			}
+			arrput(comparison.runs[side], run);
+		}
+	}
+	compare(&comparison);
+	const struct change *elapsed = find_total(&comparison, MEASURE_ELAPSED, 0);
+	assert_true(elapsed->test.p > comparison.level / comparison.tests);
+	assert_int_equal(elapsed->verdict, VERDICT_SIGNIFICANT);
+}
+
 int main(void)
 {
-	const struct CMUnitTest tests[] = { cmocka_unit_test(each_rule_needs_its_evidence) };
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(commands_differ_or_agree_only_where_that_is_known),
+		cmocka_unit_test(the_elapsed_time_does_not_pay_for_other_comparisons),
+		cmocka_unit_test(each_rule_needs_its_evidence)
+	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "analysis/compare/comparison.h"
+#include "analysis/compare/compare.h"
 #include "analysis/scene.h"
 #include "analysis/seeded.h"
 
