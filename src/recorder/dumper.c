@@ -61,7 +61,7 @@ words_id add_command_line(struct dictionary *dictionary, pid_t tid)
 	AUTO_ARRAY const char **words = NULL;
 	for (const char *word = arguments; word < arguments + size; word += strlen(word) + 1)
 		arrput(words, word);
-	return add_redacted_words(dictionary, words, arrlenu(words));
+	return add_redacted_words(dictionary, words, arrlenu(words), tid);
 }
 
 static uint32_t on_symbol(void *context, const struct symbol *symbol)

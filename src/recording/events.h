@@ -194,6 +194,7 @@ enum condition_flag {
 /* What a condition "env.NAME" has if the value was not stored, and once an exec has dropped it. */
 #define VARIABLE_SET "[set]"
 #define VARIABLE_UNSET "[unset]"
+#define REDACTED "[redacted]" /* in place of what may be a secret */
 
 /* A circumstance of the run. Each chunk restates it, and a later one of its key supersedes it. */
 struct condition {

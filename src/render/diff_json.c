@@ -144,6 +144,7 @@ json_t *json_diff(const struct diff *diff)
 	json_object_set_new(object, "objects",
 			    json_changes(comparison, MEASURE_OBJECT, MEASURE_OBJECT));
 	json_object_set_new(object, "environment", json_differences(comparison));
+	json_object_set_new(object, "command_hidden", json_boolean(comparison->hides_command));
 	json_object_set_new(object, "causes", json_causes(comparison));
 	return object;
 }

@@ -203,6 +203,10 @@ static void print_differences(const struct sheet *sheet)
 				      : "No recorded condition differs.");
 	if (rows)
 		grid_print(&grid, sheet->screen);
+	if (comparison->hides_command)
+		screen_paragraph(sheet->screen, INK_PLAIN,
+				 "The commands may differ, in arguments that were not stored. To "
+				 "compare them, record with --args.");
 }
 
 static void print_causes(const struct sheet *sheet)

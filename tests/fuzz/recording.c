@@ -5,6 +5,7 @@
  */
 #include <sys/mman.h>
 
+#include "analysis/compare/compare.h"
 #include "base/containers.h"
 #include "recording/block.h"
 #include "render/conditions.h"

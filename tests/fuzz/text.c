@@ -142,9 +142,10 @@ static void try_command_line(const struct input *input)
 	const char *const *words = (const char *const *)input->lines;
 	struct dictionary dictionary;
 	dictionary_init(&dictionary);
-	add_redacted_words(&dictionary, words, arrlenu(input->lines));
+	add_redacted_words(&dictionary, words, arrlenu(input->lines), 0);
 	dictionary_deinit(&dictionary);
-	free(redact_text(input->text));
+	free(redact_options(input->text));
+	free(redact_value(input->text));
 	AUTO_FREE char *line = shell_join(words, arrlenu(input->lines));
 	if (!shell_is_inert(line))
 		abort();

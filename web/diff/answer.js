@@ -93,14 +93,16 @@ function changePart(key, heading, diff, state) {
  * @param {Diff} diff
  * @returns {HTMLElement}
  */
-function conditions({ environment, hasConditions }) {
+function conditions({ environment, hasConditions, command_hidden: isCommandHidden }) {
   const words = hasConditions.includes(false)
     ? "They cannot be compared: a side has none recorded." : "No recorded condition differs.";
   const rows = environment.map(({ key, before, after }) => ({
     cells: [key, ...[before, after].map((value) => (value ?? "(not set)") || "(empty)")] }));
   return part("environment", "Conditions that differ", rows.length
     ? table([["", "prose"], ["A", "prose name"], ["B", "prose name"]], rows)
-    : element("p", { class: "faint" }, words));
+    : element("p", { class: "faint" }, words),
+  isCommandHidden ? element("p", { class: "faint" }, "The commands may differ, in arguments " +
+    "that were not stored. To compare them, record with --args.") : "");
 }
 
 /**

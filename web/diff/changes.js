@@ -23,6 +23,7 @@ import { amount } from "dwell/sheet.js";
  * @property {Change[]} switches
  * @property {Change[]} objects
  * @property {{key: string, before: string | null, after: string | null}[]} environment
+ * @property {boolean} command_hidden
  * @property {{explanation: string, confirm: string | null}[]} causes
  * @property {number[]} shownRuns each side's run that has a timeline; empty if there was no room
  * @property {boolean[]} hasConditions by side

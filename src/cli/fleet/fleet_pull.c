@@ -71,7 +71,8 @@ static struct error *pull(const struct request *request)
 	TRY(output_file_init(&output, request->output));
 	TRY(pull_recording(&server, &request->chosen.selection, request->step_s, output.fd));
 	TRY(output_file_place(&output));
-	return request->quiet || output.is_device ? NULL : print_summary(request->output, stderr);
+	return request->quiet || output.is_device ? NULL
+						  : print_summary(request->output, NULL, stderr);
 }
 
 int fleet_pull_main(int argc, char **argv)

@@ -1,6 +1,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "analysis/compare/compare.h"
 #include "cli/choices.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
@@ -103,14 +104,10 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 
 static struct error *write_page(const struct request *request, const struct diff *diffs)
 {
-	array_each(diff, diffs)
-		for (int side = 0; side < SIDE_COUNT; side++)
-			array_each(run, diff->comparison.runs[side])
-				TRY(check_not_recording(request->page, run->path));
-	AUTO_FCLOSE FILE *file = NULL;
-	TRY(open_output(request->page, NULL, &file));
-	TRY(render_diff_page(file, diffs, &request->filter));
-	return finish_output(file, request->page);
+	AUTO(output_deinit) struct output output;
+	TRY(output_open(&output, request->page));
+	TRY(render_diff_page(output.stream, diffs, &request->filter));
+	return output_finish(&output);
 }
 
 static struct error *print_diffs(const struct request *request, const struct diff *diffs)

@@ -10,10 +10,10 @@
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/read/reading.h"
-#include "cli/record/interruptions.h"
 #include "cli/record/stack_options.h"
 #include "recorder/dumper.h"
 #include "render/dump.h"
+#include "target/interruptions.h"
 #include "target/lookup.h"
 #include "target/proc.h"
 
