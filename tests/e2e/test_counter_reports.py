@@ -22,6 +22,7 @@ def counted(tmp_path_factory):
     """A shell with a hostile argument, and a daemon whose page faults are in run_query."""
     dwell = Dwell(tmp_path_factory.mktemp("counted"))
     dwell.summary = dwell.record(
+        "--args",
         "--follow", "-e", EVENTS, "--sample-on", "page-faults", "--", "sh", "-c",
         '"$0" pid 0.6; :', workload("daemonize"), HOSTILE.decode(errors="surrogateescape")).stderr
     return dwell

@@ -188,7 +188,7 @@ def test_a_hostile_fragment_breaks_nothing(browser, mixed):
 def test_names_stay_text_and_nothing_is_fetched(browser, dwell, tmp_path):
     program = build("renamed", tmp_path / "renamed", "-g0")
     tool("objcopy", "--redefine-sym", f"to_be_renamed={MARKUP}", program)
-    dwell.record("--", program, MARKUP)
+    dwell.record("--args", program, MARKUP)
     dwell.run("view", "--state", "blocked", "--to", "0.15", "-o", "page.html")
     page = tmp_path / "page.html"
     assert "<img" not in page.read_text()

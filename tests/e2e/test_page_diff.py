@@ -29,7 +29,7 @@ def compared(tmp_path_factory):
     for side, command in ("old", ("sleep", 0.02)), ("new", (program, MARKUP)):
         for cell in CHANGED, SAME:
             (dwell.folder / side / cell).mkdir(parents=True)
-        runs += [("-o", f"{side}/{CHANGED}/{run}.rec", "--", *command) for run in range(RUNS)]
+        runs += [("-o", f"{side}/{CHANGED}/{run}.rec", "--args", *command) for run in range(RUNS)]
     with ThreadPoolExecutor(2) as pool:
         list(pool.map(lambda words: dwell.record("-q", *words), runs))
     for side, first in ("old", 0), ("new", 1):

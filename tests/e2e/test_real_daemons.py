@@ -55,7 +55,7 @@ def redis(folder):
     client = ["-s", folder / "socket"]
     return Daemon("nobody", start, ["redis-cli", *client, "ping"],
                   ["redis-benchmark", *client, "-t", "set", "-n", "40000", "-q"], folder / "pid",
-                  "unixsocket:", "processCommand")
+                  "redis-server [redacted]", "processCommand")
 
 
 @pytest.fixture(params=[postgresql, nginx, redis], ids=lambda make: make.__name__)
