@@ -8,7 +8,14 @@ enum exit_status {
 	EXIT_RECORD_FAILED = 125,
 	EXIT_CANNOT_RUN = 126,
 	EXIT_NOT_FOUND = 127,
+	EXIT_BY_SIGINT = -1, /* see final_status() */
 };
+
+/*
+ * The status to exit with. For EXIT_BY_SIGINT dwell dies of that signal instead, since a shell ends
+ * its loop or script after Ctrl-C only if the program that it waited for did so.
+ */
+int final_status(int status);
 
 int record_main(int argc, char **argv);
 int stop_main(int argc, char **argv);

@@ -1,4 +1,5 @@
 #include <locale.h>
+#include <signal.h>
 #include <string.h>
 
 #include "cli/command_table.h"
@@ -37,6 +38,19 @@ static void print_help(FILE *out)
 	      "  dwell report --state blocked        See where it waited\n\n"
 	      "'dwell COMMAND --help' describes a command. 'dwell --version' gives the version.\n",
 	      out);
+}
+
+int final_status(int status)
+{
+	if (status != EXIT_BY_SIGINT)
+		return status;
+	sigset_t interrupt;
+	sigemptyset(&interrupt);
+	sigaddset(&interrupt, SIGINT);
+	signal(SIGINT, SIG_DFL);
+	raise(SIGINT);
+	sigprocmask(SIG_UNBLOCK, &interrupt, NULL);
+	return 128 + SIGINT; /* a container's first process cannot die of it */
 }
 
 int main(int argc, char **argv)

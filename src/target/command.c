@@ -84,6 +84,7 @@ bool command_poll(struct command *command)
 	    waitid(P_PID, command->pid, &info, WEXITED | WNOHANG | WNOWAIT) == 0 && info.si_pid &&
 	    info.si_code != CLD_TRAPPED) { /* stops for our own ptrace show too */
 		command->has_exited = true;
+		command->was_interrupted = info.si_code != CLD_EXITED && info.si_status == SIGINT;
 		command->exit_status = info.si_status + (info.si_code == CLD_EXITED ? 0 : 128);
 	}
 	return command->has_exited;

@@ -10,7 +10,8 @@ struct command {
 	const char *program; /* borrowed */
 	int gate;	     /* the child waits on this until it may exec */
 	bool has_exited;
-	int exit_status; /* as a shell gives it */
+	bool was_interrupted; /* it died of SIGINT */
+	int exit_status;      /* as a shell gives it */
 };
 
 /*

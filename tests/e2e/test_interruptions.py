@@ -87,6 +87,17 @@ def test_an_attached_program_gets_nothing(dwell, spawn, end):
     assert scene.recorder.wait() == 0
 
 
+@pytest.mark.parametrize("options", ["", "--detach"])
+def test_ctrl_c_ends_a_shell_loop(dwell, spawn, options):
+    script = f'for round in 600 0; do "$0" record -q {options} sleep $round; done'
+    shell = spawn("bash", "-c", script, DWELL, start_new_session=True)
+    dwell.wait_until_recording()
+    os.killpg(shell.pid, signal.SIGINT)
+    assert shell.wait() == -signal.SIGINT
+    assert [path.name for path in dwell.folder.iterdir()] == ["dwell.rec"]
+    assert dwell.report()["complete"] and dwell.report()["title"] == ["sleep", "600"]
+
+
 def test_sigterm_leaves_a_launched_program_running(dwell, spawn):
     scene = Scene(dwell, spawn, False)
     scene.recorder.terminate()
@@ -123,13 +134,20 @@ def test_sigkill(dwell, spawn):
 
 def test_full_disk(dwell):
     (dwell.folder / "small").mkdir()
-    script = 'mount -t tmpfs -o size=200k none small && "$@"; s=$?; cp small/dwell.rec .; exit $s'
-    result = dwell.record("-o", "small/dwell.rec", "--", workload("mixed"), 4, 20, status=125,
-                          prefix=("unshare", "--mount", "sh", "-c", script, "sh"))
+    script = 'mount -t tmpfs -o size=4m none small && "$@"; s=$?; cp small/dwell.rec .; exit $s'
+    # Once there is something to read, it fills the disk, and works on until the recorder gives up.
+    command = """
+        has() { "$0" report --json small/dwell.rec 2>/dev/null | grep -q "$1"; }
+        until has '"mixed"'; do "$1" 0.2; done
+        cat /dev/zero 2>/dev/null > small/filler
+        while has '"in_progress": *true'; do "$1" 0.2; done
+        echo ran on"""
+    result = dwell.record("-o", "small/dwell.rec", "sh", "-c", command, DWELL, workload("mixed"),
+                          status=125, prefix=("unshare", "--mount", "sh", "-c", script, "sh"))
     assert "No space left on device" in result.stderr
-    assert truths(result.stdout)["wall"] >= 4
+    assert result.stdout.endswith("ran on\n")
     report = dwell.report()
-    assert not report["complete"] and total(report, "wall_s", "mixed") > 0.1
+    assert not report["complete"] and total(report, "wall_s", "mixed") > 0
 
 
 def test_a_full_ring_loses_stacks_but_not_totals(dwell, spawn):

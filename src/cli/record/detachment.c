@@ -9,7 +9,7 @@
 #include "base/containers.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
-#include "cli/record/interruptions.h"
+#include "target/interruptions.h"
 #include "target/proc.h"
 
 /* The recorder is out of the terminal's reach, and nobody knows its pid: signals are handed on. */
@@ -42,7 +42,7 @@ struct error *detachment_begin(struct detachment *detachment)
 		return error_errno(errno, "cannot detach");
 	if (recorder > 0) {
 		cleanup_close(&writer);
-		_exit(stand_in(recorder, reader));
+		_exit(final_status(stand_in(recorder, reader)));
 	}
 	detachment->caller = take_fd(&writer);
 	return NULL;

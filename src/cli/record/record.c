@@ -1,41 +1,27 @@
 #include <errno.h>
 #include <fcntl.h>
-#include <poll.h>
-#include <sys/resource.h>
 #include <syslog.h>
 
-#include "base/clock.h"
 #include "base/containers.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/read/symbolize.h"
-#include "cli/record/courier.h"
 #include "cli/record/detachment.h"
-#include "cli/record/interruptions.h"
 #include "cli/record/progress.h"
+#include "cli/record/pushing.h"
 #include "cli/record/record_target.h"
 #include "cli/record/summary.h"
 #include "cli/record/survivors.h"
-#include "recording/output_file.h"
+#include "recorder/life_cycle.h"
 #include "target/proc.h"
-
-/* A signal that ends dwell often ends the command too, which then belongs in the recording. */
-#define GRACE_NS (300 * NS_PER_MS)
-/* A process that is younger when the command exits may be the middle one of a double fork. */
-#define SETTLING_NS (40 * NS_PER_MS)
 
 struct run {
 	struct record_options options;
-	struct command command;
-	struct interruptions interruptions;
-	struct output_file output;
-	struct recorder *recorder;
 	struct record_target target;
-	struct account account;
+	struct life_cycle life;
 	struct detachment detachment;
-	struct courier courier;
-	bool is_alone;	 /* the command has returned, if there was one, and the recording goes on */
-	int exec_status; /* if the command could not be run */
+	struct pushing pushing;
+	struct progress progress;
 };
 
 /* Keeps our own files out of a closed stdin, stdout or stderr. The command finds them closed. */
@@ -48,11 +34,17 @@ static void fill_standard_descriptors(void)
 	cleanup_close(&fd);
 }
 
-static void raise_file_limit(void)
+static struct error *check_device(const struct record_options *options)
 {
-	struct rlimit limit;
-	if (getrlimit(RLIMIT_NOFILE, &limit) == 0)
-		setrlimit(RLIMIT_NOFILE, &(struct rlimit){ limit.rlim_max, limit.rlim_max });
+	if (options->detach)
+		return error_new("--detach needs a file, by which 'dwell stop' finds the recorder, "
+				 "and %s is a device",
+				 options->output_path);
+	if (options->pushes)
+		return error_new("--push sends from a file, and %s is a device\nTo keep the file "
+				 "small, add --keep 10m.",
+				 options->output_path);
+	return NULL;
 }
 
 static struct error *prepare(struct run *run)
@@ -60,216 +52,131 @@ static struct error *prepare(struct run *run)
 	struct record_options *options = &run->options;
 	fill_standard_descriptors();
 	TRY(proc_check_namespace());
-	if (options->user)
-		TRY(account_init(&run->account, options->user));
 	if (options->detach)
 		TRY(detachment_begin(&run->detachment));
-	if (options->command)
-		TRY(command_init(&run->command, options->command,
-				 options->user ? &run->account : NULL));
-	raise_file_limit();
-	TRY(interruptions_init(&run->interruptions, options->command ? &run->command : NULL));
-	detachment_withdraw(&run->detachment); /* the witness stays in the command's group */
-	TRY(record_target_choose(&run->target, options, run->command.pid));
-	options->recorder.capture.own_child = run->interruptions.witness.pid;
-	TRY(output_file_init(&run->output, options->output_path));
-	if (options->detach && run->output.is_device)
-		return error_new("--detach needs a file, by which 'dwell stop' finds the recorder, "
-				 "and %s is a device",
-				 options->output_path);
-	if (options->pushes && run->output.is_device)
-		return error_new("--push sends from a file, and %s is a device\nTo keep the file "
-				 "small, add --keep 10m.",
-				 options->output_path);
+	TRY(life_cycle_hold(&run->life, options->command, options->user));
+	detachment_withdraw(&run->detachment); /* what was forked stays in the caller's group */
+	TRY(record_target_choose(&run->target, options, run->life.command.pid));
+	TRY(life_cycle_create_file(&run->life, options->output_path));
+	if (run->life.output.is_device)
+		TRY(check_device(options));
 	if (options->pushes)
-		TRY(courier_init(&run->courier, options));
-	options->recorder.courier = run->courier.pid;
-	options->recorder.output = &run->output;
-	options->recorder.account = options->user ? &run->account : NULL;
-	return recorder_create(&options->recorder, &run->recorder);
+		TRY(pushing_init(&run->pushing, options));
+	options->recorder.push_pid = run->pushing.pid;
+	struct life_plan plan = {
+		.recorder = &options->recorder,
+		.pids = run->target.pids,
+		.duration_ns = options->duration_ns,
+		.goes_on_alone = options->detach || (options->follow && options->command),
+	};
+	return life_cycle_prepare(&run->life, plan);
 }
 
-static struct error *begin(struct run *run)
+static int status_of(const struct command *command)
 {
-	TRY(recorder_start(run->recorder));
-	if (run->options.attach && !recorder_status(run->recorder).threads)
-		return error_new("%s exited before dwell could attach", run->options.attach[0]);
-	struct error *error = run->options.command ? command_release(&run->command) : NULL;
-	if (error && error->errnum)
-		run->exec_status = error->errnum == ENOENT ? EXIT_NOT_FOUND : EXIT_CANNOT_RUN;
-	else if (error)
-		run->exec_status = EXIT_RECORD_FAILED;
-	return error ?: output_file_place(&run->output);
+	return command->was_interrupted ? EXIT_BY_SIGINT : command->exit_status;
 }
 
-static bool has_newborn(const struct run *run)
+static void on_began(void *context)
 {
-	AUTO_ARRAY struct survivor *living = recorder_living(run->recorder);
-	array_each(process, living)
-		if (process->pid != run->command.pid &&
-		    process->start_ns + SETTLING_NS > monotonic_ns())
-			return true;
-	return false;
+	pushing_begin(&((struct run *)context)->pushing);
 }
 
-/* Records until it is clear which processes the command has left, so that the right ones are named.
- */
-static struct error *let_daemons_settle(struct run *run)
+static void on_progressed(void *context, const struct recorder_status *status)
 {
-	if (run->options.recorder.capture.target != TARGET_COMMAND)
-		return NULL;
-	uint64_t give_up_ns = monotonic_ns() + 2 * SETTLING_NS;
-	TRY(recorder_catch_up(run->recorder));
-	if (!has_newborn(run))
-		return NULL;
-	while (has_newborn(run) && monotonic_ns() < give_up_ns)
-		TRY(recorder_step(run->recorder, -1, monotonic_ns() + SETTLING_NS / 8));
-	return recorder_catch_up(run->recorder);
+	progress_update(&((struct run *)context)->progress, status);
 }
 
-/* An engine that polls may know that a parent has exited before it has found the child. */
-static struct error *check_deserted(struct run *run, bool *is_deserted)
+static void on_alone(void *context, const struct survivor *living)
 {
-	for (int look = 0; look < 2 && !recorder_status(run->recorder).threads; look++)
-		TRY(recorder_catch_up(run->recorder));
-	*is_deserted = run->target.pids && !recorder_status(run->recorder).threads;
-	return NULL;
-}
-
-/* From here on the recording has nothing more to do with the command, or with the caller. */
-static struct error *go_on_alone(struct run *run, bool *is_deserted)
-{
-	const struct record_options *options = &run->options;
-	TRY(recorder_catch_up(run->recorder));
-	TRY(check_deserted(run, is_deserted));
-	if (*is_deserted)
-		return NULL;
-	run->is_alone = true;
-	interruptions_forget_command(&run->interruptions);
-	command_deinit(&run->command);
-	run->options.recorder.capture.own_child = 0; /* other processes may get these two pids */
-	if (options->recorder.capture.target == TARGET_COMMAND)
-		run->target.pids[0] = 0;
-	AUTO_ARRAY struct survivor *living =
-		run->target.pids ? recorder_living(run->recorder) : NULL;
-	if (!options->quiet)
-		announce_following(living, options->output_path, options->detach);
-	detachment_release(&run->detachment, run->command.exit_status);
-	return NULL;
-}
-
-static struct error *check_target(struct run *run, bool *has_ended)
-{
-	const struct record_options *options = &run->options;
-	bool goes_on = options->detach || (options->follow && options->command);
-	*has_ended = false;
-	if (options->command && !command_poll(&run->command))
-		return NULL;
-	if (!run->is_alone)
-		TRY(let_daemons_settle(run));
-	if (goes_on && !run->is_alone && !run->interruptions.last)
-		return go_on_alone(run, has_ended);
-	if (options->command && !run->is_alone)
-		*has_ended = true;
-	else if (run->target.pids)
-		TRY(check_deserted(run, has_ended));
-	return NULL;
+	struct run *run = context;
+	if (!run->options.quiet)
+		announce_following(living, run->options.output_path, run->options.detach);
+	detachment_release(&run->detachment, status_of(&run->life.command));
 }
 
 static struct error *record(struct run *run)
 {
 	const struct record_options *options = &run->options;
-	AUTO(progress_erase) struct progress progress; /* erased last, since that may block */
-	progress_init(&progress, !options->quiet && !options->detach, options->command,
+	progress_init(&run->progress, !options->quiet && !options->detach, options->command,
 		      options->output_path);
-	TRY(begin(run));
-	courier_begin(&run->courier);
-
-	uint64_t start_ns = recorder_status(run->recorder).start_ns;
-	uint64_t deadline_ns = options->duration_ns ? start_ns + options->duration_ns : UINT64_MAX;
-	for (bool has_ended;;) {
-		TRY(check_target(run, &has_ended));
-		if (has_ended || run->interruptions.must_stop || monotonic_ns() >= deadline_ns)
-			break;
-		TRY(recorder_step(run->recorder, run->interruptions.fd, deadline_ns));
-		interruptions_take(&run->interruptions);
-		if (run->interruptions.last)
-			deadline_ns = MIN(deadline_ns,
-					  monotonic_ns() + (run->command.pid ? GRACE_NS : 0));
-		struct recorder_status status = recorder_status(run->recorder);
-		progress_update(&progress, &status);
-	}
-	struct closing closing = { run->command.has_exited, run->command.exit_status };
-	TRY(recorder_finish(run->recorder, &closing));
-	return output_file_restore(&run->output);
+	struct life_watcher watcher = { run, on_began, on_progressed, on_alone };
+	struct error *error = life_cycle_record(&run->life, &watcher);
+	progress_erase(&run->progress); /* last, since that may block */
+	return error;
 }
 
 /* The recording is safe by now, so a summary that cannot be shown changes no exit status. */
 static void conclude(struct run *run, bool is_readable)
 {
+	const struct record_options *options = &run->options;
+	const struct life_cycle *life = &run->life;
+	bool is_of_command = options->recorder.capture.target == TARGET_COMMAND;
+	/* Whoever reads a terminal has just typed it there. A log must not get its secrets. */
+	bool shows_typed =
+		is_of_command && options->recorder.capture.arguments && isatty(STDERR_FILENO);
 	struct error *error = NULL;
-	if (is_readable && recorder_awaits_jitdumps(run->recorder))
-		name_from_finished_jitdumps(run->options.output_path,
-					    run->options.recorder.max_bytes);
-	if (!run->options.quiet && is_readable && !run->detachment.is_released)
-		error = print_summary(run->options.output_path, stderr);
+	if (is_readable && recorder_awaits_jitdumps(life->recorder))
+		name_from_finished_jitdumps(options->output_path, options->recorder.max_bytes);
+	if (!options->quiet && is_readable && !run->detachment.is_released)
+		error = print_summary(options->output_path, shows_typed ? options->command : NULL,
+				      stderr);
 	if (error)
 		fail_with(0, error);
-	if (run->options.recorder.capture.target == TARGET_COMMAND && run->command.has_exited &&
-	    !run->is_alone)
-		announce_left_behind(recorder_survivors(run->recorder));
+	if (is_of_command && life->command.has_exited && !life->is_alone)
+		announce_left_behind(recorder_survivors(life->recorder));
+}
+
+static int report_failure(const struct run *run, struct error *error)
+{
+	int errnum = run->life.exec_errnum;
+	if (run->detachment.is_released) /* nobody is left to hear of it otherwise */
+		syslog(LOG_ERR, "%s: %s", run->options.output_path, error->message);
+	return fail_with(!errnum	    ? EXIT_RECORD_FAILED
+			 : errnum == ENOENT ? EXIT_NOT_FOUND
+					    : EXIT_CANNOT_RUN,
+			 error);
 }
 
 /* Returns the exit status. */
 static int await_command(struct run *run)
 {
-	struct interruptions *interruptions = &run->interruptions;
-	if (!command_poll(&run->command) && !interruptions_demand_exit(interruptions) &&
+	struct life_cycle *life = &run->life;
+	if (!command_poll(&life->command) && !interruptions_demand_exit(&life->interruptions) &&
 	    !run->options.quiet)
-		say("The recording has ended. Waiting for %s to exit.", run->command.program);
-	while (!command_poll(&run->command)) {
-		if (interruptions_demand_exit(interruptions)) {
-			say("%s (%d) runs on.", run->command.program, run->command.pid);
-			return 128 + interruptions->last;
-		}
-		poll(&(struct pollfd){ .fd = interruptions->fd, .events = POLLIN }, 1, -1);
-		interruptions_take(interruptions);
-	}
-	return run->command.exit_status;
+		say("The recording has ended. Waiting for %s to exit.", life->command.program);
+	if (life_cycle_await_command(life))
+		return status_of(&life->command);
+	say("%s (%d) runs on.", life->command.program, life->command.pid);
+	return 128 + life->interruptions.last;
 }
 
 int record_main(int argc, char **argv)
 {
-	struct run run = { .interruptions.fd = -1,
-			   .detachment.caller = -1,
-			   .output = { .fd = -1, .folder = -1 } };
+	struct run run = { .detachment.caller = -1 };
 	parse_record_options(argc, argv, &run.options);
+	life_cycle_init(&run.life);
 
 	struct error *error = prepare(&run);
 	error = error ?: record(&run);
-	bool is_readable = !run.output.is_device;
-	output_file_deinit(&run.output);
+	bool is_readable = !run.life.output.is_device;
+	life_cycle_close_file(&run.life);
 	if (!error)
 		conclude(&run, is_readable);
-	recorder_destroy(run.recorder);
-	courier_finish(&run.courier);
+	life_cycle_unload(&run.life);
+	pushing_finish(&run.pushing);
 
-	if (error && run.detachment.is_released) /* nobody is left to hear of it otherwise */
-		syslog(LOG_ERR, "%s: %s", run.options.output_path, error->message);
-	int status = error ? fail_with(run.exec_status ?: EXIT_RECORD_FAILED, error)
-			   : run.command.exit_status;
-	if (run.command.pid && run.command.gate < 0 && !run.exec_status) {
+	int status = error ? report_failure(&run, error) : status_of(&run.life.command);
+	if (life_cycle_has_command(&run.life)) {
 		int command_status = await_command(&run);
 		status = status ?: command_status;
 	}
-	command_deinit(&run.command);
-	interruptions_deinit(&run.interruptions);
+	life_cycle_deinit(&run.life);
 	arrfree(run.options.attach);
 	arrfree(run.options.push.labels.labels);
 	arrfree(run.options.recorder.variables);
 	counter_plan_deinit(&run.options.counters);
 	record_target_deinit(&run.target);
-	account_deinit(&run.account);
 	detachment_release(&run.detachment, status);
-	return status;
+	return final_status(status);
 }

@@ -12,10 +12,10 @@
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/read/reading.h"
-#include "cli/record/interruptions.h"
 #include "cli/record/summary.h"
 #include "recording/block.h"
 #include "recording/output_file.h"
+#include "target/interruptions.h"
 
 #define PATIENCE_NS (5 * NS_PER_S)
 
@@ -126,7 +126,7 @@ static struct error *stop(const struct request *request)
 		return NULL;
 	if (!pid)
 		say("The recording had ended already.");
-	return print_summary(request->path, stderr);
+	return print_summary(request->path, NULL, stderr);
 }
 
 int stop_main(int argc, char **argv)

@@ -16,10 +16,14 @@ char *recording_argument(const char *path)
 	return xasprintf(" %s%s", *path == '-' ? "./" : "", word);
 }
 
-struct error *print_summary(const char *recording_path, FILE *out)
+struct error *print_summary(const char *recording_path, char *const *typed, FILE *out)
 {
 	AUTO(reading_deinit) struct reading reading = { .path = recording_path };
 	TRY(recording_open(recording_path, &reading.recording));
+	words_id *title = &reading.recording->first_chunk.title;
+	for (char *const *word = typed; word && *word; word++)
+		*title = dictionary_add_word(&reading.recording->dictionary,
+					     word == typed ? 0 : *title, *word);
 	TRY(profile_create(reading.recording, &reading.filter, &reading.profile));
 
 	AUTO_FREE char *saved = xasprintf("Saved to %s (%s).", recording_path,

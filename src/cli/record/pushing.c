@@ -1,4 +1,4 @@
-#include "cli/record/courier.h"
+#include "cli/record/pushing.h"
 
 #include <errno.h>
 #include <fcntl.h>
@@ -83,7 +83,7 @@ static void deliver(struct round *round)
 }
 
 /* It keeps the recorder's blocked signals, so only the end of its socket ends it. */
-static __attribute__((noreturn)) void run_courier(int socket, struct round *round)
+static __attribute__((noreturn)) void push_until_the_end(int socket, struct round *round)
 {
 	setsid();
 	prctl(PR_SET_NAME, "dwell-push");
@@ -97,7 +97,7 @@ static __attribute__((noreturn)) void run_courier(int socket, struct round *roun
 	_exit(0);
 }
 
-struct error *courier_init(struct courier *courier, const struct record_options *options)
+struct error *pushing_init(struct pushing *pushing, const struct record_options *options)
 {
 	AUTO(pusher_deinit) struct pusher pusher;
 	TRY(open_pusher(&pusher, &options->push));
@@ -106,22 +106,23 @@ struct error *courier_init(struct courier *courier, const struct record_options 
 	if (pid < 0)
 		return error_errno(errno, "cannot start to push");
 	if (pid == 0)
-		run_courier(socket, &(struct round){ .options = options, .pusher = &pusher });
-	*courier = (struct courier){ pid, socket };
+		push_until_the_end(socket,
+				   &(struct round){ .options = options, .pusher = &pusher });
+	*pushing = (struct pushing){ pid, socket };
 	return NULL;
 }
 
-void courier_begin(const struct courier *courier)
+void pushing_begin(const struct pushing *pushing)
 {
-	if (courier->pid)
-		send(courier->socket, "", 1, MSG_NOSIGNAL);
+	if (pushing->pid)
+		send(pushing->socket, "", 1, MSG_NOSIGNAL);
 }
 
-void courier_finish(struct courier *courier)
+void pushing_finish(struct pushing *pushing)
 {
-	if (!courier->pid)
+	if (!pushing->pid)
 		return;
-	close(courier->socket);
-	TEMP_FAILURE_RETRY(waitpid(courier->pid, NULL, 0));
-	courier->pid = 0;
+	close(pushing->socket);
+	TEMP_FAILURE_RETRY(waitpid(pushing->pid, NULL, 0));
+	pushing->pid = 0;
 }

@@ -1,4 +1,4 @@
-#include "cli/record/interruptions.h"
+#include "target/interruptions.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -34,19 +34,19 @@ struct error *interruptions_init(struct interruptions *interruptions, const stru
 	interruptions->fd = signalfd(-1, &signals, SFD_NONBLOCK | SFD_CLOEXEC);
 	if (interruptions->fd < 0)
 		return error_errno(errno, "cannot wait for signals");
-	return command ? witness_init(&interruptions->witness) : NULL;
+	return command ? group_signals_init(&interruptions->group) : NULL;
 }
 
 void interruptions_deinit(struct interruptions *interruptions)
 {
-	witness_deinit(&interruptions->witness);
+	group_signals_deinit(&interruptions->group);
 	cleanup_close(&interruptions->fd);
 }
 
 static void pass_on(const struct interruptions *interruptions, int signal, bool from_keyboard)
 {
 	pid_t pid = interruptions->command->pid, group = getpgid(pid);
-	bool to_group = witness_saw(&interruptions->witness, signal) || from_keyboard;
+	bool to_group = group_signals_saw(&interruptions->group, signal) || from_keyboard;
 	if (!to_group)
 		kill(pid, signal);
 	else if (group == pid) /* without dwell, it would have led the group that was signalled */
@@ -55,7 +55,7 @@ static void pass_on(const struct interruptions *interruptions, int signal, bool 
 
 void interruptions_forget_command(struct interruptions *interruptions)
 {
-	witness_deinit(&interruptions->witness);
+	group_signals_deinit(&interruptions->group);
 	interruptions->command = NULL;
 }
 

@@ -3,7 +3,7 @@
 #include <signal.h>
 
 #include "target/command.h"
-#include "target/witness.h"
+#include "target/group_signals.h"
 
 /* What `dwell stop` sends. It ends the recording as -d does, and the command never hears of it. */
 #define STOP_SIGNAL SIGUSR1
@@ -11,7 +11,7 @@
 struct interruptions {
 	int fd; /* readable when a signal has come, SIGCHLD included */
 	const struct command *command;
-	struct witness witness;
+	struct group_signals group;
 	bool keyboard_is_ignored;
 	bool must_stop; /* STOP_SIGNAL has come */
 	int last;	/* the latest signal that asks dwell to end, or 0 */

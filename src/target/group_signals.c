@@ -1,4 +1,4 @@
-#include "target/witness.h"
+#include "target/group_signals.h"
 
 #include <errno.h>
 #include <signal.h>
@@ -14,8 +14,7 @@ static __attribute__((noreturn)) void answer_questions(int socket)
 	sigset_t signals;
 	sigfillset(&signals);
 	sigprocmask(SIG_BLOCK, &signals, NULL);
-	prctl(PR_SET_NAME,
-	      "signal-witness"); /* `pkill dwell` must not look like a group's signal */
+	prctl(PR_SET_NAME, "group-signals"); /* `pkill dwell` must not look like a group's signal */
 	dup2(socket, 0);
 	close_range(1, ~0U, 0);
 	for (int signal; read(0, &signal, sizeof signal) == sizeof signal;) {
@@ -27,7 +26,7 @@ static __attribute__((noreturn)) void answer_questions(int socket)
 	_exit(0);
 }
 
-struct error *witness_init(struct witness *witness)
+struct error *group_signals_init(struct group_signals *group)
 {
 	int socket;
 	pid_t pid = fork_with_socket(SOCK_STREAM, &socket);
@@ -35,24 +34,24 @@ struct error *witness_init(struct witness *witness)
 		return error_errno(errno, "cannot fork");
 	if (pid == 0)
 		answer_questions(socket);
-	*witness = (struct witness){ pid, socket };
+	*group = (struct group_signals){ pid, socket };
 	return NULL;
 }
 
-void witness_deinit(struct witness *witness)
+void group_signals_deinit(struct group_signals *group)
 {
-	if (!witness->pid)
+	if (!group->pid)
 		return;
-	close(witness->socket);
-	kill(witness->pid, SIGKILL);
-	waitpid(witness->pid, NULL, 0);
-	witness->pid = 0;
+	close(group->socket);
+	kill(group->pid, SIGKILL);
+	waitpid(group->pid, NULL, 0);
+	group->pid = 0;
 }
 
-bool witness_saw(const struct witness *witness, int signal)
+bool group_signals_saw(const struct group_signals *group, int signal)
 {
 	bool saw = false;
-	if (send(witness->socket, &signal, sizeof signal, MSG_NOSIGNAL) == sizeof signal)
-		(void)!read(witness->socket, &saw, sizeof saw);
+	if (send(group->socket, &signal, sizeof signal, MSG_NOSIGNAL) == sizeof signal)
+		(void)!read(group->socket, &saw, sizeof saw);
 	return saw;
 }

@@ -8,15 +8,15 @@
 #include "cli/record/record_options.h"
 
 /* All zeros is none. */
-struct courier {
+struct pushing {
 	pid_t pid;
 	int socket;
 };
 
 /* Call it before there are threads. */
-MUST_CHECK struct error *courier_init(struct courier *courier,
+MUST_CHECK struct error *pushing_init(struct pushing *pushing,
 				      const struct record_options *options);
 /* The file is in place. */
-void courier_begin(const struct courier *courier);
+void pushing_begin(const struct pushing *pushing);
 /* The file has ended. Returns once the rest is sent, or in the spool. */
-void courier_finish(struct courier *courier);
+void pushing_finish(struct pushing *pushing);
