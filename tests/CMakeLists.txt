@@ -1,4 +1,5 @@
 pkg_check_modules(CMOCKA REQUIRED IMPORTED_TARGET cmocka)
+add_subdirectory(scripted)
 
 # unit/LAYER/NAME_test.c is a program that tests src/LAYER. The folder's other files are helpers.
 file(GLOB unit_tests CONFIGURE_DEPENDS unit/*/*_test.c)

@@ -83,6 +83,13 @@ class Dwell:
     def record(self, *args, **options):
         return self.run("record", *self.engine, *args, **options)
 
+    def play(self, script, name="dwell.rec"):
+        """Records made-up threads, exactly. tests/scripted/script.h has the language."""
+        result = subprocess.run([BUILD / "tests" / "play", self.folder / name], input=script,
+                                capture_output=True, text=True)
+        assert result.returncode == 0, result.stderr
+        return self.folder / name
+
     def start(self, spawn, *args):
         """Records in the background, with the `spawn` fixture."""
         return spawn(self.program, "record", "-q", *self.engine, *args, cwd=self.folder,

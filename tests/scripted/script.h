@@ -1,0 +1,70 @@
+/*
+ * A script says what some made-up threads do. scripted.h plays it through the real recorder.
+ *
+ * A line is a verb, its words, and options written NAME=VALUE. %20 is a space, and # starts a
+ * comment. Lengths of time are as on dwell's command line.
+ *
+ *   recording [engine=bpf] [host=box] [period=1ms] [timeline=off] [attached=yes] [status=0]
+ *             [cut=TIME] [keep=TIME] [day=TIME]
+ *   process PID PROGRAM [ARGUMENT...] [parent=PID]     the first one is the target
+ *   thread TID NAME [at=TIME] [by=TID]                 of the last process; `by` started it
+ *   run TIME STACK [cpu=N] [count:COUNTER=N...]
+ *   ready TIME STACK [by=WAKER]                        waits for a CPU, which `by` has
+ *   wait TIME STACK [on=KIND[:OBJECT]] [by=WAKER]
+ *   repeat N ... end                                   not nested
+ *
+ * A thread takes its steps one after the other, and then exits. The recording ends with the last
+ * thread, or at `cut`. It begins `day` after noon UTC on 1 January 2026.
+ *
+ * STACK is "main;serve@serve.c:12;read;pipe_read_[k]", root first, and may start with
+ * "[truncated]". "-" leaves the step unsampled, and "[lost]" loses its samples.
+ * KIND is as in a report. An OBJECT is a variable, a path or, on the network, IPV4:PORT.
+ * WAKER is TID[:STACK], or a type such as "timer". A TID that the script lacks is an outsider.
+ */
+#pragma once
+#include "base/error.h"
+#include "capture/observations.h"
+
+#include <stddef.h>
+
+struct scripted_step {
+	enum thread_state state;
+	uint64_t length_ns;
+	const char *stack;
+	uint32_t cpu;
+	uint64_t counts[MAX_KERNEL_EVENTS]; /* by the index in script.counters */
+	struct wait_facts facts;
+	const char *variable; /* that it waits on; or NULL */
+	enum waker_type waker_type;
+	uint32_t waker_tid;
+	const char *waker_stack; /* or NULL */
+};
+
+struct scripted_process {
+	uint32_t pid, ppid;
+	const char **argv; /* stb_ds array */
+};
+
+struct scripted_thread {
+	uint32_t tid, starter_tid;
+	size_t process; /* an index */
+	const char *name;
+	uint64_t start_ns;	     /* from the start of the recording */
+	struct scripted_step *steps; /* stb_ds array, never empty */
+};
+
+struct script {
+	char *text; /* that every string points into */
+	const char *engine, *host;
+	uint64_t period_ns, cut_ns, keep_ns, day_ns;
+	bool has_timeline, is_attached;
+	uint32_t exit_status;
+	/* stb_ds arrays */
+	struct scripted_process *processes;
+	struct scripted_thread *threads;
+	const char **counters;
+};
+
+/* Deinit even after a failure. */
+MUST_CHECK struct error *script_parse(struct script *script, const char *text);
+void script_deinit(struct script *script);
