@@ -151,7 +151,7 @@ def test_pprof_has_lines_build_ids_and_events(recorded):
     assert pprof_top(export(recorded, "pprof", *NOTHING)) == (0, {})
 
 
-@pytest.mark.slow
+@pytest.mark.readers
 @each_selection
 def test_speedscope(recorded, browser, filters):
     report, path = everything(recorded, *filters), export(recorded, "speedscope", *filters)
@@ -204,7 +204,7 @@ def firefox_profiler(path):
             command("stop")
 
 
-@pytest.mark.slow
+@pytest.mark.readers
 @each_selection
 def test_firefox(recorded, filters):
     report, path = everything(recorded, *filters), export(recorded, "firefox", *filters)

@@ -296,6 +296,7 @@ def check_perfetto(dwell, *filters):
     return found, report
 
 
+@pytest.mark.readers
 def test_perfetto_agrees_with_the_report(traced):
     found, report = check_perfetto(traced)
     assert_close(by_key(found["states"]), thread_times(report))
@@ -306,7 +307,7 @@ def test_perfetto_agrees_with_the_report(traced):
     assert found["counters"] and not found["untraced"]
 
 
-@slow
+@pytest.mark.readers
 def test_perfetto_under_a_filter(traced):
     filters = ("--function", "take_lock", "--from", "0.2", "--to", "0.4")
     found, _ = check_perfetto(traced, *filters)
@@ -315,7 +316,7 @@ def test_perfetto_under_a_filter(traced):
     assert check_perfetto(traced, *NOTHING)[0]["states"] == []
 
 
-@slow
+@pytest.mark.readers
 def test_perfetto_invents_nothing(patchy, polled):
     found, _ = check_perfetto(patchy)
     assert found["untraced"]

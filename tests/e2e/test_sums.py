@@ -64,6 +64,7 @@ def test_firefox_gets_distinct_ids(dwell):
         assert ms / 1e3 == pytest.approx(seconds, rel=1e-5)
 
 
+@pytest.mark.readers
 def test_perfetto_has_each_host_with_its_time(dwell):
     errors, threads, times = json.loads(subprocess.check_output([
         "node", Path(__file__).with_name("trace_processor.mjs"), perfetto_folder(),
