@@ -1,31 +1,19 @@
 # A thin layer over CMake. `make` and `make install` only build; the others install what they need.
 BUILD ?= build
 PREFIX ?= /usr/local
-JOBS ?= $(shell nproc)
+export JOBS ?= $(shell nproc)
 export DWELL_READERS ?= $(BUILD)/readers
+export DWELL_PYTHONS ?= $(BUILD)/pythons
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
-PYTEST := PYTHONDONTWRITEBYTECODE=1 /usr/bin/python3 -m pytest -p no:cacheprovider -q -ra tests/e2e
 MAKEFLAGS += --no-print-directory
 
-# $(call build,FOLDER,CMAKE OPTIONS,TARGET)
-build = cmake -S . -B $(1) --log-level=WARNING -DDWELL_WERROR=$(if $(CI),ON,OFF) $(2) \
-	&& cmake --build $(1) --parallel $(JOBS) --target $(3)
-
-# $(call check,FOLDER,CMAKE OPTIONS,MARKERS): most tests mainly wait, so they run three at a time.
-check = $(call build,$(1),-DDWELL_TESTS=ON $(2),all) \
-	&& ctest --test-dir $(1) --parallel $(JOBS) --output-on-failure \
-	&& export DWELL_BUILD=$(1) \
-	&& $(PYTEST) -n 3 --dist loadfile -m 'not (guest or packages or fleet or crowding or alone) and $(3)' \
-	&& $(PYTEST) -n 2 --dist loadfile -m 'crowding and $(3)' \
-	&& $(PYTEST) -m 'alone and $(3)'
-
-.PHONY: all install uninstall deb static demo test test-packages test-kernels test-fleet test-arm64 fuzz bench lint clean
+.PHONY: all install uninstall deb static demo clean
 
 all:
-	$(call build,$(BUILD),,dwell)
+	@scripts/build $(BUILD) dwell
 
 install:
-	$(call build,$(BUILD),,manual)
+	@scripts/build $(BUILD) manual
 	umask 022 && DESTDIR='$(DESTDIR)' cmake --install $(BUILD) --prefix '$(PREFIX)'
 
 uninstall:
@@ -33,61 +21,110 @@ uninstall:
 
 deb static:
 	@scripts/install-packages build $@
-	$(call build,$(BUILD),,$@)
+	@scripts/build $(BUILD) $@
 
 demo:
 	@scripts/install-packages build
-	$(call build,$(BUILD),,dwell shop)
+	@scripts/build $(BUILD) 'dwell shop'
 	cd $(BUILD) && ./dwell record -- ./shop
 
-test:
+clean:
+	rm -rf $(BUILD)
+
+# The checks. These four are lists of steps, of which each runs even if another has failed.
+# Tests marked `slow` run on the plain build, and the others under the sanitizers.
+test_steps = build-sanitized unit-sanitized test-web $(addsuffix -sanitized,shared crowding alone)
+test-slow_steps = build-plain unit-plain $(addsuffix -plain,shared crowding alone)
+test-runtimes_steps = runtimes-sanitized runtimes-plain
+test-all_steps = $(test_steps) $(test-slow_steps) $(test-runtimes_steps) test-readers test-kernels \
+	test-fleet test-packages demo fuzz-briefly lint
+
+.PHONY: test test-slow test-runtimes test-all test-web test-readers test-kernels test-arm64 \
+	test-fleet test-packages fuzz fuzz-briefly bench lint
+
+test test-slow test-runtimes test-all:
+	@scripts/run-steps $(BUILD)/logs $($@_steps)
+
+plain_folder = $(BUILD)
+plain_tests = slow
+sanitized_folder = $(BUILD)/sanitize
+sanitized_tests = not slow
+sanitized_options = -DDWELL_SANITIZE=ON
+APART = guest or packages or fleet or readers or runtimes
+
+# $(call pytest,plain or sanitized,MARKERS)
+pytest = DWELL_BUILD=$($(1)_folder) PYTHONDONTWRITEBYTECODE=1 /usr/bin/python3 -m pytest \
+	-p no:cacheprovider -q -rs --tb=short --durations=5 tests/e2e -m '$(2)'
+# pytest's status when the markers select nothing. The tests are then all in another step.
+OR_NONE = || [ $$? = 5 ]
+
+build-plain build-sanitized: build-%:
 	@scripts/install-packages build test
+	@scripts/build $($*_folder) all -DDWELL_TESTS=ON $($*_options)
+
+unit-%: build-%
+	ctest --test-dir $($*_folder) --parallel $(JOBS) --output-on-failure
+
+# Most tests mainly wait, so they run three at a time.
+shared-%: build-%
+	$(call pytest,$*,$($*_tests) and not ($(APART) or crowding or alone)) -n 3 --dist loadfile
+
+crowding-%: build-%
+	$(call pytest,$*,$($*_tests) and crowding and not ($(APART))) -n 2 --dist loadfile $(OR_NONE)
+
+alone-%: build-%
+	$(call pytest,$*,$($*_tests) and alone and not ($(APART) or crowding)) $(OR_NONE)
+
+runtimes-%: build-%
+	@scripts/fetch-pythons $(DWELL_PYTHONS)
+	$(call pytest,$*,$($*_tests) and runtimes) $(OR_NONE)
+
+WEB_TESTS := $(wildcard tests/web/*.test.js)
+test-web:
+	@scripts/install-packages test
+	$(if $(WEB_TESTS),node --test $(WEB_TESTS))
+
+test-readers: build-sanitized
 	@scripts/install-node-packages
 	@scripts/fetch-readers $(DWELL_READERS)
-	$(call check,$(BUILD),,slow)
-	$(call check,$(BUILD)/sanitize,-DDWELL_SANITIZE=ON,not slow)
+	$(call pytest,sanitized,readers) -n 2 --dist loadfile
 
-test-kernels:
-	@scripts/install-packages build test kernels
+test-kernels: build-plain
+	@scripts/install-packages kernels
 	scripts/fetch-kernels $(BUILD)/kernels
-	$(call build,$(BUILD),-DDWELL_TESTS=ON,all)
-	DWELL_BUILD=$(BUILD) $(PYTEST) -n 2 --dist loadfile -m 'guest and not arm64'
+	$(call pytest,plain,guest and not arm64) -n 2 --dist loadfile
 
 ARM64_TARGETS := dwell $(addprefix workload_,mixed objects parked crowd)
 test-arm64:
 	@scripts/install-packages build test arm64
 	scripts/fetch-arm64 $(BUILD)/arm64
-	$(call build,$(BUILD)/arm64,--toolchain $(CURDIR)/cmake/arm64.cmake -DDWELL_TESTS=ON,$(ARM64_TARGETS))
-	$(call build,$(BUILD),,dwell)
-	DWELL_BUILD=$(BUILD) $(PYTEST) -m arm64
+	@scripts/build $(BUILD)/arm64 '$(ARM64_TARGETS)' --toolchain $(CURDIR)/cmake/arm64.cmake \
+		-DDWELL_TESTS=ON
+	@scripts/build $(BUILD) dwell
+	$(call pytest,plain,arm64)
 
-test-fleet:
-	@scripts/install-packages build test fleet
-	$(call build,$(BUILD),-DDWELL_TESTS=ON,all)
-	DWELL_BUILD=$(BUILD) $(PYTEST) -m fleet
+test-fleet: build-plain
+	@scripts/install-packages fleet
+	$(call pytest,plain,fleet)
 
 test-packages:
 	@scripts/install-packages build test deb static packages
-	$(PYTEST) -m packages
+	$(call pytest,plain,packages)
 
 FUZZ_SECONDS ?= 60
-fuzz:
+fuzz-briefly: FUZZ_SECONDS = 3
+fuzz fuzz-briefly:
 	@scripts/install-packages build test fuzz
-	$(call build,$(BUILD)/fuzz,-DCMAKE_C_COMPILER=clang -DDWELL_SANITIZE=ON -DDWELL_FUZZ=ON,fuzzers)
+	@scripts/build $(BUILD)/fuzz fuzzers -DCMAKE_C_COMPILER=clang -DDWELL_SANITIZE=ON -DDWELL_FUZZ=ON
 	scripts/fuzz $(BUILD)/fuzz $(FUZZ_SECONDS)
 
-bench:
-	@scripts/install-packages build test fleet
+bench: build-plain
+	@scripts/install-packages fleet
 	-@scripts/install-packages bench # Ubuntu names perf after its kernel
-	$(call build,$(BUILD),-DDWELL_TESTS=ON,all)
 	$(SUDO) env DWELL_BUILD=$(BUILD) $(foreach name,$(filter DWELL_BENCH_%,$(.VARIABLES)),$(name)=$($(name))) \
 		/usr/bin/python3 -B bench/run.py $(BENCH)
 
-lint:
-	@scripts/install-packages build test lint
+lint: build-plain
+	@scripts/install-packages lint
 	@scripts/install-node-packages
-	$(call build,$(BUILD),-DDWELL_TESTS=ON,all)
 	scripts/lint $(BUILD)
-
-clean:
-	rm -rf $(BUILD)

@@ -1,5 +1,6 @@
 """Fixtures for the end-to-end tests, which run the built program against the real kernel."""
 import os
+import re
 import signal
 import subprocess
 from pathlib import Path
@@ -9,20 +10,27 @@ import pytest
 from browser import chromium
 from harness import Dwell, open_folder
 
+MARKERS = {
+    "root": "needs root, to load BPF programs",
+    "guest": "boots another kernel in QEMU",
+    "packages": "builds a clone, and installs its packages",
+    "arm64": "its guest runs the cross-built dwell",
+    "alone": "needs its share of the CPUs, so it runs by itself",
+    "pmu": "needs the CPU's own counters",
+    "crowding": "would starve the tests beside it",
+    "fleet": "starts ClickHouse",
+    "slow": "runs on the plain build; the rest, under sanitizers",
+    "readers": "needs the readers of exports that npm and conda-forge have",
+    "runtimes": "needs conda-forge's interpreters",
+}
+
 
 def pytest_configure(config):
     # A run in the background ignores Ctrl-C, and so would everything that it starts.
     signal.signal(signal.SIGINT, signal.default_int_handler)
     os.environ.pop("DEBUGINFOD_URLS", None)  # a login shell may point it at a public server
-    config.addinivalue_line("markers", "root: needs root, to load BPF programs")
-    config.addinivalue_line("markers", "guest: boots another kernel in QEMU")
-    config.addinivalue_line("markers", "packages: builds a clone, and installs its packages")
-    config.addinivalue_line("markers", "arm64: its guest runs the cross-built dwell")
-    config.addinivalue_line("markers", "alone: needs its share of the CPUs, so it runs by itself")
-    config.addinivalue_line("markers", "pmu: needs the CPU's own counters")
-    config.addinivalue_line("markers", "crowding: would starve the tests beside it")
-    config.addinivalue_line("markers", "fleet: starts ClickHouse")
-    config.addinivalue_line("markers", "slow: runs on the plain build; the rest, under sanitizers")
+    for name, meaning in MARKERS.items():
+        config.addinivalue_line("markers", f"{name}: {meaning}")
 
 
 def has_pmu():
@@ -57,6 +65,15 @@ def pytest_runtest_makereport(item):
     if report.skipped and not lacks_hardware and os.environ.get("CI"):
         report.outcome = "failed"
         report.longrepr = f"a skip is a failure in CI: {report.longrepr[2]}"
+
+
+def pytest_terminal_summary(terminalreporter):
+    """A line for each failure, with its place and message, for scripts/run-steps to repeat."""
+    for report in (*terminalreporter.getreports("failed"), *terminalreporter.getreports("error")):
+        text = report.longreprtext
+        places = re.findall(r"^tests/e2e/(\S+:\d+):", text, re.M)
+        message = " ".join(re.findall(r"^E +(.*)", text, re.M)) or " ".join(text.split())
+        terminalreporter.write_line(f"FAILURE {report.nodeid} ({', '.join(places)}) {message:.600}")
 
 
 @pytest.fixture(autouse=True)
