@@ -14,7 +14,7 @@ text { fill: var(--ink) } line { stroke: var(--ink) } .title { font-weight: bold
 
 
 def bars(title, panels, ours):
-    """`panels` maps a title to rows, and those a name to its quartiles or None."""
+    """`panels` maps a title to rows, and those a name to its interval or None."""
     names = list(next(iter(panels.values())))
     width, height = LABELS + PANEL * len(panels), TOP + ROW * len(names) + 10
     svg = Element("svg", xmlns="http://www.w3.org/2000/svg", viewBox=f"0 0 {width} {height}",
@@ -27,7 +27,7 @@ def bars(title, panels, ours):
     add("title", title)
     add("style", STYLE)
     add("rect", kind="page", width=width, height=height)
-    add("text", f"{title}: median and quartiles. The dotted line is 1.", x=10, y=20)
+    add("text", f"{title}, with 95% intervals. The dotted line is 1.", x=10, y=20)
     for row, name in enumerate(names):
         add("text", name, x=10, y=TOP + ROW * row + 13)
     for column, (heading, rows) in enumerate(panels.items()):

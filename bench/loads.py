@@ -1,7 +1,9 @@
 """Programs under a steady load, as an ordinary user.
 
 Each is a context manager that gives a pid, and a function that reads how much work it has done.
+To add one, write such a function and name it in LOADS.
 """
+import os
 import re
 import shutil
 import socket
@@ -45,7 +47,11 @@ def redis(folder):
             return int(re.search(rb"total_commands_processed:(\d+)", client.recv(1 << 16))[1])
 
         with started(["redis-benchmark", "-s", path, "-c", 50, "-t", "set", "-n", 10**7, "-l",
-                      "-q"], folder):
+                      "-q"], folder) as clients:
+            # Left to the scheduler, the two now share a CPU and now do not.
+            cpus = sorted(os.sched_getaffinity(0))
+            os.sched_setaffinity(server.pid, cpus[:1])
+            os.sched_setaffinity(clients.pid, cpus[-1:])
             yield server.pid, commands
 
 
@@ -54,8 +60,10 @@ def postgresql(folder):
     with real_programs.postgresql() as server:
         psql = [Path(server.load[0]).with_name("psql"), "-XAt", "-h", server.folder, "-U", "test",
                 "postgres"]
-        with started([*server.load, "-T", FOREVER], folder), subprocess.Popen(
-                psql, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as client:
+        # The disk's delays vary far more than any tool costs, and would hide that cost.
+        env = {**os.environ, "PGOPTIONS": "-c synchronous_commit=off"}
+        with started([*server.load, "-T", FOREVER], folder, env=env), subprocess.Popen(
+                psql, env=env, stdin=subprocess.PIPE, stdout=subprocess.PIPE, bufsize=0) as client:
             def transactions():
                 client.stdin.write(b"select txid_current();\n")
                 return int(client.stdout.readline())

@@ -1,9 +1,12 @@
 """What the benchmarks share: interleaved runs, and their medians."""
+import math
 import os
 import statistics
 import sys
 import time
+from collections.abc import Callable
 from pathlib import Path
+from typing import NamedTuple
 
 sys.path.insert(0, str(Path(__file__).resolve().parents[1] / "tests" / "e2e"))
 
@@ -33,6 +36,31 @@ def elapsed(action):
     start = time.perf_counter()
     action()
     return time.perf_counter() - start
+
+
+def rate(read: Callable[[], float], seconds: float) -> float:
+    """How fast a count grows. Each reading is timed as it arrives."""
+    before, start = read(), time.perf_counter()
+    time.sleep(seconds)
+    return (read() - before) / (time.perf_counter() - start)
+
+
+class Interval(NamedTuple):
+    low: float
+    middle: float
+    high: float
+
+
+def mean_interval(values: list[float]) -> Interval:
+    """The mean without the highest and lowest fifth, and Tukey and McLaughlin's 95% interval."""
+    count, cut = len(values), len(values) // 5
+    kept = sorted(values)[cut:count - cut]
+    winsorized = [kept[0]] * cut + kept + [kept[-1]] * cut
+    error = math.sqrt(statistics.variance(winsorized) * (count - 1) / len(kept) / (len(kept) - 1))
+    freedom = len(kept) - 1
+    student = 1.96 + 2.37 / freedom + 2.82 / freedom**2 + 2.56 / freedom**3  # Fisher's expansion
+    middle = statistics.fmean(kept)
+    return Interval(middle - student * error, middle, middle + student * error)
 
 
 def quartiles(values):

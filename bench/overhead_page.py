@@ -5,19 +5,22 @@ import re
 from pathlib import Path
 
 import chart
-from measuring import SCALE, quartiles
+from measuring import SCALE, Interval, quartiles
 from harness import ROOT
 from loads import LOADS
-from tools import DWELL_BPF, ENGINES, NO_TOOL, PEERS, TOOLS, DidNotRun
+from tools import DWELL_BPF, DWELL_PERF, ENGINES, NO_TOOL, PEERS, TOOLS, DidNotRun
 
 DOCS = Path(os.environ.get("DWELL_BENCH_DOCS", ROOT / "docs"))
 AT_LEAST, AT_MOST = 1, -1
-SPEED, SHARE, SECONDS, TIMES, MB = "{:.2f}", "{:.1%}", "{:.2f} s", "{:,.1f}×", "{:.0f} MB"
+SPEED, SHARE, SECONDS, TIMES, MB = "{:.3f}", "{:.1%}", "{:.2f} s", "{:,.1f}×", "{:.0f} MB"
+SPEED_TARGETS = {"pingpong": 0.87, "Redis": 0.97, "PostgreSQL": 0.97, "CPU-bound": 0.99}
 TARGETS = [
-    *((f"Speed kept: {load}", ("speed", load, DWELL_BPF), "{:.3f}", AT_LEAST, target)
-      for load, target in zip(LOADS, (0.87, 0.97, 0.97, 0.99))),
+    *((f"Speed kept: {load}", ("speed", load, DWELL_BPF), SPEED, AT_LEAST, target)
+      for load, target in SPEED_TARGETS.items()),
     ("Overlap: `mixed 5`", ("overlap", "mixed 5", DWELL_BPF), SHARE, AT_LEAST, 0.99),
     ("Overlap: `mixed 5 20`", ("overlap", "mixed 5 20", DWELL_BPF), SHARE, AT_LEAST, 0.98),
+    ("Overlap: `periodic`", ("overlap", "periodic", DWELL_BPF), SHARE, AT_LEAST, 0.98),
+    ("The same with the perf engine", ("overlap", "periodic", DWELL_PERF), SHARE, AT_LEAST, 0.95),
     ("2,000 waking threads: lost samples", "swarm lost", "{:.0f}", AT_MOST, 0),
     ("The same: recorder's share of a core", "swarm cpu", SHARE, AT_MOST, 0.1),
     ("The same: overlap of `mixed 5` beside them", "swarm overlap", SHARE, AT_LEAST, 0.95),
@@ -35,7 +38,9 @@ TARGETS = [
 
 
 def spread(values):
-    """The quartiles of the runs that gave a value, or None."""
+    """An interval as it is; else the quartiles of the runs that gave a value, or None."""
+    if isinstance(values, Interval):
+        return values
     numbers = [value for value in values if not isinstance(value, DidNotRun)]
     return quartiles(numbers) if numbers else None
 
@@ -48,7 +53,7 @@ def figure(values, form):
 
 
 def is_better(values, others, direction):
-    """Whether even the worse quartile of one is better than the better quartile of the other."""
+    """Whether even the worse end of one's spread is better than the better end of the other's."""
     ours, theirs = spread(values), spread(others)
     return bool(ours and theirs) and (min(direction * value for value in ours) >
                                       max(direction * value for value in theirs))

@@ -8,53 +8,25 @@ from contextlib import contextmanager
 
 import overhead_page
 import reading
-from measuring import elapsed, rounds
-from harness import UNPRIVILEGED, open_folder, overlap, truths, wait_until, workload
+import speed
+from measuring import SCALE, elapsed, rate, rounds
+from harness import UNPRIVILEGED, open_folder, overlap, seconds_in, truths, wait_until, workload
 from loads import FOREVER, LOADS
 from real_programs import started
-from tools import (ACCURATE_PERF, DWELL_BPF, ENGINES, FLOORS, NO_TOOL, PEERS, TOOLS, DidNotRun,
-                   DwellTool, Perf, cpu_seconds, resident_mb)
+from tools import (ACCURATE_PERF, DWELL_BPF, DWELL_PERF, ENGINES, FLOORS, NO_TOOL, PEERS, TOOLS,
+                   DidNotRun, DwellTool, Perf, cpu_seconds, resident_mb)
 
-SETTLE_S, BURST_S, ALONE_S = 0.4, 0.4, 0.2
-SWEEP_S = 0.8  # a shorter burst would always miss the bpf engine's sweep, or always meet it
-
-
-def rate(read, seconds):
-    before, start = read(), time.perf_counter()
-    time.sleep(seconds)
-    return (read() - before) / (time.perf_counter() - start)
-
-
-def burst(tool, pid, progress, seconds):
-    """The load's speed while it is watched, and the share of a core that the tool takes."""
-    with tool.watching(pid) as watcher:
-        time.sleep(SETTLE_S)
-        before, start = cpu_seconds(watcher), time.perf_counter()
-        speed = rate(progress, seconds)
-        cores = (cpu_seconds(watcher) - before) / (time.perf_counter() - start)
-    tool.file.unlink(missing_ok=True)  # before it is written back, during another's burst
-    return speed, cores
+SWEEP_S = 0.8
+# The most seconds for each figure of speed kept. Other tools get 8.
+BUDGETS_S = {NO_TOOL: 60, DWELL_BPF: 60, **dict.fromkeys(FLOORS, 20)}
 
 
 def speeds(results, folder, load):
-    close_calls = [NO_TOOL, DWELL_BPF, *(FLOORS if load != "CPU-bound" else ())]
-    order = [*close_calls, *list(ENGINES)[1:], *close_calls, *PEERS]
-    with LOADS[load](folder) as (pid, progress):
-        time.sleep(1)
-        before = rate(progress, ALONE_S)
-        for turn in range(rounds(4)):
-            for name in order[turn % len(order):] + order[:turn % len(order)]:
-                try:
-                    speed, cores = burst(TOOLS[name](folder), pid, progress,
-                                         SWEEP_S if name in close_calls else BURST_S)
-                except DidNotRun as reason:
-                    results["speed", load, name].append(reason)
-                    results["cpu", load, name].append(reason)
-                    continue
-                after = rate(progress, ALONE_S)
-                results["speed", load, name].append(speed / ((before + after) / 2))
-                results["cpu", load, name].append(cores)
-                before = after
+    budgets_s = {name: BUDGETS_S.get(name, 8) * SCALE for name in TOOLS
+                 if load != "CPU-bound" or name not in FLOORS}
+    for name, trials in speed.measure(folder, load, budgets_s).items():
+        results["speed", load, name] = [trials.failure] if trials.failure else trials.speed_kept()
+        results["cpu", load, name] = [trials.failure] if trials.failure else trials.cores
 
 
 @contextmanager
@@ -90,6 +62,16 @@ def accuracy(results, folder):
                 results["overlap", label, name].append(overlap(tool.stacks(truth["wall"]), truth))
             except DidNotRun as reason:
                 results["overlap", label, name].append(reason)
+
+
+def lock_on(results, folder):
+    """A sampler that fell into step with `periodic` would see one of its functions too often."""
+    for name in [DWELL_BPF, DWELL_PERF] * rounds(3):
+        tool = TOOLS[name](folder)
+        truth = watch_whole(tool, "periodic", 4, 499)
+        rows = tool.stacks(4)
+        shared = sum(min(seconds_in(rows, function), truth[function]) for function in truth)
+        results["overlap", "periodic", name].append(shared / sum(truth.values()))
 
 
 def sizes(results, folder):
@@ -139,8 +121,8 @@ def parked(results, folder):
 def production(dwell):
     results = defaultdict(list)
     with open_folder() as folder:
-        for part, *args in [*((speeds, load) for load in LOADS), (accuracy,), (sizes,), (swarm,),
-                            (parked,)]:
+        for part, *args in [*((speeds, load) for load in LOADS), (accuracy,), (lock_on,),
+                            (sizes,), (swarm,), (parked,)]:
             seconds = elapsed(lambda: part(results, folder, *args))
             print("Measured", part.__name__, *args, f"in {seconds:.0f} s", flush=True)
     results["start"] = [elapsed(lambda: dwell.record("true")) for _ in range(rounds(11))]

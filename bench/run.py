@@ -27,7 +27,7 @@ BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (
     diffing.diffing,
     fleet.fleet,
 )}
-ONLY_BY_NAME = ("churn", "diffing")  # ten minutes each
+ONLY_BY_NAME = ("production", "churn", "diffing")  # ten minutes or more each
 
 if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
     sys.exit(f"No benchmark {unknown.pop()}. There are: {', '.join(BENCHMARKS)}")

@@ -1,16 +1,18 @@
 """dwell and its peers, each as something that watches given processes for a while."""
 import os
 import re
+import shlex
 import shutil
 import signal
 import subprocess
-import time
 from collections import Counter
 from contextlib import contextmanager
+from functools import partial
+from itertools import takewhile
 from pathlib import Path
 
 import measuring  # noqa: F401 (it finds the harness)
-from harness import Dwell, wait_until
+from harness import Dwell, cpu_seconds_of, wait_until
 
 
 class DidNotRun(Exception):
@@ -38,7 +40,7 @@ def cpu_seconds(pid):
     seconds = 0
     for member in family(pid):
         try:
-            seconds += time.clock_gettime(~member << 3 | 2)  # as clock_getcpuclockid() has it
+            seconds += cpu_seconds_of(member)
             seconds += sum(map(int, stat_fields(member)[13:15])) / os.sysconf("SC_CLK_TCK")
         except OSError:
             pass
@@ -101,15 +103,25 @@ class Nothing(Tool):
 
 
 class DwellTool(Tool):
-    def __init__(self, folder, engine="bpf", floor=None):
+    """A variant is "[VARIABLE=VALUE...] dwell [OPTION...]", or has the path of another build.
+
+    With `--engine perf` or `--engine proc` it runs as an ordinary user.
+    """
+
+    def __init__(self, folder: Path, variant: str = "dwell"):
         super().__init__(folder)
-        self.dwell = Dwell(folder, engine != "bpf", engine)
-        self.program, self.user = self.dwell.program, self.dwell.user
-        self.prefix = ["env", f"DWELL_BPF_FLOOR={floor}"] if floor else []
+        words = shlex.split(variant)
+        self.variables = list(takewhile(lambda word: "=" in word, words))
+        program, *self.options = words[len(self.variables):]
+        self.dwell = Dwell(folder, bool(re.search(r"--engine[ =](perf|proc)", variant)))
+        self.user = self.dwell.user
+        self.program = self.dwell.program if program == "dwell" else Path(program).resolve()
+        if not self.user:
+            self.options += ["--engine", "bpf"]
 
     def command(self, pids):
-        return [*self.prefix, self.program, "record", "-q", *self.dwell.engine, "-o", self.file,
-                "-p", ",".join(map(str, pids)), "--", "cat"]
+        return ["env", *self.variables, self.program, "record", "-q", *self.options,
+                "-o", self.file, "-p", ",".join(map(str, pids)), "--", "cat"]
 
     def stacks(self, seconds):
         """A list of (thread, frames, seconds), after watching for that long."""
@@ -235,11 +247,17 @@ class EuStack(Tool):
 
 
 NO_TOOL, DWELL_BPF, ACCURATE_PERF = "No tool", "dwell", "perf, accurate recipe"
-FLOORS = {"dwell's hooks, empty": lambda folder: DwellTool(folder, floor="empty"),
-          "dwell's hooks, totals only": lambda folder: DwellTool(folder, floor="totals")}
+DWELL_PERF = "dwell without root, perf"
+FLOORS = {"dwell's hooks, empty": partial(DwellTool, variant="DWELL_BPF_FLOOR=empty dwell"),
+          "dwell's hooks, totals only": partial(DwellTool, variant="DWELL_BPF_FLOOR=totals dwell")}
 ENGINES = {DWELL_BPF: DwellTool,
-           "dwell without root, perf": lambda folder: DwellTool(folder, "perf"),
-           "dwell without root, proc": lambda folder: DwellTool(folder, "proc")}
+           DWELL_PERF: partial(DwellTool, variant="dwell --engine perf"),
+           "dwell without root, proc": partial(DwellTool, variant="dwell --engine proc")}
 PEERS = {ACCURATE_PERF: AccuratePerf, "perf, plain": Perf, "offcputime": Offcputime,
          "eu-stack loop": EuStack}
 TOOLS = {NO_TOOL: Nothing, **FLOORS, **ENGINES, **PEERS}
+
+
+def tool_named(name: str, folder: Path) -> Tool:
+    """One of TOOLS, or else a variant of dwell."""
+    return TOOLS[name](folder) if name in TOOLS else DwellTool(folder, name)
