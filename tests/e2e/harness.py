@@ -6,7 +6,7 @@ import shutil
 import subprocess
 import tempfile
 import time
-from contextlib import contextmanager
+from contextlib import contextmanager, suppress
 from pathlib import Path
 
 ROOT = Path(__file__).resolve().parents[2]
@@ -50,6 +50,35 @@ def wait_until(condition, what, seconds=60):
         assert time.monotonic() < deadline, f"gave up waiting until {what}"
         time.sleep(0.02)
     return value
+
+
+def tasks_of(pid):
+    """The folder in /proc of each thread of a process and of its descendants."""
+    tasks = []
+    with suppress(FileNotFoundError, ProcessLookupError):
+        for task in Path(f"/proc/{pid}/task").iterdir():
+            tasks.append(task)
+            for child in (task / "children").read_text().split():
+                tasks += tasks_of(child)
+    return tasks
+
+
+def wait_until_asleep(pid):
+    """Until there has been a moment when none of those threads ran, or was about to."""
+    def look():
+        with suppress(FileNotFoundError, ProcessLookupError):
+            return {task: re.findall(r"^(?:State|\w+_ctxt_switches):\s+(\w+)",
+                                     (task / "status").read_text(errors="replace"), re.M)
+                    for task in tasks_of(pid)}
+
+    def are_asleep():
+        first = look()
+        return first and all(state in "STZ" for state, *_ in first.values()) and first == look()
+    wait_until(are_asleep, f"process {pid} is asleep")
+
+
+def cpu_seconds_of(pid):
+    return time.clock_gettime(~pid << 3 | 2)  # as clock_getcpuclockid() has it
 
 
 class Dwell:

@@ -1,7 +1,7 @@
 """Builds the programs whose stacks are known, and holds recordings of them to that."""
 import subprocess
 
-from harness import ROOT, wait_until
+from harness import ROOT, cpu_seconds_of, wait_until
 
 PROGRAMS = ROOT / "tests" / "e2e" / "programs"
 TRUNCATED = "[truncated]"
@@ -27,7 +27,12 @@ def record(dwell, spawn, how, *argv, options=(), length=1):
     else:
         pid = spawn(*argv, 10**9).pid
         wait_until(lambda: has_slept_often(pid), "it is at work")
-        dwell.record(*options, "-p", pid, "--", "sleep", 0.3 * length)
+        recorder = dwell.start(spawn, *options, "-p", pid)
+        dwell.wait_until_recording()
+        enough = cpu_seconds_of(pid) + 0.15 * length
+        wait_until(lambda: cpu_seconds_of(pid) > enough, "it has done some rounds")
+        recorder.terminate()
+        assert recorder.wait() == 0
 
 
 def stacks_through(rows, function):

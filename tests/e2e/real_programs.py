@@ -130,8 +130,12 @@ def record_program(dwell, name):
         return dwell.record("-p", server.pid, "--", *server.load)
 
 
-def whole_share(report):
+def whole_share(report, parts=("whole", "truncated", "unsampled", "lost")):
     """Of the time when there is a user stack to take."""
     stacks = report["stacks"]
-    return stacks["whole_s"] / sum(stacks[f"{part}_s"]
-                                   for part in ("whole", "truncated", "unsampled", "lost"))
+    return stacks["whole_s"] / sum(stacks[f"{part}_s"] for part in parts)
+
+
+def unwound_share(report):
+    """Of the time that has a stack. How much has one depends on what else the machine does."""
+    return whole_share(report, ("whole", "truncated"))

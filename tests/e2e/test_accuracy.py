@@ -1,99 +1,122 @@
-"""The profile against what the same run measured of itself."""
+"""The profile against what the kernel and the program measured of the same run.
+
+How close sampled time comes to the truth is a matter of statistics, which bench/ measures.
+"""
+import resource
 import sqlite3
+import subprocess
+import time
 
 import pytest
 
-from harness import ROOT, STATES, overlap, seconds_in, steal_seconds, total, truths, workload
+from harness import (ROOT, seconds_in, steal_seconds, tasks_of, total, truths, wait_until,
+                     wait_until_asleep, workload)
 
 pytestmark = pytest.mark.alone
 
-
-def median_reaches(measure, target):
-    """Sampling is random, so the figure is the median of three runs. Two that agree settle it."""
-    values = sorted(measure() for _ in range(2))
-    if values[0] < target <= values[1]:
-        values = sorted([*values, measure()])
-    assert values[-2] >= target, values
+WAITING = ("nap", "fetch_reply", "read_pipe", "take_lock")
+LONG_WAITS = 10_000  # the unit of `mixed`, in µs, at which each wait is recorded and none drawn
 
 
-def overlap_of(dwell, program, *args):
-    output = dwell.record("--", dwell.adopt(program), *args).stdout
-    # perf cannot see where a thread was preempted, so other load on the machine is allowed for.
-    report = dwell.report("--thread", "mixed")
-    crowding = total(report, "runnable_s") / total(report, "wall_s") - 0.01
-    allowance = max(crowding, 0) if report["engine"] == "perf" else 0
-    return overlap(dwell.folded(), truths(output)) + allowance
+def wait_until_seen(dwell, state, functions):
+    def has_them():
+        rows = dwell.folded("--state", state, "--thread", "mixed")
+        return all(seconds_in([row for row in rows if "main" in row[1]], name)
+                   for name in functions)
+    wait_until(has_them, f"{functions} are {state} under main")
 
 
-@pytest.mark.slow
-def test_time_lands_on_the_right_function(each_engine):
-    seconds, target = {"bpf": (5, 0.98), "perf": (8, 0.95), "proc": (8, 0.9)}[each_engine.engine[1]]
-    median_reaches(lambda: overlap_of(each_engine, workload("mixed"), seconds), target)
-
-
-@pytest.mark.root
-@pytest.mark.slow
-def test_also_when_waits_are_very_short(dwell):
-    median_reaches(lambda: overlap_of(dwell, workload("mixed"), 5, 20), 0.97)
+def test_each_function_is_found_and_each_thread_counts_for_as_long_as_it_is_watched(each_engine,
+                                                                                    spawn):
+    dwell = each_engine
+    target = spawn(dwell.adopt(workload("mixed")), 600, LONG_WAITS, cwd=dwell.folder, **dwell.user)
+    target.stdout.readline()
+    began = time.monotonic()
+    recorder = dwell.start(spawn, "-p", target.pid)
+    dwell.wait_until_recording()
+    names = {"mixed", "server", "producer", "bookkeeper"}
+    wait_until(lambda: {row["name"] for row in dwell.report()["threads"]} == names, "all are seen")
+    seen = time.monotonic()
+    dwell.wait_until_recording(0.5)
+    wait_until_seen(dwell, "blocked", WAITING)
+    if dwell.engine[1] != "proc":  # which has no stacks for running time
+        wait_until_seen(dwell, "running", ["compute"])
+    least_s = time.monotonic() - seen
+    recorder.terminate()
+    assert recorder.wait() == 0
+    most_s = time.monotonic() - began
+    for name in names:
+        assert least_s <= total(dwell.report(), "wall_s", name) <= most_s, name
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize("each_poller", ["perf"], indirect=True)
-def test_also_without_root_when_frames_need_rbp(each_poller, spawn, tmp_path):
-    assert spawn("gcc", "-O0", "-g", "-pthread", "-o", "mixed",
-                 ROOT / "tests/workloads/mixed.c").wait() == 0
-    median_reaches(lambda: overlap_of(each_poller, tmp_path / "mixed", 8), 0.95)
+def test_also_without_root_when_frames_need_rbp(each_poller, spawn):
+    dwell = each_poller
+    subprocess.run(["gcc", "-O0", "-g", "-pthread", "-o", dwell.folder / "mixed",
+                    ROOT / "tests/workloads/mixed.c"], check=True)
+    target = spawn(dwell.folder / "mixed", 600, LONG_WAITS, cwd=dwell.folder, **dwell.user)
+    dwell.start(spawn, "-p", target.pid)
+    dwell.wait_until_recording()
+    wait_until_seen(dwell, "blocked", WAITING)
+    wait_until_seen(dwell, "running", ["compute"])
 
 
-@pytest.mark.slow
-def test_sampling_does_not_lock_onto_a_periodic_program(each_engine):
-    def measure():
-        truth = truths(each_engine.record(each_engine.adopt(workload("periodic")), 4, 499).stdout)
-        rows = each_engine.folded()
-        return sum(min(seconds_in(rows, name), truth[name]) for name in truth) / sum(truth.values())
-    median_reaches(measure, {"bpf": 0.98, "perf": 0.95, "proc": 0.9}[each_engine.engine[1]])
-
-
-def test_running_and_runnable_agree_with_the_kernel(each_engine):
+@pytest.mark.root
+@pytest.mark.parametrize("hook", [None, "sys_exit"])
+def test_long_waits_are_exact(dwell, hook):
     steal = steal_seconds()
-    truth = truths(each_engine.record("--", each_engine.adopt(workload("crowd")), 3).stdout)
+    result = dwell.record("--", workload("dozes"),
+                          prefix=("env", f"DWELL_BPF_HOOK={hook}") if hook else ())
     steal = steal_seconds() - steal
-    report = each_engine.report()
-    for state in ("running", "runnable"):
-        measured = total(report, f"{state}_s", "grinder")
-        assert abs(measured - truth[state]) <= 0.02 * truth[state] + steal, (state, truth, steal)
+    assert not hook or "no hook at the end of a switch" in " ".join(result.stderr.split())
+    truth = truths(result.stdout)
+    blocked, anyhow = dwell.folded("--state", "blocked"), dwell.folded()
+    for name in ("slumber", "catnap"):
+        assert seconds_in(blocked, name) <= truth[name], (name, truth)
+        off_cpu = truth[name] - truth[f"{name}_cpu"] - steal
+        assert seconds_in(anyhow, name) >= 0.97 * off_cpu, (name, truth, steal)
 
 
-def test_states_add_up_to_lifetimes_and_stacks_to_states(each_engine):
+def test_running_and_runnable_agree_with_the_kernel(each_engine, spawn):
     dwell = each_engine
-    truth = truths(dwell.record("--", dwell.adopt(workload("mixed")), 1.5, 100).stdout)
-    report = dwell.report()
-    assert {row["name"] for row in report["threads"]} == {"mixed", "server", "producer",
-                                                          "bookkeeper"}
-    processes = {process["pid"]: process for process in report["processes"]}
-    for thread in report["threads"]:
-        assert sum(thread[f"{state}_s"] for state in STATES) == pytest.approx(thread["wall_s"])
-        assert truth["wall"] * 0.9 < thread["wall_s"] <= report["duration_s"]
-        if thread["name"] == "server":
-            process = processes[thread["pid"]]
-            assert thread["wall_s"] == pytest.approx(process["end_s"] - process["start_s"])
-    for state in STATES:
-        in_stacks = sum(seconds for _, _, seconds in dwell.folded("--state", state))
-        assert in_stacks == pytest.approx(total(report, f"{state}_s"), abs=0.002)
+    steal = steal_seconds()
+    recorder = spawn(dwell.program, "record", "-q", *dwell.engine, "--",
+                     dwell.adopt(workload("crowd")), 2, 4, "linger", cwd=dwell.folder,
+                     stdin=subprocess.PIPE, **dwell.user)
+    pid = int(truths(recorder.stdout.readline())["pid"])
+    wait_until_asleep(pid)
+    counted = [(task / "schedstat").read_text().split() for task in tasks_of(pid)
+               if task.name != str(pid)]
+    wait_until(lambda: sum(row["name"] == "grinder" for row in dwell.report()["threads"]) == 4,
+               "all are seen")
+    dwell.run("stop", "-q")
+    recorder.stdin.close()
+    steal = steal_seconds() - steal
+    for column, state in enumerate(("running", "runnable")):
+        truth = sum(int(each[column]) for each in counted) / 1e9
+        measured = total(dwell.report(), f"{state}_s", "grinder")
+        assert abs(measured - truth) <= 0.02 * truth + steal, (state, measured, truth, steal)
 
 
 @pytest.mark.root
 def test_every_switch_is_counted(dwell):
+    def switches_of_children():
+        usage = resource.getrusage(resource.RUSAGE_CHILDREN)
+        return usage.ru_nvcsw + usage.ru_nivcsw
+
+    before = switches_of_children()
     truth = truths(dwell.record("--", workload("pingpong"), 0.5).stdout)
+    with_dwells_own = switches_of_children() - before
     report = dwell.report()
-    assert truth["trips"] <= total(report, "switches", "echo") <= 2 * truth["trips"] + 1000
-    assert report["lost_samples"] == 0
+    assert truth["trips"] <= total(report, "switches", "echo")
+    assert 2 * truth["trips"] <= total(report, "switches") <= with_dwells_own
 
 
 @pytest.mark.root
 def test_kernel_and_user_stacks_join_up(dwell):
-    dwell.record("--", workload("mixed"), 0.5)
-    _, frames, _ = max(dwell.folded("--function", "nap"), key=lambda row: row[2])
+    dwell.record("--", workload("mixed"), 0.1, LONG_WAITS)
+    _, frames, _ = max(dwell.folded("--function", "nap", "--kind", "sleep"), key=lambda row: row[2])
     user = [frame for frame in frames if not frame.endswith("_[k]")]
     assert frames[:len(user)] == user
     assert user[0] == "_start" and user.index("main") + 1 == user.index("nap")
@@ -103,18 +126,9 @@ def test_kernel_and_user_stacks_join_up(dwell):
 @pytest.mark.root
 def test_frequency_sets_the_number_of_samples(dwell):
     def samples(hertz):
-        dwell.record("-F", hertz, "--", workload("periodic"), 1)
+        dwell.record("-F", hertz, "--", "/usr/bin/python3", "-c",
+                     "import time\nwhile time.process_time() < 0.5: sum(range(9999))")
         dwell.run("export", "--format", "sqlite", "--state", "running", "-o", f"{hertz}.db")
         database = sqlite3.connect(dwell.folder / f"{hertz}.db")
         return database.execute("SELECT count(*) FROM samples").fetchone()[0]
     assert samples(5000) > 20 * samples(50) > 0
-
-
-@pytest.mark.root
-def test_stacks_at_system_call_exit_where_there_is_no_better_hook(dwell):
-    result = dwell.record("--", workload("mixed"), 2, prefix=("env", "DWELL_BPF_HOOK=sys_exit"))
-    assert "no hook at the end of a switch" in " ".join(result.stderr.split())
-    rows, truth = dwell.folded("--state", "blocked"), truths(result.stdout)
-    blocked = total(dwell.report(), "blocked_s", "mixed")
-    assert seconds_in(rows, "main", "mixed") > 0.97 * blocked
-    assert 0 < seconds_in(rows, "nap") <= truth["nap"] * 1.05

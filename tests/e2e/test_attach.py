@@ -1,17 +1,20 @@
 """`record -p`."""
+import os
 import shutil
 import signal
+from contextlib import suppress
 
 import pytest
 
-from harness import seconds_in, truths, wait_until, workload
+from harness import seconds_in, tasks_of, truths, wait_until, wait_until_asleep, workload
 
 
 def test_threads_that_never_wake_count_for_the_whole_window(each_engine, spawn):
     dwell = each_engine
     target = spawn(dwell.adopt(workload("parked")), 200, **dwell.user)
     target.stdout.readline()
-    dwell.record("-p", target.pid, "-d", 1.5)
+    wait_until_asleep(target.pid)
+    dwell.record("-p", target.pid, "--", "sleep", 1.1)
     target.terminate()
     assert truths(target.stdout.read())["disturbed"] == 0
 
@@ -27,36 +30,49 @@ def test_a_wait_that_spans_checkpoints_and_then_ends_counts_once(each_engine, sp
     dwell = each_engine
     target = spawn("sh", "-c", "echo; read line; exec sleep 0.1", stdin=-1, **dwell.user)
     target.stdout.readline()
+    wait_until_asleep(target.pid)
     recorder = dwell.start(spawn, "-p", target.pid)
-    dwell.wait_until_recording(1.5)
+    dwell.wait_until_recording()
+    wait_until(lambda: seconds_in(dwell.folded("--kind", "pipe"), "read") > 1, "it has waited long")
     target.stdin.close()
     assert recorder.wait() == 0, "it ends when its target does"
     report = dwell.report()
     wait, = [row for row in report["waits"] if row["kind"] == "pipe"]
-    assert wait["count"] == 1 and 1.4 < wait["seconds"] <= report["threads"][0]["blocked_s"]
+    assert wait["count"] == 1 and 1 < wait["seconds"] <= report["threads"][0]["blocked_s"]
 
 
 def test_every_kind_of_wait(each_engine, spawn):
     dwell = each_engine
     target = spawn(dwell.adopt(workload("kinds")), cwd=dwell.folder, **dwell.user)
     target.stdout.readline()
-    dwell.record("-p", target.pid, "-d", 0.3)
+    wait_until_asleep(target.pid)
+    dwell.record("-p", target.pid, "--", "sleep", 0.3)
     waits = sorted(dwell.report()["waits"], key=lambda row: row["seconds"])
     longest = {row["thread"]: row["kind"] for row in waits if ":" in row["thread"]}
     assert len(longest) == 15
     assert longest == {name: name.split(":")[0] for name in longest}
 
 
+def pid_under(target, name):
+    """Of its descendant with that name; or None."""
+    for task in tasks_of(target.pid):
+        with suppress(OSError):
+            if (task / "comm").read_text() == f"{name}\n":
+                return int(task.name)
+
+
 @pytest.mark.parametrize("option, names", [("-g", {"sh", "cat", "sleep"}),
                                            ("--no-children", {"sh"})])
 def test_present_and_future_descendants(each_engine, spawn, option, names):
     dwell = each_engine
-    target = spawn("sh", "-c", "cat | sh -c 'read line; exec sleep 0.1'", stdin=-1, **dwell.user)
-    children = f"/proc/{target.pid}/task/{target.pid}/children"
-    wait_until(lambda: len(open(children).read().split()) == 2, "the pipeline runs")
+    target = spawn("sh", "-c", "cat | sh -c 'read line; sleep 100; exit'", stdin=-1, **dwell.user)
+    wait_until(lambda: pid_under(target, "cat"), "the pipeline runs")
     recorder = dwell.start(spawn, option, "-p", target.pid)
     dwell.wait_until_recording()
     target.stdin.close()
+    sleeper = wait_until(lambda: pid_under(target, "sleep"), "it sleeps")
+    wait_until(lambda: {row["name"] for row in dwell.report()["threads"]} >= names, "all are seen")
+    os.kill(sleeper, signal.SIGKILL)
     assert recorder.wait() == 0
     assert {thread["name"] for thread in dwell.report()["threads"]} == names
 

@@ -18,6 +18,7 @@ def plugin(folder, name):
 
 def test_a_library_at_the_address_of_an_unloaded_one(dwell, tmp_path):
     (tmp_path / "start").touch()
+    (tmp_path / "go").touch()
     loader = build("loader", tmp_path / "loader", "-pthread")
     # The first load may find other holes than those after it, as the main thread is leaving.
     plugins = [plugin(tmp_path, name) for name in ("warm", "first", "other")]
@@ -40,6 +41,7 @@ def test_files_of_a_process_whose_main_thread_has_exited(dwell, spawn, tmp_path)
     wait_until(lambda: "zombie" in Path(f"/proc/{target.pid}/status").read_text(), "main exits")
     recorder = attach(dwell, spawn, target.pid)
     (tmp_path / "start").touch()
+    wait_for_frames(dwell, ";hidden;")
     assert ";load_each;main;hidden;inlined_step;" in finish(dwell, recorder)
 
 
@@ -56,9 +58,8 @@ def test_a_binary_that_goes_while_it_runs(dwell, spawn, tmp_path, launched, repl
     else:
         napper.unlink()
     if not launched:
-        dwell.record("-p", process.pid, "-d", "0.2")
-    else:
-        wait_for_frames(dwell, ";nanosleep;")
+        process = attach(dwell, spawn, process.pid)
+    wait_for_frames(dwell, ";nanosleep;")
     found = finish(dwell, process)
     assert FULLY_NAMED in found and "impostor" not in found
 
@@ -77,9 +78,14 @@ def test_a_perf_map_in_a_container_grows_and_reuses_an_address(dwell, spawn, jit
     recorder = spawn(DWELL, "record", "-q", "--", "unshare", "--mount", "--pid", "--fork",
                      "sh", "-c", script)
     wait_for_frames(dwell, ";main;one;under_one;")
+    (dwell.folder / "hold").touch()
+    (dwell.folder / "go").touch()
+    wait_for_frames(dwell, ";main;two;under_two;")
+    (dwell.folder / "hold").unlink()
     found = finish(dwell, recorder)
+    # A map has no times, so what ran between two readings of it gets neither name.
     assert callers(found, "under_one") <= {"one", "[generated code]"}
-    assert callers(found, "under_two") == {"two"}
+    assert callers(found, "under_two") <= {"two", "[generated code]"}
 
 
 def test_a_jitdump_written_at_exit_tells_the_uses_of_an_address_apart(dwell, jit, tmp_path):

@@ -9,13 +9,12 @@ import signal
 import struct
 import subprocess
 import sys
-import time
 from contextlib import contextmanager, suppress
 from pathlib import Path
 
 import pytest
 
-from harness import seconds_in, total, wait_until, workload
+from harness import seconds_in, total, wait_until, wait_until_asleep, workload
 
 
 def is_alive(pid):
@@ -59,11 +58,12 @@ def test_follow_keeps_the_data_of_a_daemon_that_is_killed(each_engine, spawn):
         recorder = spawn(dwell.program, "record", *dwell.engine, "--follow", "sh", "-c",
                          '"$@"; exit 5', "sh", *command, cwd=dwell.folder,
                          stderr=subprocess.PIPE, **dwell.user)
-        dwell.wait_until_recording(0.2)
+        dwell.wait_until_recording()
+        wait_until(lambda: seconds_in(dwell.folded(), "await_client") > 0.2, "it has served")
         os.kill(pid(), signal.SIGKILL)
         said = recorder.communicate()[1]
         assert recorder.returncode == 5 and dwell.report()["complete"]
-        assert seconds_in(dwell.folded("--pid", pid()), "await_client") > 0.05
+        assert seconds_in(dwell.folded("--pid", pid()), "await_client") > 0.1
     assert "dwell report" in said and "dwell stop" in said
     assert "await_client" in said and "Main thread" not in said  # that is only the launcher
 
@@ -109,13 +109,11 @@ def test_detach_reports_what_keeps_it_from_starting(dwell):
 def test_an_attached_recording_is_read_live_with_its_open_wait(each_engine, spawn):
     dwell = each_engine
     target = spawn("sleep", 100, **dwell.user)
+    wait_until_asleep(target.pid)
     dwell.record("--detach", "-p", target.pid)
-    began = time.monotonic()
-    dwell.wait_until_recording(0.5)
-    at_least_s = time.monotonic() - began
-    report = dwell.report()
-    assert at_least_s - 2 < report["duration_s"] and not report["complete"]
-    assert sum(wait["seconds"] for wait in report["waits"] if wait["kind"] == "sleep") > 0.4
+    dwell.wait_until_recording()
+    wait_until(lambda: sum(row[2] for row in dwell.folded("--kind", "sleep")) > 0.4, "it is seen")
+    assert not dwell.report()["complete"]
     assert total(dwell.report("--last", "250ms"), "blocked_s") == pytest.approx(0.25, abs=0.01)
     for reading in (("why",), ("report", "--csv"), ("export", "--format", "folded")):
         assert dwell.engine[1] != "bpf" or "sleep" in dwell.run(*reading).stdout

@@ -1,11 +1,8 @@
 """The manual's links."""
 import re
 
-import pytest
-
 from harness import ROOT
 
-pytestmark = pytest.mark.slow
 README = ROOT / "README.md"
 PAGES = sorted((ROOT / "docs").glob("*.md"))
 

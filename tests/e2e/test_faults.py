@@ -12,7 +12,8 @@ from pathlib import Path
 
 import pytest
 
-from harness import DATA, DWELL, Dwell, seconds_in, total, truths, wait_until, workload
+from harness import (DATA, DWELL, Dwell, seconds_in, total, truths, wait_until, wait_until_asleep,
+                     workload)
 
 pytestmark = [pytest.mark.root, pytest.mark.slow, pytest.mark.crowding]
 
@@ -46,6 +47,7 @@ def stall(dwell):
     """The target does all its napping while the recorder is stopped."""
     with running(sys.executable, "-c", NAPPER, stdin=subprocess.PIPE) as target:
         target.stdout.readline()
+        wait_until_asleep(target.pid)
         with running(DWELL, "record", "-q", *dwell.engine, "-p", target.pid,
                      cwd=dwell.folder) as recorder:
             dwell.wait_until_recording()
@@ -159,7 +161,8 @@ def on_small_disk(dwell, before, *args):
     (dwell.folder / "small").mkdir()
     script = f"""mount -t tmpfs -o size=256k none small && cp {DATA}/format-1.rec small/dwell.rec
                  {before}
-                 "$@"; status=$?; rm small/ballast; cp -r small/. .; exit $status"""
+                 "$@" 2>said; status=$?; cat said >&2
+                 rm small/ballast; cp -r small/. .; exit $status"""
     result = dwell.record("-o", "small/dwell.rec", *args, status=125,
                           prefix=("unshare", "--mount", "sh", "-c", script, "sh"))
     assert "No space left on device" in result.stderr and not list(dwell.folder.glob(".*"))
@@ -172,8 +175,10 @@ FILL = "cat /dev/zero >small/ballast 2>/dev/null"
 @pytest.mark.parametrize("engine", ENGINES)
 def test_a_disk_that_fills(tmp_path, engine):
     dwell = Dwell(tmp_path, engine=engine)
-    script = f"until [ -e small/dwell.rec.old ]; do :; done; {FILL}; {workload('mixed')} 0.4 200"
-    assert truths(on_small_disk(dwell, "", "sh", "-c", script).stdout)["wall"] >= 0.4
+    script = f"""until [ -e small/dwell.rec.old ]; do sleep 0.01; done; {FILL}
+                 until grep -q 'No space' said; do {workload('mixed')} 0.1 200 >/dev/null; done
+                 {workload('mixed')} 0.1 200"""
+    assert truths(on_small_disk(dwell, "", "sh", "-c", script).stdout)["wall"] >= 0.1
     assert not dwell.report()["complete"]
     assert (tmp_path / "dwell.rec.old").read_bytes() == EARLIER
 
@@ -207,10 +212,12 @@ def test_every_pair_of_recorders_on_one_target(dwell, spawn):
     for recorder in recorders:
         wait_until(lambda: recorder.file.exists() and all(
             seconds_in(recorder.folded(), name) for name in ("compute", "nap")), "both are seen")
+    seen = time.monotonic()
     for recorder, process in zip(recorders, started):
+        least_s = time.monotonic() - seen
         process.terminate()
         assert process.wait(60) == 0
         report = recorder.report()
         assert report["complete"]
-        assert total(report, "wall_s", "mixed") == pytest.approx(report["duration_s"], rel=0.2)
+        assert least_s <= total(report, "wall_s", "mixed") <= report["duration_s"] + 1e-3
     assert target.poll() is None and status_of(target.pid, target.pid)["TracerPid"] == "0"

@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import workload
+from harness import wait_until_asleep, workload
 from naming import FULLY_NAMED, build, split, stacks, tool
 
 pytestmark = pytest.mark.root
@@ -49,7 +49,8 @@ def test_only_a_sound_perf_map_is_believed(dwell, spawn, tmp_path, monkeypatch, 
     path.unlink(missing_ok=True)
     try:
         make(path, f"nonsense\n{target.stdout.readline().strip()} 8 listed\n")
-        dwell.record("-p", target.pid, "-d", "0.1")
+        wait_until_asleep(target.pid)
+        dwell.record("-p", target.pid, "--", "sleep", 0.1)
     finally:
         path.unlink()
     name = "listed" if make is make_sound else "[generated code]"

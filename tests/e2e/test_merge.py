@@ -5,18 +5,29 @@ from collections import Counter
 
 import pytest
 
-from harness import DATA, Dwell, total, workload
-from hosts import assert_same_totals, record_on, totals
+from harness import DATA, Dwell, total
+from hosts import assert_same_totals, totals
 
-pytestmark = pytest.mark.root
 FILES = ("web1.rec", "web2.rec", "old.rec")
+SERVER = """
+process 10 /bin/server
+thread 10 server
+repeat 10
+  run 8ms main;parse {counts}
+  wait 12ms main;query;recv on=network:10.0.0.9:5432 by=11:relay
+end
+run 1ms main
+thread 11 relay
+run 200ms relay
+"""
 
 
 @pytest.fixture(scope="module")
 def merged(tmp_path_factory):
     dwell = Dwell(tmp_path_factory.mktemp("merged"))
-    record_on(dwell, "web1", "web1.rec", "-e", "page-faults", workload("mixed"), 0.2)
-    record_on(dwell, "web2", "web2.rec", "--engine", "proc", workload("mixed"), 0.2)
+    dwell.play("recording host=web1" + SERVER.format(counts="count:page-faults=5"), "web1.rec")
+    dwell.play("recording host=web2 engine=proc timeline=off day=3650d" + SERVER.format(counts=""),
+               "web2.rec")
     shutil.copy(DATA / "format-1.rec", dwell.folder / "old.rec")  # from another boot
     dwell.run("merge", "-o", "dwell.rec", *FILES)
     return dwell

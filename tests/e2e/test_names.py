@@ -6,7 +6,7 @@ import pytest
 
 from harness import seconds_in
 from naming import (FULLY_NAMED, attach, build, build_id, by_build_id, debuginfod, finish, split,
-                    stacks, tool)
+                    stacks, tool, wait_for_frames)
 
 pytestmark = pytest.mark.root
 
@@ -100,8 +100,8 @@ def jail(tmp_path):
 def test_debug_files_inside_a_chroot(dwell, spawn, jail):
     target = spawn("chroot", jail, "/napper", "on")
     target.stdout.readline()
-    dwell.record("-p", target.pid, "-d", "0.2")
-    assert FULLY_NAMED in stacks(dwell)
+    attach(dwell, spawn, target.pid)
+    wait_for_frames(dwell, FULLY_NAMED)
 
 
 def test_overlay_in_a_mount_namespace(dwell, spawn, jail, tmp_path):
@@ -113,5 +113,6 @@ def test_overlay_in_a_mount_namespace(dwell, spawn, jail, tmp_path):
     target = spawn("unshare", "--mount", "sh", "-c", script)
     assert target.stdout.readline() == "ready\n"
     recorder = attach(dwell, spawn, target.pid)
+    wait_for_frames(dwell, ";inlined_step;")
     target.kill()
     assert FULLY_NAMED in finish(dwell, recorder)

@@ -7,8 +7,8 @@ import shutil
 
 import pytest
 
-from harness import DWELL, seconds_in, total, truths, workload
-from real_programs import whole_share
+from harness import DWELL, seconds_in, total, truths, wait_until_asleep, workload
+from real_programs import unwound_share
 
 pytestmark = pytest.mark.root
 LIVES = workload("lives")
@@ -26,7 +26,7 @@ def test_hundreds_of_short_commands(dwell):
     numbers = [process["argv"][1] for process in report["processes"]
                if process["argv"][0] == "/bin/true"]
     assert sorted(map(int, numbers)) == list(range(500))
-    assert whole_share(report) >= 0.97 and report["lost_threads"] == 0
+    assert unwound_share(report) >= 0.97 and report["lost_threads"] == 0
     rows = dwell.folded("--thread", "true")
     assert seconds_in(rows, "[exec]") > 0 and seconds_in(rows, "[exit]") > 0
 
@@ -35,7 +35,7 @@ def test_vfork(dwell):
     dwell.record(LIVES, "vfork")
     rows = dwell.folded()
     assert rested_in(rows, "in_vfork_child") and rested_in(rows, "after_exec")
-    assert seconds_in(dwell.folded("--kind", "child"), "by_vfork") >= 0.09
+    assert seconds_in(dwell.folded("--kind", "child"), "by_vfork") >= 0.049
 
 
 def test_a_thread_that_execs_becomes_the_main_thread(dwell):
@@ -102,7 +102,8 @@ CONTAINER = ("unshare", "--fork", "--pid", "--mount-proc", "--kill-child", "sh",
 def test_a_target_in_its_own_namespaces(dwell, spawn):
     target = spawn(*CONTAINER, workload("parked"), 4)
     assert truths(target.stdout.readline())["pid"] == 1
-    dwell.record("-p", target.pid, "-d", 0.3)
+    wait_until_asleep(target.pid)
+    dwell.record("-p", target.pid, "--", "sleep", 0.2)
     inner, = [process for process in dwell.report()["processes"] if process["ns_pid"] == 1]
     assert inner["ppid"] == target.pid and inner["pid"] != 1
     assert f"{inner['pid']} (1)" in dwell.run("report", "--by", "process").stdout

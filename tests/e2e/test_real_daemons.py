@@ -46,7 +46,7 @@ def nginx(folder):
     curl = ["curl", "-sf", "--noproxy", "*", "--compressed", "--unix-socket", folder / "socket"]
     return Daemon("nobody", ["/usr/sbin/nginx", "-p", folder, "-c", "nginx.conf", "-e", "log"],
                   [*curl, "http://localhost/page"], [*curl, "http://localhost/page?[1-500]"],
-                  folder / "nginx.pid", "nginx: worker process", "deflate")
+                  folder / "nginx.pid", "nginx: worker", "deflate")
 
 
 def redis(folder):
@@ -55,7 +55,7 @@ def redis(folder):
     client = ["-s", folder / "socket"]
     return Daemon("nobody", start, ["redis-cli", *client, "ping"],
                   ["redis-benchmark", *client, "-t", "set", "-n", "40000", "-q"], folder / "pid",
-                  "unixsocket:", "processCommand")
+                  "redis-server", "processCommand")
 
 
 @pytest.fixture(params=[postgresql, nginx, redis], ids=lambda make: make.__name__)

@@ -9,7 +9,7 @@ import time
 
 import pytest
 
-from harness import ROOT, Dwell, wait_until, workload
+from harness import ROOT, wait_until, wait_until_asleep, workload
 
 CHURN = (sys.executable, "-B", ROOT / "tests/e2e/churning.py")
 LIMIT = 256 << 10
@@ -26,10 +26,13 @@ def was_trimmed(report):
     return any(DROPPED in note for note in report["notes"])
 
 
+def is_replaced(file):
+    return not os.path.samestat(os.fstat(file.fileno()), os.stat(file.name))
+
+
 def wait_until_replaced(path):
     with open(path) as before:
-        wait_until(lambda: not os.path.samestat(os.fstat(before.fileno()), path.stat()),
-                   "the file is trimmed")
+        wait_until(lambda: is_replaced(before), "the file is trimmed")
 
 
 def chunk_offsets(data):
@@ -45,7 +48,7 @@ def test_names_stay_with_their_threads_while_old_data_goes(dwell):
     dwell.record("-q", "--keep", "0.5s", "--", *CHURN, 2, 0.5)
     report = dwell.report("--limit", 0)
     assert report["complete"] and was_trimmed(report) and report["duration_s"] >= 0.5
-    assert report["title"][-2:] == ["2", "0.5"]
+    assert str(CHURN[-1]) in report["title"]
     rows = dwell.folded()
     assert all(re.fullmatch(r"python.*|true|(cat|job)(-\d+)?", name) for name, _, _ in rows)
     assert any("Py_BytesMain" in frames for _, frames, _ in rows)
@@ -60,15 +63,15 @@ def test_file_stays_small_locked_and_readable(dwell, spawn):
     dwell.file.chmod(0o640)
     with open(dwell.file, "rb") as first:
         beginning, deadline = first.read(), time.monotonic() + 60
-        while os.path.samestat(os.fstat(first.fileno()), dwell.file.stat()):
+        while not is_replaced(first):
             assert time.monotonic() < deadline
             with open(dwell.file) as file:
-                assert holder(file) == recorder.pid
+                assert holder(file) == recorder.pid or is_replaced(file)
                 assert os.fstat(file.fileno()).st_size <= LIMIT
         assert os.pread(first.fileno(), len(beginning), 0) == beginning
         assert LIMIT / 2 < os.fstat(first.fileno()).st_size <= LIMIT
     with open(dwell.file) as file:
-        assert holder(file) == recorder.pid
+        assert holder(file) == recorder.pid or is_replaced(file)
     live = dwell.report()
     assert live["in_progress"] and was_trimmed(live)
     recorder.kill()
@@ -80,6 +83,7 @@ def test_file_stays_small_locked_and_readable(dwell, spawn):
 @pytest.mark.root
 def test_a_moved_file_is_followed_and_its_old_name_left_alone(dwell, spawn):
     sleeper = spawn("sleep", 100)
+    wait_until_asleep(sleeper.pid)
     recorder = dwell.start(spawn, "--keep", "0.1s", "-p", sleeper.pid)
     dwell.wait_until_recording()
     moved = dwell.folder / "moved.rec"
@@ -109,10 +113,11 @@ def test_too_many_threads_for_the_size(dwell, spawn):
     assert dwell.file.stat().st_size <= LIMIT and target.poll() is None
 
 
-@pytest.mark.slow
-def test_last_passes_over_old_chunks_and_says_the_same(tmp_path):
-    dwell = Dwell(tmp_path)
-    dwell.record("-q", "--keep", "5s", "--", *CHURN, 4.5, 0.3)
+def test_last_passes_over_old_chunks_and_says_the_same(dwell):
+    jobs = "".join(f"process {100 + n} /bin/job parent=10\nthread {100 + n} job-{n} at={n / 10}\n"
+                   "run 20ms main;work\nwait 150ms main;nap on=sleep\n" for n in range(300))
+    dwell.play("recording keep=40s\nprocess 10 /bin/boss\nthread 10 boss\n"
+               "wait 30.1s main;reap on=child\n" + jobs)
     whole = dwell.report()
     assert not was_trimmed(whole)
     by_offset = dwell.report("--limit", 0, "--from", f"{whole['duration_s'] - 0.5:.9f}s")

@@ -8,7 +8,7 @@ import time
 
 import pytest
 
-from harness import BUILD, Dwell, truths, wait_until, workload
+from harness import BUILD, Dwell, truths, wait_until, wait_until_asleep, workload
 from real_programs import postgresql
 
 pytestmark = [pytest.mark.root, pytest.mark.alone]
@@ -34,25 +34,37 @@ def on_disk():
         yield Dwell(folder)
 
 
-def test_mixed_has_the_right_kinds_objects_and_wakers(on_disk):
-    port = int(truths(on_disk.record(workload("mixed"), 3).stdout)["server_port"])
-    report = on_disk.report("--thread", "mixed")
+def test_mixed_has_the_right_kinds_objects_and_wakers(on_disk, spawn):
+    target = spawn(workload("mixed"), 600, 5000, cwd=on_disk.folder)
+    port = int(truths(target.stdout.readline())["server_port"])
     journal = str(on_disk.folder / "mixed.journal")
-    for function, kind, thing, waker in [
-        ("nap", "sleep", None, {"timer"}),
-        ("fetch_reply", "network", f"tcp 127.0.0.1:{port}", "serve"),
-        ("read_pipe", "pipe", "pipe with producer", "produce"),
-        ("hand_over", "condition", "lock_is_held", "hold_ledger"),
-        ("take_lock", "lock", "ledger_lock", "hold_ledger"),
-        ("sync_file", "disk", journal, {"disk", "outsider"}),  # a journalling thread is one
-    ]:
-        rows = waits_in(report, function)
-        right = sum(each["seconds"] for row in rows for each in row["wakers"] or ()
-                    if (row["kind"], row["object"]) == (kind, thing) and is_woken_by(each, waker))
-        # On a fast disk, sync_file is some eight samples in all, and a wake-up can go unseen.
-        waited = sum(row["seconds"] for row in rows)
-        assert waited - right <= min(max(0.05 * waited, 0.0015), 0.5 * waited), (function, rows)
-        assert rows or function == "hand_over", "it blocks only if the other thread is slower"
+    expected = {
+        "nap": ("sleep", None, {"timer"}),
+        "fetch_reply": ("network", f"tcp 127.0.0.1:{port}", "serve"),
+        "read_pipe": ("pipe", "pipe with producer", "produce"),
+        "take_lock": ("lock", "ledger_lock", "hold_ledger"),
+        "sync_file": ("disk", journal, {"disk", "outsider"}),  # a journalling thread is one
+    }
+
+    def unseen():
+        report = on_disk.report("--thread", "mixed")
+        return [function for function, (kind, thing, waker) in expected.items()
+                if not any((row["kind"], row["object"]) == (kind, thing)
+                           and is_woken_by(each, waker)
+                           for row in waits_in(report, function) for each in row["wakers"] or ())]
+
+    on_disk.start(spawn, "-p", target.pid)
+    on_disk.wait_until_recording()
+    wait_until(lambda: not unseen(), "each wait is seen")
+
+    # A wake-up can go unseen, but no thread is ever blamed wrongly. This last wait may not occur.
+    expected["hand_over"] = ("condition", "lock_is_held", "hold_ledger")
+    report = on_disk.report("--thread", "mixed")
+    for function, (kind, thing, waker) in expected.items():
+        for row in waits_in(report, function):
+            blamed = [each for each in row["wakers"] or ()
+                      if row["kind"] == kind and each["type"] == "thread" and each["stack"]]
+            assert all(row["object"] == thing and is_woken_by(each, waker) for each in blamed), row
 
 
 def test_every_sort_of_object(on_disk):
@@ -105,22 +117,30 @@ def test_the_thread_that_an_interrupt_lands_on_is_never_blamed(dwell):
               'for i in $(seq 40); do sleep 0.01; done; wait')
     dwell.record("taskset", "-c", 0, "sh", "-c", script, workload("crowd"))
     report = dwell.report("--kind", "sleep", "--thread", "sleep")
-    assert {each["type"] for row in report["waits"] for each in row["wakers"]} == {"timer"}
+    types = {each["type"] for row in report["waits"] for each in row["wakers"]}
+    assert "timer" in types and not types & {"thread", "outsider"}
+
+
+def once_asleep(name, pid, then):
+    """A script. Its pause makes the wait long enough to be recorded for certain."""
+    return (f"until grep -qs '({name}) S' /proc/{pid}/stat; do sleep 0.01; done; "
+            f"sleep 0.05; {then}")
 
 
 def test_of_an_outsider_only_pid_and_name_are_kept(dwell, spawn):
-    outsider = spawn("sh", "-c", "until [ -e ready ]; do sleep 0.01; done; sleep 0.3; echo")
-    dwell.record("sh", "-c", ": >ready; read line", stdin=outsider.stdout)
+    outsider = spawn("sh", "-c", once_asleep("sh", "$(cat ready 2>&-)", "echo"))
+    dwell.record("sh", "-c", "echo $$ >ready; read line", stdin=outsider.stdout)
     row, = dwell.report("--kind", "pipe")["waits"]
     waker, = row["wakers"]
     assert (waker["type"], waker["thread"], waker["pid"]) == ("outsider", "sh", outsider.pid)
     assert not waker["stack"] and row["object"] == "pipe with sh"
 
 
-def test_who_sends_a_signal_is_not_the_other_end(dwell):
-    dwell.record("sh", "-c", "sleep 0.6 | timeout 0.3 cat", status=124)
+def test_who_sends_a_signal_is_not_the_other_end(dwell, spawn):
+    dwell.record("sh", "-c", "exec 3<&0; cat <&3 & " + once_asleep("cat", "$!", "kill $!; wait"),
+                 stdin=spawn("sleep", 100).stdout)
     row, = dwell.report("--kind", "pipe", "--thread", "cat")["waits"]
-    assert row["object"].startswith("pipe inode") and row["wakers"][0]["thread"] == "timeout"
+    assert row["object"].startswith("pipe inode") and row["wakers"][0]["thread"] == "sh"
 
 
 class SlowHandler(http.server.BaseHTTPRequestHandler):
@@ -155,12 +175,13 @@ def test_a_row_lock_names_the_backend_that_held_it(dwell, spawn):
         holder_pid = int(holder.stdout.readline())
         recorder = dwell.start(spawn, "-p", server.pid)
         dwell.wait_until_recording()
-        waiter = spawn(*psql, "-c", "select pg_backend_pid()", "-c", update)
-        wait_until(lambda: spawn(*psql, "-c", "select 1 from pg_locks where not granted")
-                   .stdout.read(), "it waits")
-        time.sleep(0.1)
+        waiter = spawn(*psql, "-c", update)
+        blocked = "select pid from pg_locks where not granted"
+        waiter_pid = int(wait_until(lambda: spawn(*psql, "-c", blocked).stdout.read(), "it waits"))
+        wait_until_asleep(waiter_pid)
+        time.sleep(0.05)  # a short wait is only drawn
         holder.communicate("commit;")
-        waiter_pid = int(waiter.communicate()[0])
+        waiter.wait()
         recorder.terminate()
         recorder.wait()
     rows = waits_in(dwell.report("--pid", waiter_pid), "XactLockTableWait")

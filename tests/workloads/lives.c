@@ -20,6 +20,7 @@ FRAME static void after_exec(void)
 
 FRAME static void in_vfork_child(void)
 {
+	await_state(getppid(), "SD");
 	rest();
 	execl(self, self, "after-exec", NULL);
 }

@@ -18,18 +18,9 @@ static struct sockaddr_in server = { .sin_family = AF_INET };
 static int listener, client, accepted, other_end, quiet_pipe[2];
 static char bytes[1 << 22];
 
-static bool main_thread_sleeps(void)
-{
-	char line[256] = "";
-	int fd = open("/proc/self/stat", O_RDONLY);
-	MUST(read(fd, line, sizeof line - 1) > 0 && close(fd) == 0);
-	return strstr(line, ") S");
-}
-
 static void *after_a_while(void *action)
 {
-	while (!main_thread_sleeps())
-		sleep_for(0.001);
+	await_state(getpid(), "S");
 	sleep_for(0.05);
 	((void (*)(void))action)();
 	return NULL;
@@ -242,8 +233,10 @@ FRAME static void in_rwlock(void)
 
 FRAME static void in_child(void)
 {
-	if (fork() == 0)
+	if (fork() == 0) {
+		await_state(getppid(), "S");
 		execlp("sleep", "sleep", "0.05", NULL);
+	}
 	wait(NULL);
 }
 

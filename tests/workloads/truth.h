@@ -2,6 +2,7 @@
 #pragma once
 #define _GNU_SOURCE
 #include <errno.h>
+#include <fcntl.h>
 #include <pthread.h>
 #include <sched.h>
 #include <stdatomic.h>
@@ -78,6 +79,19 @@ static inline __attribute__((always_inline)) void sleep_for(double seconds)
 {
 	struct timespec t = { (time_t)seconds, (long)((seconds - (time_t)seconds) * 1e9) };
 	nanosleep(&t, NULL);
+}
+
+/* Until the process's main thread is in one of those states, as /proc spells them. */
+static inline void await_state(pid_t pid, const char *states)
+{
+	char path[32], line[256] = "";
+	snprintf(path, sizeof path, "/proc/%d/stat", pid);
+	for (;; sleep_for(0.001)) {
+		int fd = open(path, O_RDONLY);
+		MUST(read(fd, line, sizeof line - 1) > 0 && close(fd) == 0);
+		if (strchr(states, strrchr(line, ')')[2]))
+			return;
+	}
 }
 
 static inline pthread_t start_thread(const char *name, void *(*body)(void *), void *arg)

@@ -1,7 +1,7 @@
 /*
  * jit map|dump|none: puts two generated functions, "one" and "two", at the same address in turn.
- * They sleep in under_one() and under_two(). The first runs until "go" exists. It prints the
- * address, and leaves its perf map behind.
+ * They sleep in under_one() and under_two(). The first runs until "go" exists, and the second
+ * for as long as "hold" does. It prints the address, and leaves its perf map behind.
  */
 #include <stdint.h>
 #include <stdio.h>
@@ -76,7 +76,7 @@ int main(int argc, char **argv)
 			list_in_map(code, second ? "two" : "one");
 		do
 			generated(second ? under_two : under_one);
-		while (access("go", F_OK) != 0);
+		while (second ? access("hold", F_OK) == 0 : access("go", F_OK) != 0);
 	}
 	return 0;
 }

@@ -1,6 +1,6 @@
 /*
  * From a thread that outlives the main one: loads each library in turn, prints where it is, runs
- * its main() and unloads it. It waits for "start" to exist before it does.
+ * its main() and unloads it. It waits for "start" to exist before it does, and for "go" after.
  */
 #include <dlfcn.h>
 #include <pthread.h>
@@ -8,10 +8,15 @@
 #include <stdlib.h>
 #include <unistd.h>
 
+static void await_file(const char *path)
+{
+	while (access(path, F_OK) != 0)
+		usleep(10000);
+}
+
 static void *load_each(void *paths)
 {
-	while (access("start", F_OK) != 0)
-		usleep(10000);
+	await_file("start");
 	for (char **path = paths; *path; path++) {
 		void *library = dlopen(*path, RTLD_NOW);
 		int (*run)(int, char **) = library ? dlsym(library, "main") : NULL;
@@ -21,6 +26,7 @@ static void *load_each(void *paths)
 		run(1, NULL);
 		dlclose(library);
 	}
+	await_file("go");
 	exit(0);
 }
 
