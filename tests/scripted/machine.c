@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/containers.h"
+#include "recording/successor.h"
 #include "scripted/scripted.h"
 #include "symbols/symbolizer.h"
 #include "target/machine.h"
@@ -19,6 +20,7 @@ STAND_IN(monotonic_ns);
 STAND_IN(realtime_ns);
 STAND_IN(read_steal_ns);
 STAND_IN(read_machine_identity);
+STAND_IN(successor_is_ready);
 STAND_IN(engine_create);
 STAND_IN(symbolizer_create);
 STAND_IN(symbolizer_submit);
@@ -95,6 +97,12 @@ void scripted_read_machine_identity(struct machine_identity *identity)
 	snprintf(identity->host, sizeof identity->host, "%s", machine.script->host);
 	snprintf(identity->boot, sizeof identity->boot, "%s at %ju", machine.script->host,
 		 (uintmax_t)machine.script->day_ns);
+}
+
+/* No time passes here while a file is copied, so the recorder waits for the copy. */
+bool scripted_successor_is_ready(const struct successor *successor __attribute__((unused)))
+{
+	return true;
 }
 
 struct error *scripted_engine_create(const char *name __attribute__((unused)),

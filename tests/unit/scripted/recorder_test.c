@@ -124,7 +124,7 @@ TEST(a_wait_that_outlasts_the_recording_is_open_at_both_ends)
 TEST(a_wait_keeps_its_stack_when_the_chunk_that_it_began_in_is_dropped)
 {
 	AUTO(played_deinit)
-	struct played played = play("recording keep=2s cut=60s\n" SHOP "wait 1h main on=disk:/log");
+	struct played played = play("recording keep=2s cut=15s\n" SHOP "wait 1h main on=disk:/log");
 	assert_in_range(accounted_ns(&played, STATE_BLOCKED), MS(2000), MS(6000));
 	assert_string_equal(text(&played, only_wait(&played).object), "/log");
 }
