@@ -5,7 +5,7 @@
 #include "analysis/compare/run.h"
 #include "analysis/compare/statistics.h"
 #include "base/containers.h"
-#include "render/json_tables.h"
+#include "render/table/json.h"
 
 static const struct figure_key {
 	const char *key;

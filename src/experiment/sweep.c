@@ -12,8 +12,8 @@
 #include "experiment/stage.h"
 #include "experiment/verdict.h"
 #include "recording/output_file.h"
-#include "render/figures.h"
-#include "render/json_tables.h"
+#include "render/table/json.h"
+#include "render/text/figures.h"
 
 #define LOOK_MS 250
 

@@ -8,7 +8,7 @@
 #include "experiment/input.h"
 #include "experiment/load.h"
 #include "recording/output_file.h"
-#include "render/figures.h"
+#include "render/text/figures.h"
 
 #define GLANCE_NS (2 * NS_PER_MS)
 #define RETRY_NS (25 * NS_PER_MS)

@@ -4,9 +4,9 @@
 #include "base/containers.h"
 #include "experiment/logs.h"
 #include "experiment/results.h"
-#include "render/caveats.h"
-#include "render/figures.h"
-#include "render/json_tables.h"
+#include "render/table/json.h"
+#include "render/text/caveats.h"
+#include "render/text/figures.h"
 
 /* Clients fail when their server closes its sockets, which is a moment before it has exited. */
 #define LAST_MOMENT_NS (100 * NS_PER_MS)

@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "base/containers.h"
-#include "render/figures.h"
-#include "render/grid.h"
-#include "render/json_tables.h"
+#include "render/table/json.h"
+#include "render/table/table.h"
+#include "render/text/figures.h"
 
 #define FEW_HOSTS 5
 #define FEW_LABELS 20

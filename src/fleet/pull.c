@@ -9,7 +9,7 @@
 #include "fleet/rows.h"
 #include "fleet/tables.h"
 #include "recording/writer.h"
-#include "render/figures.h"
+#include "render/text/figures.h"
 
 /* Less than this part of a host's time may be missing without a remark. */
 #define SMALL_GAP 0.01

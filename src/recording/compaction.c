@@ -30,7 +30,7 @@ static void keep_fields(struct compaction *compaction, const struct schema *sche
 					(uint32_t *)((char *)record + field->offset));
 }
 
-static uint32_t copy_entry(struct compaction *compaction, enum table table, uint32_t id)
+static uint32_t copy_entry(struct compaction *compaction, enum table_id table, uint32_t id)
 {
 	const struct dictionary *old = compaction->dictionary;
 	if (table == TABLE_STRING)
@@ -41,7 +41,7 @@ static uint32_t copy_entry(struct compaction *compaction, enum table table, uint
 	return dictionary_add(&compaction->kept, table, &entry);
 }
 
-void compaction_keep(struct compaction *compaction, enum table table, uint32_t *id)
+void compaction_keep(struct compaction *compaction, enum table_id table, uint32_t *id)
 {
 	uint32_t *new_ids = compaction->new_ids[table];
 	/* Lists are copied from their start, since recursion would go as deep as they do. */

@@ -17,12 +17,12 @@ void compaction_init(struct compaction *compaction, struct dictionary *dictionar
 void compaction_finish(struct compaction *compaction);
 
 /* Keeps the entry, and all that it refers to. */
-void compaction_keep(struct compaction *compaction, enum table table, uint32_t *id);
+void compaction_keep(struct compaction *compaction, enum table_id table, uint32_t *id);
 void compaction_keep_chunk(struct compaction *compaction, struct chunk *chunk);
 void compaction_keep_sample(struct compaction *compaction, struct sample *sample);
 
 /* By its old number. */
-static inline bool compaction_has_kept(const struct compaction *compaction, enum table table,
+static inline bool compaction_has_kept(const struct compaction *compaction, enum table_id table,
 				       uint32_t id)
 {
 	return compaction->new_ids[table][id];

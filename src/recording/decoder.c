@@ -71,7 +71,7 @@ static int64_t read_string(struct decoder *decoder, struct byte_reader *payload)
 						  : dictionary_find_string(dictionary, text);
 }
 
-static int64_t read_entry(struct decoder *decoder, enum table table, struct byte_reader *payload)
+static int64_t read_entry(struct decoder *decoder, enum table_id table, struct byte_reader *payload)
 {
 	struct dictionary *dictionary = decoder->decoding->dictionary;
 	union entry entry;

@@ -10,7 +10,7 @@
  * The functions behind stb_ds's macros take sizes at run time, which lets one body serve them all.
  */
 
-static void *map_array(const struct dictionary *dictionary, enum table table)
+static void *map_array(const struct dictionary *dictionary, enum table_id table)
 {
 	return (char *)dictionary->tables[table] - table_schemas[table].size;
 }
@@ -34,7 +34,7 @@ void dictionary_deinit(struct dictionary *dictionary)
 	*dictionary = (struct dictionary){ 0 };
 }
 
-size_t dictionary_size(const struct dictionary *dictionary, enum table table)
+size_t dictionary_size(const struct dictionary *dictionary, enum table_id table)
 {
 	return stbds_header(map_array(dictionary, table))->length - 1;
 }
@@ -47,7 +47,7 @@ size_t dictionary_entries(const struct dictionary *dictionary)
 	return entries;
 }
 
-uint32_t dictionary_add(struct dictionary *dictionary, enum table table, const void *entry)
+uint32_t dictionary_add(struct dictionary *dictionary, enum table_id table, const void *entry)
 {
 	const struct schema *schema = &table_schemas[table];
 	union entry copy; /* `entry` may be in the table, which is about to move */
@@ -59,7 +59,7 @@ uint32_t dictionary_add(struct dictionary *dictionary, enum table table, const v
 	return id;
 }
 
-int64_t dictionary_find(struct dictionary *dictionary, enum table table, const void *entry)
+int64_t dictionary_find(struct dictionary *dictionary, enum table_id table, const void *entry)
 {
 	const struct schema *schema = &table_schemas[table];
 	ptrdiff_t index;

@@ -85,7 +85,7 @@ struct thread {
 	string_id name;
 };
 
-enum table {
+enum table_id {
 	TABLE_STRING,
 	TABLE_MODULE,
 	TABLE_FRAME,
@@ -118,7 +118,7 @@ void dictionary_init(struct dictionary *dictionary);
 void dictionary_deinit(struct dictionary *dictionary);
 
 /* One more than the table's highest number. */
-size_t dictionary_size(const struct dictionary *dictionary, enum table table);
+size_t dictionary_size(const struct dictionary *dictionary, enum table_id table);
 /* Of all tables together. */
 size_t dictionary_entries(const struct dictionary *dictionary);
 
@@ -128,9 +128,9 @@ static inline const char *dictionary_text(const struct dictionary *dictionary, s
 }
 
 /* Finds or adds. A process or thread that is there already takes on the rest of `entry`. */
-uint32_t dictionary_add(struct dictionary *dictionary, enum table table, const void *entry);
+uint32_t dictionary_add(struct dictionary *dictionary, enum table_id table, const void *entry);
 /* These two return -1 for what is not there. */
-int64_t dictionary_find(struct dictionary *dictionary, enum table table, const void *entry);
+int64_t dictionary_find(struct dictionary *dictionary, enum table_id table, const void *entry);
 int64_t dictionary_find_string(struct dictionary *dictionary, const char *text);
 string_id dictionary_add_string(struct dictionary *dictionary, const char *text);
 stack_id dictionary_add_call(struct dictionary *dictionary, stack_id callers, frame_id leaf);

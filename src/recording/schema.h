@@ -45,14 +45,14 @@ union entry {
 	struct thread thread;
 };
 
-static inline void *dictionary_entry(const struct dictionary *dictionary, enum table table,
+static inline void *dictionary_entry(const struct dictionary *dictionary, enum table_id table,
 				     uint32_t id)
 {
 	return (char *)dictionary->tables[table] + id * table_schemas[table].size;
 }
 
 /* Stacks and command lines are lists: the entry that this one follows. 0 in other tables. */
-static inline uint32_t entry_predecessor(enum table table, const void *entry)
+static inline uint32_t entry_predecessor(enum table_id table, const void *entry)
 {
 	if (table == TABLE_STACK)
 		return ((const struct stack *)entry)->callers;

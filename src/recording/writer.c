@@ -108,7 +108,7 @@ static void put_record(struct writer *writer, uint32_t tag, const void *payload,
 		write_block(writer);
 }
 
-static uint32_t *local_id(struct writer *writer, enum table table, uint32_t id)
+static uint32_t *local_id(struct writer *writer, enum table_id table, uint32_t id)
 {
 	while (arrlenu(writer->local_ids[table]) <= id)
 		arrput(writer->local_ids[table], 0);
@@ -122,7 +122,7 @@ static uint64_t field_value(const struct field *field, const void *record)
 	return narrow ? *(const uint32_t *)at : *(const uint64_t *)at;
 }
 
-static void ensure_defined(struct writer *writer, enum table table, uint32_t id);
+static void ensure_defined(struct writer *writer, enum table_id table, uint32_t id);
 
 static void put_fields(struct writer *writer, const struct schema *schema, const void *record)
 {
@@ -151,7 +151,7 @@ static void put_fields(struct writer *writer, const struct schema *schema, const
 	put_record(writer, schema->tag, writer->payload, size);
 }
 
-void writer_restate(struct writer *writer, enum table table, uint32_t id)
+void writer_restate(struct writer *writer, enum table_id table, uint32_t id)
 {
 	const struct schema *schema = &table_schemas[table];
 	if (table == TABLE_STRING) {
@@ -163,7 +163,7 @@ void writer_restate(struct writer *writer, enum table table, uint32_t id)
 	*local_id(writer, table, id) = ++writer->last_local_id[table];
 }
 
-static void ensure_defined(struct writer *writer, enum table table, uint32_t id)
+static void ensure_defined(struct writer *writer, enum table_id table, uint32_t id)
 {
 	if (!id || *local_id(writer, table, id))
 		return;

@@ -19,7 +19,7 @@ void writer_destroy(struct writer *writer);
 /* The first event is a chunk. After a failed write, events are dropped and every flush fails. */
 void writer_add(struct writer *writer, const struct event *event);
 /* Writes a process or thread now, because it is new or has changed. */
-void writer_restate(struct writer *writer, enum table table, uint32_t id);
+void writer_restate(struct writer *writer, enum table_id table, uint32_t id);
 MUST_CHECK struct error *writer_flush(struct writer *writer);
 
 /* Before compression. */

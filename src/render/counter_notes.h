@@ -1,7 +1,7 @@
 /* What a reader must know before trusting counts. */
 #pragma once
 #include "analysis/counts.h"
-#include "render/screen.h"
+#include "render/text/screen.h"
 
 /*
  * Sentences on what is unavailable, scaled, short, estimated or of one domain. The caller frees

@@ -2,10 +2,10 @@
 
 #include "analysis/coverage.h"
 #include "base/containers.h"
-#include "render/caveats.h"
-#include "render/conditions.h"
 #include "render/json_counters.h"
-#include "render/report.h"
+#include "render/reports/conditions.h"
+#include "render/reports/report.h"
+#include "render/text/caveats.h"
 
 #define SCHEMA 1
 

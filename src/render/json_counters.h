@@ -1,7 +1,7 @@
 /* Counters and their metrics in the report's JSON. docs/counters.md describes the keys. */
 #pragma once
 #include "analysis/attribution.h"
-#include "render/json_tables.h"
+#include "render/table/json.h"
 
 /* Adds `counters`, `counter_marks` and `metrics` to the row of a thread or process. */
 void json_set_counts(const struct json_tables *tables, json_t *row, struct count_scope scope);

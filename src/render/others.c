@@ -3,8 +3,8 @@
 #include <string.h>
 
 #include "base/containers.h"
-#include "render/figures.h"
-#include "render/phrases.h"
+#include "render/text/figures.h"
+#include "render/text/phrases.h"
 
 #define MOST_NAMES 3
 #define OTHERS_COLUMNS 50 /* of the line, without the names */

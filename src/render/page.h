@@ -1,7 +1,7 @@
 /* What the tables of the text report share. */
 #pragma once
 #include "analysis/profile.h"
-#include "render/grid.h"
+#include "render/table/table.h"
 
 struct page {
 	const struct screen *screen;

@@ -8,9 +8,9 @@
 #include "analysis/processes.h"
 #include "base/containers.h"
 #include "base/text.h"
-#include "render/caveats.h"
-#include "render/counter_notes.h"
-#include "render/figures.h"
+#include "render/reports/counters.h"
+#include "render/text/caveats.h"
+#include "render/text/figures.h"
 
 #define FORMAT_VERSION "1.0"
 

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/containers.h"
-#include "render/phrases.h"
+#include "render/text/phrases.h"
 
 #define NEARLY_ALL 0.9
 #define OBJECT_COLUMNS 40

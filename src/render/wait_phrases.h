@@ -4,8 +4,8 @@
 #include "analysis/lengths.h"
 #include "analysis/path/meanwhile.h"
 #include "analysis/wakers.h"
-#include "render/figures.h"
-#include "render/screen.h"
+#include "render/text/figures.h"
+#include "render/text/screen.h"
 
 /* "2.50 ms", after "~" if it is estimated or ">=" if it is a lower bound. "-" if unavailable. */
 struct figure figure_length(struct length length);

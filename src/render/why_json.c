@@ -1,5 +1,5 @@
-#include "render/json_tables.h"
-#include "render/why.h"
+#include "render/reports/why.h"
+#include "render/table/json.h"
 
 #define SCHEMA 1
 

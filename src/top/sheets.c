@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "base/containers.h"
-#include "render/caveats.h"
-#include "render/phrases.h"
-#include "render/stack_lines.h"
+#include "render/text/caveats.h"
+#include "render/text/phrases.h"
+#include "render/text/stack_lines.h"
 #include "render/wait_phrases.h"
 
 #define MOST_STACKS 50

@@ -1,7 +1,7 @@
 /* The texts that fill the screen and scroll. Each is printed as a report would be. */
 #pragma once
 #include "analysis/rows.h"
-#include "render/screen.h"
+#include "render/text/screen.h"
 #include "top/source.h"
 
 /* The row needs its shares. */

@@ -4,7 +4,7 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
-#include "render/caveats.h"
+#include "render/text/caveats.h"
 
 #define FIRST_INTERVAL_NS (50 * NS_PER_MS)
 #define INTERVAL_NS (400 * NS_PER_MS) /* half of the time between a recorder's checkpoints */

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/containers.h"
-#include "render/phrases.h"
+#include "render/text/phrases.h"
 #include "render/wait_phrases.h"
 
 #define FACETS (BY_KIND | BY_SITE | WITH_SHARES)

@@ -1,6 +1,6 @@
 /* The whole terminal, through ncurses. Drawing outside it does nothing. */
 #pragma once
-#include "render/screen.h"
+#include "render/text/screen.h"
 
 /* Beyond Unicode, so that a key is one of these or a character. */
 enum key {

@@ -2,8 +2,8 @@
 
 #include "analysis/processes.h"
 #include "base/containers.h"
-#include "render/figures.h"
-#include "render/phrases.h"
+#include "render/text/figures.h"
+#include "render/text/phrases.h"
 #include "top/layout.h"
 #include "top/sheets.h"
 #include "top/view.h"

@@ -1,6 +1,6 @@
 /* The live view: reads keys and draws until the user has had enough. */
 #pragma once
-#include "render/screen.h"
+#include "render/text/screen.h"
 #include "top/source.h"
 
 /*

@@ -7,15 +7,15 @@
 
 #include "base/containers.h"
 #include "recording/block.h"
-#include "render/conditions.h"
 #include "render/exports/exports.h"
 #include "render/folded.h"
 #include "render/page/diff_page.h"
 #include "render/page/view.h"
 #include "render/perfsuite.h"
-#include "render/report.h"
-#include "render/summary.h"
-#include "render/why.h"
+#include "render/reports/conditions.h"
+#include "render/reports/report.h"
+#include "render/reports/summary.h"
+#include "render/reports/why.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -5,7 +5,7 @@
 #include "cli/fleet/server_options.h"
 #include "cli/messages.h"
 #include "fleet/tables.h"
-#include "render/figures.h"
+#include "render/text/figures.h"
 
 #define NS_PER_DAY (86400 * NS_PER_S)
 #define MOST_DAYS 3650

@@ -5,7 +5,7 @@
 #include "cli/messages.h"
 #include "fleet/rows.h"
 #include "fleet/tables.h"
-#include "render/figures.h"
+#include "render/text/figures.h"
 
 struct request {
 	struct push_options push;

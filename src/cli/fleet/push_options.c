@@ -5,7 +5,7 @@
 #include "base/clock.h"
 #include "base/containers.h"
 #include "cli/choices.h"
-#include "render/figures.h"
+#include "render/text/figures.h"
 
 /* Longer than this, and a server counts as down. */
 #define REQUEST_TIMEOUT_S 30

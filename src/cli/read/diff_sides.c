@@ -7,8 +7,8 @@
 #include <sys/stat.h>
 
 #include "cli/messages.h"
-#include "render/caveats.h"
-#include "render/figures.h"
+#include "render/text/caveats.h"
+#include "render/text/figures.h"
 
 #define LIKE_LENGTHS 1.05
 

@@ -1,6 +1,6 @@
 /* Finds the recordings that `dwell diff` was pointed at, and measures them. */
 #pragma once
-#include "render/diff.h"
+#include "render/reports/diff.h"
 
 /*
  * Each path is a recording, a folder of them, or a sweep. Two sweeps give one diff for each cell

@@ -7,7 +7,7 @@
 #include "recording/merge.h"
 #include "recording/output_file.h"
 #include "recording/recording.h"
-#include "render/figures.h"
+#include "render/text/figures.h"
 
 struct request {
 	const char *output;

@@ -9,8 +9,8 @@
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/read/filter_options.h"
-#include "render/caveats.h"
-#include "render/figures.h"
+#include "render/text/caveats.h"
+#include "render/text/figures.h"
 
 #define WIDEST_SCREEN 200
 

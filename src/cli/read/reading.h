@@ -3,7 +3,7 @@
 #include <argp.h>
 
 #include "analysis/profile.h"
-#include "render/screen.h"
+#include "render/text/screen.h"
 
 #define DEFAULT_RECORDING "dwell.rec"
 

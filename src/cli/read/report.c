@@ -5,8 +5,8 @@
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/read/reading.h"
-#include "render/conditions.h"
-#include "render/report.h"
+#include "render/reports/conditions.h"
+#include "render/reports/report.h"
 
 #define OVERVIEW_ROWS 12
 #define TABLE_ROWS 40

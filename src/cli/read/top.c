@@ -8,7 +8,7 @@
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/read/reading.h"
-#include "render/figures.h"
+#include "render/text/figures.h"
 #include "top/watch.h"
 
 #define USUAL_WINDOW_NS (5 * NS_PER_S)

@@ -1,4 +1,4 @@
-#include "render/why.h"
+#include "render/reports/why.h"
 
 #include <string.h>
 

@@ -12,7 +12,7 @@
 #include "base/clock.h"
 #include "base/containers.h"
 #include "cli/messages.h"
-#include "render/figures.h"
+#include "render/text/figures.h"
 
 struct round {
 	const struct record_options *options;

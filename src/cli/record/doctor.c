@@ -1,9 +1,9 @@
+#include "render/reports/doctor.h"
 #include "capture/doctor/findings.h"
 #include "cli/choices.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/read/reading.h"
-#include "render/checkup.h"
 
 enum {
 	OPTION_JSON = 0x100,

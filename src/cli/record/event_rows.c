@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "capture/counters/trial.h"
-#include "render/json_tables.h"
+#include "render/table/json.h"
 
 #define SCHEMA 1
 #define NAME_COLUMNS 27

@@ -1,7 +1,7 @@
 /* What `dwell events` shows. */
 #pragma once
 #include "capture/counters/catalog.h"
-#include "render/screen.h"
+#include "render/text/screen.h"
 
 struct event_row {
 	const struct catalog_entry *entry; /* or NULL, for a name that the catalog does not list */

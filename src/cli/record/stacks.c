@@ -13,7 +13,7 @@
 #include "cli/record/interruptions.h"
 #include "cli/record/stack_options.h"
 #include "recorder/dumper.h"
-#include "render/dump.h"
+#include "render/reports/stacks.h"
 #include "target/lookup.h"
 #include "target/proc.h"
 

@@ -5,8 +5,8 @@
 #include "base/memory.h"
 #include "base/shell.h"
 #include "cli/read/reading.h"
-#include "render/figures.h"
-#include "render/summary.h"
+#include "render/reports/summary.h"
+#include "render/text/figures.h"
 
 char *recording_argument(const char *path)
 {

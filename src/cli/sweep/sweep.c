@@ -12,7 +12,7 @@
 #include "cli/sweep/sweep_cells.h"
 #include "cli/sweep/sweep_output.h"
 #include "experiment/results.h"
-#include "render/figures.h"
+#include "render/text/figures.h"
 #include "target/proc.h"
 
 /* `timeout` signals its child and then its group, which is one request. */

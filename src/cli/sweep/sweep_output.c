@@ -12,9 +12,9 @@
 #include "cli/read/reading.h"
 #include "cli/record/summary.h"
 #include "experiment/results.h"
-#include "render/json_tables.h"
 #include "render/page/sweep_page.h"
-#include "render/sweep_tables.h"
+#include "render/reports/sweep.h"
+#include "render/table/json.h"
 
 static const char *const file_names[EXPORT_COUNT] = { "results.json", "results.csv", "results.md",
 						      "index.html" };

@@ -5,7 +5,7 @@
 #pragma once
 #include "render/exports/labels.h"
 #include "render/exports/thread_pieces.h"
-#include "render/figures.h"
+#include "render/text/figures.h"
 
 /* An activity's category follows the grey one that the reader gives to mixed calls. */
 #define CATEGORY_OF(activity) ((activity) + 1)

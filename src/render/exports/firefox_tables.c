@@ -2,7 +2,7 @@
 
 #include "base/containers.h"
 #include "render/exports/firefox_parts.h"
-#include "render/figures.h"
+#include "render/text/figures.h"
 
 void firefox_tables_init(struct firefox_tables *tables, const struct profile *profile)
 {

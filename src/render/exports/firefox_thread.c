@@ -3,8 +3,8 @@
 
 #include "base/containers.h"
 #include "render/exports/firefox_parts.h"
-#include "render/figures.h"
-#include "render/phrases.h"
+#include "render/text/figures.h"
+#include "render/text/phrases.h"
 
 /* Long waits are cut into about so many samples in all, so that a range takes its part of one. */
 #define MOST_STEPS 200000

@@ -6,8 +6,8 @@
 #include "analysis/processes.h"
 #include "base/containers.h"
 #include "base/text.h"
-#include "render/caveats.h"
-#include "render/phrases.h"
+#include "render/text/caveats.h"
+#include "render/text/phrases.h"
 
 const char *activity_label(unsigned activity)
 {

@@ -6,7 +6,7 @@
 #include "render/exports/labels.h"
 #include "render/exports/perfetto_trace.h"
 #include "render/exports/trace_text.h"
-#include "render/phrases.h"
+#include "render/text/phrases.h"
 
 enum {
 	TRACK_UUID = 1,

@@ -4,7 +4,7 @@
 #include "render/exports/exports.h"
 #include "render/exports/labels.h"
 #include "render/exports/thread_pieces.h"
-#include "render/figures.h"
+#include "render/text/figures.h"
 
 /* The first frames name the activities. The functions follow, in the order of their use. */
 struct speedscope {

@@ -7,8 +7,8 @@
 #include "base/text.h"
 #include "render/exports/exports.h"
 #include "render/exports/flames.h"
-#include "render/figures.h"
-#include "render/screen.h"
+#include "render/text/figures.h"
+#include "render/text/screen.h"
 
 /* In pixels. */
 #define PAGE_WIDTH 1200

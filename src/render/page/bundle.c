@@ -6,7 +6,7 @@
 #include "base/bytes.h"
 #include "base/containers.h"
 #include "render/gzip.h"
-#include "render/json_tables.h"
+#include "render/table/json.h"
 
 #define MOST_UNITS 9007199254740992.0 /* what a double in JavaScript counts exactly */
 

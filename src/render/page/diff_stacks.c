@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "render/json_tables.h"
+#include "render/table/json.h"
 
 /* A change of a function that stands out, under the name that one run has for the function. */
 struct finding {

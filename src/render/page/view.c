@@ -4,9 +4,9 @@
 #include "analysis/processes.h"
 #include "base/clock.h"
 #include "base/containers.h"
-#include "render/json_tables.h"
 #include "render/page/document.h"
 #include "render/page/view_parts.h"
+#include "render/table/json.h"
 
 /* Past this size of the recording, the page gives up digits to stay small. */
 #define FINE_BYTES (2 << 20)

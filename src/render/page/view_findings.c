@@ -2,15 +2,14 @@
 #include <errno.h>
 
 #include "base/containers.h"
-#include "render/caveats.h"
-#include "render/counter_tables.h"
-#include "render/event_tables.h"
-#include "render/figures.h"
-#include "render/findings.h"
-#include "render/json_tables.h"
 #include "render/page/view_parts.h"
-#include "render/phrases.h"
-#include "render/wait_phrases.h"
+#include "render/reports/counters.h"
+#include "render/reports/events.h"
+#include "render/reports/findings.h"
+#include "render/table/json.h"
+#include "render/text/caveats.h"
+#include "render/text/figures.h"
+#include "render/text/phrases.h"
 
 #define TABLE_WIDTH 120
 #define UNBROKEN_WIDTH (1 << 20)

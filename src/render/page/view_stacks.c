@@ -6,7 +6,7 @@
 #include "analysis/rows.h"
 #include "base/containers.h"
 #include "render/page/view_parts.h"
-#include "render/phrases.h"
+#include "render/text/phrases.h"
 
 /* Returns the call for time without a sample, which it adds if the profile has none. */
 static call_id add_calls(struct view *view)

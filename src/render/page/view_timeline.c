@@ -4,8 +4,8 @@
 #include "analysis/count_series.h"
 #include "analysis/path/path.h"
 #include "base/clock.h"
-#include "render/json_tables.h"
 #include "render/page/view_parts.h"
+#include "render/table/json.h"
 
 #define COARSEST_TICK_NS 100 /* many slices are shorter than a microsecond */
 #define COUNT_POINTS 200000  /* shared out among the threads and counters */

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "render/screen.h"
+#include "render/text/screen.h"
 #include "unit.h"
 
 /* The text that `call` writes to `screen`, for the caller to free. */

@@ -3,11 +3,11 @@
 
 #include "analysis/counted.h"
 #include "render/capture.h"
-#include "render/counter_tables.h"
 #include "render/folded.h"
 #include "render/perfsuite.h"
-#include "render/report.h"
-#include "render/summary.h"
+#include "render/reports/counters.h"
+#include "render/reports/report.h"
+#include "render/reports/summary.h"
 
 static void assert_json(const json_t *value, const char *expected)
 {

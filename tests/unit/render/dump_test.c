@@ -1,4 +1,4 @@
-#include "render/dump.h"
+#include "render/reports/stacks.h"
 
 #include "base/containers.h"
 #include "render/capture.h"

@@ -3,9 +3,9 @@
 
 #include "analysis/scene.h"
 #include "render/capture.h"
-#include "render/figures.h"
 #include "render/folded.h"
-#include "render/report.h"
+#include "render/reports/report.h"
+#include "render/text/figures.h"
 
 static struct profile *small(struct scene *scene, const char *thread_name, const char *function)
 {

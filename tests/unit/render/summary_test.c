@@ -1,6 +1,6 @@
 #include "analysis/scene.h"
 #include "render/capture.h"
-#include "render/summary.h"
+#include "render/reports/summary.h"
 
 static char *summarize(struct scene *scene)
 {

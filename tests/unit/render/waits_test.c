@@ -2,8 +2,8 @@
 
 #include "analysis/scene.h"
 #include "render/capture.h"
-#include "render/report.h"
-#include "render/summary.h"
+#include "render/reports/report.h"
+#include "render/reports/summary.h"
 
 /* It is exact from 1 ms up. */
 static struct sample wait_of(struct scene *scene, thread_id thread, double start, double length,

@@ -1,7 +1,0 @@
-/* Where a sampled event happens, for people. */
-#pragma once
-#include "analysis/profile.h"
-#include "render/screen.h"
-
-/* The program's own functions, at most `limit`. Nothing if no event has stacks to show. */
-void print_event_sites(const struct screen *screen, const struct profile *profile, size_t limit);

@@ -1,0 +1,272 @@
+#include <math.h>
+#include <string.h>
+
+#include "base/text.h"
+#include "render/reports/diff.h"
+#include "render/table/table.h"
+#include "render/text/figures.h"
+
+/* How far a function's share must move, with its time unchanged, to deserve a remark. */
+#define STRIKING_SHARE 0.1
+
+struct sheet {
+	const struct screen *screen;
+	const struct comparison *comparison;
+	size_t limit;
+	bool shows_all;
+};
+
+static struct figure amount(const struct change *change, double value)
+{
+	if (isnan(value))
+		return figure_of("unavailable");
+	if (measure_is_time(change->measure))
+		return value ? figure_time(value) : figure_of("0");
+	if (fabs(value) < 1e6)
+		return figure_of("%.0f", value);
+	return fabs(value) < 1e9 ? figure_of("%.4g M", value / 1e6)
+				 : figure_of("%.4g G", value / 1e9);
+}
+
+static struct figure signed_amount(const struct change *change, double value)
+{
+	return figure_of("%s%s", value < 0 ? "-" : "+", amount(change, fabs(value)).text);
+}
+
+static struct figure relative(const struct change *change)
+{
+	double ratio = change->sides[AFTER].mean / change->sides[BEFORE].mean;
+	if (!isfinite(ratio) || ratio >= 1000)
+		return figure_of("%s", isnan(ratio) ? "" : "new");
+	return ratio >= 3 ? figure_of("x%.3g", ratio) : figure_of("%+.0f%%", 100 * (ratio - 1));
+}
+
+static const char *total_name(const struct change *change)
+{
+	static const char *const names[] = { [MEASURE_ELAPSED] = "elapsed",
+					     [MEASURE_SWITCHES] = "switches",
+					     [MEASURE_PREEMPTIONS] = "preemptions" };
+	if (change->measure == MEASURE_STATE)
+		return thread_state_name(change->state);
+	return change->measure < MEASURE_COUNTER ? names[change->measure] : change->name;
+}
+
+static void add_remarks(struct grid *grid, const struct change *change)
+{
+	if (*change->callee || *change->location) {
+		AUTO_FREE char *where = xasprintf("%s%s%s%s", change->location,
+						  *change->location && *change->callee ? ", " : "",
+						  *change->callee ? "in " : "", change->callee);
+		grid_add_footnote(grid, where);
+	}
+	if (change->verdict == VERDICT_CONSEQUENCE)
+		grid_add_note(grid, "a consequence:", "idle threads last as long as the run");
+	if (change->verdict == VERDICT_DOUBTFUL)
+		grid_add_note(grid, "doubtful:", "time with no stack moved the other way");
+}
+
+static void add_change(struct grid *grid, const struct change *change)
+{
+	enum ink ink = change_stands_out(change) ? INK_PLAIN : INK_FAINT;
+	const struct test *test = &change->test;
+	bool is_known = change->verdict != VERDICT_UNAVAILABLE;
+	grid_add_row(grid);
+	grid_add_cell(grid, INK_BOLD, "%s",
+		      change->verdict == VERDICT_SIGNIFICANT ? "*"
+		      : change->verdict == VERDICT_UNTESTED  ? "?"
+							     : "");
+	for (int side = 0; side < SIDE_COUNT; side++)
+		grid_add_cell(grid, ink, "%s", amount(change, change->sides[side].mean).text);
+	enum ink sign_ink = ink == INK_FAINT ? ink : test->difference > 0 ? INK_YELLOW : INK_GREEN;
+	grid_add_cell(grid, sign_ink, "%s",
+		      is_known ? signed_amount(change, test->difference).text : "");
+	grid_add_cell(grid, INK_FAINT, "%s",
+		      isnan(test->high) ? "" : amount(change, test->high - test->difference).text);
+	grid_add_cell(grid, sign_ink, "%s", relative(change).text);
+	grid_add_cell(grid, ink, "%s",
+		      change->measure == MEASURE_FUNCTION ? thread_state_name(change->state)
+							  : wait_kind_name(change->kind));
+	grid_add_cell(grid, ink == INK_FAINT ? ink : INK_BOLD, "%s", total_name(change));
+	add_remarks(grid, change);
+}
+
+static void print_changes(const struct sheet *sheet, const char *title, enum measure first,
+			  enum measure last)
+{
+	AUTO(grid_deinit)
+	struct grid grid = {
+		.columns = { { " ", COLUMN_WORD },
+			     { "A", COLUMN_NUMBER },
+			     { "B", COLUMN_NUMBER },
+			     { "CHANGE", COLUMN_NUMBER },
+			     { "+/-", COLUMN_NUMBER },
+			     { "", COLUMN_NUMBER },
+			     { "", COLUMN_WORD },
+			     { "", COLUMN_NAME } },
+		.footnote_column = 3,
+	};
+	size_t rows = 0;
+	bool is_totals = first < MEASURE_FUNCTION;
+	/* Those that stand out come first, however large the others. */
+	for (int pass = 0; pass < 2; pass++) {
+		array_each(change, sheet->comparison->changes) {
+			bool leads = is_totals || change_stands_out(change);
+			bool follows = !leads &&
+				       (sheet->shows_all || change->verdict >= VERDICT_CONSEQUENCE);
+			if (change->measure >= first && change->measure <= last &&
+			    (pass ? follows : leads) && (rows++ < sheet->limit || is_totals))
+				add_change(&grid, change);
+		}
+	}
+	if (!rows)
+		return;
+	fputc('\n', sheet->screen->out);
+	if (rows > sheet->limit && !is_totals)
+		screen_paragraph(sheet->screen, INK_BOLD, "%s (%zu of %zu; --limit 0 shows all)",
+				 title, sheet->limit, rows);
+	else if (title)
+		screen_paragraph(sheet->screen, INK_BOLD, "%s", title);
+	grid_print(&grid, sheet->screen);
+}
+
+/* A profile in percent makes these look changed. */
+static void print_steady_functions(const struct sheet *sheet)
+{
+	const struct comparison *comparison = sheet->comparison;
+	const struct change *most = NULL;
+	double most_moved = STRIKING_SHARE;
+	array_each(change, comparison->changes) {
+		if (change->measure != MEASURE_FUNCTION || change->state != STATE_RUNNING ||
+		    change->verdict > VERDICT_NOISE ||
+		    fabs(change->test.difference) > 0.1 * change->sides[BEFORE].mean)
+			continue;
+		double moved = fabs(share_of_state(comparison, change, AFTER) -
+				    share_of_state(comparison, change, BEFORE));
+		most = moved > most_moved ? change : most;
+		most_moved = fmax(moved, most_moved);
+	}
+	if (most)
+		screen_paragraph(sheet->screen, INK_PLAIN,
+				 "%s went from %.0f%% to %.0f%% of the running time, but took "
+				 "about as long: %s and %s.",
+				 most->name, 100 * share_of_state(comparison, most, BEFORE),
+				 100 * share_of_state(comparison, most, AFTER),
+				 amount(most, most->sides[BEFORE].mean).text,
+				 amount(most, most->sides[AFTER].mean).text);
+}
+
+static char *describe_value(const struct comparison *comparison,
+			    const struct difference *difference, enum side side)
+{
+	const struct run_condition *condition = difference->sides[side];
+	const char *value = !condition		? "(not set)"
+			    : *condition->value ? condition->value
+						: "(empty)";
+	size_t runs = arrlenu(comparison->runs[side]);
+	return difference->runs[side] == runs
+		       ? xstrdup(value)
+		       : xasprintf("%s (%zu of %zu runs)", value, difference->runs[side], runs);
+}
+
+static void print_differences(const struct sheet *sheet)
+{
+	const struct comparison *comparison = sheet->comparison;
+	AUTO(grid_deinit)
+	struct grid grid = {
+		.columns = { { NULL, COLUMN_NAME },
+			     { NULL, COLUMN_WORD },
+			     { NULL, COLUMN_DETAIL } },
+	};
+	size_t rows = arrlenu(comparison->differences);
+	for (size_t i = 0; i < MIN(rows, sheet->limit); i++) {
+		for (int side = 0; side < SIDE_COUNT; side++) {
+			AUTO_FREE char *value =
+				describe_value(comparison, &comparison->differences[i], side);
+			grid_add_row(&grid);
+			grid_add_cell(&grid, INK_BOLD, "%s",
+				      side == BEFORE ? comparison->differences[i].key : "");
+			grid_add_cell(&grid, INK_FAINT, "%c", 'A' + side);
+			grid_add_cell(&grid, INK_PLAIN, "%s", value);
+		}
+	}
+	fputc('\n', sheet->screen->out);
+	if (!comparison->runs[BEFORE]->conditions || !comparison->runs[AFTER]->conditions)
+		screen_paragraph(sheet->screen, INK_PLAIN,
+				 "The conditions cannot be compared: a side has none recorded.");
+	else if (rows > sheet->limit)
+		screen_paragraph(sheet->screen, INK_BOLD,
+				 "Conditions that differ (%zu of %zu; --limit 0 shows all)",
+				 sheet->limit, rows);
+	else
+		screen_paragraph(sheet->screen, rows ? INK_BOLD : INK_PLAIN,
+				 rows ? "Conditions that differ"
+				      : "No recorded condition differs.");
+	if (rows)
+		grid_print(&grid, sheet->screen);
+}
+
+static void print_causes(const struct sheet *sheet)
+{
+	const struct screen *screen = sheet->screen;
+	array_each(cause, sheet->comparison->causes) {
+		fputc('\n', screen->out);
+		screen_paragraph(screen, INK_BOLD, "Likely cause: %s", cause->explanation);
+		if (!cause->confirmation)
+			continue;
+		/* On one line, however long, so that it can be copied. */
+		AUTO_FREE char *command = text_printable(cause->confirmation);
+		fprintf(screen->out, "To confirm it:\n  %s\n", command);
+	}
+}
+
+static void print_verdict(const struct sheet *sheet)
+{
+	const struct comparison *comparison = sheet->comparison;
+	const struct change *elapsed = find_total(comparison, MEASURE_ELAPSED, 0);
+	size_t significant = 0;
+	array_each(change, comparison->changes)
+		significant += change->verdict == VERDICT_SIGNIFICANT;
+	if (!knows_noise(comparison))
+		screen_paragraph(sheet->screen, INK_PLAIN,
+				 "With one run on a side, diff cannot know the run-to-run noise. "
+				 "It marks large changes with ?, and none as significant. 'dwell "
+				 "sweep --runs 8' repeats a run.");
+	else if (elapsed->verdict == VERDICT_SIGNIFICANT)
+		screen_paragraph(sheet->screen, INK_BOLD, "B takes %s %s (%s).",
+				 amount(elapsed, fabs(elapsed->test.difference)).text,
+				 elapsed->test.difference > 0 ? "longer" : "less",
+				 relative(elapsed).text);
+	else
+		screen_paragraph(sheet->screen, INK_BOLD, "%s: its change lies between %s and %s.",
+				 significant
+					 ? "Some things changed, but not clearly the elapsed time"
+					 : "Nothing changed clearly, not even the elapsed time",
+				 signed_amount(elapsed, elapsed->test.low).text,
+				 signed_amount(elapsed, elapsed->test.high).text);
+}
+
+void render_diff_text(const struct screen *screen, const struct diff *diff, size_t limit,
+		      bool shows_all)
+{
+	const struct comparison *comparison = &diff->comparison;
+	struct sheet sheet = { screen, comparison, limit, shows_all };
+	for (int side = 0; side < SIDE_COUNT; side++)
+		screen_paragraph(screen, INK_PLAIN, "%c: %s (%s)", 'A' + side, diff->names[side],
+				 figure_count(arrlenu(comparison->runs[side]), "run", "runs").text);
+	print_verdict(&sheet);
+	print_changes(&sheet, NULL, MEASURE_ELAPSED, MEASURE_COUNTER);
+	print_changes(&sheet, "Where the time changed", MEASURE_FUNCTION, MEASURE_FUNCTION);
+	print_steady_functions(&sheet);
+	print_changes(&sheet, "Where the switches changed", MEASURE_FUNCTION_SWITCHES,
+		      MEASURE_FUNCTION_SWITCHES);
+	print_changes(&sheet, "What was waited for", MEASURE_OBJECT, MEASURE_OBJECT);
+	if (knows_noise(comparison)) {
+		fputc('\n', screen->out);
+		screen_paragraph(
+			screen, INK_FAINT,
+			"* is significant, and +/- the interval: %g%% overall for %zu comparisons.",
+			100 * (1 - comparison->level), comparison->tests);
+	}
+	print_differences(&sheet);
+	print_causes(&sheet);
+}

@@ -1,0 +1,226 @@
+#include "render/reports/findings.h"
+
+#include <string.h>
+
+#include "base/containers.h"
+#include "render/text/phrases.h"
+#include "render/wait_phrases.h"
+
+/* What each group may show, by the number of groups, so that all of them fit one screen. */
+static const struct room rooms[] = {
+	{ 0 },
+	{ 10, 4, true, true },
+	{ 5, 2, true, false },
+	{ 3, 1, false, false },
+	{ 2, 1, false, false },
+};
+#define SMALLEST_WITH_WAKER 0.05
+#define MOST_PROCESSES 5
+#define LONGEST_LABEL 26
+
+static const char *frame_name(const struct profile *profile, frame_id id)
+{
+	return dictionary_text(profile->dictionary, profile->dictionary->frames[id].function);
+}
+
+char *describe_aside(const struct profile *profile, const struct row *row, const char *objects)
+{
+	const struct site *site = &row->site;
+	AUTO_FREE char *what = *objects || !site->callee
+				       ? xstrdup(objects)
+				       : xasprintf("in %s", frame_name(profile, site->callee));
+	return site->anchor ? xasprintf("%s%sunder %s", what, *what ? ", " : "",
+					frame_name(profile, site->anchor))
+			    : xstrdup(what);
+}
+
+/* Whether there is only a name to give, and "pipe with NAME" has given it. */
+static bool object_names_waker(const struct profile *profile, const struct line *line)
+{
+	const struct dictionary *dictionary = profile->dictionary;
+	const struct waker *waker = &line->waker.waker;
+	const char *peer = strstr(dictionary_text(dictionary, line->row->origin.object), " with ");
+	const char *name = dictionary_text(dictionary, waker_name(dictionary, waker));
+	return peer && !*waker_function(&profile->sites, waker) &&
+	       strcmp(peer + strlen(" with "), name) == 0;
+}
+
+/* NULL if it is not known, or says less than the function that did the waking. */
+static const struct meanwhile *find_answer(const struct profile *profile, const struct line *line,
+					   const struct meanwhile *answers)
+{
+	array_each(answer, answers) {
+		if (answer->row != line->row || !answer->is_known)
+			continue;
+		bool is_vague = !answer->function || answer->state == STATE_RUNNABLE;
+		return is_vague && *waker_function(&profile->sites, &line->waker.waker) ? NULL
+											: answer;
+	}
+	return NULL;
+}
+
+static void word_ending(const struct profile *profile, struct line *line,
+			const struct meanwhile *answers)
+{
+	const struct meanwhile *answer = find_answer(profile, line, answers);
+	if (answer || !object_names_waker(profile, line))
+		line->ending = describe_ending(profile, line->row, &line->waker, !answer);
+	if (answer)
+		line->meanwhile = describe_meanwhile(profile, answer);
+}
+
+static int compare_lengths(const void *left, const void *right)
+{
+	const struct process_row *a = left, *b = right;
+	return COMPARE(times_total_ns(&b->times), times_total_ns(&a->times));
+}
+
+static bool labels_differ(const struct profile *profile, const struct process_row *processes)
+{
+	AUTO_FREE char *first = process_label(profile->dictionary, processes[0].id);
+	array_each(process, processes) {
+		AUTO_FREE char *label = process_label(profile->dictionary, process->id);
+		if (strcmp(label, first) != 0)
+			return true;
+	}
+	return false;
+}
+
+static char *name_group(const struct profile *profile, const struct thread_group *group,
+			const struct process_row *processes)
+{
+	size_t threads = arrlenu(group->threads);
+	thread_id first = group->threads[0].id;
+	if (group->is_main)
+		return xstrdup("Main thread");
+	if (profile->recording->has_sums) /* which do not say how many threads they are of */
+		return xstrdup(group->name);
+	if (threads > 1)
+		return xasprintf(
+			"%s (%s)", group->name,
+			figure_count(threads, "",
+				     threads == arrlenu(processes) ? "processes" : "threads")
+				.text);
+	if (profile->dictionary->threads[first].tid != thread_process(profile, first)->pid)
+		return xasprintf("Thread %s", group->name);
+	AUTO_FREE char *label = process_label(profile->dictionary, processes[0].id);
+	bool is_better = strlen(label) <= LONGEST_LABEL && strstr(label, group->name);
+	return xstrdup(is_better ? label : group->name);
+}
+
+static struct waker_row leading_waker(const struct profile *profile, const struct row *row,
+				      enum waker_grain grain)
+{
+	AUTO_ARRAY struct waker_row *wakers = row_wakers(profile, row, grain);
+	return wakers ? wakers[0] : (struct waker_row){ 0 };
+}
+
+/* WAKER_UNKNOWN if none has enough of the row's time, or the row tells as much already. */
+static struct waker_row choose_waker(const struct profile *profile, const struct row *row)
+{
+	enum wait_kind kind = row->origin.kind;
+	if (row->origin.state != STATE_BLOCKED || kind == KIND_CHILD || kind == KIND_DISK ||
+	    kind == KIND_PAGE_FAULT)
+		return (struct waker_row){ 0 };
+	struct waker_row waker = leading_waker(profile, row, WAKERS_BY_NAME);
+	if (waker.ns < times_total_ns(&row->times) / 3 ||
+	    waker_goes_without_saying(row, &waker.waker))
+		return (struct waker_row){ 0 };
+	struct waker_row at_site = leading_waker(profile, row, WAKERS_BY_SITE);
+	bool is_its_own = waker_name(profile->dictionary, &at_site.waker) ==
+			  waker_name(profile->dictionary, &waker.waker);
+	waker.waker.stack =
+		is_its_own && at_site.ns > MOST_OF_IT * waker.ns ? at_site.waker.stack : 0;
+	return waker;
+}
+
+static struct panel plan_panel(const struct profile *profile, const struct thread_group *group,
+			       struct room room)
+{
+	size_t threads = arrlenu(group->threads);
+	struct panel panel = {
+		.group = group,
+		.room = room,
+		.processes = sum_processes(profile, group->threads, threads),
+		.rows = sum_rows(profile, group->threads, threads, BY_KIND | BY_SITE | WITH_SHARES),
+	};
+	panel.name = name_group(profile, group, panel.processes);
+	if (arrlen(panel.processes) > 1 && labels_differ(profile, panel.processes)) {
+		panel.listed_processes = room.rows = MIN(room.rows, MOST_PROCESSES);
+		array_sort(panel.processes, compare_lengths);
+	}
+	array_each(row, panel.rows) {
+		size_t shown = arrlenu(panel.lines);
+		struct line line = { .row = row };
+		double part = times_total_ns(&row->times) / times_total_ns(&group->times);
+		if (shown == room.rows || (shown >= 3 && part < SMALLEST_ROW))
+			break;
+		if (room.wakers && part >= SMALLEST_WITH_WAKER)
+			line.waker = choose_waker(profile, row);
+		room.wakers -= line.waker.waker.type != WAKER_UNKNOWN;
+		arrput(panel.lines, line);
+	}
+	return panel;
+}
+
+/* Where a lock was released says more than what its holder did meanwhile. */
+static struct meanwhile *list_questions(const struct profile *profile, const struct panel *panels)
+{
+	struct meanwhile *questions = NULL;
+	array_each(panel, panels) {
+		array_each(line, panel->lines) {
+			const struct waker *waker = &line->waker.waker;
+			struct meanwhile question = { .row = line->row,
+						      .waker_name = waker_name(profile->dictionary,
+									       waker) };
+			if (waker->type == WAKER_THREAD && line->row->origin.kind != KIND_LOCK)
+				arrput(questions, question);
+		}
+	}
+	return questions;
+}
+
+struct error *findings_init(struct findings *findings, const struct profile *profile,
+			    enum findings_extent extent)
+{
+	*findings = (struct findings){ 0 };
+	struct digest *digest = &findings->digest;
+	digest_init(digest, profile);
+	struct room room = rooms[MIN(digest->telling, COUNT_OF(rooms) - 1)];
+	findings->is_alone = room.is_alone;
+	if (extent == FINDINGS_OF_ALL)
+		room.rows = room.wakers = rooms[1].rows;
+	for (size_t i = 0; i < digest->telling; i++) {
+		arrput(findings->panels, plan_panel(profile, &digest->groups[i], room));
+		array_each(thread, digest->groups[i].threads)
+			arrput(findings->telling, *thread);
+	}
+	for (size_t i = digest->telling; extent == FINDINGS_OF_ALL && i < arrlenu(digest->groups);
+	     i++)
+		arrput(findings->panels, plan_panel(profile, &digest->groups[i], rooms[0]));
+
+	AUTO_ARRAY struct meanwhile *answers = list_questions(profile, findings->panels);
+	TRY(find_meanwhile(profile, answers));
+	array_each(panel, findings->panels)
+		array_each(line, panel->lines)
+			if (line->waker.waker.type)
+				word_ending(profile, line, answers);
+	return NULL;
+}
+
+void findings_deinit(struct findings *findings)
+{
+	array_each(panel, findings->panels) {
+		array_each(line, panel->lines) {
+			free(line->ending);
+			free(line->meanwhile);
+		}
+		free(panel->name);
+		arrfree(panel->processes);
+		rows_cleanup(&panel->rows);
+		arrfree(panel->lines);
+	}
+	arrfree(findings->panels);
+	arrfree(findings->telling);
+	digest_deinit(&findings->digest);
+}

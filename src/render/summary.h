@@ -1,8 +1,0 @@
-/* The first screen: where the time went, in the program's own functions. */
-#pragma once
-#include "analysis/profile.h"
-#include "render/screen.h"
-
-/* `saved` ends the headline, and `next` is the commands to suggest. */
-MUST_CHECK struct error *render_summary(const struct screen *screen, const struct profile *profile,
-					const char *saved, const char *next);
