@@ -7,26 +7,39 @@
 
 #define NOTABLE_SHARE 0.05
 
-/* Extended globs. A sign without a program or a function holds for any. */
+/*
+ * Extended globs. A sign without a program or a function holds for any. Those of the blind spots
+ * come first, and then those that only tell a runtime.
+ */
 static const struct sign {
 	const char *program, *function;
 	const char *remedied_by; /* a function whose presence shows that the remedy is in use */
-} signs[BLIND_COUNT] = {
-	[BLIND_PYTHON] = { NULL, "_PyEval_EvalFrame*", "py::*" },
+	enum runtime runtime;
+} signs[] = {
+	[BLIND_PYTHON] = { NULL, "_PyEval_EvalFrame*", .remedied_by = "py::*" },
 	[BLIND_INTERPRETER] = { NULL,
 				"@(vm_exec_core|rb_vm_exec|execute_ex|Perl_runops_standard|"
 				"luaV_execute)",
-				NULL },
-	[BLIND_JAVA] = { "java", "\\[generated code]", NULL },
-	[BLIND_NODE] = { "node?(js)", "\\[generated code]", "@(JS|LazyCompile|Function):*" },
-	[BLIND_GOROUTINES] = { NULL, "runtime.@(schedule|findRunnable|findrunnable)", NULL },
+				.remedied_by = NULL },
+	[BLIND_JAVA] = { "java", "\\[generated code]", .remedied_by = NULL },
+	[BLIND_NODE] = { "node?(js)", "\\[generated code]",
+			 .remedied_by = "@(JS|LazyCompile|Function):*" },
+	[BLIND_GOROUTINES] = { NULL, "runtime.@(schedule|findRunnable|findrunnable)",
+			       .remedied_by = NULL },
 	[BLIND_CONTAINER_CLIENT] = { "@(docker|docker-compose|podman-remote|nerdctl|ctr|crictl|"
 				     "kubectl|lxc|incus)",
-				     NULL, NULL },
-	[BLIND_SERVICE_CLIENT] = { "@(systemctl|systemd-run|ssh|bazel|bazelisk)", NULL, NULL },
+				     .function = NULL },
+	[BLIND_SERVICE_CLIENT] = { "@(systemctl|systemd-run|ssh|bazel|bazelisk)",
+				   .function = NULL },
+	{ .function = "_PyEval_EvalFrame*", .runtime = RUNTIME_PYTHON },
+	{ .program = "python*([0-9.t])", .runtime = RUNTIME_PYTHON },
+	{ .program = "java", .runtime = RUNTIME_JVM },
+	{ .program = "node?(js)", .runtime = RUNTIME_NODE },
+	{ .function = "?(internal/)runtime[./]*", .runtime = RUNTIME_GO },
 };
 
-typedef uint16_t spots; /* a bit for each */
+#define SIGN_COUNT ((int)COUNT_OF(signs))
+typedef uint32_t spots; /* a bit for each sign */
 
 static bool matches(const char *glob, const char *name)
 {
@@ -40,16 +53,16 @@ struct evidence {
 
 static void read_stacks(const struct dictionary *dictionary, struct evidence *evidence)
 {
-	const spots looked_at = 1 << BLIND_COUNT;
+	const spots looked_at = 1 << SIGN_COUNT;
 	AUTO_FREE spots *in_name =
 		xcalloc(dictionary_size(dictionary, TABLE_STRING), sizeof *in_name);
-	for (int spot = 0; spot < BLIND_COUNT; spot++)
+	for (int spot = 0; spot < SIGN_COUNT; spot++)
 		evidence->in_stack[0] |= !signs[spot].function << spot;
 	for (stack_id id = 1; id < dictionary_size(dictionary, TABLE_STACK); id++) {
 		const struct stack *stack = &dictionary->stacks[id];
 		string_id function = dictionary->frames[stack->leaf].function;
 		const char *name = dictionary_text(dictionary, function);
-		for (int spot = 0; spot < BLIND_COUNT && !(in_name[function] & looked_at); spot++) {
+		for (int spot = 0; spot < SIGN_COUNT && !(in_name[function] & looked_at); spot++) {
 			in_name[function] |= matches(signs[spot].function, name) << spot;
 			evidence->remedied |= matches(signs[spot].remedied_by, name) << spot;
 		}
@@ -63,29 +76,39 @@ static void read_processes(const struct dictionary *dictionary, struct evidence 
 	for (process_id id = 0; id < dictionary_size(dictionary, TABLE_PROCESS); id++) {
 		const char *program =
 			basename(dictionary_text(dictionary, dictionary->processes[id].executable));
-		for (int spot = 0; spot < BLIND_COUNT; spot++)
+		for (int spot = 0; spot < SIGN_COUNT; spot++)
 			if (!signs[spot].program || matches(signs[spot].program, program))
 				evidence->in_process[id] |= 1 << spot;
 	}
 }
 
+static struct evidence find_evidence(const struct dictionary *dictionary)
+{
+	struct evidence evidence = {
+		.in_stack = xcalloc(dictionary_size(dictionary, TABLE_STACK), sizeof(spots)),
+		.in_process = xcalloc(dictionary_size(dictionary, TABLE_PROCESS), sizeof(spots)),
+	};
+	read_stacks(dictionary, &evidence);
+	read_processes(dictionary, &evidence);
+	return evidence;
+}
+
+static void evidence_deinit(struct evidence *evidence)
+{
+	free(evidence->in_stack);
+	free(evidence->in_process);
+}
+
 void find_blind_spots(const struct profile *profile, process_id culprits[BLIND_COUNT])
 {
 	const struct dictionary *dictionary = profile->dictionary;
-	AUTO_FREE spots *in_stack =
-		xcalloc(dictionary_size(dictionary, TABLE_STACK), sizeof *in_stack);
-	AUTO_FREE spots *in_process =
-		xcalloc(dictionary_size(dictionary, TABLE_PROCESS), sizeof *in_process);
-	struct evidence evidence = { in_stack, in_process, 0 };
-	read_stacks(dictionary, &evidence);
-	read_processes(dictionary, &evidence);
-
+	AUTO(evidence_deinit) struct evidence evidence = find_evidence(dictionary);
 	struct times times[BLIND_COUNT] = { 0 };
 	memset(culprits, 0, BLIND_COUNT * sizeof *culprits);
 	array_each(share, profile->shares) {
 		process_id process = dictionary->threads[share->origin.thread].process;
-		spots found = in_stack[share->origin.user_stack] & in_process[process] &
-			      ~evidence.remedied;
+		spots found = evidence.in_stack[share->origin.user_stack] &
+			      evidence.in_process[process] & ~evidence.remedied;
 		for (int spot = 0; spot < BLIND_COUNT; spot++) {
 			if (found & 1 << spot) {
 				times_add_share(&times[spot], share);
@@ -100,4 +123,42 @@ void find_blind_spots(const struct profile *profile, process_id culprits[BLIND_C
 		    times[spot].state_ns[STATE_RUNNING] <=
 			    NOTABLE_SHARE * profile->times.state_ns[STATE_RUNNING])
 			culprits[spot] = 0;
+}
+
+static enum runtime runtime_of(spots found)
+{
+	for (int spot = BLIND_COUNT; spot < SIGN_COUNT; spot++)
+		if (found & 1 << spot)
+			return signs[spot].runtime;
+	return RUNTIME_NATIVE;
+}
+
+struct shortfall find_shortfall(const struct profile *profile, enum stack_end reason)
+{
+	const struct dictionary *dictionary = profile->dictionary;
+	AUTO(evidence_deinit) struct evidence evidence = find_evidence(dictionary);
+	/* A short stack may have lost its runtime's frames, so all those of its process count. */
+	AUTO_FREE spots *found = xcalloc(dictionary_size(dictionary, TABLE_PROCESS), sizeof *found);
+	array_each(share, profile->shares) {
+		process_id process = dictionary->threads[share->origin.thread].process;
+		found[process] |=
+			evidence.in_stack[share->origin.user_stack] & evidence.in_process[process];
+	}
+	double ns[RUNTIME_COUNT][2] = { 0 };
+	struct shortfall most = { 0 };
+	array_each(share, profile->shares) {
+		const struct origin *origin = &share->origin;
+		if (reason ? sites_find(&profile->sites, origin->user_stack, origin->state).end !=
+				     reason
+			   : share->gap != GAP_UNSAMPLED)
+			continue;
+		struct shortfall own = {
+			runtime_of(found[dictionary->threads[origin->thread].process]),
+			origin->state == STATE_RUNNING
+		};
+		ns[own.runtime][own.is_running] += share->ns;
+		if (ns[own.runtime][own.is_running] > ns[most.runtime][most.is_running])
+			most = own;
+	}
+	return most;
 }

@@ -6,7 +6,6 @@
 #include "render/text/caveats.h"
 #include "render/text/phrases.h"
 #include "render/text/stack_lines.h"
-#include "render/wait_phrases.h"
 
 #define MOST_STACKS 50
 #define INDENT 2
@@ -47,12 +46,11 @@ static void print_one_stack(const struct screen *screen, const struct profile *p
 {
 	double ns = times_total_ns(&row->times);
 	AUTO_FREE char *objects = describe_objects(screen, profile, row);
+	AUTO_FREE char *threads = describe_threads(profile, row);
 	screen_paragraph(screen, INK_PLAIN, "%s  %s  %s%s%s  in %s",
 			 figure_percent(ns, whole_ns).text,
 			 figure_estimate(ns, row->times.estimated_ns).text,
-			 activity_name(&row->origin), *objects ? " for " : "", objects,
-			 row->threads > 1 ? figure_count(row->threads, "", "threads").text
-					  : thread_name(profile, row->origin.thread));
+			 activity_name(&row->origin), *objects ? " for " : "", objects, threads);
 	const struct origin *origin = heaviest_origin(row);
 	AUTO_FREE char *gap = row->gap ? site_name(profile, row) : NULL;
 	if (gap)

@@ -3,187 +3,165 @@
 #include <string.h>
 
 #include "base/containers.h"
-#include "render/text/phrases.h"
-#include "render/wait_phrases.h"
+#include "render/reports/tables.h"
 
 #define FACETS (BY_KIND | BY_SITE | WITH_SHARES)
 
-static const struct field thread_fields[] = {
-	{ "TID", FIELD_ID, 7, 50 },	     { "THREAD", FIELD_NAME, 0, 0 },
-	{ "NOW", FIELD_WORD, 10, 40 },	     { "RUNNING", FIELD_AMOUNT, 7, 0 },
-	{ "RUNNABLE", FIELD_AMOUNT, 8, 60 }, { "BLOCKED", FIELD_AMOUNT, 7, 30 },
-	{ "", FIELD_BAR, 16, 76 },	     { "SWITCHES/S", FIELD_AMOUNT, 10, 92 },
-	{ "MOSTLY IN", FIELD_NAME, 0, 110 }, { 0 },
+static const struct layout threads_layout = {
+	"Threads",
+	.columns = {
+		{ "tid", "TID", COLUMN_ID, 7, 50 },
+		{ "thread", "THREAD", COLUMN_NAME, 0, 0 },
+		{ "activity", "NOW", COLUMN_WORD, 10, 40 },
+		{ "running", "RUNNING", COLUMN_NUMBER, 7, 0 },
+		{ "runnable", "RUNNABLE", COLUMN_NUMBER, 8, 60 },
+		{ "blocked", "BLOCKED", COLUMN_NUMBER, 7, 30 },
+		{ "bar", "", COLUMN_BAR, 16, 76 },
+		{ "switches", "SWITCHES/S", COLUMN_NUMBER, 10, 92 },
+		{ "function", "MOSTLY IN", COLUMN_NAME, 0, 110 },
+	},
 };
 
-static const struct field function_fields[] = {
-	{ "SHARE", FIELD_AMOUNT, 6, 0 },
-	{ "TIME", FIELD_AMOUNT, 8, 50 },
-	{ "", FIELD_BAR, 10, 70 },
-	{ "FUNCTION", FIELD_NAME, 0, 0 },
-	{ "WHERE", FIELD_NAME, 0, 60 },
-	{ "THREAD", FIELD_NAME, 0, 100 },
-	{ 0 },
+static const struct layout functions_layout = {
+	"Running",
+	.columns = {
+		{ "share", "SHARE", COLUMN_NUMBER, 6, 0 },
+		{ "seconds", "TIME", COLUMN_NUMBER, 8, 50 },
+		{ "bar", "", COLUMN_BAR, 10, 70 },
+		{ "function", "FUNCTION", COLUMN_NAME, 0, 0 },
+		{ "location", "WHERE", COLUMN_NAME, 0, 60 },
+		{ "threads", "THREAD", COLUMN_NAME, 0, 100 },
+	},
 };
 
-static const struct field wait_fields[] = {
-	{ "SHARE", FIELD_AMOUNT, 6, 0 },
-	{ "TIME", FIELD_AMOUNT, 8, 110 },
-	{ "WAITS", FIELD_AMOUNT, 8, 110 },
-	{ "KIND", FIELD_WORD, 10, 0 },
-	{ "FUNCTION", FIELD_NAME, 0, 0 },
-	{ "OBJECT", FIELD_NAME, 0, 50 },
-	{ "WAKER", FIELD_NAME, 0, 70 },
-	{ "THREAD", FIELD_NAME, 0, 140 },
-	{ 0 },
+static const struct layout waits_layout = {
+	"Waits",
+	.columns = {
+		{ "share", "SHARE", COLUMN_NUMBER, 6, 0 },
+		{ "seconds", "TIME", COLUMN_NUMBER, 8, 110 },
+		{ "count", "WAITS", COLUMN_NUMBER, 8, 110 },
+		{ "activity", "KIND", COLUMN_WORD, 10, 0 },
+		{ "function", "FUNCTION", COLUMN_NAME, 0, 0 },
+		{ "object", "OBJECT", COLUMN_NAME, 0, 50 },
+		{ "waker", "WAKER", COLUMN_NAME, 0, 70 },
+		{ "threads", "THREAD", COLUMN_NAME, 0, 140 },
+	},
 };
 
 void tables_init(struct pane panes[PANE_COUNT])
 {
-	panes[PANE_THREADS] = (struct pane){ .title = "Threads",
-					     .usual_order = "busiest first",
-					     .fields = thread_fields };
-	panes[PANE_FUNCTIONS] = (struct pane){ .title = "Running",
-					       .usual_order = "hottest first",
-					       .fields = function_fields };
-	panes[PANE_WAITS] = (struct pane){ .title = "Waits",
-					   .usual_order = "longest first, idle threads last",
-					   .fields = wait_fields };
-}
-
-static void add_cell(struct entry *entry, enum ink ink, double value, const char *text)
-{
-	entry->cells[entry->cell_count++] = (struct cell){ xstrdup(text), ink, value };
+	panes[PANE_THREADS] = (struct pane){ "busiest first", .layout = &threads_layout };
+	panes[PANE_FUNCTIONS] = (struct pane){ "hottest first", .layout = &functions_layout };
+	panes[PANE_WAITS] =
+		(struct pane){ "longest first, idle threads last", .layout = &waits_layout };
 }
 
 /* Of the window, so that 100% is one thread all the time. */
-static void add_share(struct entry *entry, const struct profile *profile, enum ink ink, double ns)
+static void put_share(struct table *table, const char *key, const struct entry *entry, enum ink ink,
+		      double ns)
 {
 	const struct times *times = &entry->row.times;
-	double window_ns = profile_duration_ns(profile);
-	struct figure share = ns > 10 * window_ns ? figure_of("%.0fx", ns / MAX(window_ns, 1))
-						  : figure_percent(ns, window_ns);
+	struct figure share = ns > 10 * entry->bar_ns
+				      ? figure_of("%.0fx", ns / MAX(entry->bar_ns, 1))
+				      : figure_percent(ns, entry->bar_ns);
 	bool is_rough = times->estimated_ns > times_total_ns(times) / 100 && ns > 0 &&
 			!strchr("<>", share.text[0]);
-	add_cell(entry, ns > 0 ? ink : INK_FAINT, ns,
-		 figure_of("%s%s", is_rough ? "~" : "", share.text).text);
+	table_figure(table, key, ns > 0 ? ink : INK_FAINT, ns,
+		     figure_of("%s%s", is_rough ? "~" : "", share.text));
 }
 
-static void add_presence(struct entry *entry, struct presence presence)
-{
-	struct origin origin = { .state = presence.state, .kind = presence.kind };
-	if (!presence.is_known || presence.state == STATE_GONE)
-		add_cell(entry, INK_FAINT, 0, presence.is_known ? "exited" : "-");
-	else
-		add_cell(entry, INK_GREEN + presence.state, 0, activity_name(&origin));
-}
-
-static struct entry thread_entry(const struct picture *picture, const struct thread_profile *thread)
+static const struct entry *add_thread(struct pane *pane, const struct picture *picture,
+				      const struct thread_profile *thread)
 {
 	const struct profile *profile = picture->profile;
+	struct table *table = &pane->table;
 	uint32_t tid = profile->dictionary->threads[thread->id].tid;
-	struct entry entry = { .key = xasprintf("%s (%u)", thread_name(profile, thread->id), tid),
-			       .row.times = thread->times,
-			       .bar_ns = profile_duration_ns(profile) };
+	struct entry *entry = pane_add(
+		pane,
+		(struct entry){ .key = xasprintf("%s (%u)", thread_name(profile, thread->id), tid),
+				.row.times = thread->times,
+				.bar_ns = profile_duration_ns(profile) });
 	for (size_t i = 0; i < thread->share_count; i++)
-		arrput(entry.row.shares, &thread->shares[i]);
-	add_cell(&entry, INK_FAINT, tid, figure_of("%u", tid).text);
-	add_cell(&entry, INK_PLAIN, 0, thread_name(profile, thread->id));
-	add_presence(&entry, picture->presences[thread->id]);
+		arrput(entry->row.shares, &thread->shares[i]);
+	put_thread(table, "thread", profile, thread->id);
+	struct presence now = picture->presences[thread->id];
+	if (now.is_known && now.state != STATE_GONE)
+		put_activity(table, now.state, now.kind, true);
+	else
+		table_text(table, "activity", INK_FAINT, now.is_known ? "exited" : "-");
 	for (int state = 0; state < STATE_COUNT; state++) {
 		if (mask_takes(profile->filter->states, state))
-			add_share(&entry, profile, INK_GREEN + state,
+			put_share(table, thread_state_name(state), entry, state_ink(state),
 				  thread->times.state_ns[state]);
 		else
-			add_cell(&entry, INK_FAINT, 0, "-");
+			table_text(table, thread_state_name(state), INK_FAINT, "-");
 	}
-	add_cell(&entry, INK_PLAIN, 0, "");
-	double rate = thread->switches * 1e9 / MAX(entry.bar_ns, 1);
-	add_cell(&entry, INK_PLAIN, rate,
-		 rate > 0 && rate < 1 ? "<1" : figure_of("%.0f", rate).text);
+	double rate = thread->switches * 1e9 / MAX(entry->bar_ns, 1);
+	table_figure(table, "switches", INK_PLAIN, rate,
+		     rate > 0 && rate < 1 ? figure_of("<1") : figure_of("%.0f", rate));
 	AUTO_ARRAY struct row *sites = sum_rows(profile, thread, 1, BY_SITE);
-	bool has_most = sites && times_total_ns(&sites->times) > times_total_ns(&thread->times) / 2;
-	AUTO_FREE char *site = has_most ? site_name(profile, sites) : xstrdup("");
-	add_cell(&entry, INK_PLAIN, 0, site);
+	if (sites && times_total_ns(&sites->times) > times_total_ns(&thread->times) / 2)
+		put_line(table, profile, sites);
 	return entry;
 }
 
-/* Takes over the row's shares. */
-static struct entry begin_entry(const struct profile *profile, struct row *row)
+/* Takes over the row's shares, and the key. */
+static struct entry *add_row(struct pane *pane, const struct profile *profile, struct row *row,
+			     char *key)
 {
-	struct entry entry = { .row = *row, .bar_ns = profile_duration_ns(profile) };
+	struct entry *entry = pane_add(
+		pane, (struct entry){ key, .row = *row, .bar_ns = profile_duration_ns(profile) });
 	row->shares = NULL;
-	double ns = times_total_ns(&row->times);
-	add_share(&entry, profile, INK_BOLD, ns);
-	add_cell(&entry, INK_PLAIN, ns, figure_estimate(ns, row->times.estimated_ns).text);
-	return entry;
-}
+	AUTO_FREE char *threads = describe_threads(profile, row);
+	put_time(&pane->table, "seconds", &row->times, entry->bar_ns);
+	put_share(&pane->table, "share", entry, INK_BOLD, times_total_ns(&row->times));
+	put_line(&pane->table, profile, row);
+	table_text(&pane->table, "threads", INK_FAINT, "%s", threads);
 
-static void add_threads(struct entry *entry, const struct profile *profile)
-{
 	AUTO_ARRAY struct row *names = split_row(profile, &entry->row, BY_THREAD_NAME);
 	size_t size;
 	AUTO_FCLOSE FILE *keywords = open_memstream(&entry->keywords, &size);
 	array_each(name, names)
 		if (keywords)
 			fprintf(keywords, "%s\n", thread_name(profile, name->origin.thread));
-	add_cell(entry, INK_FAINT, 0,
-		 entry->row.threads > 1 ? figure_count(entry->row.threads, "", "threads").text
-					: thread_name(profile, entry->row.origin.thread));
-}
-
-/* "under main", for a function that has no name; or NULL. */
-static char *describe_anchor(const struct dictionary *dictionary, const struct row *row)
-{
-	string_id function = dictionary->frames[row->site.anchor].function;
-	return row->site.anchor ? xasprintf("under %s", dictionary_text(dictionary, function))
-				: NULL;
-}
-
-static struct entry function_entry(const struct profile *profile, struct row *row)
-{
-	const struct dictionary *dictionary = profile->dictionary;
-	const struct frame *frame = &dictionary->frames[row->site.frame];
-	struct entry entry = begin_entry(profile, row);
-	entry.key = site_name(profile, row);
-	AUTO_FREE char *location = frame_location(dictionary, row->site.frame);
-	const char *module = dictionary_text(dictionary, dictionary->modules[frame->module].path);
-	AUTO_FREE char *where = describe_anchor(dictionary, row)
-					?: xstrdup(*location ? location : basename(module));
-	add_cell(&entry, INK_PLAIN, 0, "");
-	add_cell(&entry, INK_PLAIN, 0, entry.key);
-	add_cell(&entry, INK_FAINT, 0, where);
-	add_threads(&entry, profile);
 	return entry;
 }
 
-static struct entry wait_entry(const struct profile *profile, const struct screen *screen,
-			       struct row *row, bool is_idle)
+static void add_function(struct pane *pane, const struct profile *profile, struct row *row)
 {
+	const struct dictionary *dictionary = profile->dictionary;
+	const struct frame *frame = &dictionary->frames[row->site.frame];
+	const char *module = dictionary_text(dictionary, dictionary->modules[frame->module].path);
+	AUTO_FREE char *anchor = describe_anchor(dictionary, row->site);
+	add_row(pane, profile, row, site_name(profile, row));
+	if (*anchor || !frame->file)
+		table_text(&pane->table, "location", INK_FAINT, "%s",
+			   *anchor ? anchor : basename(module));
+}
+
+static void add_wait(struct pane *pane, const struct profile *profile, struct row *row,
+		     bool is_idle)
+{
+	struct table *table = &pane->table;
+	bool is_blocked = row->origin.state == STATE_BLOCKED;
 	AUTO_FREE char *site = site_name(profile, row);
-	AUTO_FREE char *objects = describe_objects(screen, profile, row);
+	AUTO_FREE char *anchor = describe_anchor(profile->dictionary, row->site);
+	AUTO_FREE char *objects = describe_objects(&table->screen, profile, row);
 	AUTO_ARRAY struct waker_row *wakers = row_wakers(profile, row, WAKERS_BY_NAME);
 	AUTO_FREE char *waker = wakers ? describe_ending(profile, row, wakers, false) : xstrdup("");
 	/* The column's title says as much, and the room is scarce. */
 	char *verb = strstr(waker, "woken by ");
-	if (verb && row->origin.state == STATE_BLOCKED && verb - waker <= (int)strlen("99% "))
+	if (verb && is_blocked && verb - waker <= (int)strlen("99% "))
 		memmove(verb, verb + strlen("woken by "), strlen(verb + strlen("woken by ")) + 1);
 
-	struct entry entry = begin_entry(profile, row);
-	entry.is_idle = is_idle;
-	entry.key = xasprintf("%s %s %u %d", activity_name(&row->origin), site,
-			      row->origin.state == STATE_BLOCKED
-				      ? profile->dictionary->frames[row->site.frame].line
-				      : 0,
-			      is_idle);
-	add_cell(&entry, INK_PLAIN, row->waits, figure_waits(row).text);
-	add_cell(&entry, INK_GREEN + row->origin.state, 0, activity_name(&row->origin));
-	AUTO_FREE char *anchor = describe_anchor(profile->dictionary, row);
-	add_cell(&entry, INK_PLAIN, 0, anchor ?: site);
-	add_cell(&entry, INK_PLAIN, 0, objects);
-	add_cell(&entry, INK_PLAIN, 0, waker);
-	add_threads(&entry, profile);
-	return entry;
+	uint32_t line = is_blocked ? profile->dictionary->frames[row->site.frame].line : 0;
+	char *key = xasprintf("%s %s %u %d", activity_name(&row->origin), site, line, is_idle);
+	add_row(pane, profile, row, key)->is_idle = is_idle;
+	put_wait_count(table, row);
+	put_activity(table, row->origin.state, row->origin.kind, true);
+	table_name(table, "function", *anchor ? anchor : site);
+	table_name(table, "object", objects);
+	table_name(table, "waker", waker);
 }
 
 void tables_fill(struct pane panes[PANE_COUNT], const struct picture *picture,
@@ -192,18 +170,17 @@ void tables_fill(struct pane panes[PANE_COUNT], const struct picture *picture,
 	const struct profile *profile = picture->profile;
 	AUTO_ARRAY struct thread_profile *chosen = NULL;
 	for (int id = 0; id < PANE_COUNT; id++)
-		pane_clear(&panes[id]);
+		pane_clear(&panes[id], screen);
 	array_each(thread, profile->threads) {
-		struct entry entry = thread_entry(picture, thread);
-		arrput(panes[PANE_THREADS].entries, entry);
-		if (!thread_key || strcmp(entry.key, thread_key) == 0)
+		const struct entry *entry = add_thread(&panes[PANE_THREADS], picture, thread);
+		if (!thread_key || strcmp(entry->key, thread_key) == 0)
 			arrput(chosen, *thread);
 	}
 
 	AUTO_ROWS struct row *rows = sum_rows(profile, chosen, arrlenu(chosen), FACETS);
 	array_each(row, rows)
 		if (row->origin.state == STATE_RUNNING)
-			arrput(panes[PANE_FUNCTIONS].entries, function_entry(profile, row));
+			add_function(&panes[PANE_FUNCTIONS], profile, row);
 
 	for (int is_idle = 0; is_idle <= 1; is_idle++) {
 		AUTO_ARRAY struct thread_profile *group = NULL;
@@ -213,7 +190,6 @@ void tables_fill(struct pane panes[PANE_COUNT], const struct picture *picture,
 		AUTO_ROWS struct row *waits = sum_rows(profile, group, arrlenu(group), FACETS);
 		array_each(row, waits)
 			if (row->origin.state != STATE_RUNNING)
-				arrput(panes[PANE_WAITS].entries,
-				       wait_entry(profile, screen, row, is_idle));
+				add_wait(&panes[PANE_WAITS], profile, row, is_idle);
 	}
 }

@@ -4,12 +4,13 @@
 #include "base/containers.h"
 #include "render/text/figures.h"
 #include "render/text/phrases.h"
-#include "top/layout.h"
 #include "top/sheets.h"
 #include "top/view.h"
 
 #define NARROWEST_TEXT 20
 #define ROOMY_HEIGHT 16
+#define SIDE_BY_SIDE_WIDTH 170
+#define SMALLEST_PANE (PANE_HEADING_LINES + 1)
 #define LINES_PER_NOTICE 12 /* of the screen, for each line of notices */
 
 /* A sheet as printed. The lines point into the text. */
@@ -150,6 +151,36 @@ static void draw_notices(const struct view *view, struct area *area)
 		int x = 1 + terminal_put(terminal, y, 1, area->width - 1 - strlen(more), INK_YELLOW,
 					 notices.lines[i]);
 		terminal_put(terminal, y, x, INT_MAX, INK_BOLD, more);
+	}
+}
+
+/* Where there is no room for all panes, only the one in focus has any height. */
+static void lay_out(struct pane panes[PANE_COUNT], enum pane_id focus, struct area area)
+{
+	int wants[PANE_COUNT], heights[PANE_COUNT] = { 0 };
+	bool is_wide = area.width >= SIDE_BY_SIDE_WIDTH;
+	/* Functions and waits come and go. If their number set the heights, panes would jump. */
+	for (int id = 0; id < PANE_COUNT; id++)
+		wants[id] = area.height;
+	if (is_wide)
+		wants[PANE_FUNCTIONS] = 0;
+	else
+		wants[PANE_THREADS] =
+			PANE_HEADING_LINES + MAX(arrlen(panes[PANE_THREADS].entries), 1);
+
+	bool all_fit = area.height >= PANE_COUNT * SMALLEST_PANE;
+	if (all_fit)
+		share_out(area.height, wants, heights, PANE_COUNT);
+	else
+		heights[focus] = area.height;
+	for (int id = 0, y = area.y; id < PANE_COUNT; y += heights[id++])
+		panes[id].area = (struct area){ y, area.x, heights[id], area.width };
+	if (is_wide && all_fit) {
+		int left = area.width * 11 / 20;
+		panes[PANE_THREADS].area.width = left - 2;
+		panes[PANE_FUNCTIONS].area =
+			(struct area){ area.y, area.x + left, heights[PANE_THREADS],
+				       area.width - left };
 	}
 }
 

@@ -58,9 +58,6 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	static const char *const whens[] = { "auto", "always", "never" };
 	struct request *request = state->input;
 	switch (key) {
-	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &request->reading;
-		return 0;
 	case 'p':
 		request->attaches = true;
 		pass_on(request, "-p", value);
@@ -83,7 +80,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 			fail_usage("%s needs -p", request->record_options[0]);
 		return 0;
 	default:
-		return ARGP_ERR_UNKNOWN;
+		return parse_reading_option(key, value, state, &request->reading);
 	}
 }
 

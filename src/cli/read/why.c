@@ -6,20 +6,17 @@
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/read/reading.h"
+#include "render/text/advice.h"
 
 #define DEFAULT_ROWS 15
 
 enum {
-	OPTION_JSON = 0x100,
-	OPTION_CUT,
-	OPTION_LIMIT,
+	OPTION_CUT = 0x100,
 };
 
 struct request {
 	struct reading reading;
-	bool json;
 	struct cut *cuts;
-	size_t limit;
 };
 
 static const struct argp_option options[] = {
@@ -27,8 +24,8 @@ static const struct argp_option options[] = {
 	  "Predict the elapsed time with that share of the function's time removed; may be "
 	  "repeated",
 	  0 },
-	{ "limit", OPTION_LIMIT, "N", 0, "At most N rows in a list; 0 for all", 0 },
-	{ "json", OPTION_JSON, NULL, 0, "All of it, as JSON", 0 },
+	{ "limit", READING_LIMIT, "N", 0, "At most N rows in a list; 0 for all", 0 },
+	{ "json", READING_JSON, NULL, 0, "All of it, as JSON", 0 },
 	{ 0 },
 };
 
@@ -60,20 +57,11 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 {
 	struct request *request = state->input;
 	switch (key) {
-	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &request->reading;
-		return 0;
-	case OPTION_JSON:
-		request->json = true;
-		return 0;
 	case OPTION_CUT:
 		arrput(request->cuts, parse_cut(value));
 		return 0;
-	case OPTION_LIMIT:
-		request->limit = parse_limit("--limit", value);
-		return 0;
 	default:
-		return ARGP_ERR_UNKNOWN;
+		return parse_reading_option(key, value, state, &request->reading);
 	}
 }
 
@@ -114,11 +102,11 @@ static struct error *explain(struct request *request)
 			     request->cuts));
 	if (!explanation.path.subject)
 		return error_new("there is no thread to explain");
-	if (request->json) {
+	if (reading->json) {
 		render_why_json(stdout, &explanation);
 	} else {
 		struct screen screen = screen_of(stdout);
-		render_why_text(&screen, &explanation, request->limit);
+		render_why_text(&screen, &explanation, reading->limit);
 	}
 	TRY(finish_output(stdout, "standard output"));
 	if (!request->cuts || explanation.has_prediction)
@@ -129,7 +117,7 @@ static struct error *explain(struct request *request)
 
 int why_main(int argc, char **argv)
 {
-	struct request request = { .limit = DEFAULT_ROWS };
+	struct request request = { .reading.limit = DEFAULT_ROWS };
 	parse_reading_command(argc, argv, options, parse_option, help, &request);
 	struct error *error = explain(&request);
 	reading_deinit(&request.reading);

@@ -4,7 +4,6 @@
 
 #include "base/containers.h"
 #include "base/text.h"
-#include "render/table/json.h"
 
 #define KEY_COLUMNS 22
 
@@ -94,23 +93,23 @@ void render_conditions(const struct screen *screen, const struct recording *reco
 		print_section(screen, recording, i);
 }
 
-json_t *json_conditions(const struct recording *recording)
+void put_conditions(struct table *document, const struct recording *recording)
 {
 	const struct dictionary *dictionary = &recording->dictionary;
-	json_t *rows = json_array();
+	struct table table = table_within(document, "conditions", SIZE_MAX);
 	map_each(condition, recording->conditions) {
-		json_t *text = json_text(
-			dictionary_text(dictionary, condition->unavailable ?: condition->value));
 		bool is_known = !condition->unavailable;
-		json_array_append_new(
-			rows, json_pack("{so so so so sb}", "key",
-					json_text(dictionary_text(dictionary, condition->key)),
-					"value", is_known ? text : json_null(), "unavailable",
-					is_known ? json_null() : text, "amount",
-					is_known && (condition->flags & CONDITION_MEASURED)
-						? json_real(condition->thousandths / 1e3)
-						: json_null(),
-					"identity", !!(condition->flags & CONDITION_IDENTITY)));
+		const char *text =
+			dictionary_text(dictionary, condition->unavailable ?: condition->value);
+		table_row(&table);
+		table_name(&table, "key", dictionary_text(dictionary, condition->key));
+		table_name(&table, "value", is_known ? text : NULL);
+		table_name(&table, "unavailable", is_known ? NULL : text);
+		table_json(&table, "amount",
+			   is_known && (condition->flags & CONDITION_MEASURED)
+				   ? json_real(condition->thousandths / 1e3)
+				   : json_null());
+		table_flag(&table, "identity", condition->flags & CONDITION_IDENTITY);
 	}
-	return rows;
+	table_end(&table);
 }

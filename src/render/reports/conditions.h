@@ -1,10 +1,7 @@
 /* The conditions of a run, as text and as JSON. */
 #pragma once
-#include <jansson.h>
-
 #include "recording/recording.h"
-#include "render/text/screen.h"
+#include "render/table/table.h"
 
 void render_conditions(const struct screen *screen, const struct recording *recording);
-/* A new reference. */
-json_t *json_conditions(const struct recording *recording);
+void put_conditions(struct table *document, const struct recording *recording);

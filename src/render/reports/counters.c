@@ -5,24 +5,110 @@
 #include <string.h>
 
 #include "analysis/metrics.h"
-#include "analysis/processes.h"
 #include "base/containers.h"
-#include "render/counter_notes.h"
+#include "base/text.h"
+#include "render/reports/tables.h"
 
 #define ID_AND_NAME_COLUMNS 26
 #define WIDEST_FIGURE 9
 #define WIDEST_TITLE 48
+#define MOST_ABREAST 8
 
-static struct figure figure_events(double events)
+static const struct {
+	enum amount_mark mark;
+	const char *name;
+} marks[] = {
+	{ AMOUNT_SCALED, "scaled" },
+	{ AMOUNT_SHORT, "short" },
+	{ AMOUNT_ESTIMATED, "estimated" },
+};
+
+/* The counters that one thing is said of. */
+struct note_group {
+	const char *label, *reason;
+	char *names;
+};
+
+static void say_of(struct note_group **groups, const char *name, const char *label,
+		   const char *reason)
 {
-	if (events < 999.5)
-		return figure_of("%.0f", events);
-	if (events < 999999.5)
-		return figure_of("%ld,%03ld", lround(events) / 1000, lround(events) % 1000);
-	const char *unit = "MGTPE";
-	for (events /= 1e6; events >= 999.5 && unit[1]; unit++)
-		events /= 1e3;
-	return figure_of("%.*f%c", (events < 9.995) + (events < 99.95), events, *unit);
+	array_each(group, *groups) {
+		if (strcmp(group->label, label) == 0 && strcmp(group->reason, reason) == 0) {
+			phrase_add(&group->names, ", %s", name);
+			return;
+		}
+	}
+	arrput(*groups, ((struct note_group){ label, reason, xstrdup(name) }));
+}
+
+static void judge_counter(const struct counts *counts, counter_id id, struct amount amount,
+			  struct note_group **groups)
+{
+	const char *name = counter_name(counts->recording, id);
+	enum count_domain domain = counts->recording->counters[id].domain;
+	if (!amount_is_known(amount)) {
+		say_of(groups, name, "Unavailable", counts_reason(counts, id, amount));
+		return;
+	}
+	if (amount.marks & AMOUNT_SCALED)
+		say_of(groups, name, "Scaled", "multiplexing left part of the time uncounted");
+	if (amount.marks & AMOUNT_SHORT)
+		say_of(groups, name, "Too low", "threads ran uncounted for part of the time");
+	if (amount.marks & AMOUNT_ESTIMATED)
+		say_of(groups, name, "Estimated",
+		       "the range cuts counts, which are shared out by time");
+	if (domain != DOMAIN_ALL)
+		say_of(groups, name, domain == DOMAIN_USER ? "User mode only" : "Kernel mode only",
+		       "");
+}
+
+/* Frees the groups. */
+static char **word_notes(struct note_group *groups)
+{
+	char **notes = NULL;
+	array_each(group, groups) {
+		AUTO_FREE char *names = group->names;
+		char *note = *group->reason
+				     ? xasprintf("%s: %s; %s.", group->label, names, group->reason)
+				     : xasprintf("%s: %s.", group->label, names);
+		for (char *at = note; (at = strchr(at, '\n'));)
+			*at = ' ';
+		arrput(notes, note);
+	}
+	arrfree(groups);
+	return notes;
+}
+
+char **list_counter_notes(const struct counts *counts, struct count_scope scope)
+{
+	struct note_group *groups = NULL;
+	for (counter_id id = 0; id < counts->counters; id++)
+		judge_counter(counts, id, counts_get(counts, scope, id), &groups);
+	return word_notes(groups);
+}
+
+/* Frees the notes. */
+static void print_notes(const struct screen *screen, char **notes)
+{
+	array_each(note, notes) {
+		screen_paragraph(screen, INK_YELLOW, "%s", *note);
+		free(*note);
+	}
+	arrfree(notes);
+}
+
+void print_notes_on(const struct screen *screen, const struct counts *counts, counter_id counter)
+{
+	struct note_group *groups = NULL;
+	judge_counter(counts, counter, counts_get_whole(counts, SCOPE_ALL, counter), &groups);
+	if (groups)
+		fputc('\n', screen->out);
+	print_notes(screen, word_notes(groups));
+}
+
+static void print_counter_notes(const struct screen *screen, const struct counts *counts)
+{
+	print_notes(screen, list_counter_notes(counts, SCOPE_ALL));
 }
 
 struct figure figure_amount(const struct recording *recording, counter_id counter,
@@ -39,175 +125,251 @@ struct figure figure_amount(const struct recording *recording, counter_id counte
 			 (is_clock ? figure_time(size) : figure_events(size)).text);
 }
 
-/* A counter that has values to show, or a metric. */
-struct measure {
-	counter_id counter;
-	struct metric metric;
-	bool is_metric;
-};
-
-static struct measure *list_measures(const struct counts *counts)
+static struct figure figure_metric(const struct metric *metric, struct metric_value value)
 {
-	struct measure *measures = NULL;
-	if (counts->is_unsplit)
-		return NULL;
-	for (counter_id id = 0; id < counts->counters; id++)
-		if (!counts->recording->counters[id].unavailable)
-			arrput(measures, (struct measure){ .counter = id });
-	AUTO_ARRAY struct metric *metrics = find_metrics(counts->recording);
-	array_each(metric, metrics)
-		arrput(measures, ((struct measure){ .metric = *metric, .is_metric = true }));
-	return measures;
-}
-
-static const char *measure_name(const struct counts *counts, const struct measure *measure)
-{
-	return measure->is_metric ? measure->metric.label
-				  : counter_name(counts->recording, measure->counter);
-}
-
-static struct figure figure_measure(const struct counts *counts, const struct measure *measure,
-				    struct count_scope scope)
-{
-	if (!measure->is_metric)
-		return figure_amount(counts->recording, measure->counter,
-				     counts_get(counts, scope, measure->counter));
-	struct metric_value value = metric_evaluate(&measure->metric, counts, scope);
 	const char *mark = value.is_estimated ? "~" : "";
 	if (value.reason)
 		return figure_of("?");
-	return measure->metric.form == METRIC_RATIO
-		       ? figure_of("%s%.2f", mark, value.value)
-		       : figure_of("%s%.2f%%", mark, 100 * value.value);
+	return metric->form == METRIC_RATIO ? figure_of("%s%.2f", mark, value.value)
+					    : figure_of("%s%.2f%%", mark, 100 * value.value);
 }
 
-void print_counts_briefly(const struct screen *screen, const struct profile *profile)
+void put_amount(struct table *table, const char *key, const struct recording *recording,
+		counter_id counter, struct amount amount)
+{
+	table_figure(table, key, INK_PLAIN, amount.value,
+		     figure_amount(recording, counter, amount));
+	table_json(table, key,
+		   amount_is_known(amount) ? json_count(MAX(amount.value, -0x1p62)) : json_null());
+}
+
+void put_marks(struct table *table, const char *key, struct amount amount)
+{
+	json_t *list = json_array();
+	for (size_t i = 0; i < COUNT_OF(marks); i++)
+		if (amount.marks & marks[i].mark)
+			json_array_append_new(list, json_string(marks[i].name));
+	table_list(table, key, list, " ");
+}
+
+static void put_metric(struct table *table, const char *key, const struct metric *metric,
+		       struct metric_value value)
+{
+	table_figure(table, key, INK_PLAIN, value.value, figure_metric(metric, value));
+	table_json(table, key, value.reason ? json_null() : json_real(value.value));
+}
+
+/* What a counter is called in keys and columns. The caller frees it. */
+static char *counter_key(const struct recording *recording, counter_id counter)
+{
+	return text_printable(counter_name(recording, counter));
+}
+
+void put_counts(struct table *table, const struct profile *profile, struct count_scope scope)
 {
 	const struct counts *counts = profile_counts(profile);
-	if (!counts->counters)
-		return;
-	AUTO_ARRAY struct measure *measures = list_measures(counts);
-	AUTO_FREE char *line = xstrdup("Counted:");
-	fputc('\n', screen->out);
-	array_each(measure, measures) {
-		AUTO_FREE char *before = line;
-		line = xasprintf(
-			"%s %s %s%s", before, figure_measure(counts, measure, SCOPE_ALL).text,
-			measure_name(counts, measure), measure == &arrlast(measures) ? "." : ",");
+	for (int is_marks = 0; is_marks <= 1; is_marks++) {
+		table_enter(table, is_marks ? "counter_marks" : "counters");
+		for (counter_id id = 0; id < counts->counters; id++) {
+			AUTO_FREE char *key = counter_key(counts->recording, id);
+			struct amount amount = counts_get(counts, scope, id);
+			if (!is_marks)
+				put_amount(table, key, counts->recording, id, amount);
+			else if (amount.marks & ~AMOUNT_WITHHELD)
+				put_marks(table, key, amount);
+		}
+		table_leave(table);
 	}
-	if (measures)
-		screen_paragraph(screen, INK_PLAIN, "%s", line);
-	print_counter_notes(screen, counts);
+	AUTO_ARRAY struct metric *metrics = find_metrics(profile->recording);
+	table_enter(table, "metrics");
+	array_each(metric, metrics)
+		put_metric(table, metric->key, metric, metric_evaluate(metric, counts, scope));
+	table_leave(table);
 }
 
-/* Returns false if there is no more than the notes to show. */
-static bool open_counts(const struct page *page, const struct measure *measures)
+/* A counter or a metric: its key in put_counts(), its name for people, and its total. */
+struct measure {
+	char *key;
+	const char *name;
+	struct figure total, rate;
+};
+
+struct measures {
+	struct metric *metrics;
+	struct measure *list;
+};
+
+static void measures_deinit(struct measures *measures)
 {
-	const struct counts *counts = profile_counts(page->profile);
-	if (!measures && counts->counters) {
-		fputc('\n', page->screen->out);
-		print_counter_notes(page->screen, counts);
+	array_each(measure, measures->list)
+		free(measure->key);
+	arrfree(measures->list);
+	arrfree(measures->metrics);
+}
+
+/* Unless `with_unknown`, only those that have values to show. */
+static struct measures list_measures(const struct profile *profile, bool with_unknown)
+{
+	const struct counts *counts = profile_counts(profile);
+	const struct recording *recording = profile->recording;
+	if (counts->is_unsplit && !with_unknown)
+		return (struct measures){ 0 };
+	struct measures measures = { .metrics = find_metrics(recording) };
+	for (counter_id id = 0; id < counts->counters; id++) {
+		if (recording->counters[id].unavailable && !with_unknown)
+			continue;
+		AUTO_FREE char *key = counter_key(recording, id);
+		struct amount total = counts_get(counts, SCOPE_ALL, id), rate = total;
+		rate.value *= 1e9 / MAX(profile_duration_ns(profile), 1);
+		struct measure measure = { xasprintf("counters.%s", key),
+					   counter_name(recording, id),
+					   figure_amount(recording, id, total),
+					   figure_amount(recording, id, rate) };
+		arrput(measures.list, measure);
+	}
+	array_each(metric, measures.metrics) {
+		struct metric_value value = metric_evaluate(metric, counts, SCOPE_ALL);
+		struct measure measure = { xasprintf("metrics.%s", metric->key), metric->label,
+					   .total = figure_metric(metric, value) };
+		arrput(measures.list, measure);
 	}
 	return measures;
 }
 
-void print_count_totals(const struct page *page)
+void add_count_columns(struct table *table, const struct profile *profile)
 {
-	const struct counts *counts = profile_counts(page->profile);
-	AUTO_ARRAY struct measure *measures = list_measures(counts);
-	if (!open_counts(page, measures))
+	if (table->format != AS_CSV)
 		return;
-	struct grid grid = { .columns = { { "TOTAL", COLUMN_NUMBER },
-					  { "A SECOND", COLUMN_NUMBER },
-					  { "COUNTER", COLUMN_NAME } } };
-	array_each(measure, measures) {
-		struct amount rate = counts_get(counts, SCOPE_ALL, measure->counter);
-		rate.value *= 1e9 / MAX(profile_duration_ns(page->profile), 1);
-		grid_add_row(&grid);
-		grid_add_cell(&grid, INK_PLAIN, "%s",
-			      figure_measure(counts, measure, SCOPE_ALL).text);
-		grid_add_cell(
-			&grid, INK_PLAIN, "%s",
-			measure->is_metric
-				? ""
-				: figure_amount(counts->recording, measure->counter, rate).text);
-		grid_add_cell(&grid, INK_PLAIN, "%s", measure_name(counts, measure));
+	AUTO(measures_deinit) struct measures measures = list_measures(profile, true);
+	array_each(measure, measures.list)
+		table_add_column(table, (struct column){ .key = measure->key });
+	for (counter_id id = 0; id < profile_counts(profile)->counters; id++) {
+		AUTO_FREE char *name = counter_key(profile->recording, id);
+		AUTO_FREE char *key = xasprintf("counter_marks.%s", name);
+		table_add_column(table, (struct column){ .key = key });
 	}
-	struct page whole = *page;
-	whole.limit = SIZE_MAX;
-	print_section(&whole, "Counters", &grid, arrlenu(measures));
-	print_counter_notes(page->screen, counts);
 }
 
-static void add_scope_row(struct grid *grid, const struct profile *profile,
-			  struct count_scope scope, const struct measure *first,
-			  const struct measure *end)
+static void fill_counters(struct table *table, const struct report *report)
 {
-	const struct dictionary *dictionary = profile->dictionary;
-	AUTO_FREE char *name = scope.thread ? xstrdup(thread_name(profile, scope.thread))
-					    : process_label(dictionary, scope.process);
-	grid_add_row(grid);
-	grid_add_cell(grid, INK_FAINT, "%u",
-		      scope.thread ? dictionary->threads[scope.thread].tid
-				   : dictionary->processes[scope.process].pid);
-	for (const struct measure *measure = first; measure < end; measure++)
-		grid_add_cell(grid, INK_PLAIN, "%s",
-			      figure_measure(profile_counts(profile), measure, scope).text);
-	grid_add_cell(grid, INK_PLAIN, "%s", name);
-}
-
-/* Prints as many measures as fit, and returns the next. */
-static const struct measure *print_columns(const struct page *page,
-					   const struct count_scope *scopes,
-					   const struct measure *first, const struct measure *last)
-{
-	bool of_threads = scopes[0].thread;
-	struct grid grid = { .columns = { { of_threads ? "TID" : "PID", COLUMN_NUMBER } } };
-	char *titles[MOST_COLUMNS] = { 0 };
-	int room = page->screen->width - ID_AND_NAME_COLUMNS, count = 0;
-	for (; first + count < last && count < MOST_COLUMNS - 2; count++) {
-		const char *name = measure_name(profile_counts(page->profile), first + count);
-		titles[count] = screen_fit(page->screen, name, WIDEST_TITLE, true);
-		room -= 2 + MAX(text_columns(titles[count]), WIDEST_FIGURE);
-		if (room < 0 && count)
-			break;
-		grid.columns[1 + count] = (struct column){ titles[count], COLUMN_NUMBER };
+	const struct counts *counts = profile_counts(report->profile);
+	for (counter_id id = 0; id < counts->counters && table_row(table); id++) {
+		const struct counter *counter = &counts->recording->counters[id];
+		struct amount total = counts_get(counts, SCOPE_ALL, id);
+		AUTO_FREE char *name = counter_key(counts->recording, id);
+		table_name(table, "name", name);
+		put_amount(table, "total", counts->recording, id, total);
+		table_name(table, "reason", counts_reason(counts, id, total));
+		table_name(table, "domain", count_domain_name(counter->domain));
+		table_flag(table, "preset", counter->flags & COUNTER_PRESET);
+		table_flag(table, "derived", counter->flags & COUNTER_DERIVED);
+		table_flag(table, "sampled", counter->flags & COUNTER_SAMPLED);
+		for (size_t i = 0; i < COUNT_OF(marks); i++)
+			table_flag(table, marks[i].name, total.marks & marks[i].mark);
 	}
-	grid.columns[1 + count] = (struct column){ of_threads ? "THREAD" : "COMMAND", COLUMN_NAME };
-	for (size_t i = 0; i < MIN(arrlenu(scopes), page->limit); i++)
-		add_scope_row(&grid, page->profile, scopes[i], first, first + count);
-	print_section(page, of_threads ? "Counts by thread" : "Counts by process", &grid,
-		      arrlenu(scopes));
-	for (int i = 0; i < MOST_COLUMNS; i++)
-		free(titles[i]);
-	return first + count;
 }
 
-static void print_scopes(const struct page *page, const struct count_scope *scopes)
+static void fill_metrics(struct table *table, const struct report *report)
 {
-	const struct counts *counts = profile_counts(page->profile);
-	AUTO_ARRAY struct measure *measures = list_measures(counts);
-	if (!scopes || !open_counts(page, measures))
+	const struct recording *recording = report->profile->recording;
+	AUTO_ARRAY struct metric *metrics = find_metrics(recording);
+	array_each(metric, metrics) {
+		struct metric_value value =
+			metric_evaluate(metric, profile_counts(report->profile), SCOPE_ALL);
+		AUTO_FREE char *part = counter_key(recording, metric->part);
+		AUTO_FREE char *whole = counter_key(recording, metric->whole);
+		table_row(table);
+		table_name(table, "name", metric->key);
+		put_metric(table, "value", metric, value);
+		table_name(table, "reason", value.reason);
+		table_name(table, "domain", count_domain_name(metric->domain));
+		table_flag(table, "estimated", value.is_estimated);
+		table_json(table, "inputs", json_pack("[ss]", part, whole));
+	}
+}
+
+const struct report_table counters_table = { .fill = fill_counters };
+const struct report_table metrics_table = { .fill = fill_metrics };
+
+void print_counts_briefly(const struct screen *screen, const struct profile *profile)
+{
+	if (!profile_counts(profile)->counters)
 		return;
-	const struct measure *last = measures + arrlen(measures);
-	for (const struct measure *next = measures; next < last;)
-		next = print_columns(page, scopes, next, last);
-	print_counter_notes(page->screen, counts);
+	AUTO(measures_deinit) struct measures measures = list_measures(profile, false);
+	AUTO_FREE char *line = NULL;
+	array_each(measure, measures.list)
+		phrase_add(&line, "%s%s %s", line ? ", " : "", measure->total.text, measure->name);
+	fputc('\n', screen->out);
+	if (line)
+		screen_paragraph(screen, INK_PLAIN, "Counted: %s.", line);
+	print_counter_notes(screen, profile_counts(profile));
 }
 
-void print_thread_counts(const struct page *page)
+/* The notes stand apart if they have no table to follow. */
+static void close_counts(const struct screen *screen, const struct profile *profile, bool has_table)
 {
-	AUTO_ARRAY struct count_scope *scopes = NULL;
-	array_each(thread, page->profile->threads)
-		arrput(scopes, (struct count_scope){ .thread = thread->id });
-	print_scopes(page, scopes);
+	if (!has_table && profile_counts(profile)->counters)
+		fputc('\n', screen->out);
+	print_counter_notes(screen, profile_counts(profile));
 }
 
-void print_process_counts(const struct page *page)
+void print_count_totals(const struct screen *screen, const struct report *report)
 {
-	AUTO_ARRAY struct process_row *rows = profile_processes(page->profile);
-	AUTO_ARRAY struct count_scope *scopes = NULL;
-	array_each(row, rows)
-		arrput(scopes, (struct count_scope){ .process = row->id });
-	print_scopes(page, scopes);
+	static const struct layout layout = {
+		"Counters",
+		.columns = { NUMBER_COLUMN("total", "TOTAL"), NUMBER_COLUMN("rate", "A SECOND"),
+			     NAME_COLUMN("name", "COUNTER") },
+	};
+	AUTO(measures_deinit) struct measures measures = list_measures(report->profile, false);
+	AUTO(table_deinit) struct table table = table_begin(AS_TEXT, screen, &layout, SIZE_MAX);
+	array_each(measure, measures.list) {
+		table_row(&table);
+		table_figure(&table, "total", INK_PLAIN, 0, measure->total);
+		table_figure(&table, "rate", INK_PLAIN, 0, measure->rate);
+		table_name(&table, "name", measure->name);
+	}
+	if (measures.list)
+		table_end(&table);
+	close_counts(screen, report->profile, measures.list);
+}
+
+/* The rows of another table with their counts, between the layout's column and `last`. */
+static void print_counts_by(const struct screen *screen, const struct report *report,
+			    const struct report_table *by, struct column last)
+{
+	AUTO(measures_deinit) struct measures measures = list_measures(report->profile, false);
+	for (size_t next = 0; next < arrlenu(measures.list);) {
+		struct table table = table_begin(AS_TEXT, screen, &by->layout, report->limit);
+		int room = screen->width - ID_AND_NAME_COLUMNS;
+		for (int count = 0; next < arrlenu(measures.list) && count < MOST_ABREAST;
+		     count++, next++) {
+			const struct measure *measure = &measures.list[next];
+			AUTO_FREE char *title =
+				screen_fit(screen, measure->name, WIDEST_TITLE, true);
+			room -= 2 + MAX(text_columns(title), WIDEST_FIGURE);
+			if (room < 0 && count)
+				break;
+			table_add_column(&table, (struct column)NUMBER_COLUMN(measure->key, title));
+		}
+		table_add_column(&table, last);
+		by->fill(&table, report);
+		table_end(&table);
+	}
+	close_counts(screen, report->profile, measures.list);
+}
+
+void print_thread_counts(const struct screen *screen, const struct report *report)
+{
+	struct report_table by = { threads_table.fill,
+				   { "Counts by thread",
+				     .columns = { NUMBER_COLUMN("tid", "TID") } } };
+	print_counts_by(screen, report, &by, (struct column)NAME_COLUMN("name", "THREAD"));
+}
+
+void print_process_counts(const struct screen *screen, const struct report *report)
+{
+	struct report_table by = { processes_table.fill,
+				   { "Counts by process",
+				     .columns = { NUMBER_COLUMN("pid", "PID") } } };
+	print_counts_by(screen, report, &by, (struct column)NAME_COLUMN("label", "COMMAND"));
 }

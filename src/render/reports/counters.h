@@ -1,8 +1,8 @@
-/* Counts and their metrics for people. Nothing is printed for a recording without counters. */
+/* Counts and their metrics for people. */
 #pragma once
-#include "analysis/counts.h"
-#include "render/page.h"
+#include "analysis/profile.h"
 #include "render/text/figures.h"
+#include "render/text/screen.h"
 
 /*
  * "12,345" or "1.23G"; a time for a clock. "~" leads if it is scaled or estimated, and ">=" if it
@@ -11,10 +11,11 @@
 struct figure figure_amount(const struct recording *recording, counter_id counter,
 			    struct amount amount);
 
-/* The totals as one paragraph, and as a table. */
+/* The totals as one paragraph. Nothing for a recording without counters. */
 void print_counts_briefly(const struct screen *screen, const struct profile *profile);
-void print_count_totals(const struct page *page);
-/* A column for each counter and metric, in as many tables as the screen's width takes. */
-void print_thread_counts(const struct page *page);
-void print_process_counts(const struct page *page);
-#include "render/counter_notes.h"
+
+/*
+ * Sentences on what is unavailable, scaled, short, estimated or of one domain. The caller frees
+ * them and their stb_ds array.
+ */
+char **list_counter_notes(const struct counts *counts, struct count_scope scope);

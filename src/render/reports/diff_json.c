@@ -172,8 +172,6 @@ static json_t *json_sweeps(const struct diff *diffs)
 
 void render_diff_json(FILE *out, const struct diff *diffs)
 {
-	json_t *object = diffs->cell ? json_sweeps(diffs) : json_diff(diffs);
-	json_dumpf(object, out, JSON_INDENT(1) | JSON_DIGITS);
-	fputc('\n', out);
-	json_decref(object);
+	json_auto_t *object = diffs->cell ? json_sweeps(diffs) : json_diff(diffs);
+	json_print(out, object);
 }

@@ -4,7 +4,6 @@
 #include "base/text.h"
 #include "render/reports/diff.h"
 #include "render/table/table.h"
-#include "render/text/figures.h"
 
 /* How far a function's share must move, with its time unchanged, to deserve a remark. */
 #define STRIKING_SHARE 0.1
@@ -51,82 +50,70 @@ static const char *total_name(const struct change *change)
 	return change->measure < MEASURE_COUNTER ? names[change->measure] : change->name;
 }
 
-static void add_remarks(struct grid *grid, const struct change *change)
+static void add_remarks(struct table *table, const struct change *change)
 {
-	if (*change->callee || *change->location) {
-		AUTO_FREE char *where = xasprintf("%s%s%s%s", change->location,
-						  *change->location && *change->callee ? ", " : "",
-						  *change->callee ? "in " : "", change->callee);
-		grid_add_footnote(grid, where);
-	}
+	AUTO_FREE char *where = xasprintf("%s%s%s%s", change->location,
+					  *change->location && *change->callee ? ", " : "",
+					  *change->callee ? "in " : "", change->callee);
+	table_footnote(table, where);
 	if (change->verdict == VERDICT_CONSEQUENCE)
-		grid_add_note(grid, "a consequence:", "idle threads last as long as the run");
+		table_note(table, "a consequence:", "idle threads last as long as the run");
 	if (change->verdict == VERDICT_DOUBTFUL)
-		grid_add_note(grid, "doubtful:", "time with no stack moved the other way");
+		table_note(table, "doubtful:", "time with no stack moved the other way");
 }
 
-static void add_change(struct grid *grid, const struct change *change)
+static void put_change(struct table *table, const struct change *change)
 {
 	enum ink ink = change_stands_out(change) ? INK_PLAIN : INK_FAINT;
 	const struct test *test = &change->test;
-	bool is_known = change->verdict != VERDICT_UNAVAILABLE;
-	grid_add_row(grid);
-	grid_add_cell(grid, INK_BOLD, "%s",
-		      change->verdict == VERDICT_SIGNIFICANT ? "*"
-		      : change->verdict == VERDICT_UNTESTED  ? "?"
-							     : "");
-	for (int side = 0; side < SIDE_COUNT; side++)
-		grid_add_cell(grid, ink, "%s", amount(change, change->sides[side].mean).text);
 	enum ink sign_ink = ink == INK_FAINT ? ink : test->difference > 0 ? INK_YELLOW : INK_GREEN;
-	grid_add_cell(grid, sign_ink, "%s",
-		      is_known ? signed_amount(change, test->difference).text : "");
-	grid_add_cell(grid, INK_FAINT, "%s",
-		      isnan(test->high) ? "" : amount(change, test->high - test->difference).text);
-	grid_add_cell(grid, sign_ink, "%s", relative(change).text);
-	grid_add_cell(grid, ink, "%s",
-		      change->measure == MEASURE_FUNCTION ? thread_state_name(change->state)
-							  : wait_kind_name(change->kind));
-	grid_add_cell(grid, ink == INK_FAINT ? ink : INK_BOLD, "%s", total_name(change));
-	add_remarks(grid, change);
+	if (change->verdict == VERDICT_SIGNIFICANT || change->verdict == VERDICT_UNTESTED)
+		table_text(table, "verdict", INK_BOLD,
+			   change->verdict == VERDICT_UNTESTED ? "?" : "*");
+	table_figure(table, "before", ink, 0, amount(change, change->sides[BEFORE].mean));
+	table_figure(table, "after", ink, 0, amount(change, change->sides[AFTER].mean));
+	if (change->verdict != VERDICT_UNAVAILABLE)
+		table_figure(table, "change", sign_ink, 0, signed_amount(change, test->difference));
+	if (!isnan(test->high))
+		table_figure(table, "interval", INK_FAINT, 0,
+			     amount(change, test->high - test->difference));
+	table_figure(table, "relative", sign_ink, 0, relative(change));
+	table_text(table, "activity", ink, "%s",
+		   change->measure == MEASURE_FUNCTION ? thread_state_name(change->state)
+						       : wait_kind_name(change->kind));
+	table_text(table, "name", ink == INK_FAINT ? ink : INK_BOLD, "%s", total_name(change));
+	add_remarks(table, change);
 }
 
+/* The totals have no title, and are all shown. */
 static void print_changes(const struct sheet *sheet, const char *title, enum measure first,
 			  enum measure last)
 {
-	AUTO(grid_deinit)
-	struct grid grid = {
-		.columns = { { " ", COLUMN_WORD },
-			     { "A", COLUMN_NUMBER },
-			     { "B", COLUMN_NUMBER },
-			     { "CHANGE", COLUMN_NUMBER },
-			     { "+/-", COLUMN_NUMBER },
-			     { "", COLUMN_NUMBER },
-			     { "", COLUMN_WORD },
-			     { "", COLUMN_NAME } },
-		.footnote_column = 3,
+	const struct layout layout = {
+		title,
+		.columns = { WORD_COLUMN("verdict", " "), NUMBER_COLUMN("before", "A"),
+			     NUMBER_COLUMN("after", "B"), NUMBER_COLUMN("change", "CHANGE"),
+			     NUMBER_COLUMN("interval", "+/-"), NUMBER_COLUMN("relative", ""),
+			     WORD_COLUMN("activity", ""), NAME_COLUMN("name", "") },
+		.notes_under = "change",
 	};
-	size_t rows = 0;
-	bool is_totals = first < MEASURE_FUNCTION;
+	AUTO(table_deinit)
+	struct table table =
+		table_begin(AS_TEXT, sheet->screen, &layout, title ? sheet->limit : SIZE_MAX);
 	/* Those that stand out come first, however large the others. */
 	for (int pass = 0; pass < 2; pass++) {
 		array_each(change, sheet->comparison->changes) {
-			bool leads = is_totals || change_stands_out(change);
+			bool leads = !title || change_stands_out(change);
 			bool follows = !leads &&
 				       (sheet->shows_all || change->verdict >= VERDICT_CONSEQUENCE);
 			if (change->measure >= first && change->measure <= last &&
-			    (pass ? follows : leads) && (rows++ < sheet->limit || is_totals))
-				add_change(&grid, change);
+			    (pass ? follows : leads) && table_row(&table))
+				put_change(&table, change);
 		}
 	}
-	if (!rows)
-		return;
-	fputc('\n', sheet->screen->out);
-	if (rows > sheet->limit && !is_totals)
-		screen_paragraph(sheet->screen, INK_BOLD, "%s (%zu of %zu; --limit 0 shows all)",
-				 title, sheet->limit, rows);
-	else if (title)
-		screen_paragraph(sheet->screen, INK_BOLD, "%s", title);
-	grid_print(&grid, sheet->screen);
+	fputs(title ? "" : "\n", sheet->screen->out);
+	if (table.count)
+		table_end(&table);
 }
 
 /* A profile in percent makes these look changed. */
@@ -171,22 +158,21 @@ static char *describe_value(const struct comparison *comparison,
 static void print_differences(const struct sheet *sheet)
 {
 	const struct comparison *comparison = sheet->comparison;
-	AUTO(grid_deinit)
-	struct grid grid = {
-		.columns = { { NULL, COLUMN_NAME },
-			     { NULL, COLUMN_WORD },
-			     { NULL, COLUMN_DETAIL } },
+	static const struct layout layout = {
+		.columns = { NAME_COLUMN("key", NULL), WORD_COLUMN("side", NULL),
+			     DETAIL_COLUMN("value", NULL) },
 	};
+	struct table table = table_begin(AS_TEXT, sheet->screen, &layout, SIZE_MAX);
 	size_t rows = arrlenu(comparison->differences);
 	for (size_t i = 0; i < MIN(rows, sheet->limit); i++) {
 		for (int side = 0; side < SIDE_COUNT; side++) {
 			AUTO_FREE char *value =
 				describe_value(comparison, &comparison->differences[i], side);
-			grid_add_row(&grid);
-			grid_add_cell(&grid, INK_BOLD, "%s",
-				      side == BEFORE ? comparison->differences[i].key : "");
-			grid_add_cell(&grid, INK_FAINT, "%c", 'A' + side);
-			grid_add_cell(&grid, INK_PLAIN, "%s", value);
+			table_row(&table);
+			table_text(&table, "key", INK_BOLD, "%s",
+				   side == BEFORE ? comparison->differences[i].key : "");
+			table_text(&table, "side", INK_FAINT, "%c", 'A' + side);
+			table_name(&table, "value", value);
 		}
 	}
 	fputc('\n', sheet->screen->out);
@@ -201,8 +187,7 @@ static void print_differences(const struct sheet *sheet)
 		screen_paragraph(sheet->screen, rows ? INK_BOLD : INK_PLAIN,
 				 rows ? "Conditions that differ"
 				      : "No recorded condition differs.");
-	if (rows)
-		grid_print(&grid, sheet->screen);
+	table_end(&table);
 }
 
 static void print_causes(const struct sheet *sheet)

@@ -72,25 +72,18 @@ void render_checkup_text(const struct screen *screen, const struct checkup *chec
 	}
 }
 
-static json_t *text_or_null(const char *text)
-{
-	return text ? json_text(text) : json_null();
-}
-
 void render_checkup_json(FILE *out, const struct checkup *checkup)
 {
 	json_t *checks = json_object();
 	array_each(finding, checkup->findings)
-		json_object_set_new(checks, finding->key,
-				    json_pack("{ss so so so so}", "status",
-					      verdicts[finding->verdict].name, "value",
-					      text_or_null(finding->value), "cost",
-					      text_or_null(finding->cost), "advice",
-					      text_or_null(finding->advice), "command",
-					      text_or_null(finding->command)));
-	json_auto_t *root = json_pack("{si so so so}", "schema", SCHEMA, "engine",
-				      text_or_null(checkup->engine), "engine_remark",
-				      text_or_null(checkup->engine_remark), "checks", checks);
-	json_dumpf(root, out, JSON_INDENT(1) | JSON_ENSURE_ASCII);
-	fputc('\n', out);
+		json_object_set_new(
+			checks, finding->key,
+			json_pack("{ss so so so so}", "status", verdicts[finding->verdict].name,
+				  "value", json_text(finding->value), "cost",
+				  json_text(finding->cost), "advice", json_text(finding->advice),
+				  "command", json_text(finding->command)));
+	json_auto_t *root =
+		json_pack("{si so so so}", "schema", SCHEMA, "engine", json_text(checkup->engine),
+			  "engine_remark", json_text(checkup->engine_remark), "checks", checks);
+	json_print(out, root);
 }

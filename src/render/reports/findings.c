@@ -4,7 +4,6 @@
 
 #include "base/containers.h"
 #include "render/text/phrases.h"
-#include "render/wait_phrases.h"
 
 /* What each group may show, by the number of groups, so that all of them fit one screen. */
 static const struct room rooms[] = {
@@ -93,7 +92,7 @@ static char *name_group(const struct profile *profile, const struct thread_group
 	thread_id first = group->threads[0].id;
 	if (group->is_main)
 		return xstrdup("Main thread");
-	if (profile->recording->has_sums) /* which do not say how many threads they are of */
+	if (!counts_threads(profile))
 		return xstrdup(group->name);
 	if (threads > 1)
 		return xasprintf(

@@ -1,207 +1,165 @@
-#include "render/reports/report.h"
-#include "analysis/functions.h"
-#include "analysis/processes.h"
+#include <math.h>
+
+#include "analysis/coverage.h"
 #include "base/containers.h"
-#include "render/reports/counters.h"
+#include "render/reports/conditions.h"
 #include "render/reports/events.h"
-#include "render/reports/waits.h"
+#include "render/reports/tables.h"
+#include "render/text/advice.h"
 #include "render/text/caveats.h"
-#include "render/text/figures.h"
-#include "render/text/phrases.h"
-#include "render/wait_phrases.h"
 
-static void add_part_cell(struct grid *grid, double ns)
+#define SCHEMA 1
+
+static const struct choice {
+	const char *name, *json_key;
+	const struct report_table *table;
+	/* What follows the table in text; or NULL. */
+	void (*after)(const struct screen *screen, const struct report *report);
+} choices[REPORT_KEY_COUNT] = {
+	[REPORT_OVERVIEW] = { .table = &functions_table },
+	[REPORT_BY_THREAD] = { "thread", "threads", &threads_table, print_thread_counts },
+	[REPORT_BY_PROCESS] = { "process", "processes", &processes_table, print_process_counts },
+	[REPORT_BY_FUNCTION] = { "function", "functions", &functions_table, NULL },
+	[REPORT_BY_STACK] = { "stack", "paths", &paths_table, explain_lengths },
+	[REPORT_BY_KIND] = { "kind", "kinds", &kinds_table, explain_lengths },
+	[REPORT_BY_OBJECT] = { "object", "objects", &objects_table, explain_lengths },
+}, longest_choice = { .table = &longest_table, .after = explain_longest };
+
+const char *report_key_name(enum report_key key)
 {
-	grid_add_cell(grid, INK_PLAIN, "%s", ns > 0 ? figure_time(ns).text : "-");
+	return choices[key].name;
 }
 
-static void add_state_cells(const struct page *page, struct grid *grid, const struct times *times)
+void print_table(const struct screen *screen, const struct report *report,
+		 const struct report_table *table)
 {
-	for (int state = 0; state < STATE_COUNT; state++) {
-		if (mask_takes(page->profile->filter->states, state))
-			add_part_cell(grid, times->state_ns[state]);
+	struct table rows = table_begin(report->format, screen, &table->layout, report->limit);
+	table->fill(&rows, report);
+	table_end(&rows);
+}
+
+void put_table(struct table *outer, const char *key, const struct report *report,
+	       const struct report_table *table)
+{
+	if (!table) {
+		table_json(outer, key, json_null());
+		return;
+	}
+	struct table rows = table_within(outer, key, report->limit);
+	table->fill(&rows, report);
+	table_end(&rows);
+}
+
+static void print_overview(const struct screen *screen, const struct report *report)
+{
+	print_table(screen, report, &threads_table);
+	print_count_totals(screen, report);
+	print_event_sites(screen, report->profile, report->limit);
+	print_brief_paths(screen, report);
+	if (report->profile->filter->functions) {
+		print_table(screen, report, &callers_table);
+		print_table(screen, report, &callees_table);
+	} else {
+		print_table(screen, report, &functions_table);
+	}
+}
+
+static void print_text(const struct screen *screen, const struct report *report,
+		       const struct choice *choice)
+{
+	const struct profile *profile = report->profile;
+	print_headline(screen, profile, "");
+	if (profile->threads) {
+		AUTO_FREE char *states = describe_states(&profile->times);
+		screen_paragraph(screen, INK_PLAIN, "%s %s: %s.",
+				 filter_is_set(profile->filter) ? "The filter selects"
+								: "Thread time is",
+				 figure_time(times_total_ns(&profile->times)).text, states);
+		print_cpu_holders(screen, profile, profile->threads, arrlenu(profile->threads));
+		if (choice == &choices[REPORT_OVERVIEW])
+			print_overview(screen, report);
 		else
-			grid_add_cell(grid, INK_PLAIN, "%s", "");
+			print_table(screen, report, choice->table);
+		if (choice->after)
+			choice->after(screen, report);
 	}
+	print_caveats(screen, profile, true);
 }
 
-static void add_wall_cells(const struct page *page, struct grid *grid, const struct times *times)
+static void put_coverage(struct table *document, const struct profile *profile)
 {
-	grid_add_cell(grid, INK_PLAIN, "%s",
-		      figure_estimate(times_total_ns(times), times->estimated_ns).text);
-	add_state_cells(page, grid, times);
+	struct coverage coverage = profile_coverage(profile);
+	json_t *reasons = json_object();
+	for (int end = 0; end < STACK_END_COUNT; end++)
+		if (stack_is_truncated(end) && coverage.end_ns[end] > 0)
+			json_object_set_new(reasons, truncation_key(end),
+					    json_seconds(coverage.end_ns[end]));
+	table_enter(document, "stacks");
+	table_time(document, "whole_s", coverage.end_ns[STACK_WHOLE], 0);
+	table_time(document, "truncated_s", coverage.truncated_ns, 0);
+	table_time(document, "kernel_only_s", coverage.kernel_only_ns, 0);
+	table_time(document, "unsampled_s", coverage.gap_ns[GAP_UNSAMPLED], 0);
+	table_time(document, "lost_s", coverage.gap_ns[GAP_LOST], 0);
+	table_json(document, "truncated_by_reason", reasons);
+	table_leave(document);
 }
 
-/* clang-format off */
-#define STATE_COLUMNS \
-	{ "RUNNING", COLUMN_NUMBER }, { "RUNNABLE", COLUMN_NUMBER }, { "BLOCKED", COLUMN_NUMBER }
-/* clang-format on */
-
-/* With the id that its container knows it by, if that is another. */
-static void add_id_cell(struct grid *grid, uint32_t id, uint32_t in_namespace)
+static void put_recording(struct table *document, const struct profile *profile)
 {
-	if (in_namespace && in_namespace != id)
-		grid_add_cell(grid, INK_FAINT, "%u (%u)", id, in_namespace);
-	else if (id)
-		grid_add_cell(grid, INK_FAINT, "%u", id);
+	const struct recording *recording = profile->recording;
+	const struct chunk *chunk = &recording->first_chunk;
+	const struct closing *closing = &recording->closing;
+	table_name(document, "engine", dictionary_text(profile->dictionary, chunk->engine));
+	table_flag(document, "complete", recording->complete);
+	table_flag(document, "in_progress", recording->in_progress);
+	table_json(document, "title", json_words(profile->dictionary, chunk->title));
+	table_json(document, "exit_status",
+		   closing->exited ? json_integer(closing->exit_status) : json_null());
+	table_count(document, "frequency_hz", chunk->frequency_hz);
+	table_time(document, "from_s", profile->window.from_ns - recording->start_ns, 0);
+	table_time(document, "duration_s", profile_duration_ns(profile), 0);
+	table_count(document, "lost_samples", ceil(profile->lost_samples));
+	table_count(document, "lost_threads", recording->lost_threads);
+	table_time(document, "steal_s", recording->steal_ns, 0);
+	table_time(document, "unchecked_s", profile->unchecked_ns, 0);
+	table_json(document, "notes", json_strings(profile->dictionary, recording->notes));
+	put_conditions(document, recording);
+}
+
+static void print_json(FILE *out, const struct report *report)
+{
+	struct report whole = *report;
+	whole.limit = SIZE_MAX;
+	bool has_focus = report->profile->filter->functions;
+	struct table document = table_document(out);
+	table_count(&document, "schema", SCHEMA);
+	put_recording(&document, report->profile);
+	put_coverage(&document, report->profile);
+	put_table(&document, "counters", &whole, &counters_table);
+	put_table(&document, "metrics", &whole, &metrics_table);
+	put_event(&document, report);
+	for (int key = REPORT_OVERVIEW + 1; key < REPORT_KEY_COUNT; key++)
+		put_table(&document, choices[key].json_key, report, choices[key].table);
+	put_table(&document, "callers", report, has_focus ? &callers_table : NULL);
+	put_table(&document, "callees", report, has_focus ? &callees_table : NULL);
+	put_table(&document, "waits", report, &waits_table);
+	put_table(&document, "longest", &whole, report->longest ? &longest_table : NULL);
+	table_end(&document);
+}
+
+void render_report(const struct screen *screen, struct report report)
+{
+	AUTO(report_names_deinit) struct report_names names = { 0 };
+	report.names = &names;
+	const struct choice *choice = report.longest ? &longest_choice : &choices[report.key];
+	if (report.longest && report.format != AS_JSON)
+		report.limit = SIZE_MAX;
+	if (report.format == AS_JSON)
+		print_json(screen->out, &report);
+	else if (report.event)
+		print_event(screen, &report);
+	else if (report.format == AS_CSV)
+		print_table(screen, &report, choice->table);
 	else
-		grid_add_cell(grid, INK_FAINT, "-");
-}
-
-static void add_host_cell(struct grid *grid, const struct profile *profile,
-			  const struct process *process)
-{
-	grid_add_cell(grid, INK_FAINT, "%s", process_host(profile, process));
-}
-
-static void print_threads(const struct page *page)
-{
-	const struct profile *profile = page->profile;
-	struct grid grid = { .columns = { { "TID", COLUMN_NUMBER },
-					  { "TOTAL", COLUMN_NUMBER },
-					  STATE_COLUMNS,
-					  { "SWITCHES", COLUMN_NUMBER },
-					  { "THREAD", COLUMN_NAME },
-					  { "HOST", COLUMN_NAME } } };
-	for (size_t i = 0; i < MIN(arrlenu(profile->threads), page->limit); i++) {
-		const struct thread_profile *thread = &profile->threads[i];
-		grid_add_row(&grid);
-		const struct thread *entry = &profile->dictionary->threads[thread->id];
-		add_id_cell(&grid, entry->tid, entry->ns_tid);
-		add_wall_cells(page, &grid, &thread->times);
-		grid_add_cell(&grid, INK_PLAIN, "%.0f", thread->switches);
-		grid_add_cell(&grid, INK_PLAIN, "%s", thread_name(profile, thread->id));
-		add_host_cell(&grid, profile, thread_process(profile, thread->id));
-	}
-	print_section(page, "Threads, busiest first", &grid, arrlenu(profile->threads));
-}
-
-static void print_processes(const struct page *page)
-{
-	const struct dictionary *dictionary = page->profile->dictionary;
-	AUTO_ARRAY struct process_row *rows = profile_processes(page->profile);
-	struct grid grid = { .columns = { { "PID", COLUMN_NUMBER },
-					  { "TOTAL", COLUMN_NUMBER },
-					  STATE_COLUMNS,
-					  { "COMMAND", COLUMN_NAME },
-					  { "HOST", COLUMN_NAME } } };
-	for (size_t i = 0; i < MIN(arrlenu(rows), page->limit); i++) {
-		AUTO_FREE char *label = process_label(dictionary, rows[i].id);
-		grid_add_row(&grid);
-		const struct process *process = &dictionary->processes[rows[i].id];
-		add_id_cell(&grid, process->pid, process->ns_pid);
-		add_wall_cells(page, &grid, &rows[i].times);
-		grid_add_cell(&grid, INK_PLAIN, "%s", label);
-		add_host_cell(&grid, page->profile, process);
-	}
-	print_section(page, "Processes, busiest first", &grid, arrlenu(rows));
-}
-
-static void add_name_cell(const struct page *page, struct grid *grid, function_id function,
-			  const char *for_none)
-{
-	AUTO_FREE char *name = function_name(page->profile->dictionary, function);
-	grid_add_cell(grid, INK_PLAIN, "%s", function ? name : for_none);
-}
-
-static void print_functions(const struct page *page)
-{
-	AUTO_ARRAY struct function_row *rows = profile_functions(page->profile);
-	size_t count = keep_telling_functions(page->profile, rows, page->limit);
-	struct grid grid = { .columns = { { "SHARE", COLUMN_NUMBER },
-					  { "TOTAL", COLUMN_NUMBER },
-					  { "SELF", COLUMN_NUMBER },
-					  STATE_COLUMNS,
-					  { "FUNCTION", COLUMN_NAME } } };
-	array_each(row, rows) {
-		grid_add_row(&grid);
-		add_time_cells(&grid, &row->times, page->whole_ns);
-		add_part_cell(&grid, row->self_ns);
-		add_state_cells(page, &grid, &row->times);
-		add_name_cell(page, &grid, row->function, "");
-	}
-	print_section(page, "Functions", &grid, count);
-}
-
-static void print_neighbours(const struct page *page, const char *title,
-			     const struct function_row *rows, const char *for_none)
-{
-	struct grid grid = { .columns = { { "SHARE", COLUMN_NUMBER },
-					  { "TIME", COLUMN_NUMBER },
-					  STATE_COLUMNS,
-					  { "FUNCTION", COLUMN_NAME } } };
-	for (size_t i = 0; i < MIN(arrlenu(rows), page->limit); i++) {
-		grid_add_row(&grid);
-		add_time_cells(&grid, &rows[i].times, page->whole_ns);
-		add_state_cells(page, &grid, &rows[i].times);
-		add_name_cell(page, &grid, rows[i].function, for_none);
-	}
-	print_section(page, title, &grid, arrlenu(rows));
-}
-
-static void print_opening(const struct page *page)
-{
-	const struct profile *profile = page->profile;
-	print_headline(page->screen, profile, "");
-	if (!profile->threads)
-		return;
-	AUTO_FREE char *states = describe_states(&profile->times);
-	screen_paragraph(page->screen, INK_PLAIN, "%s %s: %s.",
-			 filter_is_set(profile->filter) ? "The filter selects" : "Thread time is",
-			 figure_time(page->whole_ns).text, states);
-	print_cpu_holders(page->screen, profile, profile->threads, arrlenu(profile->threads));
-}
-
-static void print_by_thread(const struct page *page)
-{
-	print_threads(page);
-	print_thread_counts(page);
-}
-
-static void print_by_process(const struct page *page)
-{
-	print_processes(page);
-	print_process_counts(page);
-}
-
-static void print_overview(const struct page *page)
-{
-	print_threads(page);
-	print_count_totals(page);
-	print_event_sites(page->screen, page->profile, page->limit);
-	print_brief_paths(page);
-	if (!page->profile->filter->functions) {
-		print_functions(page);
-		return;
-	}
-	AUTO_ARRAY struct function_row *callers = profile_callers(page->profile);
-	AUTO_ARRAY struct function_row *callees = profile_callees(page->profile);
-	print_neighbours(page, "Callers", callers, "[root]");
-	print_neighbours(page, "Callees", callees, "[self]");
-}
-
-void render_text(const struct screen *screen, const struct profile *profile, enum report_key key,
-		 size_t limit)
-{
-	static void (*const printers[REPORT_KEY_COUNT])(const struct page *) = {
-		[REPORT_OVERVIEW] = print_overview,	[REPORT_BY_THREAD] = print_by_thread,
-		[REPORT_BY_PROCESS] = print_by_process, [REPORT_BY_FUNCTION] = print_functions,
-		[REPORT_BY_STACK] = print_paths,	[REPORT_BY_KIND] = print_kinds,
-		[REPORT_BY_OBJECT] = print_objects,
-	};
-	struct page page = { screen, profile, limit, times_total_ns(&profile->times) };
-	print_opening(&page);
-	if (profile->threads)
-		printers[key](&page);
-	print_caveats(screen, profile, true);
-}
-
-void render_longest_text(const struct screen *screen, const struct profile *profile,
-			 const struct longest *longest)
-{
-	struct page page = { screen, profile, SIZE_MAX, times_total_ns(&profile->times) };
-	print_opening(&page);
-	if (profile->threads)
-		print_longest(&page, longest);
-	print_caveats(screen, profile, true);
+		print_text(screen, &report, choice);
 }

@@ -1,11 +1,11 @@
-/* The three forms of `dwell report`. docs/report.md describes them. */
+/* `dwell report` in each format. docs/report.md describes them. */
 #pragma once
 #include "analysis/attribution.h"
 #include "analysis/longest.h"
-#include "render/text/screen.h"
+#include "render/table/table.h"
 
 enum report_key {
-	REPORT_OVERVIEW,
+	REPORT_OVERVIEW, /* in CSV, that of functions */
 	REPORT_BY_THREAD,
 	REPORT_BY_PROCESS,
 	REPORT_BY_FUNCTION,
@@ -15,21 +15,21 @@ enum report_key {
 	REPORT_KEY_COUNT,
 };
 
-/* `limit` is the most rows that a table may have. */
-void render_text(const struct screen *screen, const struct profile *profile, enum report_key key,
-		 size_t limit);
-/* `longest` may be NULL. */
-void render_json(FILE *out, const struct profile *profile, const struct longest *longest,
-		 size_t limit);
-/* One table. The overview is that of functions. */
-void render_csv(FILE *out, const struct profile *profile, enum report_key key, size_t limit);
+/* What tables are made from. */
+struct report {
+	const struct profile *profile;
+	enum table_format format;
+	enum report_key key; /* JSON has all tables, whatever this is */
+	size_t limit;	     /* of the rows in a table */
+	/* Either may be NULL. In text and CSV, one that is not takes the place of the time's
+	 * tables. */
+	const struct longest *longest;
+	const struct attribution *event;
 
-/* Where an event happens. The key is the overview, by function or by stack. */
-void render_event_text(const struct screen *screen, const struct profile *profile,
-		       const struct attribution *attribution, enum report_key key, size_t limit);
-void render_event_csv(FILE *out, const struct attribution *attribution, enum report_key key,
-		      size_t limit);
+	struct report_names *names; /* for render_report() to set; see cells.h */
+};
 
-void render_longest_text(const struct screen *screen, const struct profile *profile,
-			 const struct longest *longest);
-void render_longest_csv(FILE *out, const struct profile *profile, const struct longest *longest);
+/* The word that `--by` takes; NULL for the overview. */
+const char *report_key_name(enum report_key key);
+
+void render_report(const struct screen *screen, struct report report);

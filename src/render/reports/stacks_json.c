@@ -1,103 +1,104 @@
 #include "analysis/groups.h"
 #include "base/containers.h"
 #include "render/reports/stacks.h"
-#include "render/table/json.h"
-#include "render/text/caveats.h"
+#include "render/reports/tables.h"
+#include "render/text/advice.h"
 
 #define SCHEMA 1
 
-static json_t *text_or_null(const struct dictionary *dictionary, string_id id)
+static void put_awaited(struct table *table, const struct dictionary *dictionary,
+			const struct awaited *awaited)
 {
-	return id ? json_text(dictionary_text(dictionary, id)) : json_null();
+	put_string(table, "object", dictionary, awaited->object);
+	put_string(table, "operation", dictionary, awaited->operation);
+	if (!awaited->holder_tid) {
+		table_json(table, "holder", json_null());
+		return;
+	}
+	table_enter(table, "holder");
+	table_id(table, "tid", awaited->holder_tid);
+	put_string(table, "name", dictionary, awaited->holder_name);
+	table_leave(table);
 }
 
-static json_t *json_frame(const struct dictionary *dictionary, const struct frame *frame)
-{
-	return json_pack("{so so so so sb}", "function", text_or_null(dictionary, frame->function),
-			 "file", text_or_null(dictionary, frame->file), "line",
-			 frame->line ? json_integer(frame->line) : json_null(), "module",
-			 text_or_null(dictionary, dictionary->modules[frame->module].path),
-			 "inlined", frame->flags & FRAME_INLINED);
-}
-
-/* Adds to `object`, and returns it. */
-static json_t *with_awaited(const struct dictionary *dictionary, json_t *object,
-			    const struct awaited *awaited)
-{
-	json_t *holder = awaited->holder_tid
-				 ? json_pack("{si so}", "tid", awaited->holder_tid, "name",
-					     text_or_null(dictionary, awaited->holder_name))
-				 : json_null();
-	json_object_set_new(object, "object", text_or_null(dictionary, awaited->object));
-	json_object_set_new(object, "operation", text_or_null(dictionary, awaited->operation));
-	json_object_set_new(object, "holder", holder);
-	return object;
-}
-
-/* Adds to `object`, and returns it. */
-static json_t *with_stack(const struct dump *dump, json_t *object, const struct pose *pose)
+static void put_stack(struct table *table, const struct dump *dump, const struct pose *pose)
 {
 	const struct dictionary *dictionary = &dump->dictionary;
+	table_name(table, "truncated", truncation_key(pose_end(dump, pose)));
+	if (pose->unstopped) {
+		table_json(table, "stack", json_null());
+		table_json(table, "frames", json_null());
+		return;
+	}
 	AUTO_ARRAY frame_id *ids = dictionary_list_frames(dictionary, pose->stack);
-	json_t *names = pose->unstopped ? json_null() : json_array();
-	json_t *frames = pose->unstopped ? json_null() : json_array();
+	AUTO_ARRAY string_id *names = NULL;
+	array_each(id, ids)
+		arrput(names, dictionary->frames[*id].function);
+	table_json(table, "stack", json_strings(dictionary, names));
+	struct table frames = table_within(table, "frames", SIZE_MAX);
 	array_each(id, ids) {
 		const struct frame *frame = &dictionary->frames[*id];
-		json_array_append_new(names, text_or_null(dictionary, frame->function));
-		json_array_append_new(frames, json_frame(dictionary, frame));
+		table_row(&frames);
+		put_string(&frames, "function", dictionary, frame->function);
+		put_string(&frames, "file", dictionary, frame->file);
+		table_id(&frames, "line", frame->line);
+		put_string(&frames, "module", dictionary, dictionary->modules[frame->module].path);
+		table_flag(&frames, "inlined", frame->flags & FRAME_INLINED);
 	}
-	const char *truncation = truncation_key(pose_end(dump, pose));
-	json_object_set_new(object, "truncated",
-			    truncation ? json_string(truncation) : json_null());
-	json_object_set_new(object, "stack", names);
-	json_object_set_new(object, "frames", frames);
-	return object;
+	table_end(&frames);
 }
 
-static json_t *json_member(const struct dump *dump, uint32_t index, const struct awaited *awaited)
+static void put_member(struct table *table, const struct dump *dump, uint32_t index,
+		       const struct awaited *awaited)
 {
 	const struct dumped_thread *thread = &dump->threads[index];
-	json_t *never_moved = dump->rounds > 1 ? json_boolean(thread->never_moved) : json_null();
-	json_t *member = json_pack("{si si so so}", "pid", dump->pid, "tid", thread->tid, "name",
-				   text_or_null(&dump->dictionary, thread->name), "never_moved",
-				   never_moved);
-	return with_awaited(&dump->dictionary, member, awaited);
+	table_row(table);
+	table_id(table, "pid", dump->pid);
+	table_id(table, "tid", thread->tid);
+	put_string(table, "name", &dump->dictionary, thread->name);
+	table_json(table, "never_moved",
+		   dump->rounds > 1 ? json_boolean(thread->never_moved) : json_null());
+	put_awaited(table, &dump->dictionary, awaited);
 }
 
-static json_t *json_group(const struct dump *dump, const struct group *group)
+static void put_group(struct table *table, const struct dump *dump, const struct group *group)
 {
 	static const char *const reasons[UNSTOPPED_COUNT] = { NULL, "ptrace_never",
 							      "ptrace_refused", "no_answer" };
 	const struct pose *pose = &group->pose;
-	json_t *objects = json_array(), *members = json_array();
+	table_row(table);
+	table_count(table, "threads", arrlen(group->threads));
+	table_count(table, "sightings", group->sightings);
+	put_activity(table, pose->state, pose->kind, true);
+	struct table objects = table_within(table, "objects", SIZE_MAX);
 	array_each(each, group->objects) {
-		json_t *count = json_pack("{sI}", "threads", (json_int_t)each->threads);
-		json_array_append_new(objects, with_awaited(&dump->dictionary, count, &each->key));
+		table_row(&objects);
+		table_count(&objects, "threads", each->threads);
+		put_awaited(&objects, &dump->dictionary, &each->key);
 	}
+	table_end(&objects);
+	table_flag(table, "uninterruptible", pose->is_uninterruptible);
+	table_name(table, "no_stack", reasons[pose->unstopped]);
+	put_stack(table, dump, pose);
+	struct table members = table_within(table, "members", SIZE_MAX);
 	for (size_t i = 0; i < arrlenu(group->threads); i++)
-		json_array_append_new(members,
-				      json_member(dump, group->threads[i], &group->awaited[i]));
-	json_t *object = json_pack(
-		"{sI sI ss ss? so sb ss?}", "threads", (json_int_t)arrlen(group->threads),
-		"sightings", (json_int_t)group->sightings, "state", thread_state_name(pose->state),
-		"kind", pose->kind ? wait_kind_name(pose->kind) : NULL, "objects", objects,
-		"uninterruptible", pose->is_uninterruptible, "no_stack", reasons[pose->unstopped]);
-	json_object_set_new(with_stack(dump, object, pose), "members", members);
-	return object;
+		put_member(&members, dump, group->threads[i], &group->awaited[i]);
+	table_end(&members);
 }
 
-static json_t *json_deadlocks(const struct dump *dump)
+static void put_deadlocks(struct table *document, const struct dump *dump)
 {
-	json_t *deadlocks = json_array();
+	struct table deadlocks = table_within(document, "deadlocks", SIZE_MAX);
 	array_each(cycle, dump->deadlocks) {
-		json_t *threads = json_array();
+		table_row(&deadlocks);
+		struct table threads = table_within(&deadlocks, "cycle", SIZE_MAX);
 		array_each(link, *cycle) {
-			json_t *member = json_member(dump, link->thread, &link->awaited);
-			json_array_append_new(threads, with_stack(dump, member, &link->pose));
+			put_member(&threads, dump, link->thread, &link->awaited);
+			put_stack(&threads, dump, &link->pose);
 		}
-		json_array_append_new(deadlocks, json_pack("{so}", "cycle", threads));
+		table_end(&threads);
 	}
-	return deadlocks;
+	table_end(&deadlocks);
 }
 
 void render_dump_json(FILE *out, const struct dump *dump)
@@ -105,19 +106,22 @@ void render_dump_json(FILE *out, const struct dump *dump)
 	static const char *const ends[] = { [DUMP_FINISHED] = "finished",
 					    [DUMP_INTERRUPTED] = "interrupted",
 					    [DUMP_TARGET_EXITED] = "exited" };
+	struct table document = table_document(out);
+	table_count(&document, "schema", SCHEMA);
+	table_id(&document, "pid", dump->pid);
+	table_json(&document, "argv", json_words(&dump->dictionary, dump->argv));
+	table_flag(&document, "complete", dump_is_complete(dump));
+	table_name(&document, "ended", ends[dump->end]);
+	table_count(&document, "rounds", dump->rounds);
+	table_time(&document, "duration_s", dump->duration_ns, 0);
+	table_count(&document, "threads", arrlen(dump->threads));
+	table_id(&document, "debugger_pid", dump->debugger_pid);
+	table_json(&document, "notes", json_strings(&dump->dictionary, dump->notes));
+	put_deadlocks(&document, dump);
 	AUTO(groups_deinit) struct group *groups = group_dump(dump);
-	json_t *notes = json_array(), *list = json_array();
-	array_each(note, dump->notes)
-		json_array_append_new(notes, text_or_null(&dump->dictionary, *note));
+	struct table table = table_within(&document, "groups", SIZE_MAX);
 	array_each(group, groups)
-		json_array_append_new(list, json_group(dump, group));
-	json_auto_t *root = json_pack(
-		"{si si so sb ss si so sI so so so so}", "schema", SCHEMA, "pid", dump->pid, "argv",
-		json_words(&dump->dictionary, dump->argv), "complete", dump_is_complete(dump),
-		"ended", ends[dump->end], "rounds", dump->rounds, "duration_s",
-		json_seconds(dump->duration_ns), "threads", (json_int_t)arrlen(dump->threads),
-		"debugger_pid", dump->debugger_pid ? json_integer(dump->debugger_pid) : json_null(),
-		"notes", notes, "deadlocks", json_deadlocks(dump), "groups", list);
-	json_dumpf(root, out, JSON_INDENT(1) | JSON_ENSURE_ASCII | JSON_DIGITS);
-	fputc('\n', out);
+		put_group(&table, dump, group);
+	table_end(&table);
+	table_end(&document);
 }

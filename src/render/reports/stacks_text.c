@@ -5,7 +5,7 @@
 #include "analysis/processes.h"
 #include "base/containers.h"
 #include "render/reports/stacks.h"
-#include "render/text/figures.h"
+#include "render/text/phrases.h"
 #include "render/text/stack_lines.h"
 
 #define MOST_NAMES 4
@@ -36,23 +36,14 @@ static const char *const endings[STACK_END_COUNT] = {
 	[STACK_NO_ACCESS] = "no stack: this user may not read its memory; see 'dwell doctor'",
 };
 
-PRINTF_LIKE(2) static void append(char **text, const char *format, ...)
-{
-	va_list args;
-	va_start(args, format);
-	AUTO_FREE char *more = xvasprintf(format, args), *before = *text;
-	va_end(args);
-	*text = xasprintf("%s%s", before ?: "", more);
-}
-
 static void print_title(const struct screen *screen, const struct dump *dump)
 {
 	AUTO_FREE char *facts =
 		xasprintf(" (pid %u): %s", dump->pid,
 			  figure_count(arrlen(dump->threads), "thread", "threads").text);
 	if (dump->rounds > 1)
-		append(&facts, ", %u rounds in %s", dump->rounds,
-		       figure_time(dump->duration_ns).text);
+		phrase_add(&facts, ", %u rounds in %s", dump->rounds,
+			   figure_time(dump->duration_ns).text);
 	AUTO_FREE char *words = join_words(&dump->dictionary, dump->argv);
 	AUTO_FREE char *title = screen_fit(screen, *words ? words : "A process",
 					   MAX(screen->width - text_columns(facts) - 1, 20), false);
@@ -71,18 +62,18 @@ static void print_states(const struct screen *screen, const struct dump *dump,
 	AUTO_FREE char *line = NULL;
 	for (int state = 0; state < STATE_COUNT; state++) {
 		if (sightings[state] > 0 && dump->rounds > 1)
-			append(&line, "%s%s %s", line ? ", " : "",
-			       figure_percent(sightings[state], total).text, names[state]);
+			phrase_add(&line, "%s%s %s", line ? ", " : "",
+				   figure_percent(sightings[state], total).text, names[state]);
 		else if (sightings[state] > 0)
-			append(&line, "%s%.0f %s", line ? ", " : "", sightings[state],
-			       names[state]);
+			phrase_add(&line, "%s%.0f %s", line ? ", " : "", sightings[state],
+				   names[state]);
 	}
 	size_t never_moved = 0;
 	array_each(thread, dump->threads)
 		never_moved += thread->never_moved;
 	if (dump->rounds > 1 && never_moved)
-		append(&line, ". %s never moved",
-		       figure_count(never_moved, "thread", "threads").text);
+		phrase_add(&line, ". %s never moved",
+			   figure_count(never_moved, "thread", "threads").text);
 	screen_paragraph(screen, INK_PLAIN, "%s.%s", line ?: "No stacks",
 			 dump->rounds > 1 ? "" : " Innermost calls come first.");
 }
@@ -90,23 +81,22 @@ static void print_states(const struct screen *screen, const struct dump *dump,
 static void print_heading(const struct screen *screen, const struct dump *dump,
 			  const struct group *group)
 {
-	static const enum ink inks[STATE_COUNT] = { INK_GREEN, INK_YELLOW, INK_BLUE };
 	const struct pose *pose = &group->pose;
 	size_t threads = arrlenu(group->threads);
 	AUTO_FREE char *line = xasprintf("%s %s", figure_count(threads, "thread", "threads").text,
 					 thread_state_name(pose->state));
 	if (pose->kind)
-		append(&line, " (%s%s)", wait_kind_name(pose->kind),
-		       pose->is_uninterruptible ? ", uninterruptible" : "");
+		phrase_add(&line, " (%s%s)", wait_kind_name(pose->kind),
+			   pose->is_uninterruptible ? ", uninterruptible" : "");
 	if (group->never_moved == threads)
-		append(&line, ", never moved");
+		phrase_add(&line, ", never moved");
 	else if (dump->rounds > 1 && threads == 1)
-		append(&line, " in %.0f of %u rounds", (double)group->sightings, dump->rounds);
+		phrase_add(&line, " in %.0f of %u rounds", (double)group->sightings, dump->rounds);
 	else if (dump->rounds > 1)
-		append(&line, ", %.1f at a time", (double)group->sightings / dump->rounds);
+		phrase_add(&line, ", %.1f at a time", (double)group->sightings / dump->rounds);
 	if (group->never_moved && group->never_moved < threads)
-		append(&line, "; %zu never moved", group->never_moved);
-	screen_paragraph(screen, inks[pose->state], "%s", line);
+		phrase_add(&line, "; %zu never moved", group->never_moved);
+	screen_paragraph(screen, state_ink(pose->state), "%s", line);
 }
 
 /* "worker 12 13 14 and 5 more", for each name. */
@@ -150,10 +140,10 @@ static char *describe_awaited(const struct dictionary *dictionary, const struct 
 	char *text =
 		xstrdup(awaited->object ? dictionary_text(dictionary, awaited->object) : "a lock");
 	if (awaited->operation)
-		append(&text, " (%s)", dictionary_text(dictionary, awaited->operation));
+		phrase_add(&text, " (%s)", dictionary_text(dictionary, awaited->operation));
 	if (awaited->holder_tid)
-		append(&text, ", held by %s %u", dictionary_text(dictionary, awaited->holder_name),
-		       awaited->holder_tid);
+		phrase_add(&text, ", held by %s %u",
+			   dictionary_text(dictionary, awaited->holder_name), awaited->holder_tid);
 	return text;
 }
 

@@ -3,86 +3,83 @@
 #include <string.h>
 
 #include "base/containers.h"
-#include "render/others.h"
 #include "render/reports/counters.h"
 #include "render/reports/events.h"
 #include "render/reports/findings.h"
+#include "render/reports/tables.h"
 #include "render/text/caveats.h"
-#include "render/text/figures.h"
-#include "render/text/phrases.h"
-#include "render/wait_phrases.h"
 
 #define FOOTNOTE_COLUMNS 50
+#define MOST_NAMES 3
+#define OTHERS_COLUMNS 50 /* of the line, without the names */
 
-static void add_footnote(struct grid *grid, const struct screen *screen,
-			 const struct profile *profile, const struct row *row)
+static void add_footnote(struct table *table, const struct profile *profile, const struct row *row)
 {
-	AUTO_FREE char *objects = describe_objects(screen, profile, row);
+	AUTO_FREE char *objects = describe_objects(&table->screen, profile, row);
 	AUTO_FREE char *aside = describe_aside(profile, row, objects);
 	if (*objects && row->site.anchor && text_columns(aside) > FOOTNOTE_COLUMNS) {
-		grid_add_footnote(grid, aside + strlen(objects) + strlen(", "));
-		grid_add_note(grid, "", objects);
-	} else if (*aside) {
-		grid_add_footnote(grid, aside);
+		table_footnote(table, aside + strlen(objects) + strlen(", "));
+		table_note(table, "", objects);
+	} else {
+		table_footnote(table, aside);
 	}
 }
 
-static void add_ending(struct grid *grid, const struct line *line)
+static void add_ending(struct table *table, const struct line *line)
 {
 	AUTO_FREE char *label = xasprintf("%s%s", line->ending, line->meanwhile ? "," : "");
-	grid_add_note(grid, label, line->meanwhile ?: "");
+	table_note(table, label, line->meanwhile ?: "");
 }
 
 static void print_rows(const struct screen *screen, const struct profile *profile,
 		       const struct panel *panel)
 {
-	AUTO(grid_deinit)
-	struct grid grid = { .columns = { { .type = COLUMN_NUMBER },
-					  { .type = COLUMN_NUMBER },
-					  { .type = COLUMN_WORD },
-					  { .type = COLUMN_NAME },
-					  { .type = COLUMN_DETAIL } },
-			     .footnote_column = 3,
-			     .footnotes_beside = true };
+	static const struct layout layout = {
+		.columns = { NUMBER_COLUMN("share", NULL), NUMBER_COLUMN("seconds", NULL),
+			     WORD_COLUMN("activity", NULL), NAME_COLUMN("function", NULL),
+			     DETAIL_COLUMN("location", NULL) },
+		.notes_under = "function",
+		.footnotes_beside = true,
+	};
+	struct table table = table_begin(AS_TEXT, screen, &layout, SIZE_MAX);
 	double whole_ns = times_total_ns(&panel->group->times);
 	array_each(line, panel->lines) {
-		grid_add_row(&grid);
-		add_time_cells(&grid, &line->row->times, whole_ns);
-		add_activity_cell(&grid, &line->row->origin);
-		add_site_cells(&grid, profile, line->row);
-		add_footnote(&grid, screen, profile, line->row);
+		table_row(&table);
+		put_time(&table, "seconds", &line->row->times, whole_ns);
+		put_activity(&table, line->row->origin.state, line->row->origin.kind, true);
+		put_line(&table, profile, line->row);
+		add_footnote(&table, profile, line->row);
 		if (line->ending)
-			add_ending(&grid, line);
+			add_ending(&table, line);
 	}
 	struct times rest = { 0 };
 	for (size_t i = arrlenu(panel->lines); i < arrlenu(panel->rows); i++)
 		times_add(&rest, &panel->rows[i].times);
 	if (panel->room.has_rest && times_total_ns(&rest) >= SMALLEST_ROW * whole_ns) {
-		grid_add_row(&grid);
-		add_time_cells(&grid, &rest, whole_ns);
-		grid_add_cell(&grid, INK_PLAIN, "%s", "");
-		grid_add_cell(&grid, INK_FAINT, "(%zu more)",
-			      arrlenu(panel->rows) - arrlenu(panel->lines));
+		table_row(&table);
+		put_time(&table, "seconds", &rest, whole_ns);
+		table_text(&table, "function", INK_FAINT, "(%zu more)",
+			   arrlenu(panel->rows) - arrlenu(panel->lines));
 	}
-	grid_print(&grid, screen);
+	table_end(&table);
 }
 
 static void print_processes(const struct screen *screen, const struct profile *profile,
 			    const struct process_row *processes, double whole_ns, size_t most)
 {
-	AUTO(grid_deinit)
-	struct grid grid = { .columns = { { .type = COLUMN_NUMBER },
-					  { .type = COLUMN_NUMBER },
-					  { .type = COLUMN_NAME } } };
-	for (size_t i = 0; i < MIN(arrlenu(processes), most); i++) {
+	static const struct layout layout = {
+		.columns = { NUMBER_COLUMN("share", NULL), NUMBER_COLUMN("seconds", NULL),
+			     NAME_COLUMN("label", NULL) },
+	};
+	struct table table = table_begin(AS_TEXT, screen, &layout, most);
+	for (size_t i = 0; i < arrlenu(processes) && table_row(&table); i++) {
 		AUTO_FREE char *label = process_label(profile->dictionary, processes[i].id);
-		grid_add_row(&grid);
-		add_time_cells(&grid, &processes[i].times, whole_ns);
 		const char *host =
 			process_host(profile, &profile->dictionary->processes[processes[i].id]);
-		grid_add_cell(&grid, INK_PLAIN, "%s%s%s", label, *host ? " on " : "", host);
+		put_time(&table, "seconds", &processes[i].times, whole_ns);
+		table_text(&table, "label", INK_PLAIN, "%s%s%s", label, *host ? " on " : "", host);
 	}
-	grid_print(&grid, screen);
+	table_end(&table);
 	fputc('\n', screen->out);
 }
 
@@ -104,6 +101,76 @@ static void print_panel(const struct screen *screen, const struct profile *profi
 		print_processes(screen, profile, panel->processes, times_total_ns(&group->times),
 				panel->listed_processes);
 	print_rows(screen, profile, panel);
+}
+
+/* "250 pool-*, gc, ...", for the groups that have no rows. Those of one name count as one. */
+static char *name_others(const struct digest *digest, int columns)
+{
+	struct name_count {
+		char *key;
+		size_t value;
+	} *counts = NULL;
+	for (size_t i = digest->telling; i < arrlenu(digest->groups); i++) {
+		const struct thread_group *group = &digest->groups[i];
+		size_t count = shget(counts, group->name) + arrlenu(group->threads);
+		shput(counts, group->name, count);
+	}
+	char *names = xstrdup("");
+	for (size_t i = 0; i < shlenu(counts); i++) {
+		bool is_counted = counts[i].value > 1 && shlen(counts) > 1;
+		AUTO_FREE char *before = names;
+		names = xasprintf("%s%s%s%s", before, i ? ", " : "",
+				  is_counted ? figure_of("%zu ", counts[i].value).text : "",
+				  counts[i].key);
+		int ending = i + 1 < shlenu(counts) ? strlen(", ...") : 0;
+		if (i && (i == MOST_NAMES || text_columns(names) + ending > columns)) {
+			free(names);
+			names = xasprintf("%s, ...", before);
+			break;
+		}
+	}
+	shfree(counts);
+	return names;
+}
+
+/* "250 more threads (pool-*), idle in await_job." Nothing if there are none. */
+static void print_others(const struct screen *screen, const struct profile *profile,
+			 const struct digest *digest)
+{
+	AUTO_ARRAY struct thread_profile *threads = NULL;
+	struct times times = { 0 };
+	double busy_ns = 0;
+	for (size_t i = digest->telling; i < arrlenu(digest->groups); i++) {
+		array_each(thread, digest->groups[i].threads)
+			arrput(threads, *thread);
+		times_add(&times, &digest->groups[i].times);
+		busy_ns += digest->groups[i].busy_ns;
+	}
+	if (!threads)
+		return;
+	double wall_ns = times_total_ns(&times), running_ns = times.state_ns[STATE_RUNNING];
+	AUTO_FREE char *names = name_others(digest, screen->width - OTHERS_COLUMNS);
+	AUTO_FREE char *who =
+		xasprintf("%s (%s)",
+			  figure_count(arrlen(threads), "more thread", "more threads").text, names);
+	if (busy_ns >= 0.2 * wall_ns) {
+		screen_paragraph(screen, INK_PLAIN, "%s, %s running.", who,
+				 figure_time(running_ns).text);
+		return;
+	}
+	AUTO_ARRAY struct row *rows = sum_rows(profile, threads, arrlenu(threads), BY_SITE);
+	AUTO_FREE char *site = site_name(profile, &rows[0]);
+	const char *how = running_ns > 0 ? "mostly idle" : "idle";
+	struct figure end = running_ns > 0
+				    ? figure_of(": %s running.", figure_time(running_ns).text)
+				    : figure_of(".");
+	AUTO_FREE char *line = xasprintf("%s, %s in %s%s", who, how, site, end.text);
+	if (rows[0].threads > 1 && !rows[0].gap &&
+	    times_total_ns(&rows[0].times) > MOST_OF_IT * wall_ns &&
+	    text_columns(line) <= screen->width)
+		screen_paragraph(screen, INK_PLAIN, "%s", line);
+	else
+		screen_paragraph(screen, INK_PLAIN, "%s, %s%s", who, how, end.text);
 }
 
 struct error *render_summary(const struct screen *screen, const struct profile *profile,

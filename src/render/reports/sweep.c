@@ -1,64 +1,37 @@
 #include "render/reports/sweep.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <string.h>
 
 #include "base/containers.h"
-#include "base/text.h"
-#include "render/table/csv.h"
 #include "render/table/table.h"
-#include "render/text/figures.h"
 
 #define UNKNOWN "n/a"
 #define COUNTERS_ABREAST 3
+#define FIGURE_COLUMNS 56 /* what the widest table needs beside a cell's name */
 
 static const char *const statistics[] = { "mean", "stddev", "median", "min", "max" };
-static const char *const keys[] = { "elapsed_s", "running_s", "runnable_s", "blocked_s",
-				    "switches" };
+#define TIME_MEASURES 4 /* the first ones */
+static const char *const measures[] = { "elapsed_s", "running_s", "runnable_s", "blocked_s",
+					"switches" };
 
 /* The first few are of the elapsed time, and the screen has the rest in a table of their own. */
-enum {
-	ELAPSED_COLUMNS = 5,
-	FIXED_COLUMNS = 9
+#define ELAPSED_COLUMNS 5
+static const struct column figures[] = {
+	NUMBER_COLUMN("runs", "Runs"),
+	NUMBER_COLUMN("elapsed", "Elapsed"),
+	NUMBER_COLUMN("elapsed_s.min", "Min"),
+	NUMBER_COLUMN("elapsed_s.max", "Max"),
+	NUMBER_COLUMN("relative", "Relative"),
+	NUMBER_COLUMN("running_s.mean", "Running"),
+	NUMBER_COLUMN("runnable_s.mean", "Runnable"),
+	NUMBER_COLUMN("blocked_s.mean", "Blocked"),
+	NUMBER_COLUMN("switches.mean", "Switches"),
 };
-static const char *const titles[FIXED_COLUMNS] = { "Runs",     "Elapsed",  "Min",
-						   "Max",      "Relative", "Running",
-						   "Runnable", "Blocked",  "Switches" };
 
-struct table {
-	const json_t *cells, *parameters;
-	const char **counters; /* stb_ds array: those of any cell */
-	const char *plus_minus;
-};
-
-static const json_t *summary_of(const json_t *cell, const char *key)
+static const char *text_at(const json_t *object, const char *key)
 {
-	return json_object_get(json_object_get(cell, "summary"), key);
-}
-
-static struct table table_of(const json_t *results, bool unicode)
-{
-	struct table table = { json_object_get(results, "cells"),
-			       json_object_get(results, "parameters"), NULL, unicode ? "±" : "+-" };
-	json_auto_t *seen = json_object();
-	for (size_t i = 0; i < json_array_size(table.cells); i++) {
-		const char *name;
-		json_t *counters = (json_t *)summary_of(json_array_get(table.cells, i), "counters"),
-		       *value;
-		json_object_foreach(counters, name, value)
-		{
-			if (!json_object_get(seen, name))
-				arrput(table.counters, name);
-			json_object_set(seen, name, value);
-		}
-	}
-	return table;
-}
-
-static void table_deinit(struct table *table)
-{
-	arrfree(table->counters);
+	return json_string_value(json_object_get(object, key));
 }
 
 static double number_at(const json_t *object, const char *key)
@@ -67,188 +40,190 @@ static double number_at(const json_t *object, const char *key)
 	return json_is_number(value) ? json_number_value(value) : NAN;
 }
 
-static struct figure seconds_at(const json_t *object, const char *key)
+static json_t *summary_of(const json_t *cell, const char *key)
 {
-	double seconds = number_at(object, key);
-	return isnan(seconds) ? figure_of(UNKNOWN) : figure_time(seconds * 1e9);
+	return json_object_get(json_object_get(cell, "summary"), key);
 }
 
-static struct figure number_or_unknown(double number, int decimals)
+/* The names of the counters of any cell, as an stb_ds array. */
+static const char **list_counters(const json_t *results)
 {
-	return isnan(number) ? figure_of(UNKNOWN) : figure_of("%.*f", decimals, number);
+	const char **names = NULL, *name;
+	json_auto_t *seen = json_object();
+	json_t *cell, *value;
+	size_t at;
+	json_array_foreach(json_object_get(results, "cells"), at, cell)
+	{
+		json_object_foreach(summary_of(cell, "counters"), name, value)
+		{
+			if (!json_object_get(seen, name))
+				arrput(names, name);
+			json_object_set(seen, name, value);
+		}
+	}
+	return names;
 }
 
-static const char *column_title(const struct table *table, size_t column)
+static struct figure figure_number(double number, bool is_time, int decimals)
 {
-	return column < FIXED_COLUMNS ? titles[column] : table->counters[column - FIXED_COLUMNS];
+	if (isnan(number))
+		return figure_of(UNKNOWN);
+	return is_time ? figure_time(number * 1e9) : figure_of("%.*f", decimals, number);
 }
 
-static struct figure column_figure(const struct table *table, const json_t *cell, size_t column)
+static void put_number(struct table *table, const json_t *object, const char *key, bool is_time,
+		       int decimals)
+{
+	table_figure(table, key, INK_PLAIN, 0,
+		     figure_number(number_at(object, key), is_time, decimals));
+	table_json(table, key, json_incref(json_object_get(object, key)) ?: json_null());
+}
+
+static void put_statistics(struct table *table, const char *group, const json_t *summary,
+			   bool is_time)
+{
+	table_enter(table, group);
+	for (size_t i = 0; i < COUNT_OF(statistics); i++)
+		put_number(table, summary, statistics[i], is_time, 0);
+	table_leave(table);
+}
+
+static void put_runs(struct table *table, const json_t *cell)
 {
 	const json_t *elapsed = summary_of(cell, "elapsed_s");
 	double good = number_at(cell, "good_runs"), failed = number_at(cell, "failed_runs");
-	switch (column) {
-	case 0:
-		return failed ? figure_of("%.0f of %.0f", good, good + failed)
-			      : figure_of("%.0f", good);
-	case 1:
-		return good < 2 ? seconds_at(elapsed, "mean")
-				: figure_of("%s %s %s", seconds_at(elapsed, "mean").text,
-					    table->plus_minus, seconds_at(elapsed, "stddev").text);
-	case 2:
-		return seconds_at(elapsed, "min");
-	case 3:
-		return seconds_at(elapsed, "max");
-	case 4:
-		return number_or_unknown(number_at(cell, "relative"), 2);
-	case 5 ... 7:
-		return seconds_at(summary_of(cell, keys[column - 4]), "mean");
-	case 8:
-		return number_or_unknown(number_at(summary_of(cell, "switches"), "mean"), 0);
-	default:
-		return number_or_unknown(number_at(json_object_get(summary_of(cell, "counters"),
-								   column_title(table, column)),
-						   "mean"),
-					 0);
+	struct figure mean = figure_number(number_at(elapsed, "mean"), true, 0);
+	table_count(table, "good_runs", good);
+	table_count(table, "failed_runs", failed);
+	table_figure(table, "runs", INK_PLAIN, 0,
+		     failed ? figure_of("%.0f of %.0f", good, good + failed)
+			    : figure_of("%.0f", good));
+	table_figure(
+		table, "elapsed", INK_PLAIN, 0,
+		good < 2 ? mean
+			 : figure_of("%s %s %s", mean.text, table->screen.unicode ? "±" : "+-",
+				     figure_number(number_at(elapsed, "stddev"), true, 0).text));
+	put_number(table, cell, "relative", false, 2);
+}
+
+/* Fills the table and ends it. */
+static void print_cells(struct table *table, const json_t *results, bool is_numbered)
+{
+	AUTO_ARRAY const char **counters = list_counters(results);
+	const char *name;
+	json_t *cell, *value;
+	size_t at;
+	json_array_foreach(json_object_get(results, "cells"), at, cell)
+	{
+		table_row(table);
+		table_name(table, "cell", text_at(cell, "name"));
+		table_text(table, "cell", INK_BOLD, "%s",
+			   is_numbered ? figure_of("#%zu", table->count).text
+				       : text_at(cell, "name"));
+		table_enter(table, "parameters");
+		json_object_foreach(json_object_get(cell, "parameters"), name, value)
+			table_name(table, name, json_string_value(value));
+		table_leave(table);
+		put_runs(table, cell);
+		for (size_t i = 0; i < COUNT_OF(measures); i++)
+			put_statistics(table, measures[i], summary_of(cell, measures[i]),
+				       i < TIME_MEASURES);
+		array_each(counter, counters) {
+			AUTO_FREE char *group = xasprintf("counters.%s", *counter);
+			put_statistics(table, group,
+				       json_object_get(summary_of(cell, "counters"), *counter),
+				       false);
+		}
+	}
+	table_end(table);
+}
+
+/* Its title is `name`, and its key that between the other two. */
+static void add_column(struct table *table, const char *group, const char *name,
+		       const char *statistic, enum column_type type)
+{
+	AUTO_FREE char *key = xasprintf("%s%s%s%s", group, name, *statistic ? "." : "", statistic);
+	table_add_column(table, (struct column){ key, name, .type = type });
+}
+
+static void add_parameter_columns(struct table *table, const json_t *results)
+{
+	const json_t *parameter;
+	size_t at;
+	json_array_foreach(json_object_get(results, "parameters"), at, parameter)
+		add_column(table, "parameters.", text_at(parameter, "name"), "", COLUMN_WORD);
+}
+
+/* Of the figures, and after them the counters. */
+static void add_figure_columns(struct table *table, const char **counters, size_t from, size_t to)
+{
+	for (size_t i = from; i < MIN(to, COUNT_OF(figures) + arrlenu(counters)); i++) {
+		if (i < COUNT_OF(figures))
+			table_add_column(table, figures[i]);
+		else
+			add_column(table, "counters.", counters[i - COUNT_OF(figures)], "mean",
+				   COLUMN_NUMBER);
 	}
 }
 
-static const char *parameter_name(const struct table *table, size_t index)
+/* Names that differ only at their end must not be cut, so long ones get lines of their own. */
+static bool print_long_names(const struct screen *screen, const json_t *cells)
 {
-	return json_string_value(json_object_get(json_array_get(table->parameters, index), "name"));
-}
-
-static const char *parameter_value(const struct table *table, const json_t *cell, size_t index)
-{
-	return json_string_value(
-		json_object_get(json_object_get(cell, "parameters"), parameter_name(table, index)));
-}
-
-/* Names that differ only at their end must not be cut, so a long one gets a line of its own. */
-static void print_columns(const struct screen *screen, const struct table *table, size_t from,
-			  size_t to)
-{
-	AUTO(grid_deinit) struct grid grid = { .columns[0] = { "Cell", COLUMN_WORD } };
-	for (size_t column = from; column < to; column++)
-		grid.columns[column - from + 1] =
-			(struct column){ column_title(table, column), COLUMN_NUMBER };
-	size_t longest = 0, room = screen->width - 56;
-	for (size_t i = 0; i < json_array_size(table->cells); i++)
-		longest = MAX(longest, json_string_length(json_object_get(
-					       json_array_get(table->cells, i), "name")));
-	bool is_numbered = screen->width < 56 ? longest : longest > room;
-	for (size_t i = 0; i < json_array_size(table->cells); i++) {
-		const json_t *cell = json_array_get(table->cells, i);
-		const char *name = json_string_value(json_object_get(cell, "name"));
-		if (is_numbered && !from)
-			screen_paragraph(screen, INK_PLAIN, "#%zu is %s", i + 1, name);
-		grid_add_row(&grid);
-		grid_add_cell(&grid, INK_BOLD, "%s",
-			      is_numbered ? figure_of("#%zu", i + 1).text : name);
-		for (size_t column = from; column < to; column++)
-			grid_add_cell(&grid, INK_PLAIN, "%s",
-				      column_figure(table, cell, column).text);
-	}
-	fputs(is_numbered && !from ? "\n" : "", screen->out);
-	grid_print(&grid, screen);
+	const json_t *cell;
+	size_t at;
+	int longest = 0;
+	json_array_foreach(cells, at, cell) longest =
+		MAX(longest, (int)strlen(text_at(cell, "name")));
+	if (longest <= MAX(screen->width - FIGURE_COLUMNS, 0))
+		return false;
+	json_array_foreach(cells, at, cell)
+		screen_paragraph(screen, INK_PLAIN, "#%zu is %s", at + 1, text_at(cell, "name"));
+	fputc('\n', screen->out);
+	return true;
 }
 
 void render_sweep_text(const struct screen *screen, const json_t *results)
 {
-	AUTO(table_deinit) struct table table = table_of(results, screen->unicode);
-	print_columns(screen, &table, 0, ELAPSED_COLUMNS);
-	fputc('\n', screen->out);
-	screen_paragraph(screen, INK_BOLD, "In a mean run, over all threads");
-	print_columns(screen, &table, ELAPSED_COLUMNS, FIXED_COLUMNS);
-	size_t end = FIXED_COLUMNS + arrlenu(table.counters);
-	for (size_t from = FIXED_COLUMNS; from < end; from += COUNTERS_ABREAST) {
-		fputc('\n', screen->out);
-		print_columns(screen, &table, from, MIN(from + COUNTERS_ABREAST, end));
+	static const struct layout layout = { .columns = { WORD_COLUMN("cell", "Cell") } };
+	AUTO_ARRAY const char **counters = list_counters(results);
+	bool is_numbered = print_long_names(screen, json_object_get(results, "cells"));
+	for (size_t from = 0, to; from < COUNT_OF(figures) + arrlenu(counters); from = to) {
+		to = from ? MAX(from + COUNTERS_ABREAST, COUNT_OF(figures)) : ELAPSED_COLUMNS;
+		struct table table = table_begin(AS_TEXT, screen, &layout, SIZE_MAX);
+		if (from == ELAPSED_COLUMNS)
+			table.title = "In a mean run, over all threads";
+		else if (from)
+			fputc('\n', screen->out);
+		add_figure_columns(&table, counters, from, to);
+		print_cells(&table, results, is_numbered);
 	}
-}
-
-/* Markdown lets any punctuation be escaped. */
-static void write_markdown_cell(FILE *out, const char *untrusted)
-{
-	AUTO_FREE char *text = text_printable(untrusted);
-	fputs("| ", out);
-	for (const char *at = text; *at; at++) {
-		bool is_markup = ispunct((unsigned char)*at) && !strchr("-+,./=%", *at);
-		fprintf(out, "%s%c", is_markup ? "\\" : "", *at);
-	}
-	fputc(' ', out);
 }
 
 void render_sweep_markdown(FILE *out, const json_t *results)
 {
-	AUTO(table_deinit) struct table table = table_of(results, true);
-	size_t names = json_array_size(table.parameters);
-	size_t columns = FIXED_COLUMNS + arrlenu(table.counters);
-	for (size_t i = 0; i < names + columns; i++)
-		write_markdown_cell(out, i < names ? parameter_name(&table, i)
-						   : column_title(&table, i - names));
-	fputs("|\n", out);
-	for (size_t i = 0; i < names + columns; i++)
-		fputs(i < names ? "|:---" : "|---:", out);
-	fputs("|\n", out);
-	for (size_t row = 0; row < json_array_size(table.cells); row++) {
-		const json_t *cell = json_array_get(table.cells, row);
-		for (size_t i = 0; i < names; i++)
-			write_markdown_cell(out, parameter_value(&table, cell, i));
-		for (size_t i = 0; i < columns; i++)
-			write_markdown_cell(out, column_figure(&table, cell, i).text);
-		fputs("|\n", out);
-	}
-}
-
-static void write_csv_number(FILE *out, const json_t *object, const char *key)
-{
-	fputc(',', out);
-	if (!isnan(number_at(object, key)))
-		fprintf(out, "%.15g", number_at(object, key));
-}
-
-static void write_csv_titles(FILE *out, const char *prefix, const char *key)
-{
-	for (size_t i = 0; i < COUNT_OF(statistics); i++) {
-		AUTO_FREE char *title = xasprintf("%s%s.%s", prefix, key, statistics[i]);
-		fputc(',', out);
-		csv_write_text(out, title);
-	}
-}
-
-static void write_csv_row(FILE *out, const struct table *table, const json_t *cell)
-{
-	csv_write_text(out, json_string_value(json_object_get(cell, "name")));
-	for (size_t i = 0; i < json_array_size(table->parameters); i++) {
-		fputc(',', out);
-		csv_write_text(out, parameter_value(table, cell, i));
-	}
-	write_csv_number(out, cell, "good_runs");
-	write_csv_number(out, cell, "failed_runs");
-	write_csv_number(out, cell, "relative");
-	for (size_t key = 0; key < COUNT_OF(keys); key++)
-		for (size_t i = 0; i < COUNT_OF(statistics); i++)
-			write_csv_number(out, summary_of(cell, keys[key]), statistics[i]);
-	array_each(name, table->counters)
-		for (size_t i = 0; i < COUNT_OF(statistics); i++)
-			write_csv_number(out, json_object_get(summary_of(cell, "counters"), *name),
-					 statistics[i]);
-	fputs("\r\n", out);
+	static const struct layout layout = { 0 };
+	AUTO_ARRAY const char **counters = list_counters(results);
+	struct table table = table_begin(AS_MARKDOWN, &(struct screen){ out, .unicode = true },
+					 &layout, SIZE_MAX);
+	add_parameter_columns(&table, results);
+	add_figure_columns(&table, counters, 0, SIZE_MAX);
+	print_cells(&table, results, false);
 }
 
 void render_sweep_csv(FILE *out, const json_t *results)
 {
-	AUTO(table_deinit) struct table table = table_of(results, true);
-	fputs("cell", out);
-	for (size_t i = 0; i < json_array_size(table.parameters); i++)
-		fprintf(out, ",parameters.%s", parameter_name(&table, i));
-	fputs(",good_runs,failed_runs,relative", out);
-	for (size_t key = 0; key < COUNT_OF(keys); key++)
-		write_csv_titles(out, "", keys[key]);
-	array_each(name, table.counters)
-		write_csv_titles(out, "counters.", *name);
-	fputs("\r\n", out);
-	for (size_t row = 0; row < json_array_size(table.cells); row++)
-		write_csv_row(out, &table, json_array_get(table.cells, row));
+	static const struct layout layout = { .csv = "cell" };
+	static const char *const runs[] = { "good_runs", "failed_runs", "relative" };
+	AUTO_ARRAY const char **counters = list_counters(results);
+	struct table table = table_begin(AS_CSV, &(struct screen){ .out = out }, &layout, SIZE_MAX);
+	add_parameter_columns(&table, results);
+	for (size_t i = 0; i < COUNT_OF(runs); i++)
+		add_column(&table, "", runs[i], "", COLUMN_NUMBER);
+	for (size_t measure = 0; measure < COUNT_OF(measures); measure++)
+		for (size_t i = 0; i < COUNT_OF(statistics); i++)
+			add_column(&table, "", measures[measure], statistics[i], COLUMN_NUMBER);
+	array_each(name, counters)
+		for (size_t i = 0; i < COUNT_OF(statistics); i++)
+			add_column(&table, "counters.", *name, statistics[i], COLUMN_NUMBER);
+	print_cells(&table, results, false);
 }

@@ -1,11 +1,9 @@
-#include "render/reports/waits.h"
-
+/* The tables of waits: by kind, object and call path, and the longest. */
 #include <string.h>
 
 #include "analysis/digest.h"
 #include "base/containers.h"
-#include "render/text/phrases.h"
-#include "render/wait_phrases.h"
+#include "render/reports/tables.h"
 
 #define MOST_NOTES 3	  /* of one sort, under one row */
 #define SMALLEST_NOTE 0.1 /* of the row's time */
@@ -13,82 +11,56 @@
 #define PATH_FACETS (BY_KIND | BY_PATH | WITH_SHARES)
 #define OBJECT_COLUMNS 24 /* what is left of a plain screen beside the figures */
 
-/* clang-format off */
-#define LENGTH_COLUMNS \
-	{ "SHARE", COLUMN_NUMBER }, { "TIME", COLUMN_NUMBER }, { "WAITS", COLUMN_NUMBER }, \
-	{ "MEDIAN", COLUMN_NUMBER }, { "P99", COLUMN_NUMBER }, { "LONGEST", COLUMN_NUMBER }
-/* clang-format on */
+#define OBJECT_FACETS (BY_KIND | BY_OBJECT | BY_OPERATION | WITH_SHARES)
 
-static void add_length_cells(const struct page *page, struct grid *grid, const struct row *row)
-{
-	struct lengths lengths = row_lengths(page->profile, row);
-	bool is_measured = lengths_are_measured(page->profile);
-	add_time_cells(grid, &row->times, page->whole_ns);
-	grid_add_cell(grid, INK_PLAIN, "%s", figure_waits(row).text);
-	grid_add_cell(grid, INK_PLAIN, "%s", is_measured ? figure_length(lengths.median).text : "");
-	grid_add_cell(grid, INK_PLAIN, "%s", is_measured ? figure_length(lengths.p99).text : "");
-	grid_add_cell(grid, INK_PLAIN, "%s", figure_length(lengths.longest).text);
-}
+#define LENGTH_KEYS ",median_s,p99_s,longest_s,partial_count"
+#define LENGTH_COLUMNS                                                                             \
+	NUMBER_COLUMN("share", "SHARE"), NUMBER_COLUMN("seconds", "TIME"),                         \
+		NUMBER_COLUMN("count", "WAITS"), NUMBER_COLUMN("median_s", "MEDIAN"),              \
+		NUMBER_COLUMN("p99_s", "P99"), NUMBER_COLUMN("longest_s", "LONGEST")
 
-static void explain_lengths(const struct page *page)
+void explain_lengths(const struct screen *screen, const struct report *report)
 {
-	const struct profile *profile = page->profile;
-	if (!lengths_are_measured(profile))
-		screen_paragraph(page->screen, INK_YELLOW,
+	if (!lengths_are_measured(report->profile))
+		screen_paragraph(screen, INK_YELLOW,
 				 "Waits were polled: counts and single lengths are rough, and "
 				 "percentiles are unavailable. The bpf engine measures each wait.");
 }
 
-static void add_waker_note(const struct page *page, struct grid *grid, const struct row *row,
-			   const struct waker_row *waker, bool with_path)
+static void add_waker_note(struct table *table, const struct profile *profile,
+			   const struct row *row, const struct waker_row *waker, bool with_path)
 {
-	const struct profile *profile = page->profile;
 	if (waker_goes_without_saying(row, &waker->waker))
 		return;
 	struct site site = sites_find(&profile->sites, waker->waker.stack, STATE_BLOCKED);
 	with_path &= site.frame && profile->dictionary->frames[site.frame].type != FRAME_MARKER;
 	AUTO_FREE char *ending = describe_ending(profile, row, waker, !with_path);
 	AUTO_FREE char *label = xasprintf("%s%s", ending, with_path ? ":" : "");
-	AUTO_FREE char *path = with_path ? describe_path(page->screen, profile, site) : xstrdup("");
-	grid_add_note(grid, label, path);
+	AUTO_FREE char *path =
+		with_path ? describe_path(&table->screen, profile, site) : xstrdup("");
+	table_note(table, label, path);
 }
 
-static void add_waker_notes(const struct page *page, struct grid *grid, const struct row *row,
-			    size_t most, bool with_paths)
+static void add_waker_notes(struct table *table, const struct profile *profile,
+			    const struct row *row, size_t most, bool with_paths)
 {
-	AUTO_ARRAY struct waker_row *wakers =
-		row_wakers(page->profile, row,
-			   row->origin.state == STATE_BLOCKED ? WAKERS_BY_SITE : WAKERS_BY_NAME);
+	AUTO_ARRAY struct waker_row *wakers = row_wakers(
+		profile, row, row->origin.state == STATE_BLOCKED ? WAKERS_BY_SITE : WAKERS_BY_NAME);
 	for (size_t i = 0; i < MIN(arrlenu(wakers), most); i++) {
 		if (wakers[i].ns < SMALLEST_NOTE * times_total_ns(&row->times))
 			break;
 		if (row->origin.state != STATE_BLOCKED)
 			wakers[i].waker.stack = 0;
-		add_waker_note(page, grid, row, &wakers[i], with_paths);
+		add_waker_note(table, profile, row, &wakers[i], with_paths);
 	}
-}
-
-void print_kinds(const struct page *page)
-{
-	AUTO_ROWS struct row *rows = profile_rows(page->profile, BY_KIND | WITH_SHARES);
-	struct grid grid = { .columns = { LENGTH_COLUMNS, { "STATE", COLUMN_WORD } },
-			     .footnote_column = 2 };
-	for (size_t i = 0; i < MIN(arrlenu(rows), page->limit); i++) {
-		grid_add_row(&grid);
-		add_length_cells(page, &grid, &rows[i]);
-		add_activity_cell(&grid, &rows[i].origin);
-		if (rows[i].origin.state == STATE_RUNNABLE)
-			add_waker_notes(page, &grid, &rows[i], MOST_NOTES, false);
-	}
-	print_section(page, "States and kinds of wait", &grid, arrlenu(rows));
-	explain_lengths(page);
 }
 
 /* "network receive from fetch_reply mixed.c:71", for the lines that waited longest. */
-static void add_site_notes(const struct page *page, struct grid *grid, const struct row *row)
+static void add_site_notes(struct table *table, const struct profile *profile,
+			   const struct row *row)
 {
-	const struct dictionary *dictionary = page->profile->dictionary;
-	AUTO_ARRAY struct row *sites = split_row(page->profile, row, BY_SITE);
+	const struct dictionary *dictionary = profile->dictionary;
+	AUTO_ARRAY struct row *sites = split_row(profile, row, BY_SITE);
 	const char *operation = dictionary_text(dictionary, row->origin.operation);
 	double whole_ns = times_total_ns(&row->times);
 	for (size_t i = 0; i < MIN(arrlenu(sites), MOST_NOTES); i++) {
@@ -96,49 +68,22 @@ static void add_site_notes(const struct page *page, struct grid *grid, const str
 		if (i && ns < SMALLEST_NOTE * whole_ns)
 			break;
 		struct figure share = figure_of("%s ", figure_percent(ns, whole_ns).text);
-		AUTO_FREE char *name = site_name(page->profile, &sites[i]);
+		AUTO_FREE char *name = site_name(profile, &sites[i]);
 		AUTO_FREE char *brief =
-			screen_fit(page->screen, name, page->screen->width / 2, false);
+			screen_fit(&table->screen, name, table->screen.width / 2, false);
 		AUTO_FREE char *location = frame_location(dictionary, sites[i].site.frame);
 		AUTO_FREE char *label =
 			xasprintf("%s%s%s%s in", arrlen(sites) > 1 ? share.text : "",
 				  activity_name(&row->origin), *operation ? " " : "", operation);
 		AUTO_FREE char *place = xasprintf("%s%s%s", brief, *location ? "  " : "", location);
-		grid_add_note(grid, label, place);
+		table_note(table, label, place);
 	}
 }
 
-void print_objects(const struct page *page)
+static void add_lengths_note(struct table *table, const struct profile *profile,
+			     const struct row *row)
 {
-	AUTO_ROWS struct row *rows =
-		profile_rows(page->profile, BY_KIND | BY_OBJECT | BY_OPERATION | WITH_SHARES);
-	struct grid grid = { .columns = { LENGTH_COLUMNS, { "OBJECT", COLUMN_DETAIL } },
-			     .footnote_column = 2 };
-	size_t count = 0;
-	array_each(row, rows) {
-		if (row->origin.state != STATE_BLOCKED || count++ >= page->limit)
-			continue;
-		const char *object = dictionary_text(page->profile->dictionary, row->origin.object);
-		int room = OBJECT_COLUMNS + page->screen->width - PLAIN_WIDTH;
-		AUTO_FREE char *brief = screen_fit(page->screen, object, room, true);
-		grid_add_row(&grid);
-		add_length_cells(page, &grid, row);
-		grid_add_cell(&grid, *object ? INK_BLUE : INK_FAINT, "%s",
-			      *object			       ? brief
-			      : row->origin.kind == KIND_SLEEP ? "none"
-							       : "unavailable");
-		if (text_columns(object) > room)
-			grid_add_note(&grid, "", object);
-		add_site_notes(page, &grid, row);
-		add_waker_notes(page, &grid, row, 1, false);
-	}
-	print_section(page, "What was waited for", &grid, count);
-	explain_lengths(page);
-}
-
-static void add_lengths_note(const struct page *page, struct grid *grid, const struct row *row)
-{
-	struct lengths lengths = row_lengths(page->profile, row);
+	struct lengths lengths = row_lengths(profile, row);
 	if (lengths.longest.ns <= 0)
 		return;
 	AUTO_FREE char *note =
@@ -150,118 +95,276 @@ static void add_lengths_note(const struct page *page, struct grid *grid, const s
 				    figure_length(lengths.longest).text)
 			: xasprintf("%s waits: longest %s", figure_waits(row).text,
 				    figure_length(lengths.longest).text);
-	grid_add_note(grid, note, "");
+	table_note(table, note, "");
 }
 
-static void add_path_note(const struct page *page, struct grid *grid, const struct row *row)
+static void add_path_note(struct table *table, const struct profile *profile, const struct row *row)
 {
-	AUTO_FREE char *path = describe_path(page->screen, page->profile, row->site);
+	AUTO_FREE char *path = describe_path(&table->screen, profile, row->site);
 	if (strstr(path, " > "))
-		grid_add_note(grid, "", path);
+		table_note(table, "", path);
 }
 
-static void print_paths_of(const struct page *page, const char *title, const struct row *rows,
-			   bool in_full)
+static void put_wakers(struct table *table, const char *key, const struct report *report,
+		       const struct row *row)
 {
-	const struct profile *profile = page->profile;
-	struct grid grid = { .columns = { { "SHARE", COLUMN_NUMBER },
-					  { "TIME", COLUMN_NUMBER },
-					  { "STATE", COLUMN_WORD },
-					  { "FUNCTION", COLUMN_NAME },
-					  { "LINE", COLUMN_DETAIL },
-					  { "THREAD", COLUMN_NAME } },
-			     .footnote_column = 2 };
-	for (size_t i = 0; i < MIN(arrlenu(rows), page->limit); i++) {
-		const struct row *row = &rows[i];
-		grid_add_row(&grid);
-		add_time_cells(&grid, &row->times, page->whole_ns);
-		add_activity_cell(&grid, &row->origin);
-		add_site_cells(&grid, profile, row);
-		/* A server's sums do not say how many threads they are of. */
-		const char *unit = profile->recording->has_sums ? "rows" : "threads";
-		grid_add_cell(&grid, INK_PLAIN, "%s",
-			      row->threads > 1 ? figure_count(row->threads, "", unit).text
-					       : thread_name(profile, row->origin.thread));
-		add_path_note(page, &grid, row);
-		AUTO_FREE char *objects = describe_objects(page->screen, profile, row);
-		if (*objects)
-			grid_add_note(&grid, "for", objects);
-		add_waker_notes(page, &grid, row, in_full ? MOST_NOTES : 1, true);
-		if (in_full)
-			add_lengths_note(page, &grid, row);
+	AUTO_ARRAY struct waker_row *wakers =
+		row && table->format == AS_JSON ? row_wakers(report->profile, row, WAKERS_BY_STACK)
+						: NULL;
+	if (!wakers) {
+		table_json(table, key, json_null());
+		return;
 	}
-	print_section(page, title, &grid, arrlenu(rows));
+	struct table list = table_within(table, key, report->limit);
+	array_each(waker, wakers) {
+		if (!table_row(&list))
+			break;
+		put_waker(&list, report, &waker->waker);
+		put_time(&list, "seconds", &(struct times){ { waker->ns }, waker->estimated_ns },
+			 0);
+	}
+	table_end(&list);
 }
 
-void print_paths(const struct page *page)
+/* The cells of a row that was summed by these facets. */
+static void put_wait(struct table *table, const struct report *report, const struct row *row,
+		     unsigned facets)
 {
-	AUTO_ROWS struct row *rows = profile_rows(page->profile, PATH_FACETS);
-	print_paths_of(page, "Call paths", rows, true);
-	explain_lengths(page);
+	const struct profile *profile = report->profile;
+	const struct origin *origin = &row->origin;
+	put_activity(table, origin->state, origin->kind, !(facets & BY_OBJECT));
+	if (facets & BY_OBJECT) {
+		put_string(table, "object", profile->dictionary, origin->object);
+		put_string(table, "operation", profile->dictionary, origin->operation);
+	}
+	if (facets & BY_THREAD) {
+		put_thread(table, "thread", profile, origin->thread);
+		put_host(table, profile, thread_process(profile, origin->thread));
+	} else {
+		table_count(table, "threads", row->threads);
+	}
+	put_time(table, "seconds", &row->times, times_total_ns(&profile->times));
+	put_wait_count(table, row);
+	if (facets & (BY_SITE | BY_PATH)) {
+		put_site(table, report, row);
+	} else if (facets & BY_OBJECT) {
+		AUTO_ARRAY struct row *sites = split_row(profile, row, BY_SITE);
+		put_line(table, profile, &sites[0]);
+	}
+	/* `waits` has the wakers of blocked time, and no other table would add to them. */
+	if (facets & BY_THREAD)
+		put_wakers(table, "wakers", report, row);
+	else if (!(facets & BY_OBJECT))
+		put_wakers(table, "cpu_holders", report,
+			   origin->state == STATE_RUNNABLE ? row : NULL);
+	put_lengths(table, profile, row);
 }
 
-void print_brief_paths(const struct page *page)
+typedef void add_notes(struct table *table, const struct profile *profile, const struct row *row);
+
+/* Frees the rows. A table by object is one of blocked time. Only people get `notes`. */
+static void put_waits(struct table *table, const struct report *report, struct row *rows,
+		      unsigned facets, add_notes *notes)
 {
-	struct row telling = { 0 }, idle = { 0 };
-	set_idle_apart(page->profile, &telling, &idle);
-	AUTO_ROWS struct row *rows = split_row(page->profile, &telling, PATH_FACETS);
-	AUTO_ROWS struct row *idle_rows = split_row(page->profile, &idle, PATH_FACETS);
-	arrfree(telling.shares);
-	arrfree(idle.shares);
-	print_paths_of(page, "Call paths", rows, false);
-	struct page aside = *page;
-	aside.limit = page->limit == SIZE_MAX ? SIZE_MAX : MIN(page->limit, IDLE_ROWS);
-	if (idle_rows)
-		print_paths_of(&aside, "Where the less busy threads wait", idle_rows, false);
+	array_each(row, rows) {
+		if (((facets & BY_OBJECT) && row->origin.state != STATE_BLOCKED) ||
+		    !table_row(table))
+			continue;
+		put_wait(table, report, row, facets);
+		if (notes && table_is_for_people(table))
+			notes(table, report->profile, row);
+	}
+	rows_cleanup(&rows);
 }
 
-static void add_long_wait(const struct page *page, struct grid *grid, const struct long_wait *wait)
+static void fill_by(struct table *table, const struct report *report, unsigned facets,
+		    add_notes *notes)
 {
-	const struct profile *profile = page->profile;
-	const struct sample *sample = &wait->sample;
-	struct row row = share_row(profile, wait->share);
-	grid_add_row(grid);
-	struct length length = { sample->duration_ns, !lengths_are_measured(profile),
-				 sample_is_partial(sample) };
-	grid_add_cell(grid, INK_BOLD, "%s", figure_length(length).text);
-	grid_add_cell(
-		grid, INK_PLAIN, "%s",
-		figure_time_of_day(recording_realtime_ns(profile->recording, sample->start_ns))
-			.text);
-	add_activity_cell(grid, &row.origin);
-	add_site_cells(grid, profile, &row);
-	grid_add_cell(grid, INK_FAINT, "%u", profile->dictionary->threads[sample->thread].tid);
-	grid_add_cell(grid, INK_PLAIN, "%s", thread_name(profile, sample->thread));
-	add_path_note(page, grid, &row);
+	put_waits(table, report, profile_rows(report->profile, facets), facets, notes);
+}
 
-	const char *operation = dictionary_text(profile->dictionary, row.origin.operation);
+static void add_kind_notes(struct table *table, const struct profile *profile,
+			   const struct row *row)
+{
+	if (row->origin.state == STATE_RUNNABLE)
+		add_waker_notes(table, profile, row, MOST_NOTES, false);
+}
+
+static void fill_kinds(struct table *table, const struct report *report)
+{
+	fill_by(table, report, BY_KIND | WITH_SHARES, add_kind_notes);
+}
+
+const struct report_table kinds_table = {
+	fill_kinds,
+	.layout.title = "States and kinds of wait",
+	.layout.columns = { LENGTH_COLUMNS, WORD_COLUMN("activity", "STATE") },
+	.layout.notes_under = "count",
+	.layout.csv = "state,kind,threads,seconds,count,estimated" LENGTH_KEYS,
+};
+
+static void add_object_notes(struct table *table, const struct profile *profile,
+			     const struct row *row)
+{
+	const char *object = dictionary_text(profile->dictionary, row->origin.object);
+	int room = OBJECT_COLUMNS + table->screen.width - PLAIN_WIDTH;
+	AUTO_FREE char *brief = screen_fit(&table->screen, object, room, true);
+	const char *for_none = row->origin.kind == KIND_SLEEP ? "none" : "unavailable";
+	table_text(table, "object", *object ? INK_BLUE : INK_FAINT, "%s",
+		   *object ? brief : for_none);
+	if (text_columns(object) > room)
+		table_note(table, "", object);
+	add_site_notes(table, profile, row);
+	add_waker_notes(table, profile, row, 1, false);
+}
+
+static void fill_objects(struct table *table, const struct report *report)
+{
+	fill_by(table, report, OBJECT_FACETS, add_object_notes);
+}
+
+const struct report_table objects_table = {
+	fill_objects,
+	.layout.title = "What was waited for",
+	.layout.columns = { LENGTH_COLUMNS, DETAIL_COLUMN("object", "OBJECT") },
+	.layout.notes_under = "count",
+	.layout.csv = "kind,object,threads,seconds,count,estimated,operation,function,file,"
+		      "line" LENGTH_KEYS,
+};
+
+static void fill_waits(struct table *table, const struct report *report)
+{
+	fill_by(table, report, OBJECT_FACETS | BY_THREAD | BY_SITE | BY_USER_STACK, NULL);
+}
+
+const struct report_table waits_table = { .fill = fill_waits };
+
+static void add_place_notes(struct table *table, const struct profile *profile,
+			    const struct row *row)
+{
+	AUTO_FREE char *threads = describe_threads(profile, row);
+	AUTO_FREE char *objects = describe_objects(&table->screen, profile, row);
+	table_name(table, "threads", threads);
+	add_path_note(table, profile, row);
+	if (*objects)
+		table_note(table, "for", objects);
+}
+
+static void add_brief_notes(struct table *table, const struct profile *profile,
+			    const struct row *row)
+{
+	add_place_notes(table, profile, row);
+	add_waker_notes(table, profile, row, 1, true);
+}
+
+static void add_full_notes(struct table *table, const struct profile *profile,
+			   const struct row *row)
+{
+	add_place_notes(table, profile, row);
+	add_waker_notes(table, profile, row, MOST_NOTES, true);
+	add_lengths_note(table, profile, row);
+}
+
+static void fill_paths(struct table *table, const struct report *report)
+{
+	fill_by(table, report, PATH_FACETS, add_full_notes);
+}
+
+const struct report_table paths_table = {
+	fill_paths,
+	.layout.title = "Call paths",
+	.layout.columns = { NUMBER_COLUMN("share", "SHARE"), NUMBER_COLUMN("seconds", "TIME"),
+			    WORD_COLUMN("activity", "STATE"), NAME_COLUMN("function", "FUNCTION"),
+			    DETAIL_COLUMN("location", "LINE"), NAME_COLUMN("threads", "THREAD") },
+	.layout.notes_under = "activity",
+	.layout.csv =
+		"state,kind,threads,seconds,count,estimated,function,file,line,stack" LENGTH_KEYS,
+};
+
+void print_brief_paths(const struct screen *screen, const struct report *report)
+{
+	static const char *const titles[] = { "Call paths", "Where the less busy threads wait" };
+	size_t limits[] = { report->limit,
+			    report->limit == SIZE_MAX ? SIZE_MAX : MIN(report->limit, IDLE_ROWS) };
+	struct row parts[2] = { 0 };
+	set_idle_apart(report->profile, &parts[0], &parts[1]);
+	for (int i = 0; i < 2; i++) {
+		struct row *rows = split_row(report->profile, &parts[i], PATH_FACETS);
+		arrfree(parts[i].shares);
+		if (i && !rows)
+			return;
+		struct table table = table_begin(AS_TEXT, screen, &paths_table.layout, limits[i]);
+		table.title = titles[i];
+		put_waits(&table, report, rows, PATH_FACETS, add_brief_notes);
+		table_end(&table);
+	}
+}
+
+static void add_long_wait_notes(struct table *table, const struct profile *profile,
+				const struct row *row, const struct waker *waker)
+{
+	add_path_note(table, profile, row);
+	const char *operation = dictionary_text(profile->dictionary, row->origin.operation);
 	AUTO_FREE char *object =
-		xasprintf("%s%s%s", dictionary_text(profile->dictionary, row.origin.object),
+		xasprintf("%s%s%s", dictionary_text(profile->dictionary, row->origin.object),
 			  *operation ? ", " : "", operation);
-	if (row.origin.object)
-		grid_add_note(grid, "for", object);
-	struct waker_row waker = { .waker = sample->waker, .is_one_thread = true };
-	if (sample->waker.type)
-		add_waker_note(page, grid, &row, &waker, true);
+	if (row->origin.object)
+		table_note(table, "for", object);
+	if (waker->type)
+		add_waker_note(table, profile, row,
+			       &(struct waker_row){ .waker = *waker, .is_one_thread = true }, true);
 }
 
-void print_longest(const struct page *page, const struct longest *longest)
+static void fill_longest(struct table *table, const struct report *report)
 {
-	struct grid grid = { .columns = { { "LENGTH", COLUMN_NUMBER },
-					  { "BEGAN", COLUMN_WORD },
-					  { "STATE", COLUMN_WORD },
-					  { "FUNCTION", COLUMN_NAME },
-					  { "LINE", COLUMN_DETAIL },
-					  { "TID", COLUMN_NUMBER },
-					  { "THREAD", COLUMN_NAME } },
-			     .footnote_column = 1 };
-	array_each(wait, longest->waits)
-		add_long_wait(page, &grid, wait);
-	print_section(page, "Longest waits", &grid, arrlenu(longest->waits));
-	if (longest->idle_waits)
-		screen_paragraph(
-			page->screen, INK_PLAIN,
-			"Left out: %s that waited throughout. --state blocked shows all.",
-			figure_count(longest->idle_waits, "idle thread", "idle threads").text);
-	explain_lengths(page);
+	const struct profile *profile = report->profile;
+	add_host_column(table, profile);
+	array_each(wait, report->longest->waits) {
+		const struct sample *sample = &wait->sample;
+		struct row row = share_row(profile, wait->share);
+		uint64_t realtime_ns = recording_realtime_ns(profile->recording, sample->start_ns);
+		struct length length = { sample->duration_ns, !lengths_are_measured(profile),
+					 sample_is_partial(sample) };
+		table_row(table);
+		table_time(table, "seconds", length.ns, 0);
+		table_figure(table, "seconds", INK_BOLD, length.ns, figure_length(length));
+		table_flag(table, "estimated", length.is_estimated);
+		table_flag(table, "partial", length.is_lower_bound);
+		table_time(table, "start_s",
+			   (int64_t)(sample->start_ns - profile->recording->start_ns), 0);
+		table_name(table, "time", figure_timestamp(realtime_ns).text);
+		table_figure(table, "time", INK_PLAIN, 0, figure_time_of_day(realtime_ns));
+		put_thread(table, "thread", profile, sample->thread);
+		put_host(table, profile, thread_process(profile, sample->thread));
+		put_activity(table, sample->state, row.origin.kind, true);
+		put_string(table, "object", profile->dictionary, row.origin.object);
+		put_string(table, "operation", profile->dictionary, row.origin.operation);
+		put_site(table, report, &row);
+		put_waker_group(table, report, &sample->waker);
+		if (table_is_for_people(table))
+			add_long_wait_notes(table, profile, &row, &sample->waker);
+	}
+}
+
+const struct report_table longest_table = {
+	fill_longest,
+	.layout.title = "Longest waits",
+	.layout.columns = { NUMBER_COLUMN("seconds", "LENGTH"), WORD_COLUMN("time", "BEGAN"),
+			    WORD_COLUMN("activity", "STATE"), NAME_COLUMN("function", "FUNCTION"),
+			    DETAIL_COLUMN("location", "LINE"), NUMBER_COLUMN("tid", "TID"),
+			    NAME_COLUMN("thread", "THREAD") },
+	.layout.notes_under = "time",
+	.layout.csv =
+		"seconds,estimated,partial,start_s,time,pid,tid,thread,state,kind,object,operation,"
+		"function,file,line,stack,waker.type,waker.pid,waker.tid,waker.thread,waker.stack",
+};
+
+void explain_longest(const struct screen *screen, const struct report *report)
+{
+	size_t idle = report->longest->idle_waits;
+	if (idle)
+		screen_paragraph(screen, INK_PLAIN,
+				 "Left out: %s that waited throughout. --state blocked shows all.",
+				 figure_count(idle, "idle thread", "idle threads").text);
+	explain_lengths(screen, report);
 }

@@ -1,31 +1,14 @@
 #include <string.h>
 
 #include "analysis/processes.h"
+#include "render/reports/tables.h"
 #include "render/reports/why.h"
-#include "render/text/figures.h"
-#include "render/text/phrases.h"
+#include "render/text/advice.h"
 
+#define SCHEMA 1
 #define SMALLEST_ROW 0.01
 #define MOST_GROUPS 5
 #define DEEPEST_INDENT 10
-
-char *describe_missing_turns(const struct recording *recording)
-{
-	const char *engine = dictionary_text(&recording->dictionary, recording->first_chunk.engine);
-	if (recording->has_sums)
-		return xstrdup("sums from a server have no timeline\nUse a recording from the host "
-			       "itself.");
-	if (strcmp(engine, "bpf") != 0)
-		return xasprintf("the %s engine cannot see every wake-up\n"
-				 "Record as root, with --engine bpf.",
-				 engine);
-	if (!recording->first_chunk.has_timeline)
-		return xstrdup("the recording has no timeline\nRecord without --timeline=off.");
-	if (recording->missed_turns)
-		return xstrdup("threads switched faster than the timeline's budget allows\n"
-			       "Record with --timeline=full.");
-	return xstrdup("some switches went unrecorded\nRecord again.");
-}
 
 char *label_thread(const struct dictionary *dictionary, thread_id id)
 {
@@ -58,8 +41,8 @@ static void print_heading(const struct screen *screen, const struct explanation 
 	fputc('\n', screen->out);
 }
 
-static void add_footnote(struct grid *grid, const struct profile *profile, const struct doing *key,
-			 const struct site *site)
+static void add_footnote(struct table *table, const struct profile *profile,
+			 const struct doing *key, const struct site *site)
 {
 	const struct dictionary *dictionary = profile->dictionary;
 	bool is_obvious = (key->kind == KIND_SLEEP && key->waker.type == WAKER_TIMER) ||
@@ -78,137 +61,151 @@ static void add_footnote(struct grid *grid, const struct profile *profile, const
 		{ key->waker.type == WAKER_HOLDER ? "held by " : "woken by ", waker },
 	};
 	AUTO_FREE char *text = xstrdup("");
-	for (size_t i = 0; i < COUNT_OF(pieces); i++) {
-		if (!*pieces[i][1])
-			continue;
-		AUTO_FREE char *before = text;
-		text = xasprintf("%s%s%s%s", before, *before ? ", " : "", pieces[i][0],
-				 pieces[i][1]);
-	}
-	if (*text)
-		grid_add_footnote(grid, text);
+	for (size_t i = 0; i < COUNT_OF(pieces); i++)
+		if (*pieces[i][1])
+			phrase_add(&text, "%s%s%s", *text ? ", " : "", pieces[i][0], pieces[i][1]);
+	table_footnote(table, text);
 }
 
-static void add_times(struct grid *grid, const struct path *path, double ns, double estimated_ns)
+/* Begins a row with a part's time. */
+static void put_part_time(struct table *table, const struct path *path, const struct part *part)
 {
-	grid_add_row(grid);
-	add_time_cells(grid, &(struct times){ { ns }, estimated_ns }, path_wall_ns(path));
+	table_row(table);
+	put_time(table, "seconds", &(struct times){ { part->ns }, part->estimated_ns },
+		 path_wall_ns(path));
 }
 
-static void add_thread_cells(struct grid *grid, const struct explanation *explanation,
-			     const struct part *part)
+/* Begins a row with a part's time and thread. */
+static void put_part_thread(struct table *table, const struct explanation *explanation,
+			    const struct part *part)
 {
 	const struct path *path = &explanation->path;
-	bool is_marked = part->key.is_untraced && path->untraced_ns < path_wall_ns(path);
-	add_times(grid, path, part->ns, part->estimated_ns);
-	grid_add_cell(grid, INK_YELLOW, "%s", is_marked ? "?" : "");
-	grid_add_cell(grid, INK_PLAIN, "%s", thread_name(explanation->profile, part->key.thread));
+	put_part_time(table, path, part);
+	put_thread(table, "thread", explanation->profile, part->key.thread);
+	table_flag(table, "traced", !part->key.is_untraced);
+	if (part->key.is_untraced && path->untraced_ns < path_wall_ns(path))
+		table_text(table, "traced", INK_YELLOW, "?");
 }
 
-static void add_part(struct grid *grid, const struct explanation *explanation,
-		     const struct part *part)
+static void put_part(struct table *table, const struct report *report,
+		     const struct explanation *explanation, const struct part *part)
 {
 	const struct profile *profile = explanation->profile;
 	const struct doing *key = &part->key;
-	struct row row = { .origin = { .state = key->state, .kind = key->kind },
-			   .gap = key->gap,
-			   .site = sites_find(&profile->sites, key->stack, key->state) };
-	add_thread_cells(grid, explanation, part);
-	add_activity_cell(grid, &row.origin);
-	add_site_cells(grid, profile, &row);
-	add_footnote(grid, profile, key, &row.site);
-}
-
-static void add_remainder(struct grid *grid, const struct path *path, const struct part *sum,
-			  const char *text)
-{
-	add_times(grid, path, sum->ns, sum->estimated_ns);
-	for (int i = 0; i < 3; i++)
-		grid_add_cell(grid, INK_PLAIN, "%s", "");
-	grid_add_cell(grid, INK_FAINT, "(%s)", text);
+	struct row row = { .site = sites_find(&profile->sites, key->stack, key->state) };
+	put_part_thread(table, explanation, part);
+	put_activity(table, key->state, key->kind, true);
+	put_string(table, "object", profile->dictionary, key->object);
+	/* Programs find the gap at the end of the stack, and not in place of a function. */
+	row.gap = table_is_for_people(table) ? key->gap : GAP_NONE;
+	put_line(table, profile, &row);
+	if (table_is_for_people(table)) {
+		add_footnote(table, profile, key, &row.site);
+		return;
+	}
+	AUTO_ARRAY frame_id *frames = dictionary_list_frames(profile->dictionary, key->stack);
+	function_id *functions = NULL;
+	array_each(frame, frames)
+		arrput(functions, frame_function(&profile->dictionary->frames[*frame]));
+	if (key->gap)
+		arrput(functions, key->gap);
+	put_functions(table, report, functions);
+	put_waker_group(table, report, &key->waker);
 }
 
 /* A compiler spreads its time over hundreds of functions, which matter only together. */
-static void add_small_parts(struct grid *grid, const struct explanation *explanation,
+static void put_small_parts(struct table *table, const struct explanation *explanation,
 			    const struct part *small, double smallest_ns)
 {
 	AUTO_ARRAY struct part *groups = rank_parts(explanation->profile, small, PARTS_BY_STATE);
 	struct part rest = { 0 };
 	array_each(group, groups) {
 		if (group - groups < MOST_GROUPS && group->ns >= 2 * smallest_ns) {
-			add_thread_cells(grid, explanation, group);
-			add_activity_cell(grid, &(struct origin){ .state = group->key.state });
-			grid_add_cell(grid, INK_FAINT, "(%u more)", group->members);
+			put_part_thread(table, explanation, group);
+			put_activity(table, group->key.state, KIND_NONE, true);
+			table_text(table, "function", INK_FAINT, "(%u more)", group->members);
 			continue;
 		}
 		rest.ns += group->ns;
 		rest.estimated_ns += group->estimated_ns;
 		rest.members += group->members;
 	}
-	if (rest.members)
-		add_remainder(grid, &explanation->path, &rest,
-			      figure_count(rest.members, "more", "more").text);
+	if (rest.members) {
+		put_part_time(table, &explanation->path, &rest);
+		table_text(table, "function", INK_FAINT, "(%u more)", rest.members);
+	}
 }
 
 static void print_parts(const struct screen *screen, const struct explanation *explanation,
 			size_t limit)
 {
+	static const struct layout layout = {
+		.columns = { NUMBER_COLUMN("share", NULL), NUMBER_COLUMN("seconds", NULL),
+			     WORD_COLUMN("traced", NULL), NAME_COLUMN("thread", NULL),
+			     WORD_COLUMN("activity", NULL), NAME_COLUMN("function", NULL),
+			     DETAIL_COLUMN("location", NULL) },
+		.notes_under = "activity",
+		.footnotes_beside = true,
+	};
 	const struct path *path = &explanation->path;
 	AUTO_ARRAY struct part *parts =
 		rank_parts(explanation->profile, explanation->parts, PARTS_BY_SITE);
-	AUTO(grid_deinit)
-	struct grid grid = { .columns = { { .type = COLUMN_NUMBER },
-					  { .type = COLUMN_NUMBER },
-					  { .type = COLUMN_WORD },
-					  { .type = COLUMN_NAME },
-					  { .type = COLUMN_WORD },
-					  { .type = COLUMN_NAME },
-					  { .type = COLUMN_DETAIL } },
-			     .footnote_column = 4,
-			     .footnotes_beside = true };
+	struct table table = table_begin(AS_TEXT, screen, &layout, SIZE_MAX);
 	double smallest_ns = SMALLEST_ROW * (path_wall_ns(path) - explanation->passed_over_ns);
 	AUTO_ARRAY struct part *small = NULL;
 	for (size_t i = 0; i < arrlenu(parts); i++) {
 		if (limit == SIZE_MAX || (i < limit && parts[i].ns >= smallest_ns))
-			add_part(&grid, explanation, &parts[i]);
+			put_part(&table, NULL, explanation, &parts[i]);
 		else
 			arrput(small, parts[i]);
 	}
-	add_small_parts(&grid, explanation, small, smallest_ns);
-	if (explanation->passed_over_ns > 0)
-		add_remainder(&grid, path, &(struct part){ .ns = explanation->passed_over_ns },
-			      "filtered out");
-	grid_print(&grid, screen);
+	put_small_parts(&table, explanation, small, smallest_ns);
+	if (explanation->passed_over_ns > 0) {
+		put_part_time(&table, path, &(struct part){ .ns = explanation->passed_over_ns });
+		table_text(&table, "function", INK_FAINT, "(filtered out)");
+	}
+	table_end(&table);
+}
+
+static void put_link(struct table *table, const struct explanation *explanation,
+		     const struct link *link)
+{
+	const struct profile *profile = explanation->profile;
+	AUTO_FREE char *label = label_thread(profile->dictionary, link->key.thread);
+	table_row(table);
+	put_thread(table, "thread", profile, link->key.thread);
+	table_name(table, "label", label);
+	table_text(table, "label", INK_PLAIN, "%*s%s", 2 * (int)MIN(link->depth, DEEPEST_INDENT),
+		   "", label);
+	table_count(table, "depth", link->depth);
+	table_share(table, "share", link->total_ns, path_wall_ns(&explanation->path));
+	table_time(table, "seconds", link->total_ns, 0);
+	table_time(table, "own_s", link->own_ns, 0);
+	table_time(table, "start_s", link->first_ns - profile->recording->start_ns, 0);
+	table_time(table, "end_s", link->last_ns - profile->recording->start_ns, 0);
 }
 
 static void print_chain(const struct screen *screen, const struct explanation *explanation,
 			size_t limit)
 {
+	static const struct layout layout = {
+		.columns = { NUMBER_COLUMN("share", "SHARE"), NUMBER_COLUMN("seconds", "TOTAL"),
+			     NUMBER_COLUMN("own_s", "OWN"), NUMBER_COLUMN("tid", "TID"),
+			     NAME_COLUMN("label", "WHO WAITED FOR WHOM") },
+	};
 	const struct path *path = &explanation->path;
 	AUTO_ARRAY uint32_t *chain =
 		list_chain(path, limit, limit == SIZE_MAX ? 0 : SMALLEST_ROW * path_wall_ns(path));
 	if (arrlen(chain) < 2)
 		return;
-	AUTO(grid_deinit)
-	struct grid grid = { .columns = { { "SHARE", COLUMN_NUMBER },
-					  { "TOTAL", COLUMN_NUMBER },
-					  { "OWN", COLUMN_NUMBER },
-					  { "TID", COLUMN_NUMBER },
-					  { "WHO WAITED FOR WHOM", COLUMN_NAME } } };
-	const struct dictionary *dictionary = explanation->profile->dictionary;
+	struct table table = table_begin(AS_TEXT, screen, &layout, SIZE_MAX);
 	uint64_t hidden_ns = path_wall_ns(path);
 	array_each(index, chain) {
-		const struct link *link = &path->links[*index];
-		AUTO_FREE char *label = label_thread(dictionary, link->key.thread);
-		add_times(&grid, path, link->total_ns, 0);
-		grid_add_cell(&grid, INK_PLAIN, "%s", figure_time(link->own_ns).text);
-		grid_add_cell(&grid, INK_FAINT, "%u", dictionary->threads[link->key.thread].tid);
-		grid_add_cell(&grid, INK_PLAIN, "%*s%s", 2 * (int)MIN(link->depth, DEEPEST_INDENT),
-			      "", label);
-		hidden_ns -= link->own_ns;
+		put_link(&table, explanation, &path->links[*index]);
+		hidden_ns -= path->links[*index].own_ns;
 	}
 	fputc('\n', screen->out);
-	grid_print(&grid, screen);
+	table_end(&table);
 	if (hidden_ns >= SMALLEST_ROW * path_wall_ns(path))
 		screen_paragraph(screen, INK_FAINT,
 				 "Shorter ones take %s together; --limit 0 shows them.",
@@ -266,4 +263,46 @@ void render_why_text(const struct screen *screen, const struct explanation *expl
 	print_missing(screen, explanation);
 	if (explanation->has_prediction)
 		print_prediction(screen, explanation);
+}
+
+static void put_prediction(struct table *document, const struct explanation *explanation)
+{
+	struct table cuts = table_within(document, "cuts", SIZE_MAX);
+	array_each(cut, explanation->cuts) {
+		table_row(&cuts);
+		table_name(&cuts, "function", cut->function);
+		table_json(&cuts, "percent", json_real(100 * cut->share));
+	}
+	table_end(&cuts);
+	table_json(document, "predicted_wall_s",
+		   explanation->has_prediction ? json_seconds(explanation->predicted_ns)
+					       : json_null());
+}
+
+void render_why_json(FILE *out, const struct explanation *explanation)
+{
+	const struct profile *profile = explanation->profile;
+	const struct path *path = &explanation->path;
+	struct table document = table_document(out);
+	table_count(&document, "schema", SCHEMA);
+	put_thread(&document, "thread", profile, path->subject);
+	table_time(&document, "from_s", path->window.from_ns - profile->recording->start_ns, 0);
+	table_time(&document, "wall_s", path_wall_ns(path), 0);
+	table_time(&document, "untraced_s", path->untraced_ns, 0);
+	table_time(&document, "filtered_out_s", explanation->passed_over_ns, 0);
+	put_prediction(&document, explanation);
+
+	AUTO(report_names_deinit) struct report_names names = { 0 };
+	AUTO_ARRAY struct part *parts = rank_parts(profile, explanation->parts, PARTS_BY_STACK);
+	struct table table = table_within(&document, "path", SIZE_MAX);
+	array_each(part, parts)
+		put_part(&table, &(struct report){ profile, .names = &names }, explanation, part);
+	table_end(&table);
+
+	AUTO_ARRAY uint32_t *chain = list_chain(path, SIZE_MAX, 0);
+	table = table_within(&document, "chain", SIZE_MAX);
+	array_each(index, chain)
+		put_link(&table, explanation, &path->links[*index]);
+	table_end(&table);
+	table_end(&document);
 }

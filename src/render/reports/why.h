@@ -8,7 +8,5 @@ void render_why_text(const struct screen *screen, const struct explanation *expl
 		     size_t limit);
 void render_why_json(FILE *out, const struct explanation *explanation);
 
-/* Why turns are missing, a newline, and what would record them. The caller frees it. */
-char *describe_missing_turns(const struct recording *recording);
 /* A process's main thread by its command, and any other by its name. The caller frees it. */
 char *label_thread(const struct dictionary *dictionary, thread_id id);

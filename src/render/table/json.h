@@ -1,48 +1,24 @@
-/* The report's tables as JSON objects, a row at a time. The CSV is made from the same. */
+/* Values for programs, and the one way that JSON leaves dwell. */
 #pragma once
 #include <jansson.h>
 
-#include "analysis/longest.h"
-#include "analysis/metrics.h"
-#include "analysis/rows.h"
-
-struct json_tables {
-	const struct profile *profile;
-	size_t limit;
-	const struct longest *longest; /* for the caller to set */
-	struct metric *metrics;	       /* stb_ds array */
-	json_t **names;		       /* by function_id, made when first needed */
-	struct {
-		call_id key;
-		json_t *value;
-	} * stacks;
-};
-
-void json_tables_init(struct json_tables *tables, const struct profile *profile, size_t limit);
-void json_tables_deinit(struct json_tables *tables);
-
-/* Borrows each row of a table in turn, so that the table is never whole in memory. */
-struct row_sink {
-	void (*take)(void *context, const json_t *row);
-	void *context;
-};
-
-typedef void json_table(struct json_tables *tables, struct row_sink sink);
-
-json_table json_threads, json_processes, json_functions, json_callers, json_callees, json_paths,
-	json_waits, json_kinds, json_objects;
-json_table json_longest; /* needs `longest` */
-
-/* Adds the `function`, `file`, `line` and `stack` of a row. */
-void json_set_site(struct json_tables *tables, json_t *object, const struct row *row);
-/* These return a new reference. This one is null for WAKER_UNKNOWN. */
-json_t *json_waker(struct json_tables *tables, const struct waker *waker);
-
-json_t *json_seconds(double ns);
-json_t *json_count(double count);
-/* Text as it is, unless it is not UTF-8: then as text_printable() has it. */
-json_t *json_text(const char *untrusted);
-json_t *json_words(const struct dictionary *dictionary, words_id words);
+#include "recording/dictionary.h"
 
 /* Enough for nanoseconds over days, and few enough to hide binary fractions. */
 #define JSON_DIGITS JSON_REAL_PRECISION(15)
+
+/* These return a new reference. */
+json_t *json_seconds(double ns);
+json_t *json_count(double count);
+/* Text as it is, unless it is not UTF-8: then as text_printable() has it. NULL is null. */
+json_t *json_text(const char *untrusted);
+json_t *json_words(const struct dictionary *dictionary, words_id words);
+/* Of an stb_ds array. */
+json_t *json_strings(const struct dictionary *dictionary, const string_id *ids);
+
+/*
+ * These write only printable ASCII, so that no name can steer a terminal: a value on one line, and
+ * a whole document, indented. For one whose size the recording sets, see table_document().
+ */
+void json_write(FILE *out, const json_t *value);
+void json_print(FILE *out, const json_t *document);

@@ -1,28 +1,37 @@
 #include "render/table/table.h"
 
+#include <math.h>
+#include <string.h>
+
+#include "base/bytes.h"
 #include "base/containers.h"
 #include "base/text.h"
 
-#define GUTTER 2
-#define NARROWEST 12
-
-struct grid_row {
-	struct cell {
-		char *text;
-		enum ink ink;
-	} cells[MOST_COLUMNS];
-	int count;
-	char *footnote;
-	struct grid_note {
-		char *label, *text;
-	} * notes;
-};
-
-void grid_deinit(struct grid *grid)
+void table_add_column(struct table *table, struct column column)
 {
-	array_each(row, grid->rows) {
-		for (int i = 0; i < row->count; i++)
+	column.key = xstrdup(column.key);
+	column.title = column.title ? text_printable(column.title) : NULL;
+	arrput(table->columns, column);
+}
+
+struct table table_begin(enum table_format format, const struct screen *screen,
+			 const struct layout *layout, size_t limit)
+{
+	struct table table = { format, *screen, layout, layout->title, .limit = limit };
+	for (int i = 0; format != AS_CSV && i < MOST_COLUMNS && layout->columns[i].key; i++)
+		table_add_column(&table, layout->columns[i]);
+	AUTO_FREE char *keys = format == AS_CSV && layout->csv ? xstrdup(layout->csv) : NULL;
+	for (char *rest = keys; rest;)
+		table_add_column(&table, (struct column){ .key = strsep(&rest, ",") });
+	return table;
+}
+
+static void drop_rows(struct table *table)
+{
+	array_each(row, table->rows) {
+		for (size_t i = 0; i < arrlenu(table->columns); i++)
 			free(row->cells[i].text);
+		free(row->cells);
 		free(row->footnote);
 		array_each(note, row->notes) {
 			free(note->label);
@@ -30,154 +39,290 @@ void grid_deinit(struct grid *grid)
 		}
 		arrfree(row->notes);
 	}
-	arrfree(grid->rows);
+	arrfree(table->rows);
 }
 
-void grid_add_row(struct grid *grid)
+void table_deinit(struct table *table)
 {
-	arrput(grid->rows, (struct grid_row){ 0 });
+	drop_rows(table);
+	array_each(column, table->columns) {
+		free((char *)column->key);
+		free((char *)column->title);
+	}
+	arrfree(table->columns);
 }
 
-void grid_add_cell(struct grid *grid, enum ink ink, const char *format, ...)
+/* NULL if no column has the key. */
+static struct cell *find_cell(const struct table *table, const char *key)
 {
+	AUTO_FREE char *whole = table->group ? xasprintf("%s.%s", table->group, key) : NULL;
+	array_each(column, table->columns)
+		if (strcmp(column->key, whole ?: key) == 0)
+			return &arrlast(table->rows).cells[column - table->columns];
+	return NULL;
+}
+
+/* Takes over the text. */
+static void set_cell(struct table *table, const char *key, struct cell value)
+{
+	struct cell *cell = find_cell(table, key);
+	free(cell ? cell->text : value.text);
+	if (cell)
+		*cell = value;
+}
+
+/* JSON */
+
+/* A document has a line for each member, and one for each row of its own tables. */
+static void write_key(struct table *table, const char *key)
+{
+	bool has_own_line = !table->depth && !table->group;
+	fputs(table->has_begun ? "," : "", table->screen.out);
+	fputs(has_own_line ? "\n " : table->has_begun ? " " : "", table->screen.out);
+	json_auto_t *text = json_text(key);
+	json_write(table->screen.out, text);
+	fputs(": ", table->screen.out);
+	table->has_begun = true;
+}
+
+struct table table_document(FILE *out)
+{
+	fputc('{', out);
+	return (struct table){ AS_JSON, .screen.out = out };
+}
+
+struct table table_within(struct table *outer, const char *key, size_t limit)
+{
+	if (outer->format != AS_JSON)
+		return (struct table){ AS_TEXT, .limit = 0 };
+	write_key(outer, key);
+	fputc('[', outer->screen.out);
+	return (struct table){ AS_JSON, outer->screen, .limit = limit, .depth = outer->depth + 1 };
+}
+
+static void begin_json_row(struct table *table)
+{
+	bool is_first = table->count == 1;
+	fputs(is_first ? "" : "},", table->screen.out);
+	fputs(table->depth == 1 ? "\n  {" : is_first ? "{" : " {", table->screen.out);
+	table->has_begun = false;
+}
+
+static void end_json(const struct table *table)
+{
+	if (!table->depth)
+		fputs("\n}\n", table->screen.out);
+	else if (!table->count)
+		fputs("]", table->screen.out);
+	else
+		fputs(table->depth == 1 ? "}\n ]" : "}]", table->screen.out);
+}
+
+void table_enter(struct table *table, const char *group)
+{
+	if (table->format == AS_JSON) {
+		write_key(table, group);
+		fputc('{', table->screen.out);
+		table->has_begun = false;
+	}
+	table->group = group;
+}
+
+void table_leave(struct table *table)
+{
+	if (table->format == AS_JSON) {
+		fputc('}', table->screen.out);
+		table->has_begun = true;
+	}
+	table->group = NULL;
+}
+
+/* CSV */
+
+/* A field that a spreadsheet takes for text. The caller frees it. */
+static char *csv_text(const char *untrusted)
+{
+	AUTO_FREE char *text = text_printable(untrusted);
+	/* A spreadsheet takes these for the start of a formula, unless an apostrophe leads. */
+	bool is_formula = strspn(text + strspn(text, " "), "=+-@") > 0;
+	const char *quote = strpbrk(text, ",\"") ? "\"" : "";
+	char *field = xcalloc(2 * strlen(text) + sizeof "\"'\"", 1);
+	char *end = stpcpy(stpcpy(field, quote), is_formula ? "'" : "");
+	for (const char *at = text; *at; *end++ = *at++)
+		if (*at == '"')
+			*end++ = '"';
+	stpcpy(end, quote);
+	return field;
+}
+
+static char *csv_field(const json_t *value, const char *separator)
+{
+	if (json_is_string(value))
+		return csv_text(json_string_value(value));
+	if (json_is_real(value))
+		return xasprintf("%.9f", json_real_value(value));
+	if (!json_is_array(value))
+		return json_is_null(value) ? NULL : json_dumps(value, JSON_ENCODE_ANY);
+	AUTO_ARRAY uint8_t *joined = NULL;
+	for (size_t i = 0; i < json_array_size(value); i++) {
+		const json_t *item = json_array_get(value, i);
+		put_bytes(&joined, separator, i ? strlen(separator) : 0);
+		put_bytes(&joined, json_string_value(item), json_string_length(item));
+	}
+	arrput(joined, 0);
+	return csv_text((char *)joined);
+}
+
+static void write_csv(struct table *table)
+{
+	FILE *out = table->screen.out;
+	size_t count = arrlenu(table->columns);
+	for (size_t i = 0; !table->has_begun && i < count; i++) {
+		AUTO_FREE char *title = csv_text(table->columns[i].key);
+		fprintf(out, "%s%s", title, i + 1 < count ? "," : "\r\n");
+	}
+	table->has_begun = true;
+	array_each(row, table->rows)
+		for (size_t i = 0; i < count; i++)
+			fprintf(out, "%s%s", row->cells[i].text ?: "",
+				i + 1 < count ? "," : "\r\n");
+	drop_rows(table);
+}
+
+/* Rows and cells */
+
+bool table_row(struct table *table)
+{
+	if (table->count == table->limit) {
+		table->left_out++;
+		return false;
+	}
+	table->count++;
+	if (table->format == AS_JSON) {
+		begin_json_row(table);
+		return true;
+	}
+	if (table->format == AS_CSV)
+		write_csv(table);
+	struct table_row row = { .cells = xcalloc(arrlenu(table->columns) + 1, sizeof *row.cells) };
+	arrput(table->rows, row);
+	return true;
+}
+
+void table_end(struct table *table)
+{
+	if (table->format == AS_JSON)
+		end_json(table);
+	else if (table->format == AS_CSV)
+		write_csv(table);
+	else if (table->format == AS_MARKDOWN)
+		table_write_markdown(table);
+	else if (table->layout)
+		table_write_text(table);
+	table_deinit(table);
+}
+
+void table_list(struct table *table, const char *key, json_t *list, const char *separator)
+{
+	if (table->format == AS_JSON) {
+		write_key(table, key);
+		json_write(table->screen.out, list);
+	} else if (table->format == AS_CSV && find_cell(table, key)) {
+		set_cell(table, key, (struct cell){ .text = csv_field(list, separator) });
+	}
+	json_decref(list);
+}
+
+void table_json(struct table *table, const char *key, json_t *value)
+{
+	table_list(table, key, value, " ");
+}
+
+void table_flag(struct table *table, const char *key, bool flag)
+{
+	table_json(table, key, json_boolean(flag));
+}
+
+void table_text(struct table *table, const char *key, enum ink ink, const char *format, ...)
+{
+	if (!table_is_for_people(table))
+		return;
 	va_list args;
 	va_start(args, format);
 	AUTO_FREE char *untrusted = xvasprintf(format, args);
 	va_end(args);
-	struct grid_row *row = &arrlast(grid->rows);
-	row->cells[row->count++] = (struct cell){ text_printable(untrusted), ink };
+	set_cell(table, key, (struct cell){ text_printable(untrusted), ink, 0 });
 }
 
-void grid_add_footnote(struct grid *grid, const char *text)
+void table_figure(struct table *table, const char *key, enum ink ink, double value,
+		  struct figure figure)
 {
-	arrlast(grid->rows).footnote = xstrdup(text);
+	if (table_is_for_people(table))
+		set_cell(table, key, (struct cell){ xstrdup(figure.text), ink, value });
 }
 
-void grid_add_note(struct grid *grid, const char *label, const char *text)
+void table_share(struct table *table, const char *key, double part, double whole)
 {
-	arrput(arrlast(grid->rows).notes, ((struct grid_note){ xstrdup(label), xstrdup(text) }));
+	table_figure(table, key, INK_BOLD, part, figure_percent(part, whole));
 }
 
-static int columns_before(const int *widths, int end)
+void table_time(struct table *table, const char *key, double ns, double estimated_ns)
 {
-	int sum = 0;
-	for (int i = 0; i < end; i++)
-		sum += widths[i] ? GUTTER + widths[i] : 0;
-	return sum;
-}
-
-/* Narrows the widest column that can be cut; failing that, drops the last such column. */
-static bool shrink(const struct grid *grid, int *widths)
-{
-	int widest = -1, last = -1;
-	for (int i = 0; i < MOST_COLUMNS; i++) {
-		if (grid->columns[i].type < COLUMN_NAME || !widths[i])
-			continue;
-		last = grid->columns[i].type == COLUMN_DETAIL ? i : last;
-		if (widths[i] > NARROWEST && (widest < 0 || widths[i] >= widths[widest]))
-			widest = i;
-	}
-	if (widest >= 0)
-		widths[widest]--;
-	else if (last >= 0)
-		widths[last] = 0;
-	return widest >= 0 || last >= 0;
-}
-
-static void measure(const struct grid *grid, int screen_width, int *widths)
-{
-	array_each(row, grid->rows)
-		for (int i = 0; i < row->count; i++)
-			widths[i] = MAX(widths[i], text_columns(row->cells[i].text));
-	for (int i = 0; i < MOST_COLUMNS; i++) {
-		if (widths[i] && grid->columns[i].title)
-			widths[i] = MAX(widths[i], text_columns(grid->columns[i].title));
-		widths[i] = MIN(widths[i], screen_width);
-	}
-	while (columns_before(widths, MOST_COLUMNS) > screen_width && shrink(grid, widths))
-		continue;
-}
-
-/* `spaces` is what would still fill the row's last column. */
-static void print_footnote(const struct grid *grid, const char *footnote, const int *widths,
-			   int spaces, const struct screen *screen)
-{
-	int indent = columns_before(widths, grid->footnote_column) + GUTTER;
-	int room = screen->width - columns_before(widths, MOST_COLUMNS) - GUTTER;
-	AUTO_FREE char *text =
-		screen_fit(screen, footnote, screen->width - indent, !grid->footnotes_beside);
-	/* Out of line is better than on a line of its own. */
-	int excess = MAX(text_columns(text) - room, 0);
-	if (grid->footnotes_beside && excess <= spaces)
-		fprintf(screen->out, "%*s", spaces - excess + GUTTER, "");
+	if (table_is_for_people(table))
+		table_figure(table, key, INK_PLAIN, ns,
+			     ns > 0 ? figure_estimate(ns, estimated_ns) : figure_of("-"));
 	else
-		fprintf(screen->out, "\n%*s", indent, "");
-	screen_write(screen, INK_FAINT, text);
+		table_json(table, key, json_seconds(ns));
 }
 
-static void print_aside(const char *printable, int indent, const struct screen *screen)
+struct figure figure_length(struct length length)
 {
-	fprintf(screen->out, "%*s", indent, "");
-	screen_write(screen, INK_FAINT, printable);
-	fputc('\n', screen->out);
+	if (length.ns <= 0)
+		return figure_of("-");
+	return figure_of("%s%s",
+			 length.is_lower_bound ? ">="
+			 : length.is_estimated ? "~"
+					       : "",
+			 figure_time(length.ns).text);
 }
 
-static void print_note(const struct grid_note *note, int indent, const struct screen *screen)
+void table_length(struct table *table, const char *key, struct length length)
 {
-	AUTO_FREE char *untrusted = xasprintf("%s%s%s", note->label,
-					      *note->label && *note->text ? " " : "", note->text);
-	AUTO_FREE char *whole = text_printable(untrusted);
-	if (text_columns(whole) <= screen->width - indent) {
-		print_aside(whole, indent, screen);
-		return;
-	}
-	if (*note->label) {
-		AUTO_FREE char *label =
-			screen_fit(screen, note->label, screen->width - indent, false);
-		print_aside(label, indent, screen);
-		indent += GUTTER;
-	}
-	AUTO_FREE char *text = screen_fit(screen, note->text, screen->width - indent, true);
-	if (*text)
-		print_aside(text, indent, screen);
+	if (table_is_for_people(table))
+		table_figure(table, key, INK_PLAIN, length.ns, figure_length(length));
+	else
+		table_json(table, key, length.ns > 0 ? json_seconds(length.ns) : json_null());
 }
 
-static void print_row(const struct grid *grid, const struct grid_row *row, const int *widths,
-		      const struct screen *screen)
+void table_count(struct table *table, const char *key, double count)
 {
-	int spaces = 0;
-	for (int i = 0; i < row->count; i++) {
-		if (!widths[i])
-			continue;
-		enum column_type type = grid->columns[i].type;
-		AUTO_FREE char *text =
-			screen_fit(screen, row->cells[i].text, widths[i], type == COLUMN_DETAIL);
-		int slack = widths[i] - text_columns(text);
-		spaces += GUTTER + (type == COLUMN_NUMBER ? slack : 0);
-		if (*text) {
-			fprintf(screen->out, "%*s", spaces, "");
-			screen_write(screen, row->cells[i].ink, text);
-			spaces = 0;
-		}
-		spaces += type == COLUMN_NUMBER ? 0 : slack;
-	}
-	if (row->footnote)
-		print_footnote(grid, row->footnote, widths, spaces, screen);
-	fputc('\n', screen->out);
-	array_each(note, row->notes)
-		print_note(note, columns_before(widths, grid->footnote_column) + GUTTER, screen);
+	table_figure(table, key, INK_PLAIN, count, figure_of("%.0f", round(count)));
+	table_json(table, key, json_count(count));
 }
 
-void grid_print(const struct grid *grid, const struct screen *screen)
+void table_id(struct table *table, const char *key, uint32_t id)
 {
-	int widths[MOST_COLUMNS] = { 0 };
-	measure(grid, screen->width, widths);
-	struct grid_row titles = { 0 };
-	for (; titles.count < MOST_COLUMNS && grid->columns[titles.count].title; titles.count++)
-		titles.cells[titles.count] =
-			(struct cell){ (char *)grid->columns[titles.count].title, INK_FAINT };
-	if (titles.count && grid->rows)
-		print_row(grid, &titles, widths, screen);
-	array_each(row, grid->rows)
-		print_row(grid, row, widths, screen);
+	table_figure(table, key, INK_FAINT, id, id ? figure_of("%u", id) : figure_of("-"));
+	table_json(table, key, id ? json_integer(id) : json_null());
+}
+
+void table_name(struct table *table, const char *key, const char *untrusted)
+{
+	if (table_is_for_people(table))
+		table_text(table, key, INK_PLAIN, "%s", untrusted ?: "");
+	else
+		table_json(table, key, json_text(untrusted));
+}
+
+void table_footnote(struct table *table, const char *untrusted)
+{
+	if (table->format == AS_TEXT && *untrusted)
+		arrlast(table->rows).footnote = xstrdup(untrusted);
+}
+
+void table_note(struct table *table, const char *label, const char *text)
+{
+	if (table->format == AS_TEXT)
+		arrput(arrlast(table->rows).notes,
+		       ((struct table_note){ xstrdup(label), xstrdup(text) }));
 }

@@ -3,66 +3,14 @@
 #include <math.h>
 #include <string.h>
 
-#include "analysis/blind_spots.h"
 #include "analysis/coverage.h"
 #include "base/containers.h"
 #include "base/text.h"
+#include "render/text/advice.h"
 #include "render/text/figures.h"
 
 #define NEARLY_ALL 0.97
 #define LARGE_STEAL 0.05
-
-static const struct {
-	const char *key, *explanation;
-} truncations[STACK_END_COUNT] = {
-	[STACK_OVER_LIMIT] = { "over_limit",
-			       "they are deeper than dwell copies. Raise record's --stack-limit" },
-	[STACK_UNREADABLE] = { "unreadable", "stack memory could not be read. If it was swapped "
-					     "out, record again with more memory free" },
-	[STACK_NO_UNWIND_INFO] = { "no_unwind_info", "code has no unwind tables. Build it with "
-						     "-fasynchronous-unwind-tables" },
-	[STACK_NO_BINARY] = { "no_binary", "a binary could not be read. Record as root, and leave "
-					   "binaries in place meanwhile" },
-	[STACK_GENERATED_CODE] = { "generated_code",
-				   "generated code has no frame pointers. Turn them on in its "
-				   "runtime (Java: -XX:+PreserveFramePointer)" },
-	[STACK_NO_REGISTER] = { "no_register", "unwinding needs a register that was not saved. "
-					       "Build with -fno-omit-frame-pointer" },
-	[STACK_BAD_FRAME] = { "bad_frame", "a frame was not plausible. Look for assembly or "
-					   "coroutines that lack unwind tables" },
-	[STACK_FOREIGN_ABI] = { "foreign_abi", "the code is 32-bit. Build it for 64 bits" },
-	[STACK_MOVED_ON] = { "moved_on",
-			     "threads moved on before their stacks could be copied. The bpf "
-			     "engine sees those" },
-	[STACK_NO_ACCESS] = { "no_access",
-			      "this user may not read the threads' memory. See 'dwell doctor'" },
-	[STACK_IN_KERNEL] = { "in_kernel", "this user may not sample time in the kernel, shown as "
-					   "[kernel]. See 'dwell doctor'" },
-};
-
-/* Each follows the name of a program. */
-static const char *const blind_spots[BLIND_COUNT] = {
-	[BLIND_PYTHON] = "shows the interpreter's C functions, not Python's own. From Python 3.12 "
-			 "on, -X perf adds those.",
-	[BLIND_INTERPRETER] = "shows its interpreter's C functions, not the script's own.",
-	[BLIND_JAVA] = "has Java methods with no name. Run it with -XX:+PreserveFramePointer "
-		       "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, and then: dwell "
-		       "symbolize --perf-map /tmp/perf-PID.map",
-	[BLIND_NODE] = "has JavaScript functions with no name. Run it with --perf-basic-prof "
-		       "--interpreted-frames-native-stack.",
-	[BLIND_GOROUTINES] =
-		"has goroutines. One that is parked on a channel, a lock or the network "
-		"has no thread, so its wait is not shown; Go's own execution trace has it.",
-	[BLIND_CONTAINER_CLIENT] = "is only a client: the work happens elsewhere, in a container. "
-				   "Record that with --container ID.",
-	[BLIND_SERVICE_CLIENT] = "is only a client: the work happens elsewhere. Record it there, "
-				 "with -p or --cgroup.",
-};
-
-const char *truncation_key(enum stack_end end)
-{
-	return truncations[end].key;
-}
 
 char *describe_incomplete(const struct recording *recording)
 {
@@ -83,8 +31,7 @@ char *describe_incomplete(const struct recording *recording)
 
 static void add_option(char **text, const char *option, const char *value)
 {
-	AUTO_FREE char *before = *text;
-	*text = xasprintf("%s%s--%s %s", before, *before ? " " : "", option, value);
+	phrase_add(text, "%s--%s %s", **text ? " " : "", option, value);
 }
 
 char *describe_filter(const struct filter *filter)
@@ -135,7 +82,8 @@ static void list_losses(const struct profile *profile, const struct coverage *co
 				 figure_time(profile->unchecked_ns).text));
 }
 
-static void list_coverage(const struct coverage *coverage, bool always, char ***caveats)
+static void list_coverage(const struct profile *profile, const struct coverage *coverage,
+			  bool always, char ***caveats)
 {
 	double whole_ns = coverage->end_ns[STACK_WHOLE];
 	/* Idle threads can hide that most of the work has no stack. */
@@ -156,12 +104,10 @@ static void list_coverage(const struct coverage *coverage, bool always, char ***
 		arrput(*caveats, xasprintf("%s of the time has a whole stack. Stacks are "
 					   "[truncated]%s mainly because %s.",
 					   whole.text, running.text,
-					   truncations[coverage->main_reason].explanation));
+					   advise_on_stacks(profile, coverage->main_reason)));
 	else if (is_short && unsampled_ns > lost_ns)
-		arrput(*caveats,
-		       xasprintf("%s of the time has a whole stack. No sample fell in the "
-				 "[unsampled] part: record for longer, or with a higher -F.",
-				 whole.text));
+		arrput(*caveats, xasprintf("%s of the time has a whole stack. %s.", whole.text,
+					   advise_on_stacks(profile, STACK_WHOLE)));
 	else
 		arrput(*caveats, xasprintf("%s of the time has a whole stack.", whole.text));
 }
@@ -177,8 +123,8 @@ static void list_blind_spots(const struct profile *profile, char ***caveats)
 		string_id path = dictionary->processes[culprits[spot]].executable;
 		AUTO_FREE char *program =
 			text_printable(basename(dictionary_text(dictionary, path)));
-		arrput(*caveats,
-		       xasprintf("%s %s", path ? program : "A program", blind_spots[spot]));
+		arrput(*caveats, xasprintf("%s %s", path ? program : "A program",
+					   advise_on_blind_spot(spot)));
 	}
 }
 
@@ -202,7 +148,7 @@ void print_caveats(const struct screen *screen, const struct profile *profile, b
 	AUTO_ARRAY char **caveats = NULL;
 	struct coverage coverage = profile_coverage(profile);
 	list_losses(profile, &coverage, &caveats);
-	list_coverage(&coverage, with_coverage, &caveats);
+	list_coverage(profile, &coverage, with_coverage, &caveats);
 	list_blind_spots(profile, &caveats);
 	list_conditions(profile->recording, &caveats);
 	if (caveats)

@@ -10,9 +10,6 @@ char *describe_incomplete(const struct recording *recording);
  */
 char *describe_filter(const struct filter *filter);
 
-/* The JSON key for a reason that a stack is truncated. */
-const char *truncation_key(enum stack_end end);
-
 /*
  * An empty line and a sentence for each caveat; nothing if there is none. `with_coverage` gives the
  * share of whole stacks even when it is no cause for concern.

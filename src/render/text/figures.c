@@ -1,5 +1,6 @@
 #include "render/text/figures.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <time.h>
@@ -63,6 +64,18 @@ struct figure figure_timestamp(uint64_t realtime_ns)
 	struct figure seconds;
 	strftime(seconds.text, sizeof seconds.text, "%FT%T", &day);
 	return figure_of("%s.%06dZ", seconds.text, (int)(realtime_ns % NS_PER_S / NS_PER_US));
+}
+
+struct figure figure_events(double events)
+{
+	if (events < 999.5)
+		return figure_of("%.0f", events);
+	if (events < 999999.5)
+		return figure_of("%ld,%03ld", lround(events) / 1000, lround(events) % 1000);
+	const char *unit = "MGTPE";
+	for (events /= 1e6; events >= 999.5 && unit[1]; unit++)
+		events /= 1e3;
+	return figure_of("%.*f%c", (events < 9.995) + (events < 99.95), events, *unit);
 }
 
 struct figure figure_bytes(double bytes)

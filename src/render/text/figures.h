@@ -20,6 +20,8 @@ struct figure figure_percent(double part, double whole);
 struct figure figure_time_of_day(uint64_t realtime_ns);
 /* RFC 3339 in UTC, to the microsecond. */
 struct figure figure_timestamp(uint64_t realtime_ns);
+/* "12,345" or "1.23G". */
+struct figure figure_events(double events);
 struct figure figure_bytes(double bytes);
 /* "1 process", "2 processes". */
 struct figure figure_count(double count, const char *one, const char *many);

@@ -1,7 +1,10 @@
-/* What the summary and the report say alike. Text that is returned is the caller's to free. */
+/* What several commands say alike. Text that is returned is the caller's to free. */
 #pragma once
-#include "analysis/rows.h"
-#include "render/table/table.h"
+#include "analysis/lengths.h"
+#include "analysis/path/meanwhile.h"
+#include "analysis/wakers.h"
+#include "render/text/figures.h"
+#include "render/text/screen.h"
 
 /* The kind of a blocked wait, or else the state. */
 const char *activity_name(const struct origin *origin);
@@ -19,13 +22,52 @@ const char *waker_function(const struct sites *sites, const struct waker *waker)
 /* The function that names a row, or a word in brackets. */
 char *site_name(const struct profile *profile, const struct row *row);
 
-/* Two cells: the time as a percentage, and as it is. */
-void add_time_cells(struct grid *grid, const struct times *times, double whole_ns);
-/* One cell. */
-void add_activity_cell(struct grid *grid, const struct origin *origin);
-/* Two cells: the function that names the row, and its file and line. */
-void add_site_cells(struct grid *grid, const struct profile *profile, const struct row *row);
+/* "under main", for a function that has no name; or nothing. */
+char *describe_anchor(const struct dictionary *dictionary, struct site site);
+/* A server's sums do not say how many threads they are of. */
+static inline bool counts_threads(const struct profile *profile)
+{
+	return !profile->recording->has_sums;
+}
+
+/* "12 threads", or the name of the row's only one. */
+char *describe_threads(const struct profile *profile, const struct row *row);
+
+static inline enum ink state_ink(enum thread_state state)
+{
+	return (const enum ink[STATE_COUNT]){ INK_GREEN, INK_YELLOW, INK_BLUE }[state];
+}
 
 /* "./mixed 5: 5.00 s, 2 processes, 4 threads.", and then `more`. */
 void print_headline(const struct screen *screen, const struct profile *profile, const char *more);
-#include "render/wait_phrases.h"
+
+/* "385", or "~385" if enough of the waits are estimated; "-" if there are none. */
+struct figure figure_waits(const struct row *row);
+
+/*
+ * "tcp 10.0.0.7:5432 (connect)", or "tcp 10.0.0.7:* (50 of them)". Empty if the objects of most of
+ * the row's time are unknown. The row needs its shares.
+ */
+char *describe_objects(const struct screen *screen, const struct profile *profile,
+		       const struct row *row);
+
+/* "main > take_lock > pthread_mutex_lock": the innermost frames that could fit the screen. A run of
+ * nameless callers is one "?". */
+char *describe_path(const struct screen *screen, const struct profile *profile, struct site site);
+
+/*
+ * "released by bookkeeper", "woken by a timer", "behind cc1": after its share of the row, unless
+ * that is nearly all. `with_function` adds " in hold_ledger". A waker that has the waiter's own
+ * name gets its tid.
+ */
+char *describe_ending(const struct profile *profile, const struct row *row,
+		      const struct waker_row *waker, bool with_function);
+/* "which was sleeping in think". The answer must be known. */
+char *describe_meanwhile(const struct profile *profile, const struct meanwhile *meanwhile);
+
+/* Whether the waker adds nothing to the kind and object: the timer that ends a sleep. */
+bool waker_goes_without_saying(const struct row *row, const struct waker *waker);
+
+/* A line on who had the CPU that these threads waited for, if they did so for long. */
+void print_cpu_holders(const struct screen *screen, const struct profile *profile,
+		       const struct thread_profile *threads, size_t thread_count);

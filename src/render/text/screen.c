@@ -49,6 +49,15 @@ char *screen_fit(const struct screen *screen, const char *untrusted, int columns
 	return xasprintf("%s%s", mark, start);
 }
 
+void phrase_add(char **text, const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	AUTO_FREE char *more = xvasprintf(format, args), *before = *text;
+	va_end(args);
+	*text = xasprintf("%s%s", before ?: "", more);
+}
+
 void screen_write(const struct screen *screen, enum ink ink, const char *printable)
 {
 	static const int codes[] = { [INK_BOLD] = 1,

@@ -28,6 +28,9 @@ int text_columns(const char *printable);
 /* A printable copy of at most `columns`, for the caller to free. A mark shows what was cut. */
 char *screen_fit(const struct screen *screen, const char *untrusted, int columns, bool keep_end);
 
+/* Adds to text that the caller frees, or to NULL. */
+PRINTF_LIKE(2) void phrase_add(char **text, const char *format, ...);
+
 void screen_write(const struct screen *screen, enum ink ink, const char *printable);
 /* A paragraph, broken at spaces. */
 PRINTF_LIKE(3)

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/memory.h"
-#include "render/text/screen.h"
+#include "render/reports/report.h"
 #include "unit.h"
 
 /* The text that `call` writes to `screen`, for the caller to free. */
@@ -17,6 +17,26 @@
 		fclose(screen.out);                                                                \
 		captured;                                                                          \
 	})
+
+static inline void render_text(const struct screen *screen, const struct profile *profile,
+			       enum report_key key, size_t limit)
+{
+	render_report(screen, (struct report){ profile, AS_TEXT, key, .limit = limit });
+}
+
+static inline void render_csv(FILE *out, const struct profile *profile, enum report_key key,
+			      size_t limit)
+{
+	render_report(&(struct screen){ .out = out },
+		      (struct report){ profile, AS_CSV, key, .limit = limit });
+}
+
+static inline void render_json(FILE *out, const struct profile *profile,
+			       const struct longest *longest, size_t limit)
+{
+	render_report(&(struct screen){ .out = out },
+		      (struct report){ profile, AS_JSON, .limit = limit, .longest = longest });
+}
 
 static inline void assert_has(const char *text, const char *part)
 {

@@ -94,11 +94,12 @@ TEST(an_event_has_its_stacks_in_every_form)
 	AUTO_FREE char *folded = CAPTURE(render_event_folded(screen.out, &event));
 	assert_string_equal(folded, "app;main;fill 1000\napp;main;load 400\napp;[unsampled] 200\n"
 				    "worker;work;fill 50\n");
-	AUTO_FREE char *csv = CAPTURE(render_event_csv(screen.out, &event, REPORT_BY_STACK, 1));
+	AUTO_FREE char *csv = CAPTURE(render_report(
+		&screen, (struct report){ profile, AS_CSV, REPORT_BY_STACK, 1, .event = &event }));
 	assert_string_equal(csv, "events,estimated,threads,function,file,line,stack\r\n"
 				 "1000,true,1,fill,a.c,9,main;fill\r\n");
-	AUTO_FREE char *text =
-		CAPTURE(render_event_text(&screen, profile, &event, REPORT_OVERVIEW, 9));
+	AUTO_FREE char *text = CAPTURE(render_report(
+		&screen, (struct report){ profile, AS_TEXT, .limit = 9, .event = &event }));
 	assert_has(text, "85%  ~1,400       -  main\n");
 	assert_has(text, "main > fill\n");
 }
