@@ -68,20 +68,20 @@ static void print_service(const struct screen *screen, const struct service *ser
 			 figure_count(count, "host", "hosts").text,
 			 to_the_second(service->from_ns).text, to_the_second(service->to_ns).text);
 	print_labels(screen, service);
-	AUTO(grid_deinit)
-	struct grid grid = { .columns = { { "FROM", COLUMN_WORD },
-					  { "TO", COLUMN_WORD },
-					  { "RECORDED", COLUMN_NUMBER },
-					  { "HOST", COLUMN_NAME } } };
+	static const struct layout layout = {
+		.columns = { WORD_COLUMN("from", "FROM"), WORD_COLUMN("to", "TO"),
+			     NUMBER_COLUMN("recorded_s", "RECORDED"), NAME_COLUMN("host", "HOST") },
+	};
+	struct table table = table_begin(AS_TEXT, screen, &layout, SIZE_MAX);
 	for (const struct holding *holding = service->first; holding < service->first + shown;
 	     holding++) {
-		grid_add_row(&grid);
-		grid_add_cell(&grid, INK_PLAIN, "%s", to_the_second(holding->from_ns).text);
-		grid_add_cell(&grid, INK_PLAIN, "%s", to_the_second(holding->to_ns).text);
-		grid_add_cell(&grid, INK_PLAIN, "%s", figure_time(holding->covered_ns).text);
-		grid_add_cell(&grid, INK_BOLD, "%s", holding->host);
+		table_row(&table);
+		table_name(&table, "from", to_the_second(holding->from_ns).text);
+		table_name(&table, "to", to_the_second(holding->to_ns).text);
+		table_time(&table, "recorded_s", holding->covered_ns, 0);
+		table_text(&table, "host", INK_BOLD, "%s", holding->host);
 	}
-	grid_print(&grid, screen);
+	table_end(&table);
 	if (shown < count)
 		screen_paragraph(screen, INK_FAINT, "(%zu more; --service NAME shows all)",
 				 count - shown);
@@ -127,6 +127,5 @@ void render_listing_json(FILE *out, const struct holding *holdings)
 						       "hosts", hosts));
 	}
 	json_auto_t *listing = json_pack("{si,so}", "schema", 1, "services", table);
-	json_dumpf(listing, out, JSON_INDENT(1) | JSON_ENSURE_ASCII | JSON_DIGITS);
-	fputc('\n', out);
+	json_print(out, listing);
 }

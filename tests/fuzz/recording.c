@@ -55,13 +55,15 @@ static void try_reports(const struct subject *subject)
 	AUTO(longest_deinit) struct longest longest = { 0 };
 	if (render_summary(screen, profile, "", "") || longest_init(&longest, profile, 3))
 		abort();
-	render_longest_text(screen, profile, &longest);
-	for (int key = 0; key < REPORT_KEY_COUNT; key++) {
-		render_text(screen, profile, key, 10);
-		render_csv(screen->out, profile, key, 10);
+	for (int is_csv = 0; is_csv <= 1; is_csv++) {
+		enum table_format format = is_csv ? AS_CSV : AS_TEXT;
+		render_report(screen, (struct report){ profile, format, .longest = &longest });
+		for (int key = 0; key < REPORT_KEY_COUNT; key++)
+			render_report(screen, (struct report){ profile, format, key, .limit = 10 });
 	}
 	render_conditions(screen, subject->recording);
-	render_json(screen->out, profile, &longest, 10);
+	render_report(screen,
+		      (struct report){ profile, AS_JSON, .limit = 10, .longest = &longest });
 	render_folded(screen->out, profile);
 }
 
@@ -77,8 +79,11 @@ static void try_event(const struct subject *subject)
 		return;
 	AUTO(attribution_deinit) struct attribution attribution = { 0 };
 	attribution_init(&attribution, subject->profile, counter);
-	render_event_text(subject->screen, subject->profile, &attribution, REPORT_OVERVIEW, 10);
-	render_event_csv(subject->screen->out, &attribution, REPORT_BY_STACK, 10);
+	struct report report = { subject->profile, AS_TEXT, .limit = 10, .event = &attribution };
+	render_report(subject->screen, report);
+	report.format = AS_CSV;
+	report.key = REPORT_BY_STACK;
+	render_report(subject->screen, report);
 	render_event_svg(subject->screen->out, &attribution);
 	render_event_pprof(subject->screen->out, &attribution);
 }

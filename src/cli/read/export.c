@@ -47,17 +47,16 @@ static const struct format {
 struct request {
 	struct reading reading;
 	const struct format *format;
-	const char *output, *event;
+	const char *output;
 };
 
 enum {
 	OPTION_FORMAT = 0x100,
-	OPTION_EVENT,
 };
 
 static const struct argp_option options[] = {
 	{ "format", OPTION_FORMAT, "FORMAT", 0, "One of those below", 0 },
-	{ "event", OPTION_EVENT, "NAME", 0,
+	{ "event", READING_EVENT, "NAME", 0,
 	  "Weigh stacks by the event of 'record --sample-on', not by time", 0 },
 	{ "output", 'o', "OUT", 0, "Write to OUT instead of standard output", 0 },
 	{ 0 },
@@ -95,7 +94,7 @@ static void check_request(const struct request *request)
 	const struct format *format = request->format;
 	if (!format)
 		fail_usage("export needs a format\nTry --format %s.", formats[0].name);
-	if (request->event && !format->render_event)
+	if (request->reading.event_name && !format->render_event)
 		fail_usage("--format %s does not take --event", format->name);
 	if (format->render_folder && !request->output)
 		fail_usage("--format %s makes a folder\nName it with -o.", format->name);
@@ -108,14 +107,8 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 {
 	struct request *request = state->input;
 	switch (key) {
-	case ARGP_KEY_INIT:
-		state->child_inputs[0] = &request->reading;
-		return 0;
 	case OPTION_FORMAT:
 		request->format = parse_format(value);
-		return 0;
-	case OPTION_EVENT:
-		request->event = value;
 		return 0;
 	case 'o':
 		request->output = strcmp(value, "-") == 0 ? NULL : value;
@@ -124,7 +117,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		check_request(request);
 		return 0;
 	default:
-		return ARGP_ERR_UNKNOWN;
+		return parse_reading_option(key, value, state, &request->reading);
 	}
 }
 
@@ -140,12 +133,6 @@ static struct error *export_recording(struct request *request)
 	const struct format *format = request->format;
 	TRY(reading_open(&request->reading));
 	const struct profile *profile = request->reading.profile;
-	AUTO(attribution_deinit) struct attribution attribution = { 0 };
-	if (request->event) {
-		counter_id counter;
-		TRY(find_sampled_counter(profile, request->event, &counter));
-		attribution_init(&attribution, profile, counter);
-	}
 	if (format->check)
 		TRY(format->check(profile));
 	if (format->render_folder)
@@ -157,8 +144,8 @@ static struct error *export_recording(struct request *request)
 	if (file && format->is_binary && isatty(fileno(file)))
 		return error_new("%s is a terminal, and %s a binary format", request->output,
 				 format->name);
-	if (request->event)
-		format->render_event(file ?: stdout, &attribution);
+	if (request->reading.event_name)
+		format->render_event(file ?: stdout, &request->reading.event);
 	else
 		TRY(format->render(file ?: stdout, profile));
 	return finish_output(file ?: stdout, request->output ?: "standard output");

@@ -45,6 +45,22 @@ void parse_reading_command(int argc, char **argv, const struct argp_option *opti
 	argp_parse(&argp, argc, argv, 0, NULL, request);
 }
 
+error_t parse_reading_option(int key, char *value, struct argp_state *state,
+			     struct reading *reading)
+{
+	if (key == ARGP_KEY_INIT)
+		state->child_inputs[0] = reading;
+	else if (key == READING_JSON)
+		reading->json = true;
+	else if (key == READING_LIMIT)
+		reading->limit = parse_limit("--limit", value);
+	else if (key == READING_EVENT)
+		reading->event_name = value;
+	else
+		return ARGP_ERR_UNKNOWN;
+	return 0;
+}
+
 static bool takes_any_thread(const struct reading *reading)
 {
 	const struct dictionary *dictionary = &reading->recording->dictionary;
@@ -91,11 +107,17 @@ struct error *reading_open(struct reading *reading)
 		say("warning: %s %s", reading->path, incomplete);
 	if (!reading->profile->threads)
 		explain_emptiness(reading);
+	if (reading->event_name) {
+		counter_id counter;
+		TRY(find_sampled_counter(reading->profile, reading->event_name, &counter));
+		attribution_init(&reading->event, reading->profile, counter);
+	}
 	return NULL;
 }
 
 void reading_deinit(struct reading *reading)
 {
+	attribution_deinit(&reading->event);
 	profile_destroy(reading->profile);
 	recording_close(reading->recording);
 	filter_deinit(&reading->filter);

@@ -2,17 +2,29 @@
 #pragma once
 #include <argp.h>
 
-#include "analysis/profile.h"
+#include "analysis/attribution.h"
 #include "render/text/screen.h"
 
 #define DEFAULT_RECORDING "dwell.rec"
+
+/* The keys of options that several commands have. Each lists those it takes, in its own words. */
+enum {
+	READING_JSON = 0x300,
+	READING_LIMIT,
+	READING_EVENT,
+};
 
 /* Start with zeros. */
 struct reading {
 	const char *path;
 	struct filter filter;
+	bool json;
+	size_t limit; /* 0 if it is not given */
+	const char *event_name;
+
 	struct recording *recording;
 	struct profile *profile;
+	struct attribution event; /* if it has a name */
 };
 
 /*
@@ -21,6 +33,10 @@ struct reading {
  */
 void parse_reading_command(int argc, char **argv, const struct argp_option *options,
 			   argp_parser_t parser, const char *help, void *request);
+
+/* For the keys that `parser` does not know: ARGP_KEY_INIT, and those of the shared options. */
+error_t parse_reading_option(int key, char *value, struct argp_state *state,
+			     struct reading *reading);
 
 /* Makes the profile. Warns on stderr if the recording is not whole, or nothing matches. */
 MUST_CHECK struct error *reading_open(struct reading *reading);

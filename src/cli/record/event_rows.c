@@ -153,6 +153,5 @@ void print_events_json(FILE *out, const struct event_row *rows)
 						json_terms(row)));
 	}
 	json_auto_t *root = json_pack("{si so}", "schema", SCHEMA, "events", events);
-	json_dumpf(root, out, JSON_INDENT(1) | JSON_ENSURE_ASCII);
-	fputc('\n', out);
+	json_print(out, root);
 }

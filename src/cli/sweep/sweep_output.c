@@ -58,8 +58,7 @@ static void render(FILE *out, enum export_format format, json_t *results)
 	} else if (format == EXPORT_MARKDOWN) {
 		render_sweep_markdown(out, results);
 	} else {
-		json_dumpf(results, out, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_DIGITS);
-		fputc('\n', out);
+		json_print(out, results);
 	}
 }
 
