@@ -16,21 +16,16 @@ static const struct sign {
 	const char *remedied_by; /* a function whose presence shows that the remedy is in use */
 	enum runtime runtime;
 } signs[] = {
-	[BLIND_PYTHON] = { NULL, "_PyEval_EvalFrame*", .remedied_by = "py::*" },
-	[BLIND_INTERPRETER] = { NULL,
-				"@(vm_exec_core|rb_vm_exec|execute_ex|Perl_runops_standard|"
-				"luaV_execute)",
-				.remedied_by = NULL },
-	[BLIND_JAVA] = { "java", "\\[generated code]", .remedied_by = NULL },
-	[BLIND_NODE] = { "node?(js)", "\\[generated code]",
+	[BLIND_PYTHON] = { .function = "_PyEval_EvalFrame*", .remedied_by = "py::*" },
+	[BLIND_INTERPRETER] = { .function = "@(vm_exec_core|rb_vm_exec|execute_ex|"
+					    "Perl_runops_standard|luaV_execute)" },
+	[BLIND_JAVA] = { "java", .function = "\\[generated code]" },
+	[BLIND_NODE] = { "node?(js)", .function = "\\[generated code]",
 			 .remedied_by = "@(JS|LazyCompile|Function):*" },
-	[BLIND_GOROUTINES] = { NULL, "runtime.@(schedule|findRunnable|findrunnable)",
-			       .remedied_by = NULL },
-	[BLIND_CONTAINER_CLIENT] = { "@(docker|docker-compose|podman-remote|nerdctl|ctr|crictl|"
-				     "kubectl|lxc|incus)",
-				     .function = NULL },
-	[BLIND_SERVICE_CLIENT] = { "@(systemctl|systemd-run|ssh|bazel|bazelisk)",
-				   .function = NULL },
+	[BLIND_GOROUTINES] = { .function = "runtime.@(schedule|findRunnable|findrunnable)" },
+	[BLIND_CONTAINER_CLIENT] = { .program = "@(docker|docker-compose|podman-remote|nerdctl|ctr|"
+						"crictl|kubectl|lxc|incus)" },
+	[BLIND_SERVICE_CLIENT] = { .program = "@(systemctl|systemd-run|ssh|bazel|bazelisk)" },
 	{ .function = "_PyEval_EvalFrame*", .runtime = RUNTIME_PYTHON },
 	{ .program = "python*([0-9.t])", .runtime = RUNTIME_PYTHON },
 	{ .program = "java", .runtime = RUNTIME_JVM },

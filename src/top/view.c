@@ -1,20 +1,16 @@
 #include "top/view.h"
 
+#include <poll.h>
 #include <string.h>
 #include <wctype.h>
 
+#include "base/clock.h"
 #include "base/containers.h"
 
 #define FAR (1 << 28)
+#define LONGEST_NAP_MS 500 /* a resize just before the poll does not interrupt it */
 
-void view_init(struct view *view, struct terminal *terminal, const struct source *source)
-{
-	*view = (struct view){ .terminal = terminal, .source = source, .search = xstrdup("") };
-	tables_init(view->panes);
-	view_take_picture(view);
-}
-
-void view_deinit(struct view *view)
+static void view_deinit(struct view *view)
 {
 	for (int id = 0; id < PANE_COUNT; id++)
 		pane_deinit(&view->panes[id]);
@@ -28,12 +24,20 @@ static void arrange(struct view *view)
 		pane_arrange(&view->panes[id], view->search);
 }
 
-void view_take_picture(struct view *view)
+/* Must follow each change of the source's picture. */
+static void view_take_picture(struct view *view)
 {
 	if (view->source->picture)
 		tables_fill(view->panes, view->source->picture, &view->terminal->screen,
 			    view->thread_key);
 	arrange(view);
+}
+
+static void view_init(struct view *view, struct terminal *terminal, const struct source *source)
+{
+	*view = (struct view){ .terminal = terminal, .source = source, .search = xstrdup("") };
+	tables_init(view->panes);
+	view_take_picture(view);
 }
 
 /* 0 for a key that does not move. */
@@ -119,7 +123,7 @@ static void press_in_panes(struct view *view, int key)
 	arrange(view);
 }
 
-void view_press(struct view *view, int key)
+static void view_press(struct view *view, int key)
 {
 	if (view->is_typing)
 		type(view, key);
@@ -139,4 +143,36 @@ void view_press(struct view *view, int key)
 		view->sheet_line =
 			MIN(view->sheet_line + lines_moved(key, view->terminal->height - 3), FAR);
 	view->sheet_line = MAX(view->sheet_line, 0);
+}
+
+static bool is_hopeless(const struct source *source)
+{
+	return !source->picture && source->feed && source->feed->has_ended;
+}
+
+static int nap_ms(const struct view *view)
+{
+	uint64_t now_ns = monotonic_ns(), due_ns = MAX(view->source->due_ns, now_ns);
+	return view_is_held(view) ? LONGEST_NAP_MS
+				  : MIN((due_ns - now_ns) / NS_PER_MS + 1, LONGEST_NAP_MS);
+}
+
+struct error *watch(struct source *source, struct screen abilities, int stop_fd)
+{
+	AUTO(terminal_deinit) struct terminal terminal;
+	TRY(terminal_init(&terminal, abilities));
+	AUTO(view_deinit) struct view view;
+	view_init(&view, &terminal, source);
+	while (!view.wants_out && !is_hopeless(source)) {
+		view_draw(&view);
+		struct pollfd inputs[] = { { STDIN_FILENO, POLLIN, 0 }, { stop_fd, POLLIN, 0 } };
+		poll(inputs, COUNT_OF(inputs), nap_ms(&view));
+		if (inputs[1].revents || (inputs[0].revents & ~POLLIN))
+			break;
+		for (int key; !view.wants_out && (key = terminal_key()) != PRESS_NONE;)
+			view_press(&view, key);
+		if (!view.wants_out && !view_is_held(&view) && source_refresh(source))
+			view_take_picture(&view);
+	}
+	return NULL;
 }

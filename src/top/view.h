@@ -21,13 +21,12 @@ struct view {
 	int sheet_line;
 };
 
-/* Borrows both. */
-void view_init(struct view *view, struct terminal *terminal, const struct source *source);
-void view_deinit(struct view *view);
+/*
+ * Also returns when `stop_fd` can be read, the terminal is gone, or the source's own recorder ended
+ * before there was a picture. The terminal is as it was by then.
+ */
+MUST_CHECK struct error *watch(struct source *source, struct screen abilities, int stop_fd);
 
-/* Must follow each change of the source's picture. */
-void view_take_picture(struct view *view);
-void view_press(struct view *view, int key);
 void view_draw(struct view *view);
 
 /* Whether the picture must stay as it is. */

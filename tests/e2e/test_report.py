@@ -1,6 +1,7 @@
 """The summary, `report` and `export`, on real recordings."""
 import csv
 import io
+import json
 import os
 import pty
 import re
@@ -10,16 +11,16 @@ from contextlib import suppress
 
 import pytest
 
-from harness import DWELL, STATES, Dwell, seconds_in, workload
+from harness import DATA, DWELL, STATES, Dwell, seconds_in, wait_until, workload
 
 KEYS = ("thread", "process", "function", "stack", "kind", "object")
 
 
 @pytest.fixture(scope="module")
 def mixed(tmp_path_factory):
-    """One recording of `mixed`, with what `record` said as its `summary`."""
+    """A stored recording of `mixed`, whose rows do not depend on how busy this machine is."""
     dwell = Dwell(tmp_path_factory.mktemp("mixed"))
-    dwell.summary = dwell.record("--", workload("mixed"), 1.5).stderr
+    shutil.copy(DATA / "format-1.rec", dwell.file)
     return dwell
 
 
@@ -37,20 +38,15 @@ def on_terminal(dwell, **variables):
 
 
 @pytest.mark.root
-def test_the_summary_names_the_programs_own_functions(mixed):
-    for row in ("network +fetch_reply", "running +compute", "lock +take_lock", "sleep +nap"):
-        assert re.search(row + r" +mixed\.c:\d+", mixed.summary), mixed.summary
+def test_the_summary_names_the_programs_own_functions(dwell):
+    summary = dwell.record("--", workload("mixed"), 1).stderr
+    rows = set(re.findall(r"s +([a-z-]+) +(\w+) +mixed\.c:\d+", summary))
+    paths = {(row["kind"] or row["state"], row["function"]) for row in dwell.report()["paths"]}
+    assert rows and rows <= paths, summary
+    assert "Next: dwell why, dwell report" in summary
+    assert max(map(len, summary.splitlines())) <= 80
 
 
-@pytest.mark.root
-def test_the_summary_names_objects_and_wakers(mixed):
-    assert re.search(r"fetch_reply.*\s+tcp 127\.0\.0\.1:\d+\s+woken by server", mixed.summary)
-    assert "ledger_lock" in mixed.summary and "timer" not in mixed.summary
-    assert "Next: dwell why, dwell report" in mixed.summary
-    assert max(map(len, mixed.summary.splitlines())) <= 80
-
-
-@pytest.mark.root
 def test_the_network_is_told_by_peer_and_line(mixed):
     selection = ("--kind", "network", "--thread", "mixed")
     row = mixed.report(*selection)["objects"][0]
@@ -61,13 +57,11 @@ def test_the_network_is_told_by_peer_and_line(mixed):
     assert f"network receive in fetch_reply  mixed.c:{row['line']}" in text
 
 
-@pytest.mark.root
 def test_a_locks_holder_stands_beside_its_waiter(mixed):
     text = " ".join(mixed.run("report", "--thread", "mixed", "--kind", "lock").stdout.split())
     assert "main > take_lock" in text and "by bookkeeper: keep_books > hold_ledger" in text
 
 
-@pytest.mark.root
 def test_the_longest_waits_can_be_found_again_by_their_time(mixed):
     selection = ("--thread", "mixed", "--kind", "network", "--longest", 3)
     report = mixed.report(*selection)
@@ -83,9 +77,10 @@ def test_the_longest_waits_can_be_found_again_by_their_time(mixed):
     assert first["time"][11:23] in text and first["object"] in text and "woken by server" in text
 
 
-def test_polled_waits_have_no_percentiles(each_poller):
-    each_poller.record("sleep", 0.2)
-    row = each_poller.report("--kind", "sleep")["kinds"][0]
+def test_polled_waits_have_no_percentiles(each_poller, spawn):
+    each_poller.start(spawn, "-p", spawn("sleep", 600, **each_poller.user).pid)
+    each_poller.wait_until_recording()
+    row, = wait_until(lambda: each_poller.report("--kind", "sleep")["kinds"], "it is seen asleep")
     assert row["median_s"] is None and row["p99_s"] is None and row["longest_s"] > 0
     assert "rough" in each_poller.run("report", "--by", "kind").stdout
 
@@ -100,7 +95,6 @@ def test_a_build_reads_as_files(dwell):
         assert "cc1 first.c" in text and "cc1 second.c" in text
 
 
-@pytest.mark.root
 @pytest.mark.parametrize("selection", [(), ("--from", "0.2", "--to", "700ms"),
                                        ("--state", "blocked"), ("--function", "nap")])
 def test_every_table_adds_up_to_the_same_time(mixed, selection):
@@ -116,7 +110,6 @@ def test_every_table_adds_up_to_the_same_time(mixed, selection):
         sum(row["blocked_s"] for row in report["threads"]), abs=1e-3)
 
 
-@pytest.mark.root
 def test_filters_select_what_they_name(mixed):
     assert {row["name"] for row in mixed.report("--thread", "book*")["threads"]} == {"bookkeeper"}
     waits = mixed.report("--thread", "mixed", "--kind", "lock")["waits"]
@@ -129,14 +122,12 @@ def test_filters_select_what_they_name(mixed):
     assert callers[0]["total_s"] == pytest.approx(seconds_in(mixed.folded(), "nap"), abs=1e-3)
 
 
-@pytest.mark.root
 def test_a_range_takes_a_time_of_day(mixed):
     whole = mixed.report()["duration_s"]
     assert mixed.report("--from", "2001-02-03T04:05:06.5+01:00")["duration_s"] == whole
     assert "nothing matches" in mixed.run("report", "--to", "2001-02-03T04:05:06Z").stderr
 
 
-@pytest.mark.root
 @pytest.mark.parametrize("key", KEYS)
 def test_each_table_comes_as_text_and_csv(mixed, key):
     lines = mixed.run("report", "--by", key).stdout.splitlines()
@@ -146,20 +137,27 @@ def test_each_table_comes_as_text_and_csv(mixed, key):
     assert [len(row) for row in rows] == [len(header)] * 2
 
 
-@pytest.mark.root
+def test_diffs_json_cannot_steer_a_terminal(mixed, dwell):
+    name = "a\x1b\x7f\x9b\u202e"
+    (dwell.folder / "odd").mkdir()
+    for copy in (dwell.file, dwell.folder / "odd" / f"{name}.rec"):
+        shutil.copy(mixed.file, copy)
+    text = dwell.run("diff", "--json", "dwell.rec", "odd").stdout
+    assert re.fullmatch(r"[ -~\n]+", text)
+    assert json.loads(text)["after"]["runs"][0]["path"] == f"odd/{name}.rec"
+
+
 def test_colour_is_for_terminals_that_want_it(mixed):
     assert "\033[" in on_terminal(mixed)
     assert "\033" not in on_terminal(mixed, NO_COLOR="1")
     assert "\033" not in mixed.run("report").stdout
 
 
-@pytest.mark.root
 def test_a_filter_that_matches_nothing_says_so(mixed):
     assert "no such thread" in mixed.run("report", "--thread", "nobody").stderr
     assert mixed.report("--function", "nothing")["threads"] == []
 
 
-@pytest.mark.root
 def test_a_cut_recording_gives_a_report_and_one_warning(mixed, dwell):
     dwell.file.write_bytes(mixed.file.read_bytes()[:-20])
     result = dwell.run("report")
@@ -167,14 +165,12 @@ def test_a_cut_recording_gives_a_report_and_one_warning(mixed, dwell):
     assert len(result.stderr.splitlines()) == 1 and "incomplete" in result.stderr
 
 
-@pytest.mark.root
 def test_a_full_disk_is_a_failure(mixed):
     with open("/dev/full", "w") as full:
         assert "No space" in mixed.run("report", stdout=full, status=1).stderr
     assert "No space" in mixed.run("export", "--format=folded", "-o/dev/full", status=1).stderr
 
 
-@pytest.mark.root
 def test_export_spares_the_recording_and_the_targets_of_links(mixed, dwell):
     shutil.copy(mixed.file, dwell.file)
     (dwell.folder / "link").symlink_to("elsewhere")

@@ -9,7 +9,7 @@
 #include "cli/messages.h"
 #include "cli/read/reading.h"
 #include "render/text/figures.h"
-#include "top/watch.h"
+#include "top/view.h"
 
 #define USUAL_WINDOW_NS (5 * NS_PER_S)
 #define LEAST_KEPT_NS (60 * NS_PER_S)

@@ -46,15 +46,12 @@ static int compare_names(const void *left, const void *right)
 
 static void print_names(const struct screen *screen, const char **names)
 {
-	AUTO_ARRAY char *text = NULL;
+	AUTO_FREE char *text = NULL;
 	array_sort(names, compare_names);
-	array_each(name, names) {
-		memcpy(arraddnptr(text, strlen(*name) + 1), *name, strlen(*name));
-		arrlast(text) = ' ';
-	}
+	array_each(name, names)
+		phrase_add(&text, "%s%s", text ? " " : "", *name);
 	if (!text)
 		return;
-	arrlast(text) = '\0';
 	screen_indented(screen, INK_FAINT, 2, "Also set ('record --env NAME' stores a value):");
 	screen_indented(screen, INK_PLAIN, 4, text);
 }

@@ -17,20 +17,17 @@ static const struct room rooms[] = {
 #define MOST_PROCESSES 5
 #define LONGEST_LABEL 26
 
-static const char *frame_name(const struct profile *profile, frame_id id)
-{
-	return dictionary_text(profile->dictionary, profile->dictionary->frames[id].function);
-}
-
 char *describe_aside(const struct profile *profile, const struct row *row, const char *objects)
 {
-	const struct site *site = &row->site;
-	AUTO_FREE char *what = *objects || !site->callee
-				       ? xstrdup(objects)
-				       : xasprintf("in %s", frame_name(profile, site->callee));
-	return site->anchor ? xasprintf("%s%sunder %s", what, *what ? ", " : "",
-					frame_name(profile, site->anchor))
-			    : xstrdup(what);
+	const struct dictionary *dictionary = profile->dictionary;
+	AUTO_FREE char *anchor = describe_anchor(dictionary, row->site);
+	char *text = xstrdup(objects);
+	if (!*objects && row->site.callee)
+		phrase_add(
+			&text, "in %s",
+			dictionary_text(dictionary, dictionary->frames[row->site.callee].function));
+	phrase_add(&text, "%s%s", *text && *anchor ? ", " : "", anchor);
+	return text;
 }
 
 /* Whether there is only a name to give, and "pipe with NAME" has given it. */

@@ -26,7 +26,7 @@ struct report {
 	const struct longest *longest;
 	const struct attribution *event;
 
-	struct report_names *names; /* for render_report() to set; see cells.h */
+	struct report_names *names; /* for render_report() to set; see tables.h */
 };
 
 /* The word that `--by` takes; NULL for the overview. */

@@ -162,10 +162,15 @@ static void put_wait(struct table *table, const struct report *report, const str
 
 typedef void add_notes(struct table *table, const struct profile *profile, const struct row *row);
 
-/* Frees the rows. A table by object is one of blocked time. Only people get `notes`. */
-static void put_waits(struct table *table, const struct report *report, struct row *rows,
+/*
+ * Sums `whole`, or else all the time. A table by object is one of blocked time. Only people get
+ * `notes`.
+ */
+static void put_waits(struct table *table, const struct report *report, const struct row *whole,
 		      unsigned facets, add_notes *notes)
 {
+	AUTO_ROWS struct row *rows = whole ? split_row(report->profile, whole, facets)
+					   : profile_rows(report->profile, facets);
 	array_each(row, rows) {
 		if (((facets & BY_OBJECT) && row->origin.state != STATE_BLOCKED) ||
 		    !table_row(table))
@@ -174,13 +179,6 @@ static void put_waits(struct table *table, const struct report *report, struct r
 		if (notes && table_is_for_people(table))
 			notes(table, report->profile, row);
 	}
-	rows_cleanup(&rows);
-}
-
-static void fill_by(struct table *table, const struct report *report, unsigned facets,
-		    add_notes *notes)
-{
-	put_waits(table, report, profile_rows(report->profile, facets), facets, notes);
 }
 
 static void add_kind_notes(struct table *table, const struct profile *profile,
@@ -192,7 +190,7 @@ static void add_kind_notes(struct table *table, const struct profile *profile,
 
 static void fill_kinds(struct table *table, const struct report *report)
 {
-	fill_by(table, report, BY_KIND | WITH_SHARES, add_kind_notes);
+	put_waits(table, report, NULL, BY_KIND | WITH_SHARES, add_kind_notes);
 }
 
 const struct report_table kinds_table = {
@@ -220,7 +218,7 @@ static void add_object_notes(struct table *table, const struct profile *profile,
 
 static void fill_objects(struct table *table, const struct report *report)
 {
-	fill_by(table, report, OBJECT_FACETS, add_object_notes);
+	put_waits(table, report, NULL, OBJECT_FACETS, add_object_notes);
 }
 
 const struct report_table objects_table = {
@@ -234,7 +232,7 @@ const struct report_table objects_table = {
 
 static void fill_waits(struct table *table, const struct report *report)
 {
-	fill_by(table, report, OBJECT_FACETS | BY_THREAD | BY_SITE | BY_USER_STACK, NULL);
+	put_waits(table, report, NULL, OBJECT_FACETS | BY_THREAD | BY_SITE | BY_USER_STACK, NULL);
 }
 
 const struct report_table waits_table = { .fill = fill_waits };
@@ -267,7 +265,7 @@ static void add_full_notes(struct table *table, const struct profile *profile,
 
 static void fill_paths(struct table *table, const struct report *report)
 {
-	fill_by(table, report, PATH_FACETS, add_full_notes);
+	put_waits(table, report, NULL, PATH_FACETS, add_full_notes);
 }
 
 const struct report_table paths_table = {
@@ -288,14 +286,11 @@ void print_brief_paths(const struct screen *screen, const struct report *report)
 			    report->limit == SIZE_MAX ? SIZE_MAX : MIN(report->limit, IDLE_ROWS) };
 	struct row parts[2] = { 0 };
 	set_idle_apart(report->profile, &parts[0], &parts[1]);
-	for (int i = 0; i < 2; i++) {
-		struct row *rows = split_row(report->profile, &parts[i], PATH_FACETS);
-		arrfree(parts[i].shares);
-		if (i && !rows)
-			return;
+	for (int i = 0; i < 2 && (!i || parts[i].shares); i++) {
 		struct table table = table_begin(AS_TEXT, screen, &paths_table.layout, limits[i]);
 		table.title = titles[i];
-		put_waits(&table, report, rows, PATH_FACETS, add_brief_notes);
+		put_waits(&table, report, &parts[i], PATH_FACETS, add_brief_notes);
+		arrfree(parts[i].shares);
 		table_end(&table);
 	}
 }

@@ -46,9 +46,12 @@ static const char *advice_in(struct situation situation)
 TEST(a_flag_is_only_for_those_who_can_pass_it)
 {
 	static const char *const programs[][2] = {
-		{ "/bin/app", "main" },		  { "/bin/python3.12", "main" },
-		{ "/bin/uwsgi", "_PyEval_EvalFrameDefault" }, { "/bin/node", "main" },
-		{ "/bin/java", "main" },	  { "/bin/server", "runtime.mcall" },
+		{ "/bin/app", "main" },
+		{ "/bin/python3.12", "main" },
+		{ "/bin/uwsgi", "_PyEval_EvalFrameDefault" },
+		{ "/bin/node", "main" },
+		{ "/bin/java", "main" },
+		{ "/bin/server", "runtime.mcall" },
 	};
 	for (size_t i = 0; i < COUNT_OF(programs); i++) {
 		for (int reason = STACK_OVER_LIMIT; reason < STACK_END_COUNT; reason++) {

@@ -60,13 +60,13 @@ TEST(one_function_fills_every_format)
 		table_flag(&document, "done", true);
 		table_end(&document);
 	});
-	assert_string_equal(json,
-			    "{\n \"jobs\": [\n"
-			    "  {\"name\": \"=a,\\\"b\\\"\", \"seconds\": 0.003, \"owner\": {\"tid\": "
-			    "null}, \"steps\": [\"x\", \"y\"], \"tries\": []},\n"
-			    "  {\"name\": \"c\", \"seconds\": 0.002, \"owner\": {\"tid\": 1}, "
-			    "\"steps\": [\"x\", \"y\"], \"tries\": [{\"number\": 0}, {\"number\": 1}]}\n"
-			    " ],\n \"done\": true\n}\n");
+	assert_string_equal(
+		json, "{\n \"jobs\": [\n"
+		      "  {\"name\": \"=a,\\\"b\\\"\", \"seconds\": 0.003, \"owner\": {\"tid\": "
+		      "null}, \"steps\": [\"x\", \"y\"], \"tries\": []},\n"
+		      "  {\"name\": \"c\", \"seconds\": 0.002, \"owner\": {\"tid\": 1}, "
+		      "\"steps\": [\"x\", \"y\"], \"tries\": [{\"number\": 0}, {\"number\": 1}]}\n"
+		      " ],\n \"done\": true\n}\n");
 }
 
 static void assert_rows_leave(struct table *table)
