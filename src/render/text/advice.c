@@ -20,6 +20,7 @@ enum circumstance {
 	POLLED = RUNNING << 2, /* by either engine that needs no root */
 	PERF = RUNNING << 3,
 	PROC = RUNNING << 4,
+	NEVER_SEEN_RUNNING = RUNNING << 5, /* no running thread has a stack */
 };
 
 /* The first whose circumstances all hold is given. Each reason ends with one that needs none. */
@@ -28,7 +29,7 @@ static const struct {
 	unsigned circumstances;
 	const char *text;
 } advice[] = {
-	{ UNSAMPLED, PROC | RUNNING,
+	{ UNSAMPLED, PROC | RUNNING | NEVER_SEEN_RUNNING,
 	  "The proc engine has a running thread's stack only if it stops the thread: see 'dwell "
 	  "doctor' for other engines" },
 	{ UNSAMPLED, 0,
@@ -124,7 +125,7 @@ static const char *engine_of(const struct recording *recording)
 	return dictionary_text(&recording->dictionary, recording->first_chunk.engine);
 }
 
-/* The one place where a renderer asks which engine it was. */
+/* The one place where advice asks which engine it was. */
 static unsigned engine_circumstances(const struct recording *recording)
 {
 	if (strcmp(engine_of(recording), "perf") == 0)
@@ -132,10 +133,19 @@ static unsigned engine_circumstances(const struct recording *recording)
 	return strcmp(engine_of(recording), "proc") == 0 ? POLLED | PROC : 0;
 }
 
+static bool has_running_stacks(const struct profile *profile)
+{
+	array_each(share, profile->shares)
+		if (share->origin.state == STATE_RUNNING && !share->gap)
+			return true;
+	return false;
+}
+
 const char *advise_on_stacks(const struct profile *profile, enum stack_end reason)
 {
 	struct shortfall shortfall = find_shortfall(profile, reason);
 	unsigned holding = 1 << shortfall.runtime | (shortfall.is_running ? RUNNING : WAITING) |
+			   (has_running_stacks(profile) ? 0 : NEVER_SEEN_RUNNING) |
 			   engine_circumstances(profile->recording);
 	for (size_t i = 0; i < COUNT_OF(advice); i++)
 		if (advice[i].reason == reason && !(advice[i].circumstances & ~holding))
