@@ -388,6 +388,7 @@ static struct error *record(const struct script *script, const char *path)
 			     .frequency_hz = NS_PER_S / script->period_ns,
 			     .counters = &plan },
 		.title = target->argv,
+		.whole_arguments = true,
 		.title_words = arrlenu(target->argv),
 		.output = &file,
 		.keep_ns = script->keep_ns,

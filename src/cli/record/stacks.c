@@ -12,7 +12,7 @@
 #include "cli/read/reading.h"
 #include "cli/record/stack_options.h"
 #include "recorder/dumper.h"
-#include "render/dump.h"
+#include "render/reports/stacks.h"
 #include "target/interruptions.h"
 #include "target/lookup.h"
 #include "target/proc.h"

@@ -12,7 +12,7 @@
 #include "cli/sweep/sweep_output.h"
 #include "experiment/results.h"
 #include "recorder/secrets.h"
-#include "render/figures.h"
+#include "render/text/figures.h"
 #include "target/interruptions.h"
 #include "target/proc.h"
 

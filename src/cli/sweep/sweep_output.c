@@ -10,9 +10,9 @@
 #include "cli/read/reading.h"
 #include "cli/record/summary.h"
 #include "experiment/results.h"
-#include "render/json_tables.h"
 #include "render/page/sweep_page.h"
-#include "render/sweep_tables.h"
+#include "render/reports/sweep.h"
+#include "render/table/json.h"
 
 static const char *const file_names[EXPORT_COUNT] = { "results.json", "results.csv", "results.md",
 						      "index.html" };
@@ -44,8 +44,7 @@ static void render(FILE *out, enum export_format format, json_t *results)
 	} else if (format == EXPORT_MARKDOWN) {
 		render_sweep_markdown(out, results);
 	} else {
-		json_dumpf(results, out, JSON_INDENT(2) | JSON_ENSURE_ASCII | JSON_DIGITS);
-		fputc('\n', out);
+		json_print(out, results);
 	}
 }
 
