@@ -3,6 +3,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/request_flag.h"
 #include "base/thread_state.h"
 #include "base/waker_type.h"
 
@@ -85,6 +86,13 @@ static inline __attribute__((always_inline)) enum file_type file_type_of(uint32_
 
 #define MAX_PATH_BYTES 256
 
+/* Which end of a TCP connection or Unix stream a socket is. */
+enum socket_side {
+	SIDE_UNKNOWN,
+	SIDE_ACCEPTED,
+	SIDE_OPENED,
+};
+
 /* The file or socket that a thread waits on. */
 struct waited_file {
 	uint32_t type;		   /* enum file_type */
@@ -92,6 +100,7 @@ struct waited_file {
 	uint16_t local_port, peer_port;
 	uint8_t local_address[16], peer_address[16];
 	bool is_listening;
+	uint8_t side; /* enum socket_side */
 	uint64_t inode;
 	char peer_name[16]; /* of the process at the other end of a pipe or Unix socket, if known */
 	/* With a NUL. "@NAME" for an abstract socket; "..." in front if its start is cut off. */
@@ -113,6 +122,7 @@ struct wait_facts {
 	uint64_t arguments[6];
 	uint32_t kernel_state; /* the task's state bits as it went to sleep, or 0 if unknown */
 	uint32_t poll_choice;  /* enum poll_choice */
+	bool thread_awaits_reply, process_awaits_reply; /* to a call */
 	/*
 	 * The first argument, taken as a descriptor whatever the call; but in a poll the one
 	 * chosen, and in a page fault the mapped file.
@@ -144,4 +154,33 @@ struct observed_turn {
 	uint64_t thread_key, waker_key;
 	uint64_t start_ns, runnable_ns, blocked_ns, wait;
 	uint32_t cpu, waker_type;
+};
+
+/* Where requests come in, or calls go to. A key: no padding. */
+struct endpoint {
+	uint16_t family; /* 0 stands for all that there was no room to tell apart */
+	uint16_t port;
+	uint32_t is_peer;
+	char address[112]; /* 4 or 16 bytes; or as the path of struct waited_file */
+};
+
+/* See struct exchange. Endpoints go by their number in the engine. */
+struct observed_request {
+	uint64_t connection, number;
+	uint64_t start_ns, end_ns, read_ns;
+	uint64_t reader_key, sender_key;
+	uint64_t parent_connection, parent_number;
+	uint32_t endpoint, flags, weight;
+	struct observed_calls {
+		uint32_t endpoint, count;
+		uint64_t ns;
+	} calls[PEERS_PER_REQUEST];
+};
+
+/* See struct request_count. */
+struct observed_request_count {
+	uint64_t start_ns, duration_ns;
+	uint64_t low_ns, width_ns;
+	uint64_t count, ns;
+	uint32_t endpoint, flags;
 };

@@ -109,6 +109,14 @@ static bool is_sound(const struct event *event)
 	if (event->type == EVENT_SUM)
 		return event->sum.thread && event->sum.duration_ns &&
 		       event->sum.start_ns + event->sum.duration_ns <= MAX_AMOUNT;
+	if (event->type == EVENT_REQUEST)
+		return event->request.start_ns +
+			       MAX(event->request.duration_ns, event->request.read_after_ns) <=
+		       MAX_AMOUNT;
+	if (event->type == EVENT_REQUEST_COUNT)
+		return event->request_count.start_ns + event->request_count.duration_ns <=
+			       MAX_AMOUNT &&
+		       event->request_count.low_ns + event->request_count.width_ns <= MAX_AMOUNT;
 	if (event->type == EVENT_HIT)
 		return event->hit.thread;
 	return true;

@@ -3,6 +3,7 @@
 #include <stdbool.h>
 
 #include "base/count_domain.h"
+#include "base/request_flag.h"
 #include "base/thread_state.h"
 #include "base/waker_type.h"
 #include "recording/dictionary.h"
@@ -46,7 +47,8 @@ struct chunk {
 	uint64_t earlier_steal_ns, earlier_lost_threads, earlier_missed_turns;
 	/* In a merged recording: which it came from, from 1; the number of its host's first CPU. */
 	uint32_t member, first_cpu;
-	uint64_t identity; /* a random number, the same in all that one recorder writes; or 0 */
+	uint64_t identity;     /* a random number, the same in all that one recorder writes; or 0 */
+	uint32_t has_requests; /* whether requests and calls were looked for */
 };
 
 /* The exact account of one thread from start_ns on, for as long as state_ns adds up to. */
@@ -70,6 +72,13 @@ static inline uint64_t span_end_ns(const struct span *span)
 enum sample_flag {
 	SAMPLE_OPEN = 1,	  /* the wait had not ended */
 	SAMPLE_BEGAN_EARLIER = 2, /* the wait was under way when the recording began */
+	/* The socket of a blocked sample, where that is known. */
+	SAMPLE_ON_LISTENER = 1 << 16,
+	SAMPLE_ON_INBOUND = 1 << 17,  /* a connection that was accepted */
+	SAMPLE_ON_OUTBOUND = 1 << 18, /* one that was opened */
+	/* A call had been sent, and nothing of its reply read, when the stack was taken. */
+	SAMPLE_THREAD_AWAITS_REPLY = 1 << 19,
+	SAMPLE_PROCESS_AWAITS_REPLY = 1 << 20,
 };
 
 /* A key: no padding. */
@@ -185,6 +194,42 @@ struct hit {
 	stack_id user_stack, kernel_stack;
 };
 
+/*
+ * A request, from the arrival of its first bytes to the last send of its reply. Or a call,
+ * from its first send to the arrival of the last of its reply. docs/requests.md has the rules.
+ */
+struct exchange {
+	string_id address; /* where it came in, or the peer of a call */
+	uint32_t flags;	   /* enum request_flag */
+	uint64_t start_ns, duration_ns;
+	/* Its identity within a member. A connection's requests are numbered from 1. */
+	uint64_t connection, number;
+	uint32_t weight; /* how many it stands for; 0 if it is in no struct request_count */
+	/* Of a request, the first read and the last send; of a call, the last read and first send.
+	 */
+	thread_id reader, sender;		   /* 0 if there was none, or it is not known */
+	uint64_t read_after_ns;			   /* since start_ns */
+	uint64_t parent_connection, parent_number; /* the request that a call was made for, or 0 */
+	/* All the calls of a request, thinned or not, each up to the first of its reply. */
+	struct request_calls {
+		string_id address;
+		uint32_t count;
+		uint64_t ns;
+	} calls[PEERS_PER_REQUEST];
+};
+
+/* One bar of a histogram: the requests that were found to be over in a stretch of time. */
+struct request_count {
+	string_id address;
+	/* REQUEST_IS_CALL. With REQUEST_UNANSWERED or REQUEST_OUT_OF_TURN, there is only a count.
+	 */
+	uint32_t flags;
+	uint64_t start_ns, duration_ns;
+	uint64_t count;
+	uint64_t low_ns, width_ns; /* each took at least low_ns, and less than the two together */
+	uint64_t ns;		   /* their sum, to within width_ns / 512 for each */
+};
+
 enum condition_flag {
 	CONDITION_MEASURED = 1, /* it varies from run to run, and is compared by its amount */
 	CONDITION_IDENTITY =
@@ -236,6 +281,8 @@ enum event_type {
 	EVENT_HIT,
 	EVENT_CONDITION,
 	EVENT_SUM,
+	EVENT_REQUEST,
+	EVENT_REQUEST_COUNT,
 	EVENT_TYPE_COUNT,
 };
 
@@ -254,5 +301,7 @@ struct event {
 		struct hit hit;
 		struct sum sum;
 		struct condition condition;
+		struct exchange request;
+		struct request_count request_count;
 	};
 };

@@ -121,7 +121,8 @@ struct error *retention_make_room(struct retention *retention, size_t bytes,
 	}
 	struct stored_chunk chunk = { MAX(retention->file_bytes, FILE_HEADER_BYTES),
 				      chunk_start_ns };
-	if (chunk_start_ns && (retention->max_bytes || retention->keep_ns))
+	if (chunk_start_ns &&
+	    (retention->max_bytes || retention->keep_ns || retention->lists_chunks))
 		arrput(retention->chunks, chunk);
 	retention->file_bytes += bytes;
 	return NULL;

@@ -10,8 +10,9 @@ struct retention {
 	uint64_t file_bytes;
 	struct stored_chunk {
 		uint64_t offset, start_ns;
-	} * chunks;	 /* stb_ds array */
-	bool overflowed; /* max_bytes cannot hold two chunks */
+	} * chunks;	   /* stb_ds array */
+	bool lists_chunks; /* even with no limit */
+	bool overflowed;   /* max_bytes cannot hold two chunks */
 
 	struct successor *successor; /* while one is being made */
 	size_t doomed_chunks;	     /* which it lacks */

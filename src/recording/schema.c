@@ -12,6 +12,8 @@
 #define STRING(member) REFERENCE(member, TABLE_STRING)
 #define BY_STATE(member) /* NOLINTNEXTLINE(bugprone-macro-parentheses): it is a designator */ \
 	AMOUNT(member[STATE_RUNNING]), AMOUNT(member[STATE_RUNNABLE]), AMOUNT(member[STATE_BLOCKED])
+#define CALLS(peer) STRING(request.calls[peer].address), U32(request.calls[peer].count), \
+	AMOUNT(request.calls[peer].ns)
 
 const struct schema table_schemas[TABLE_COUNT] = {
 	[TABLE_STRING] = { 1, NULL, sizeof(struct dictionary_string), 0 },
@@ -56,7 +58,7 @@ const struct schema event_schemas[EVENT_TYPE_COUNT] = {
 		ENUM(chunk.has_timeline, 2), AMOUNT(chunk.earlier_ns),
 		AMOUNT(chunk.earlier_steal_ns), AMOUNT(chunk.earlier_lost_threads),
 		AMOUNT(chunk.earlier_missed_turns), U32(chunk.member),
-		U32(chunk.first_cpu), U64(chunk.identity)) },
+		U32(chunk.first_cpu), U64(chunk.identity), ENUM(chunk.has_requests, 2)) },
 	[EVENT_SPAN] = { .tag = 17, .fields = FIELDS(
 		REFERENCE(span.thread, TABLE_THREAD), TIME(span.start_ns),
 		ENUM(span.next_state, STATE_GONE + 1), BY_STATE(span.state_ns),
@@ -104,5 +106,17 @@ const struct schema event_schemas[EVENT_TYPE_COUNT] = {
 		ENUM(sum.kind, KIND_COUNT), STRING(sum.object), STRING(sum.operation),
 		AMOUNT(sum.ns), AMOUNT(sum.estimated_ns), AMOUNT(sum.thousandths_of_waits),
 		AMOUNT(sum.switches), AMOUNT(sum.preemptions)) },
+	[EVENT_REQUEST] = { .tag = 36, .fields = FIELDS(
+		STRING(request.address), U32(request.flags), TIME(request.start_ns),
+		AMOUNT(request.duration_ns), U64(request.connection), U64(request.number),
+		U32(request.weight), REFERENCE(request.reader, TABLE_THREAD),
+		REFERENCE(request.sender, TABLE_THREAD), AMOUNT(request.read_after_ns),
+		U64(request.parent_connection), U64(request.parent_number), CALLS(0), CALLS(1),
+		CALLS(2)) },
+	[EVENT_REQUEST_COUNT] = { .tag = 38, .fields = FIELDS(
+		STRING(request_count.address), U32(request_count.flags),
+		TIME(request_count.start_ns), AMOUNT(request_count.duration_ns),
+		AMOUNT(request_count.count), AMOUNT(request_count.low_ns),
+		AMOUNT(request_count.width_ns), AMOUNT(request_count.ns)) },
 };
 /* clang-format on */

@@ -62,7 +62,12 @@ struct sock_common {
 	struct in6_addr skc_v6_daddr, skc_v6_rcv_saddr;
 };
 
+struct sk_buff {
+	unsigned int len;
+};
+
 struct sk_buff_head {
+	struct sk_buff *prev;
 	__u32 qlen;
 };
 
@@ -73,19 +78,30 @@ typedef struct refcount_struct {
 struct sock {
 	struct sock_common __sk_common;
 	struct sk_buff_head sk_receive_queue;
-	__u16 sk_protocol;
+	struct socket *sk_socket;
+	__u16 sk_protocol, sk_type;
 	__u8 sk_shutdown;
 	int sk_err, sk_wmem_queued, sk_sndbuf;
-	__u32 sk_ack_backlog;
+	__u32 sk_ack_backlog, sk_max_ack_backlog;
 	refcount_t sk_wmem_alloc;
 };
 
+struct inet_sock {
+	__be16 inet_sport;
+};
+
 struct tcp_sock {
-	__u64 bytes_sent;
+	__u64 bytes_sent, bytes_acked, tcp_wstamp_ns, tcp_clock_cache;
+	__u32 rcv_nxt, copied_seq, snd_nxt, write_seq;
 };
 
 struct socket {
+	struct file *file;
 	struct sock *sk;
+};
+
+struct unix_stream_read_state {
+	struct socket *socket;
 };
 
 struct sockaddr_un {
@@ -93,6 +109,7 @@ struct sockaddr_un {
 };
 
 struct unix_address {
+	refcount_t refcnt;
 	int len;
 	struct sockaddr_un name[1];
 };
@@ -138,6 +155,10 @@ struct epitem {
 #define AF_INET 2
 #define AF_INET6 10
 #define IPPROTO_TCP 6
+#define SOCK_STREAM 1
+#define RCV_SHUTDOWN 1
+#define MSG_PEEK 2
+#define TCP_ESTABLISHED 1
 #define TCP_SYN_SENT 2
 #define TCP_LISTEN 10
 #define POLLIN 1

@@ -1,7 +1,7 @@
 /* Describes the file or socket that a thread waits on. Pointers pass as numbers: see address_of().
  */
 #pragma once
-#include "capture/bpf/kernel/file_types.h"
+#include "capture/bpf/kernel/sockets.h"
 
 #define MAX_PATH_DEPTH 32
 
@@ -64,33 +64,16 @@ static long walk_up(uint32_t index, struct path_walk *walk)
 	return walk->dentry == dentry;
 }
 
-/* The listening side has the name, so a client finds it in its peer. */
-INLINE void describe_unix_socket(struct unix_sock *sock, struct waited_file *out)
-{
-	struct unix_address *address = BPF_CORE_READ(sock, addr);
-	struct unix_sock *peer = (void *)BPF_CORE_READ(sock, peer);
-	if (!address)
-		address = BPF_CORE_READ(peer, addr);
-	uint64_t length = BPF_CORE_READ(address, len) - sizeof(uint16_t);
-	if (length > sizeof(struct sockaddr_un))
-		return;
-	bpf_probe_read_kernel(out->path, length,
-			      (void *)address + bpf_core_field_offset(address->name) +
-				      sizeof(uint16_t));
-	out->path[length] = '\0';
-	if (length && !out->path[0])
-		out->path[0] = '@';
-}
-
 INLINE void describe_socket(struct sock *sock, struct waited_file *out)
 {
 	out->family = BPF_CORE_READ(sock, __sk_common.skc_family);
 	out->protocol = BPF_CORE_READ(sock, sk_protocol);
 	out->is_listening = BPF_CORE_READ(sock, __sk_common.skc_state) == TCP_LISTEN;
+	out->side = side_of((uint64_t)sock);
 	out->local_port = BPF_CORE_READ(sock, __sk_common.skc_num);
 	out->peer_port = __builtin_bswap16(BPF_CORE_READ(sock, __sk_common.skc_dport));
 	if (out->family == AF_UNIX) {
-		describe_unix_socket((struct unix_sock *)sock, out);
+		read_unix_name(unix_name_of((uint64_t)sock), out->path);
 	} else if (out->family == AF_INET) {
 		bpf_core_read(out->local_address, 4, &sock->__sk_common.skc_rcv_saddr);
 		bpf_core_read(out->peer_address, 4, &sock->__sk_common.skc_daddr);

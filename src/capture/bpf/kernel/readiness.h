@@ -9,17 +9,6 @@
 #define MOST_POLLED 1024
 #define CANNOT_TELL (-1)
 
-/* Each protocol has its own idea of how full a send buffer may be. */
-INLINE bool has_room(struct sock *sock, bool is_tcp)
-{
-	int64_t size = BPF_CORE_READ(sock, sk_sndbuf);
-	if (is_tcp)
-		return BPF_CORE_READ(sock, sk_wmem_queued) * 3LL <= size * 2;
-	int used = 0;
-	bpf_core_read(&used, sizeof used, &sock->sk_wmem_alloc);
-	return used * (BPF_CORE_READ(sock, __sk_common.skc_family) == AF_UNIX ? 4LL : 2LL) <= size;
-}
-
 INLINE int socket_readiness(struct sock *sock, uint32_t events)
 {
 	uint8_t state = BPF_CORE_READ(sock, __sk_common.skc_state);
@@ -29,7 +18,8 @@ INLINE int socket_readiness(struct sock *sock, uint32_t events)
 						       : BPF_CORE_READ(sock, sk_receive_queue.qlen);
 	if ((events & POLLIN) && (has_input || has_failed))
 		return POLL_READABLE;
-	if (!(events & POLLOUT) || state == TCP_SYN_SENT || !(has_failed || has_room(sock, is_tcp)))
+	if (!(events & POLLOUT) || state == TCP_SYN_SENT ||
+	    !(has_failed || has_room((uint64_t)sock, is_tcp)))
 		return POLL_NO_CHOICE;
 	return is_tcp && !BPF_CORE_READ((struct tcp_sock *)sock, bytes_sent) ? POLL_CONNECTING
 									     : POLL_WRITABLE;

@@ -2,6 +2,7 @@
 #pragma once
 #include "base/system_calls.h"
 #include "capture/bpf/kernel/budget.h"
+#include "capture/bpf/kernel/calls.h"
 #include "capture/bpf/kernel/readiness.h"
 
 /* A plain load, where the kernel allows one: the helper takes 2% of the quickest switch. */
@@ -65,6 +66,7 @@ INLINE void gather_facts(struct task_struct *task, bool of_other, bool has_memor
 	facts->system_call = registers->system_call;
 	copy_arguments(registers, facts->arguments);
 	facts->kernel_state = account->kernel_state;
+	note_awaited_replies(account->id.pid, account->id.tid, facts);
 	describe_file(find_waited_file(task, of_other, has_memory, account, event), &facts->file,
 		      &event->path);
 }
