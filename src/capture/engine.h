@@ -36,7 +36,9 @@ struct capture_options {
 	bool arguments;
 	uint32_t frequency_hz;
 	uint32_t stack_limit_bytes;
-	uint32_t buffer_bytes;	       /* 0 leaves it to the engine */
+	uint32_t buffer_bytes; /* 0 leaves it to the engine */
+	bool wants_requests;
+	uint64_t slow_request_ns;      /* if not 0, no request that takes so long is thinned */
 	struct counter_plan *counters; /* never NULL in a recording */
 };
 
@@ -86,6 +88,10 @@ struct capture_sink {
 	/* Before the thread's last report, or right after it. */
 	void (*counts)(void *context, const struct observed_counts *counts);
 	void (*hit)(void *context, const struct capture_hit *hit);
+	/* Only if requests are wanted. An endpoint comes before its number is used. */
+	void (*endpoint)(void *context, uint32_t number, const struct endpoint *endpoint);
+	void (*request)(void *context, const struct observed_request *request);
+	void (*request_count)(void *context, const struct observed_request_count *count);
 
 	/* These three may be about any process on the machine. */
 	void (*exec_began)(void *context, pid_t pid);
@@ -105,6 +111,7 @@ struct engine {
 	int drain_interval_ms;	 /* and it is due this often anyway */
 	const char *blind_spots; /* to follow "The NAME engine"; or NULL */
 	bool has_timeline;
+	bool has_requests;
 };
 
 struct engine_type {

@@ -11,6 +11,7 @@
 #include "capture/bpf/cpu_counters.h"
 #include "capture/bpf/mapping_feed.h"
 #include "capture/bpf/programs.h"
+#include "capture/bpf/request_feed.h"
 #include "capture/bpf/stack_events.h"
 #include "capture/counters/sampling.h"
 
@@ -28,6 +29,7 @@ struct bpf_engine {
 	struct cpu_clock cpu_clock;
 	struct cpu_counters counters;
 	struct stack_events stacks;
+	struct request_feed requests;
 	uint64_t drain_began_ns, paced_ns;
 };
 
@@ -69,6 +71,8 @@ static int handle_event(void *context, void *data, size_t size __attribute__((un
 		pass_on_report(bpf, &((struct thread_event *)data)->report);
 	} else if (event->type == RING_TURN) {
 		sink->turn(sink->context, &((struct turn_event *)data)->turn);
+	} else if (event->type == RING_REQUEST) {
+		request_feed_deliver(&bpf->requests, data);
 	} else if (event->type == RING_COUNTS) {
 		const struct counts_event *counts = data;
 		cpu_counters_deliver(&bpf->counters, event->thread_key, &counts->stretch,
@@ -106,6 +110,7 @@ static void bpf_drain(struct engine *engine)
 	bpf->drain_began_ns = monotonic_ns();
 	bool has_late_reports = __atomic_exchange_n(&bpf->programs.shared->has_late_reports, false,
 						    __ATOMIC_ACQUIRE);
+	request_feed_tend(&bpf->requests, bpf->drain_began_ns);
 	ring_buffer__consume(bpf->ring);
 	bpf->programs.shared->has_woken_recorder = false;
 	if (has_late_reports)
@@ -148,6 +153,7 @@ static struct error *sweep(struct bpf_engine *bpf, enum sweep purpose, uint64_t 
 static struct error *bpf_start(struct engine *engine)
 {
 	struct bpf_engine *bpf = (struct bpf_engine *)engine;
+	request_feed_start(&bpf->requests);
 	const char *caveat = programs_caveat(&bpf->programs);
 	if (caveat)
 		bpf->sink->note(bpf->sink->context, caveat);
@@ -161,6 +167,7 @@ static struct error *bpf_start(struct engine *engine)
 static struct error *bpf_checkpoint(struct engine *engine, uint64_t time_ns, bool is_last)
 {
 	struct bpf_engine *bpf = (struct bpf_engine *)engine;
+	request_feed_checkpoint(&bpf->requests, time_ns, is_last);
 	TRY(sweep(bpf, is_last ? SWEEP_LAST : SWEEP_CHECKPOINT, time_ns));
 	uint64_t lost =
 		__atomic_exchange_n(&bpf->programs.shared->lost_threads, 0, __ATOMIC_RELAXED);
@@ -178,6 +185,7 @@ static void bpf_destroy(struct engine *engine)
 	cpu_counters_deinit(&bpf->counters);
 	mapping_feed_deinit(&bpf->mappings);
 	ring_buffer__free(bpf->ring);
+	request_feed_deinit(&bpf->requests);
 	programs_deinit(&bpf->programs);
 	stack_events_deinit(&bpf->stacks);
 	cleanup_close(&engine->fd);
@@ -208,6 +216,8 @@ static struct error *set_up(struct bpf_engine *bpf)
 		TRY(watch(bpf, *fd));
 	bpf->programs.shared->pace = pace_for(0, 1);
 	bpf->paced_ns = monotonic_ns();
+	bpf->engine.has_requests =
+		request_feed_init(&bpf->requests, &bpf->programs, bpf->options, bpf->sink);
 	TRY(programs_attach(&bpf->programs));
 	return cpu_clock_init(&bpf->cpu_clock, bpf->options->frequency_hz,
 			      bpf->programs.cpu_clock_fd);

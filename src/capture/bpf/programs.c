@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "base/containers.h"
+#include "capture/bpf/request_feed.h"
 
 __asm__(".pushsection .rodata\n"
 	".balign 8\n"
@@ -44,8 +45,9 @@ static struct error *read_floor(enum floor *floor)
 	*floor = strcmp(name, "empty") == 0    ? FLOOR_EMPTY
 		 : strcmp(name, "totals") == 0 ? FLOOR_TOTALS
 					       : FLOOR_NONE;
-	if (*name && !*floor)
-		return error_new("DWELL_BPF_FLOOR must be empty or totals, not '%s'", name);
+	if (*name && !*floor && strcmp(name, FLOOR_WITHOUT_REQUESTS) != 0)
+		return error_new("DWELL_BPF_FLOOR must be empty, totals or no-requests, not '%s'",
+				 name);
 	return NULL;
 }
 
@@ -79,6 +81,7 @@ static struct error *configure(struct programs *programs, const struct capture_o
 		return error_errno(errno, "cannot read /proc/self/ns/pid");
 	struct settings settings = {
 		.cgroup_id = cgroup.st_ino,
+		.slow_request_ns = MIN(options->slow_request_ns ?: UINT64_MAX, SLOW_REQUEST_NS),
 		.pid_namespace = pid_namespace.st_ino,
 		.selection = selections[options->target],
 		.floor = programs->floor,
@@ -109,6 +112,7 @@ static struct error *configure(struct programs *programs, const struct capture_o
 	bpf_program__set_autoload(bpf_object__find_program_by_name(object, "on_page_fault"),
 				  HAS_PAGE_FAULT_TRACEPOINT);
 	configure_counting(object, counting);
+	choose_request_hooks(programs, options);
 	return NULL;
 }
 

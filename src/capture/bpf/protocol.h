@@ -2,6 +2,7 @@
 #pragma once
 #include "base/stack_end.h"
 #include "capture/bpf/pace.h"
+#include "capture/bpf/request_protocol.h"
 #include "capture/bpf/saved_registers.h"
 #include "capture/counters/reading.h"
 #include "capture/observations.h"
@@ -32,7 +33,8 @@ struct counting_settings {
 /* Fixed before loading, so the verifier drops the code that they rule out. */
 struct settings {
 	uint64_t cgroup_id;
-	uint64_t pid_namespace; /* its inode number */
+	uint64_t slow_request_ns; /* from here on, none is thinned */
+	uint64_t pid_namespace;	  /* its inode number */
 	uint32_t selection;
 	uint32_t floor; /* enum floor */
 	uint32_t command_pid, recorder_pid;
@@ -75,6 +77,7 @@ struct shared {
 	uint64_t sweep_ns;
 	struct extent interrupt_entries[2]; /* kernel code; of no size if its address is hidden */
 
+	struct shared_requests requests OWN_CACHE_LINE;
 	struct epoch epochs[2] OWN_CACHE_LINE;
 
 	uint64_t window OWN_CACHE_LINE, turns_in_window;
@@ -92,6 +95,7 @@ enum ring_event_type {
 	RING_EXEC,
 	RING_TURN,
 	RING_COUNTS,
+	RING_REQUEST,
 };
 
 struct ring_event {
@@ -113,6 +117,11 @@ struct wait_ended_event {
 struct turn_event {
 	struct ring_event event;
 	struct observed_turn turn;
+};
+
+struct request_event {
+	struct ring_event event;
+	struct observed_request request;
 };
 
 #define ALL_EVENTS 0xffffffffU

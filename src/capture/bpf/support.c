@@ -6,6 +6,7 @@
 #include <string.h>
 
 #include "base/memory.h"
+#include "capture/bpf/request_feed.h"
 
 enum {
 	HOOK_TRACEPOINT,
@@ -76,6 +77,7 @@ struct error *check_bpf_support(struct bpf_support *support)
 		return error_new(
 			"this kernel lacks BPF dynamic pointers, which came in Linux 5.19");
 	support->has_casts = btf__find_by_name_kind(kernel, "bpf_rdonly_cast", BTF_KIND_FUNC) > 0;
+	support->request_hooks = find_request_hooks(kernel);
 
 	const char *wanted = getenv("DWELL_BPF_HOOK");
 	for (int i = 0; i < HOOK_COUNT; i++) {

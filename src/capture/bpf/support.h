@@ -18,6 +18,7 @@ struct bpf_support {
 	const struct resume_hook *resume_hook;
 	char *probed_symbol; /* of the kprobe hook; the caller frees it */
 	bool has_casts;
+	unsigned request_hooks; /* enum request_hook_set, or 0 */
 };
 
 MUST_CHECK struct error *check_bpf_support(struct bpf_support *support);

@@ -32,6 +32,7 @@ struct account {
 	uint64_t tick_ns;      /* when the sampling timer last found it running */
 	uint64_t mm;	       /* differs from the task's in the midst of an exec */
 	uint64_t reported_since_ns, reported_name[2];
+	struct serving serving;
 };
 
 const volatile struct settings settings SEC(".rodata.settings") = { 0 };

@@ -16,6 +16,9 @@ struct pt_regs {
 
 #define THREAD_POINTER uw.tp_value
 #define FIRST_ARGUMENT orig_x0
+#define C_ARGUMENT_1 x[0]
+#define C_ARGUMENT_3 x[2]
+#define C_ARGUMENT_4 x[3]
 #define GOROUTINE x[28]
 #define RED_ZONE_BYTES 0
 #define STATE_IS_32_BIT 0x10

@@ -13,6 +13,9 @@ struct pt_regs {
 
 #define THREAD_POINTER fsbase
 #define FIRST_ARGUMENT di
+#define C_ARGUMENT_1 di
+#define C_ARGUMENT_3 dx
+#define C_ARGUMENT_4 cx
 #define GOROUTINE r14
 #define RED_ZONE_BYTES 128
 #define USER_CODE_SEGMENT_32 0x23

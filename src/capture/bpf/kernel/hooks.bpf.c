@@ -1,4 +1,5 @@
 /* The BPF programs: where the kernel calls us. */
+#include "capture/bpf/kernel/request_hooks.h"
 #include "capture/bpf/kernel/sweep.h"
 #include "capture/bpf/kernel/timeline.h"
 #include "capture/bpf/kernel/waker.h"
