@@ -7,6 +7,8 @@
 #include "base/containers.h"
 #include "recorder/conditions.h"
 #include "recorder/counts.h"
+#include "recorder/flight.h"
+#include "recorder/requests.h"
 #include "recorder/samples.h"
 #include "recorder/secrets.h"
 #include "target/machine.h"
@@ -37,6 +39,8 @@ struct recorder {
 	struct threads threads;
 	struct samples samples;
 	struct conditions conditions;
+	struct requests requests;
+	struct flight flight;
 
 	struct chunk chunk;
 	uint64_t restated_bytes; /* that the current chunk began with */
@@ -129,6 +133,23 @@ static void on_hit(void *context, const struct capture_hit *hit)
 	samples_add_hit(&recorder->samples, plan->counters[plan->sampled - 1].name, hit);
 }
 
+static void on_endpoint(void *context, uint32_t number, const struct endpoint *endpoint)
+{
+	requests_add_endpoint(&((struct recorder *)context)->requests, number, endpoint);
+}
+
+static void on_request(void *context, const struct observed_request *request)
+{
+	struct recorder *recorder = context;
+	requests_add(&recorder->requests, request);
+	flight_notice(&recorder->flight, request);
+}
+
+static void on_request_count(void *context, const struct observed_request_count *count)
+{
+	requests_add_count(&((struct recorder *)context)->requests, count);
+}
+
 static void on_exec_began(void *context, pid_t pid)
 {
 	processes_exec_began(&((struct recorder *)context)->processes, pid);
@@ -183,6 +204,9 @@ static struct error *set_up(struct recorder *recorder)
 	recorder->threads = (struct threads){ .journal = &recorder->journal,
 					      .processes = &recorder->processes };
 	samples_init(&recorder->samples, &recorder->journal, &recorder->threads);
+	recorder->requests = (struct requests){ .threads = &recorder->threads };
+	TRY(flight_init(&recorder->flight, &recorder->retention, &recorder->journal,
+			options->capture.slow_request_ns));
 
 	/* First, so that its worker gets ready while the engine loads. */
 	struct symbolizer_sink names = { recorder, on_symbol, on_stack, on_note };
@@ -200,6 +224,9 @@ static struct error *set_up(struct recorder *recorder)
 						.turn = on_turn,
 						.counts = on_counts,
 						.hit = on_hit,
+						.endpoint = on_endpoint,
+						.request = on_request,
+						.request_count = on_request_count,
 						.wait_changed = on_wait_changed,
 						.exec_began = on_exec_began,
 						.mapping = on_mapping,
@@ -235,6 +262,7 @@ void recorder_destroy(struct recorder *recorder)
 		return;
 	stop_engine(recorder);
 	conditions_deinit(&recorder->conditions);
+	requests_deinit(&recorder->requests);
 	samples_deinit(&recorder->samples);
 	threads_deinit(&recorder->threads);
 	processes_deinit(&recorder->processes);
@@ -286,11 +314,13 @@ struct error *recorder_start(struct recorder *recorder)
 {
 	const struct recorder_options *options = recorder->options;
 	struct dictionary *dictionary = &recorder->journal.dictionary;
+	TRY(flight_check_engine(&recorder->flight, recorder->engine));
 	recorder->chunk = (struct chunk){
 		.engine = dictionary_add_string(dictionary, recorder->engine->type->name),
 		.title = add_redacted_words(dictionary, options->title, options->title_words),
 		.frequency_hz = options->capture.frequency_hz,
 		.has_timeline = recorder->engine->has_timeline,
+		.has_requests = recorder->engine->has_requests,
 		.identity = (uint64_t)arc4random() << 32 | arc4random(),
 	};
 	if (options->capture.target == TARGET_COMMAND)
@@ -344,6 +374,7 @@ static bool chunk_is_over(const struct recorder *recorder)
 	       dictionary_entries(&journal->dictionary) >
 		       CHUNK_ENTRIES + 2 * recorder->kept_entries ||
 	       chunk_fills_its_share(recorder) ||
+	       flight_wants_chunk(&recorder->flight, recorder->chunk_start_ns) ||
 	       (keep_ns &&
 		journal->checkpoint_ns > recorder->chunk_start_ns + keep_ns / CHUNKS_PER_KEEP);
 }
@@ -352,6 +383,8 @@ static struct error *flush(struct recorder *recorder)
 {
 	recorder->flush_by_ns = 0;
 	struct error *error = writer_flush(recorder->journal.writer);
+	if (!error && !recorder->is_finishing)
+		flight_tend(&recorder->flight);
 	if (!recorder->retention.overflowed)
 		return error;
 	error_destroy(error);
@@ -444,6 +477,8 @@ struct error *recorder_finish(struct recorder *recorder, const struct closing *c
 	while (symbolizer_pending(recorder->symbolizer))
 		serve(recorder, -1, NS_PER_S);
 	conditions_write(&recorder->conditions, CONDITIONS_FINAL);
+	TRY(flush(recorder));
+	flight_finish(&recorder->flight);
 	writer_add(writer, &(struct event){ .type = EVENT_CLOSING, .closing = *closing });
 	return flush(recorder);
 }

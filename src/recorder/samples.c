@@ -74,12 +74,13 @@ static void write_time(struct samples *samples, struct sample sample, const stru
 {
 	sample.state = time->state;
 	if (time->state != STATE_BLOCKED)
-		sample.kind = sample.object = sample.operation = 0;
+		sample.kind = sample.object = sample.operation = sample.flags = 0;
 	sample.start_ns = time->start_ns;
 	sample.duration_ns = time->duration_ns;
 	sample.threshold_ns = time->threshold_ns;
-	sample.flags = (time->is_open ? SAMPLE_OPEN : 0) |
-		       (time->began_earlier ? SAMPLE_BEGAN_EARLIER : 0);
+	sample.flags &= ~(SAMPLE_OPEN | SAMPLE_BEGAN_EARLIER);
+	sample.flags |= (time->is_open ? SAMPLE_OPEN : 0) |
+			(time->began_earlier ? SAMPLE_BEGAN_EARLIER : 0);
 	sample.wait = time->wait;
 	if (sample_weight_ns(&sample))
 		write_sample(samples, &sample);
@@ -299,6 +300,7 @@ static void describe_wait(struct samples *samples, const struct queued *item, ui
 	sample->kind = object.kind;
 	sample->object = object.object;
 	sample->operation = object.operation;
+	sample->flags = object.flags;
 }
 
 static void take_sample(struct samples *samples, const struct queued *item,

@@ -52,6 +52,19 @@ static char *name_internet_socket(const struct waited_file *file)
 			 host, has_peer ? file->peer_port : file->local_port);
 }
 
+char *name_endpoint(const struct endpoint *endpoint)
+{
+	if (!endpoint->family)
+		return xstrdup(OTHER_ADDRESSES);
+	if (endpoint->family == AF_UNIX)
+		return xasprintf("unix %.*s", (int)sizeof endpoint->address, endpoint->address);
+	struct waited_file file = { .family = endpoint->family,
+				    .protocol = IPPROTO_TCP,
+				    .peer_port = endpoint->port };
+	memcpy(file.peer_address, endpoint->address, sizeof file.peer_address);
+	return name_internet_socket(&file);
+}
+
 static char *name_file(const struct wait_evidence *evidence)
 {
 	const struct waited_file *file = &evidence->facts->file;
@@ -120,6 +133,17 @@ static char *name_other(const struct wait_evidence *evidence)
 				   : xasprintf("0x%jx", (uintmax_t)address & ~7);
 }
 
+static uint32_t flags_of(const struct wait_facts *facts, bool is_on_file)
+{
+	static const uint32_t sides[] = {
+		[SIDE_ACCEPTED] = SAMPLE_ON_INBOUND, [SIDE_OPENED] = SAMPLE_ON_OUTBOUND
+	};
+	uint32_t socket = facts->file.is_listening ? SAMPLE_ON_LISTENER : sides[facts->file.side];
+	return (is_on_file ? socket : 0) |
+	       (facts->thread_awaits_reply ? SAMPLE_THREAD_AWAITS_REPLY : 0) |
+	       (facts->process_awaits_reply ? SAMPLE_PROCESS_AWAITS_REPLY : 0);
+}
+
 struct wait_object name_wait_object(struct dictionary *dictionary,
 				    const struct wait_evidence *evidence)
 {
@@ -131,6 +155,7 @@ struct wait_object name_wait_object(struct dictionary *dictionary,
 	enum wait_kind kind = is_held ? KIND_LOCK : evidence->kind;
 	return (struct wait_object){
 		.kind = is_polled ? polled_kinds[evidence->facts->file.type] : kind,
+		.flags = flags_of(evidence->facts, operation),
 		.object = dictionary_add_string(dictionary, name),
 		.operation = dictionary_add_string(dictionary, operation ?: "")
 	};

@@ -14,7 +14,13 @@ struct wait_evidence {
 struct wait_object {
 	enum wait_kind kind; /* a poll turns out to be a wait for the network, or a pipe */
 	string_id object, operation;
+	uint32_t flags; /* enum sample_flag */
 };
+
+#define OTHER_ADDRESSES "[other]"
+
+/* As the object of a wait on a connection to it. The caller frees it. */
+char *name_endpoint(const struct endpoint *endpoint);
 
 /* The address to put into stack_copy.data_address; 0 if the thread waits on none. */
 uint64_t lock_address(const struct wait_facts *facts);

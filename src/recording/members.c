@@ -23,6 +23,7 @@ void members_add_chunk(struct recording *recording, const struct chunk *chunk, u
 		recording->has_many_hosts = true;
 	}
 	whole->has_timeline &= chunk->has_timeline;
+	whole->has_requests &= chunk->has_requests;
 	whole->cpus = MAX(whole->cpus, chunk->cpus);
 }
 
