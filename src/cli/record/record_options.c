@@ -19,6 +19,7 @@ enum {
 	OPTION_TIMELINE,
 	OPTION_MAX_SIZE,
 	OPTION_KEEP,
+	OPTION_SAVE_SLOW,
 	OPTION_FOLLOW,
 	OPTION_DETACH,
 	OPTION_USER,
@@ -42,6 +43,9 @@ static const struct argp_option options_table[] = {
 	{ "max-size", OPTION_MAX_SIZE, "SIZE", 0, "Drop the oldest data to stay within 100M, 2G...",
 	  0 },
 	{ "keep", OPTION_KEEP, "TIME", 0, "Drop data that is older than 30m, 2d...", 0 },
+	{ "save-slow", OPTION_SAVE_SLOW, "TIME", 0,
+	  "Also save the seconds around each request slower than 100ms, 2s..., as STEM.slow-N.rec",
+	  0 },
 	{ .doc = "How:" },
 	{ "output", 'o', "FILE", 0, "Where to save (dwell.rec); an existing file becomes FILE.old",
 	  0 },
@@ -130,6 +134,9 @@ static error_t parse_capture_option(int key, const char *value, struct capture_o
 		return 0;
 	case OPTION_BUFFER:
 		capture->buffer_bytes = parse_amount("--buffer", value, true, 64 << 10, 1 << 30);
+		return 0;
+	case OPTION_SAVE_SLOW:
+		capture->slow_request_ns = parse_length("--save-slow", value);
 		return 0;
 	case OPTION_TIMELINE:
 		capture->timeline = parse_choice("--timeline", value, timelines, TIMELINE_COUNT);
@@ -231,6 +238,7 @@ void parse_record_options(int argc, char **argv, struct record_options *options)
 		.recorder = { .engine = "auto",
 			      .capture = { .descendants = true,
 					   .arguments = true,
+					   .wants_requests = true,
 					   .frequency_hz = 499,
 					   .counters = &options->counters } },
 	};

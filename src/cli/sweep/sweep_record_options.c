@@ -17,6 +17,7 @@ static const struct refusal {
 	{ "detach", "a run must end before the next begins\nFor a daemon, use --follow." },
 	{ "keep", "runs are compared whole" },
 	{ "max-size", "runs are compared whole" },
+	{ "save-slow", "runs are compared whole" },
 };
 
 static bool is_end(const struct argp_option *option)
