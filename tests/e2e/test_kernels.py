@@ -7,10 +7,11 @@ import pytest
 
 from guest import KERNELS, run_in_guest
 from harness import Dwell, overlap, seconds_in, total, truths, workload
+from served import CHECKS, Served
 
 pytestmark = pytest.mark.guest
 
-PROGRAMS = ("mixed", "parked", "crowd", "objects", "faulters")
+PROGRAMS = ("mixed", "parked", "crowd", "objects", "faulters", "servers")
 SCRIPT = """
 DWELL_BPF_HOOK=kprobe dwell record -o command.rec -- mixed 3 5000 >command.out
 DWELL_BPF_HOOK=sys_exit dwell record -o sys_exit.rec -- mixed 1 5000
@@ -46,6 +47,7 @@ su nobody -c 'sleep 600 & sleep 0.5; dwell record -o stranger.rec -p $! -d 0.5; 
 
 dwell record -o objects.rec -- objects >objects.out
 rm door gate queue
+dwell record -q -o servers.rec -- servers 20 >servers.out
 echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
 mkdir /sys/fs/cgroup/capped
 echo 20000 100000 >/sys/fs/cgroup/capped/cpu.max
@@ -176,6 +178,12 @@ def test_objects_and_wakers(guest):
                             "in_unix_socket": "unix door"}.items():
         row = next(row for row in waits if function in row["stack"] and row["kind"] != "child")
         assert row["object"] == thing and "write_byte" in row["wakers"][0]["stack"]
+
+
+def test_requests_and_calls(guest):
+    served = Served(guest.folder / "servers.rec", (guest.folder / "servers.out").read_text())
+    for check in CHECKS:
+        check(served)
 
 
 @pytest.mark.parametrize("name", ["counts", "user_counts"])
