@@ -131,14 +131,14 @@ def check_sendfile_is_an_answer(served):
 
 
 def check_a_request_counts_its_calls_though_they_are_thinned(served):
-    database = served.address["database"]
+    database, queries = served.address["database"], round(served.truth["queries"] / 1e9)
     for case, flags in ("queries", 0), ("pooled_queries", INFERRED):
         assert [(one.calls, one.flags & INFERRED) for one in served.listed(served.address[case])
-                ] == [({database: 200}, flags)] * 3
+                ] == [({database: queries}, flags)] * 3
     parents = {(one.parent_connection, one.parent_number) for one in served.listed(database, CALL)}
     assert parents - {(0, 0)} <= {(one.connection, one.number)
                                   for one in served.listed(served.address["queries"])}
-    assert parents - {(0, 0)} and served.count(database, CALL) == 1200
+    assert parents - {(0, 0)} and served.count(database, CALL) == 6 * queries
 
 
 CHECKS = [check for name, check in list(globals().items()) if name.startswith("check_")]

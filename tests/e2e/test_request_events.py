@@ -160,8 +160,7 @@ def test_a_slow_request_is_saved_in_a_recording_of_its_own(dwell, spawn):
     stop(recorder)
     assert stat.S_IMODE(saved.stat().st_mode) == 0o600 and dwell.report(saved)["complete"]
     assert Recorded(saved).listed(server.address) == Recorded(dwell.file).listed(server.address)[:1]
-    assert any(wait["kind"] == "sleep" and wait["seconds"] >= 0.05
-               for wait in dwell.report(saved)["waits"])
+    assert any(wait.flags & ON_LISTENER for wait in Recorded(saved).waits)
     assert len(Recorded(dwell.folder / "dwell.slow-2.rec").listed(server.address)) >= 1
 
 

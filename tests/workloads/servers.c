@@ -17,7 +17,6 @@
 enum {
 	CLIENTS = 3,
 	STALL_EVERY = 50,
-	QUERIES = 200,
 	ALERT_BYTES = 24,
 	FILE_BYTES = 2 << 20
 };
@@ -27,7 +26,7 @@ struct door {
 	int listener;
 	struct sockaddr_storage address;
 	socklen_t size;
-	long requests;	       /* of each client */
+	long requests;	       /* of each client, or for each request */
 	struct door *database; /* if each request makes queries */
 	struct times {
 		double asked, read, replying, replied;
@@ -111,7 +110,7 @@ FRAME static void stall(void)
 FRAME static void query(const struct door *database)
 {
 	int connection = dial(database);
-	for (int i = 0; i < QUERIES; i++) {
+	for (long i = 0; i < database->requests; i++) {
 		say(connection, 8);
 		MUST(hear(connection, 8));
 	}
@@ -391,7 +390,8 @@ int main(int argc, char **argv)
 	play("pipeline_unix", AF_UNIX, pipeline);
 	play("sendfile", AF_INET, send_file);
 
-	struct door *database = open_door("database", AF_INET, 0);
+	struct door *database = open_door("database", AF_INET, requests);
+	truth("queries", requests);
 	start_thread("database", be_database, database);
 	run_with_queries("queries", serve_by_threads, database);
 	run_with_queries("pooled_queries", serve_by_pool, database);

@@ -297,6 +297,10 @@ GLOBAL int end_conversation(struct connection *connection, uint64_t until_ns, in
 
 INLINE void forget_connection(uint64_t sock, struct connection *connection)
 {
+	uint64_t id = connection->talk.current.connection;
 	end_conversation(connection, connection->hung_up_ns ?: connection->open_until_ns, true);
-	bpf_map_delete_elem(&connections, &sock);
+	/* A hook may have put a new connection at this address while a sweep ended the old one. */
+	connection = connection_at(sock);
+	if (connection && connection->talk.current.connection == id)
+		bpf_map_delete_elem(&connections, &sock);
 }

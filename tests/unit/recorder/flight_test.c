@@ -1,0 +1,104 @@
+/* A bad hour, in made-up time. */
+#include "unit.h"
+
+#include <glob.h>
+
+#include "base/clock.h"
+#include "base/containers.h"
+#include "recorder/flight.h"
+#include "recording/recording.h"
+
+enum {
+	SECONDS = 600,
+	WORST_SECOND = 333
+};
+
+static void record_second(struct flight *flight, uint64_t second, uint64_t duration_ns)
+{
+	struct journal *journal = flight->journal;
+	uint64_t end_ns = second * NS_PER_S;
+	journal_start_chunk(journal, (struct chunk){ 0 }, end_ns - NS_PER_S);
+	struct observed_request seen = { .start_ns = end_ns - duration_ns, .end_ns = end_ns, .weight = 1 };
+	struct exchange request = { .start_ns = seen.start_ns, .duration_ns = duration_ns };
+	writer_add(journal->writer, &(struct event){ EVENT_REQUEST, .request = request });
+	flight_notice(flight, &seen);
+	writer_add(journal->writer, &(struct event){ EVENT_CHECKPOINT, .checkpoint = { end_ns } });
+	journal->checkpoint_ns = end_ns;
+	assert_ok(writer_flush(journal->writer));
+	flight_tend(flight);
+}
+
+static void find_longest(void *context, const struct event *event)
+{
+	uint64_t *longest_ns = context;
+	if (event->type == EVENT_REQUEST)
+		*longest_ns = MAX(*longest_ns, event->request.duration_ns);
+}
+
+static uint64_t longest_in(const char *path)
+{
+	AUTO(recording_cleanup) struct recording *recording = NULL;
+	uint64_t longest_ns = 0;
+	assert_ok(recording_open(path, &recording));
+	assert_ok(recording_replay(recording, find_longest, &longest_ns));
+	assert_true(recording->complete);
+	assert_in_range(recording->end_ns - recording->start_ns, NS_PER_S, 8 * NS_PER_S);
+	return longest_ns;
+}
+
+/* Returns how many files there are, and removes them. Each has a request of at least `least_ns`. */
+static size_t fly(uint64_t seconds, uint64_t least_ns, uint64_t *worst_ns)
+{
+	char folder[] = "/tmp/dwell-flight-XXXXXX";
+	assert_non_null(mkdtemp(folder));
+	AUTO_FREE char *path = xasprintf("%s/a.rec", folder);
+	AUTO_FREE char *pattern = xasprintf("%s/a.slow-*", folder);
+	AUTO(output_file_deinit) struct output_file file;
+	assert_ok(output_file_init(&file, path));
+	AUTO(retention_deinit) struct retention retention;
+	retention_init(&retention, &file, 0, 0);
+	AUTO(journal_deinit) struct journal journal;
+	journal_init(&journal, &retention);
+	struct flight flight;
+	assert_ok(flight_init(&flight, &retention, &journal, 100 * NS_PER_MS));
+	for (uint64_t second = 2; second < seconds; second++) {
+		uint64_t ms = second == WORST_SECOND ? 900 : second % 20 == 0 ? 300 : 200;
+		record_second(&flight, second, ms * NS_PER_MS);
+	}
+
+	glob_t found;
+	assert_int_equal(glob(pattern, 0, NULL, &found), 0);
+	size_t count = found.gl_pathc;
+	for (size_t i = 0; i < count; i++) {
+		uint64_t longest_ns = longest_in(found.gl_pathv[i]);
+		assert_true(longest_ns >= least_ns);
+		*worst_ns = MAX(*worst_ns, longest_ns);
+		unlink(found.gl_pathv[i]);
+	}
+	globfree(&found);
+	output_file_deinit(&file);
+	assert_int_equal(rmdir(folder), 0);
+	return count;
+}
+
+TEST(the_slowest_are_kept_in_a_bounded_number_of_files)
+{
+	uint64_t worst_ns = 0;
+	assert_int_equal(fly(SECONDS, 300 * NS_PER_MS, &worst_ns), MAX_SLOW_FILES);
+	assert_int_equal(worst_ns, 900 * NS_PER_MS);
+}
+
+TEST(slow_requests_that_come_together_share_a_file)
+{
+	uint64_t worst_ns = 0;
+	assert_int_equal(fly(32, 200 * NS_PER_MS, &worst_ns), 5);
+}
+
+int main(void)
+{
+	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(the_slowest_are_kept_in_a_bounded_number_of_files),
+		cmocka_unit_test(slow_requests_that_come_together_share_a_file),
+	};
+	return cmocka_run_group_tests(tests, NULL, NULL);
+}
