@@ -141,13 +141,9 @@ INLINE void answer_call(const struct connection *connection, struct serving *ser
 }
 
 /* After the current thread's own read or send, which `is_first` in its direction. */
-GLOBAL int follow_thread(uint64_t sock, struct connection *connection, int is_send, int is_first)
+INLINE void follow_thread(uint64_t sock, struct connection *connection, struct account *account,
+ bool is_send, bool is_first)
 {
-	if (!connection)
-		return 0;
-	struct account *account = account_of(bpf_get_current_task_btf());
-	if (!account)
-		return 0;
 	const struct conversation *talk = &connection->talk;
 	if (!talk->is_call && is_send) {
 		answer_request(connection, &account->serving);
@@ -164,7 +160,6 @@ GLOBAL int follow_thread(uint64_t sock, struct connection *connection, int is_se
 		connection->caller_tid = account->id.tid;
 		add_outstanding_calls(account->id.pid, account->id.tid, 1);
 	}
-	return 0;
 }
 
 GLOBAL int apply_rules(struct conversation *talk, const struct step *step,
@@ -261,8 +256,10 @@ INLINE void unlock(struct connection *connection)
 	__sync_lock_test_and_set(&connection->lock, 0);
 }
 
-INLINE void step_in_thread(uint64_t sock, struct connection *connection, struct socket_step *seen)
+INLINE void step_in_thread(uint64_t sock, struct connection *connection, struct account *account,
+ struct socket_step *seen)
 {
+	seen->step.thread_key = account->id.key;
 	if (!try_lock(connection)) {
 		connection->deferred = *seen;
 		barrier();
@@ -276,7 +273,7 @@ INLINE void step_in_thread(uint64_t sock, struct connection *connection, struct 
 		bool is_first =
 			talk->current.number != number || (was_asked && talk->is_call != is_send);
 		if (is_first || (!talk->is_call && (is_send || !connection->is_read)))
-			follow_thread(sock, connection, is_send, is_first);
+			follow_thread(sock, connection, account, is_send, is_first);
 		connection->is_read = !is_send;
 	}
 	unlock(connection);

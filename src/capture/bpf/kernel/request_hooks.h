@@ -119,8 +119,10 @@ INLINE uint64_t transmitted_ns(uint64_t sock)
 		       FIELD(tcp_sock, sock, tcp_clock_cache));
 }
 
-GLOBAL int note_read(uint64_t sock, uint64_t thread_key, uint32_t bytes)
+GLOBAL int note_read(uint64_t sock, struct account *account, uint32_t bytes)
 {
+	if (!account)
+		return 0;
 	enum transport transport = transport_of(sock);
 	bool is_tcp = transport == TRANSPORT_TCP;
 	struct connection *connection = transport ? find_or_open(sock, is_tcp, bytes, 0) : 0;
@@ -128,24 +130,25 @@ GLOBAL int note_read(uint64_t sock, uint64_t thread_key, uint32_t bytes)
 		return 0;
 	struct socket_step seen = { .step = { .type = STEP_READ,
 					      .time_ns = bpf_ktime_get_ns(),
-					      .thread_key = thread_key,
 					      .bytes = bytes } };
 	if (is_tcp) {
 		seen.read_to = FIELD(tcp_sock, sock, copied_seq);
 		seen.written_to = FIELD(tcp_sock, sock, write_seq);
 		seen.transmitted_ns = transmitted_ns(sock);
 	}
-	step_in_thread(sock, connection, &seen);
+	step_in_thread(sock, connection, account, &seen);
 	return 0;
 }
 
-GLOBAL int note_tcp_send(uint64_t sock, uint64_t thread_key, uint32_t bytes)
+GLOBAL int note_tcp_send(uint64_t sock, struct account *account, uint32_t bytes)
 {
+	if (!account)
+		return 0;
 	struct connection *connection =
 		transport_of(sock) == TRANSPORT_TCP ? find_or_open(sock, true, 0, bytes) : 0;
 	if (!connection)
 		return 0;
-	struct socket_step seen = { .step = { .type = STEP_SEND, .thread_key = thread_key },
+	struct socket_step seen = { .step = { .type = STEP_SEND, },
 				    .written_to = FIELD(tcp_sock, sock, write_seq) };
 	/* The receiver that it woke may have had its CPU since, which is no part of the request. */
 	bool has_left = FIELD(tcp_sock, sock, snd_nxt) == seen.written_to;
@@ -155,35 +158,34 @@ GLOBAL int note_tcp_send(uint64_t sock, uint64_t thread_key, uint32_t bytes)
 	int32_t unread = READ_ONCE(connection->arrived_to) - FIELD(tcp_sock, sock, copied_seq);
 	seen.step.has_unread =
 		unread > 0 && READ_ONCE(connection->written_at_arrival) != seen.written_to;
-	step_in_thread(sock, connection, &seen);
+	step_in_thread(sock, connection, account, &seen);
 	return 0;
 }
 
 /* It is seen as the arrival at the other end, before whoever waits there is woken. */
-GLOBAL int note_unix_send(uint64_t receiver, uint64_t thread_key)
+GLOBAL int note_unix_send(uint64_t receiver, struct account *account)
 {
+	if (!account)
+		return 0;
 	uint64_t sock = POINTER(unix_sock, receiver, peer);
 	struct connection *connection = sock ? find_or_open(sock, false, 0, 0) : 0;
 	if (!connection)
 		return 0;
 	struct socket_step seen = { .step = { .type = STEP_SEND,
 					      .time_ns = bpf_ktime_get_ns(),
-					      .thread_key = thread_key,
 					      .is_backed_up = !has_room(sock, false) } };
 	bool has_input = unread_bytes(sock, false);
 	seen.step.bytes = unread_bytes(receiver, false);
 	seen.step.has_unread = has_input && seen.step.bytes;
 	if (!has_input) /* an arrival's hook can come after its read */
 		connection->drained_ns = seen.step.time_ns;
-	step_in_thread(sock, connection, &seen);
+	step_in_thread(sock, connection, account, &seen);
 	return 0;
 }
 
-/* 0 if it is not watched. */
-INLINE uint64_t current_key(void)
+INLINE struct account *current_account(void)
 {
-	const struct account *account = account_of(bpf_get_current_task_btf());
-	return account ? account->id.key : 0;
+	return account_of(bpf_get_current_task_btf());
 }
 
 /* Returns whether bytes have arrived, and not just a FIN. */
@@ -219,9 +221,9 @@ INLINE int note_arrival(uint64_t sock)
 	if (!transport)
 		return 0;
 	bool is_tcp = transport == TRANSPORT_TCP;
-	uint64_t sender_key = is_tcp ? 0 : current_key();
-	if (sender_key)
-		note_unix_send(sock, sender_key);
+	struct account *sender = is_tcp ? 0 : current_account();
+	if (sender)
+		note_unix_send(sock, sender);
 	struct connection *connection = connection_at(sock);
 	if (connection && !is_stale(sock, connection))
 		stamp_arrival(sock, connection, is_tcp);
@@ -248,9 +250,9 @@ SEC("tp_btf/sock_recv_length")
 int on_receive(uint64_t *context)
 {
 	int bytes = context[1];
-	uint64_t key = bytes > 0 && !(context[2] & MSG_PEEK) ? current_key() : 0;
-	if (key)
-		note_read(first_argument(context), key, bytes);
+	struct account *account = bytes > 0 && !(context[2] & MSG_PEEK) ? current_account() : 0;
+	if (account)
+		note_read(first_argument(context), account, bytes);
 	return 0;
 }
 
@@ -258,9 +260,9 @@ SEC("tp_btf/sock_send_length")
 int on_send(uint64_t *context)
 {
 	int bytes = context[1];
-	uint64_t key = bytes > 0 ? current_key() : 0;
-	if (key)
-		note_tcp_send(first_argument(context), key, bytes);
+	struct account *account = bytes > 0 ? current_account() : 0;
+	if (account)
+		note_tcp_send(first_argument(context), account, bytes);
 	return 0;
 }
 
@@ -275,9 +277,9 @@ int on_readable(struct saved_registers *registers)
 SEC("tp_btf/tcp_rcv_space_adjust")
 int on_tcp_read(uint64_t *context)
 {
-	uint64_t key = current_key();
-	if (key)
-		note_read(first_argument(context), key, 1);
+	struct account *account = current_account();
+	if (account)
+		note_read(first_argument(context), account, 1);
 	return 0;
 }
 
@@ -286,18 +288,19 @@ int on_unix_read(struct saved_registers *registers)
 {
 	struct unix_stream_read_state *state = (void *)registers->C_ARGUMENT_4;
 	uint32_t bytes = registers->C_ARGUMENT_3;
-	uint64_t key = current_key();
-	if (key)
-		note_read((uint64_t)BPF_CORE_READ(state, socket, sk), key, bytes);
+	struct account *account = current_account();
+	if (account)
+		note_read((uint64_t)BPF_CORE_READ(state, socket, sk), account, bytes);
 	return 0;
 }
 
 SEC("kprobe/tcp_push")
 int on_tcp_push(struct saved_registers *registers)
 {
-	uint64_t sock = registers->C_ARGUMENT_1, key = current_key();
-	if (key)
-		note_tcp_send(sock, key, 1);
+	uint64_t sock = registers->C_ARGUMENT_1;
+	struct account *account = current_account();
+	if (account)
+		note_tcp_send(sock, account, 1);
 	return 0;
 }
 
