@@ -151,14 +151,9 @@ static struct error *load(struct programs *programs, const struct capture_option
 	return NULL;
 }
 
-struct error *programs_init(struct programs *programs, const struct capture_options *options,
-			    const struct counting_settings *counting)
+static struct error *open_and_load(struct programs *programs, const struct capture_options *options,
+				   const struct counting_settings *counting)
 {
-	*programs = (struct programs){ 0 };
-	libbpf_set_print(print_libbpf);
-	TRY(read_floor(&programs->floor));
-	TRY(check_bpf_support(&programs->support));
-
 	LIBBPF_OPTS(bpf_object_open_opts, open_options, .object_name = "dwell");
 	programs->object = bpf_object__open_mem(bpf_object_start, bpf_object_end - bpf_object_start,
 						&open_options);
@@ -166,6 +161,23 @@ struct error *programs_init(struct programs *programs, const struct capture_opti
 		return error_errno(errno, "cannot open dwell's BPF programs");
 	TRY(configure(programs, options, counting));
 	return load(programs, options);
+}
+
+struct error *programs_init(struct programs *programs, const struct capture_options *options,
+			    const struct counting_settings *counting)
+{
+	*programs = (struct programs){ 0 };
+	libbpf_set_print(print_libbpf);
+	TRY(read_floor(&programs->floor));
+	TRY(check_bpf_support(&programs->support));
+	struct error *error = open_and_load(programs, options, counting);
+	if (!error || !options->wants_requests || !programs->support.request_hooks)
+		return error;
+	/* A kernel that rejects the request hooks can still record the rest. */
+	error_destroy(error);
+	bpf_object__close(programs->object);
+	programs->support.request_hooks = 0;
+	return open_and_load(programs, options, counting);
 }
 
 static struct error *attach(struct programs *programs, const char *name)
