@@ -107,9 +107,8 @@ bool request_feed_init(struct request_feed *feed, const struct programs *program
 		feed->absence =
 			"DWELL_BPF_FLOOR=no-requests is set, so there are no requests or calls.";
 	else if (options->wants_requests && !programs->floor)
-		feed->absence =
-			"Requests and calls are not recorded: this kernel has neither the "
-			"socket tracepoints of Linux 6.3 nor the kprobes that replace them.";
+		feed->absence = "Requests and calls are not recorded: this kernel lacks or refuses "
+				"the hooks, which need Linux 6.3 or kprobes.";
 	return false;
 }
 

@@ -18,7 +18,9 @@ static void record_second(struct flight *flight, uint64_t second, uint64_t durat
 	struct journal *journal = flight->journal;
 	uint64_t end_ns = second * NS_PER_S;
 	journal_start_chunk(journal, (struct chunk){ 0 }, end_ns - NS_PER_S);
-	struct observed_request seen = { .start_ns = end_ns - duration_ns, .end_ns = end_ns, .weight = 1 };
+	struct observed_request seen = { .start_ns = end_ns - duration_ns,
+					 .end_ns = end_ns,
+					 .weight = 1 };
 	struct exchange request = { .start_ns = seen.start_ns, .duration_ns = duration_ns };
 	writer_add(journal->writer, &(struct event){ EVENT_REQUEST, .request = request });
 	flight_notice(flight, &seen);

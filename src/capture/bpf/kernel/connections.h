@@ -142,7 +142,7 @@ INLINE void answer_call(const struct connection *connection, struct serving *ser
 
 /* After the current thread's own read or send, which `is_first` in its direction. */
 INLINE void follow_thread(uint64_t sock, struct connection *connection, struct account *account,
- bool is_send, bool is_first)
+			  bool is_send, bool is_first)
 {
 	const struct conversation *talk = &connection->talk;
 	if (!talk->is_call && is_send) {
@@ -257,7 +257,7 @@ INLINE void unlock(struct connection *connection)
 }
 
 INLINE void step_in_thread(uint64_t sock, struct connection *connection, struct account *account,
- struct socket_step *seen)
+			   struct socket_step *seen)
 {
 	seen->step.thread_key = account->id.key;
 	if (!try_lock(connection)) {

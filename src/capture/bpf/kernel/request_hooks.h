@@ -128,9 +128,9 @@ GLOBAL int note_read(uint64_t sock, struct account *account, uint32_t bytes)
 	struct connection *connection = transport ? find_or_open(sock, is_tcp, bytes, 0) : 0;
 	if (!connection)
 		return 0;
-	struct socket_step seen = { .step = { .type = STEP_READ,
-					      .time_ns = bpf_ktime_get_ns(),
-					      .bytes = bytes } };
+	struct socket_step seen = {
+		.step = { .type = STEP_READ, .time_ns = bpf_ktime_get_ns(), .bytes = bytes }
+	};
 	if (is_tcp) {
 		seen.read_to = FIELD(tcp_sock, sock, copied_seq);
 		seen.written_to = FIELD(tcp_sock, sock, write_seq);
