@@ -61,6 +61,11 @@ INLINE uint64_t pending_arrival_ns(const struct connection *connection)
 	return arrived_ns > connection->drained_ns ? arrived_ns : 0;
 }
 
+INLINE bool is_stale(uint64_t sock, const struct connection *connection)
+{
+	return connection->inode && connection->inode != inode_of(sock);
+}
+
 /* NULL once that request is over. */
 INLINE struct connection *find_request(uint64_t sock, uint64_t id, uint64_t number)
 {
@@ -87,7 +92,12 @@ INLINE void add_call(struct observed_calls *calls, uint32_t endpoint, uint64_t n
 
 INLINE void begin_request(uint64_t sock, struct connection *connection, struct serving *serving)
 {
-	serving->interleaves |= serving->owes_answer;
+	if (serving->owes_answer && !serving->interleaves && serving->sock != sock) {
+		/* A farewell is read too, and never answered. */
+		const struct connection *last =
+			find_request(serving->sock, serving->connection, serving->number);
+		serving->interleaves = last && !last->hung_up_ns && !is_stale(serving->sock, last);
+	}
 	serving->owes_answer = true;
 	serving->sock = sock;
 	serving->connection = connection->talk.current.connection;

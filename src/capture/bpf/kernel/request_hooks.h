@@ -96,11 +96,6 @@ GLOBAL int open_connection(uint64_t sock, int is_tcp, uint32_t read, uint32_t se
 	return 0;
 }
 
-INLINE bool is_stale(uint64_t sock, const struct connection *connection)
-{
-	return connection->inode && connection->inode != inode_of(sock);
-}
-
 INLINE struct connection *find_or_open(uint64_t sock, bool is_tcp, uint32_t read, uint32_t sent)
 {
 	struct connection *connection = connection_at(sock);
