@@ -24,7 +24,8 @@ static void record_second(struct flight *flight, uint64_t second, uint64_t durat
 	struct exchange request = { .start_ns = seen.start_ns, .duration_ns = duration_ns };
 	writer_add(journal->writer, &(struct event){ EVENT_REQUEST, .request = request });
 	flight_notice(flight, &seen);
-	writer_add(journal->writer, &(struct event){ EVENT_CHECKPOINT, .checkpoint = { end_ns } });
+	writer_add(journal->writer,
+		   &(struct event){ EVENT_CHECKPOINT, .checkpoint.time_ns = end_ns });
 	journal->checkpoint_ns = end_ns;
 	assert_ok(writer_flush(journal->writer));
 	flight_tend(flight);
