@@ -7,10 +7,11 @@ import pytest
 
 from guest import KERNELS, allow_time_for_a_boot, run_in_guest
 from harness import Dwell, seconds_in, total, truths, workload
+from served import CHECKS, Served
 
 pytestmark = pytest.mark.guest
 
-PROGRAMS = ("mixed", "parked", "crowd", "objects", "faulters", "uring", "coroutine")
+PROGRAMS = ("mixed", "parked", "crowd", "objects", "faulters", "uring", "coroutine", "servers")
 SCRIPT = """
 # The guest's clock keeps real time however little CPU it gets. On a crowded host, the default
 # rate's interrupts can then take all of it.
@@ -62,6 +63,7 @@ su nobody -c 'parked 1 >stranger.out &
 # On one CPU, a thread that is seen asleep has left it: no wake-up can come too early.
 $record -o objects.rec -- taskset 1 objects >objects.out
 rm door gate queue
+dwell record -q -o servers.rec -- servers 20 >servers.out
 echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
 mkdir /sys/fs/cgroup/capped
 echo 20000 100000 >/sys/fs/cgroup/capped/cpu.max
@@ -219,6 +221,12 @@ def test_objects_and_wakers(guest):
                             "in_unix_socket": "unix door"}.items():
         row = next(row for row in waits if function in row["stack"] and row["kind"] != "child")
         assert row["object"] == thing and "write_byte" in row["wakers"][0]["stack"]
+
+
+def test_requests_and_calls(guest):
+    served = Served(guest.folder / "servers.rec", (guest.folder / "servers.out").read_text())
+    for check in CHECKS:
+        check(served)
 
 
 @pytest.mark.parametrize("name", ["counts", "user_counts"])

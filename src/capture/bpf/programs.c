@@ -8,6 +8,7 @@
 #include <sys/stat.h>
 
 #include "base/containers.h"
+#include "capture/bpf/request_feed.h"
 
 __asm__(".pushsection .rodata\n"
 	".balign 8\n"
@@ -44,8 +45,9 @@ static struct error *read_floor(enum floor *floor)
 	*floor = strcmp(name, "empty") == 0    ? FLOOR_EMPTY
 		 : strcmp(name, "totals") == 0 ? FLOOR_TOTALS
 					       : FLOOR_NONE;
-	if (*name && !*floor)
-		return error_new("DWELL_BPF_FLOOR must be empty or totals, not '%s'", name);
+	if (*name && !*floor && strcmp(name, FLOOR_WITHOUT_REQUESTS) != 0)
+		return error_new("DWELL_BPF_FLOOR must be empty, totals or no-requests, not '%s'",
+				 name);
 	return NULL;
 }
 
@@ -81,6 +83,7 @@ static struct error *configure(struct programs *programs, const struct capture_o
 		return error_errno(errno, "cannot read /proc/self/ns/pid");
 	struct settings settings = {
 		.cgroup_id = cgroup.st_ino,
+		.slow_request_ns = MIN(options->slow_request_ns ?: UINT64_MAX, SLOW_REQUEST_NS),
 		.pid_namespace = pid_namespace.st_ino,
 		.selection = selections[options->target],
 		.floor = programs->floor,
@@ -111,6 +114,7 @@ static struct error *configure(struct programs *programs, const struct capture_o
 	bpf_program__set_autoload(bpf_object__find_program_by_name(object, "on_page_fault"),
 				  HAS_PAGE_FAULT_TRACEPOINT);
 	configure_counting(object, counting);
+	choose_request_hooks(programs, options);
 	return NULL;
 }
 
@@ -151,14 +155,9 @@ static struct error *load(struct programs *programs, const struct capture_option
 	return NULL;
 }
 
-struct error *programs_init(struct programs *programs, const struct capture_options *options,
-			    const struct counting_settings *counting)
+static struct error *open_and_load(struct programs *programs, const struct capture_options *options,
+				   const struct counting_settings *counting)
 {
-	*programs = (struct programs){ 0 };
-	libbpf_set_print(print_libbpf);
-	TRY(read_floor(&programs->floor));
-	TRY(check_bpf_support(&programs->support));
-
 	LIBBPF_OPTS(bpf_object_open_opts, open_options, .object_name = "dwell");
 	programs->object = bpf_object__open_mem(bpf_object_start, bpf_object_end - bpf_object_start,
 						&open_options);
@@ -166,6 +165,23 @@ struct error *programs_init(struct programs *programs, const struct capture_opti
 		return error_errno(errno, "cannot open dwell's BPF programs");
 	TRY(configure(programs, options, counting));
 	return load(programs, options);
+}
+
+struct error *programs_init(struct programs *programs, const struct capture_options *options,
+			    const struct counting_settings *counting)
+{
+	*programs = (struct programs){ 0 };
+	libbpf_set_print(print_libbpf);
+	TRY(read_floor(&programs->floor));
+	TRY(check_bpf_support(&programs->support));
+	struct error *error = open_and_load(programs, options, counting);
+	if (!error || !options->wants_requests || !programs->support.request_hooks)
+		return error;
+	/* A kernel that rejects the request hooks can still record the rest. */
+	error_destroy(error);
+	bpf_object__close(programs->object);
+	programs->support.request_hooks = 0;
+	return open_and_load(programs, options, counting);
 }
 
 static struct error *attach(struct programs *programs, const char *name)

@@ -7,6 +7,7 @@
 
 #include "base/memory.h"
 #include "capture/bpf/kernel_version.h"
+#include "capture/bpf/request_feed.h"
 
 enum {
 	HOOK_TRACEPOINT,
@@ -78,6 +79,7 @@ struct error *check_bpf_support(struct bpf_support *support)
 			"this kernel lacks BPF dynamic pointers, which came in Linux 5.19");
 	TRY(check_kernel_version());
 	support->has_casts = btf__find_by_name_kind(kernel, "bpf_rdonly_cast", BTF_KIND_FUNC) > 0;
+	support->request_hooks = find_request_hooks(kernel);
 
 	const char *wanted = getenv("DWELL_BPF_HOOK");
 	for (int i = 0; i < HOOK_COUNT; i++) {
