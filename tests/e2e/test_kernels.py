@@ -63,7 +63,7 @@ su nobody -c 'parked 1 >stranger.out &
 # On one CPU, a thread that is seen asleep has left it: no wake-up can come too early.
 $record -o objects.rec -- taskset 1 objects >objects.out
 rm door gate queue
-dwell record -q -o servers.rec -- servers 20 >servers.out
+$record -q -o servers.rec -- servers 20 >servers.out
 echo +cpu >/sys/fs/cgroup/cgroup.subtree_control
 mkdir /sys/fs/cgroup/capped
 echo 20000 100000 >/sys/fs/cgroup/capped/cpu.max
