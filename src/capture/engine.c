@@ -4,7 +4,7 @@
 
 #include "base/containers.h"
 #include "capture/bpf/bpf_engine.h"
-#include "capture/polling/user_engine.h"
+#include "capture/polling/polling_engine.h"
 
 /* The best first. */
 static const struct engine_type *const types[] = { &bpf_engine_type, &perf_engine_type,

@@ -23,14 +23,21 @@ enum timeline {
 	TIMELINE_COUNT,
 };
 
+/* Makes the proc engine take every thread's stack so many times, in place of sampling. */
+struct rounds {
+	uint32_t left; /* the engine counts it down */
+	uint64_t interval_ns;
+};
+
 struct capture_options {
+	struct rounds *rounds; /* or NULL */
 	enum timeline timeline;
 	enum target_type target;
 	const pid_t *pids;
 	size_t pid_count;
 	const char *cgroup_folder;
 	pid_t own_child; /* one of dwell's own, and no part of any target; or 0 */
-	bool may_stop_threads, insists_on_stops;
+	bool may_stop_threads;
 	unsigned workers;
 	bool descendants;
 	bool arguments;
@@ -49,6 +56,8 @@ struct capture_sample {
 	enum stack_end end; /* overrules the unwinder, unless it is STACK_WHOLE */
 	struct wait_facts facts;
 	struct observed_waker cpu_holder; /* for a runnable interval */
+	bool is_unsampled;    /* it has no stack, and keeps its time from those that do */
+	uint32_t round_flags; /* see base/round_flags.h */
 };
 
 /* See struct hit. */

@@ -22,12 +22,3 @@ frame_id add_symbol_frame(struct dictionary *dictionary, const struct symbol *sy
 	};
 	return dictionary_add(dictionary, TABLE_FRAME, &frame);
 }
-
-stack_id add_named_stack(struct dictionary *dictionary, enum stack_end end, const frame_id *frames,
-			 size_t depth)
-{
-	stack_id stack = dictionary_add_root(dictionary, end);
-	for (size_t i = 0; i < depth; i++)
-		stack = dictionary_add_call(dictionary, stack, frames[i]);
-	return stack;
-}

@@ -4,5 +4,3 @@
 #include "symbols/symbolizer.h"
 
 frame_id add_symbol_frame(struct dictionary *dictionary, const struct symbol *symbol);
-stack_id add_named_stack(struct dictionary *dictionary, enum stack_end end, const frame_id *frames,
-			 size_t depth);

@@ -1,6 +1,7 @@
 #include "recorder/samples.h"
 
 #include "base/containers.h"
+#include "base/round_flags.h"
 #include "recorder/named_frames.h"
 #include "recorder/wait_object.h"
 
@@ -18,6 +19,8 @@ struct queued {
 	struct drawn_time times[2];
 	size_t time_count;
 	enum stack_end end;
+	bool is_unsampled;
+	uint32_t round_flags;
 	struct wait_facts facts;
 	struct waker waker; /* or who had the CPU */
 	string_id waker_name;
@@ -78,7 +81,7 @@ static void write_time(struct samples *samples, struct sample sample, const stru
 	sample.start_ns = time->start_ns;
 	sample.duration_ns = time->duration_ns;
 	sample.threshold_ns = time->threshold_ns;
-	sample.flags = (time->is_open ? SAMPLE_OPEN : 0) |
+	sample.flags = (sample.flags & ROUND_FLAGS) | (time->is_open ? SAMPLE_OPEN : 0) |
 		       (time->began_earlier ? SAMPLE_BEGAN_EARLIER : 0);
 	sample.wait = time->wait;
 	if (sample_weight_ns(&sample))
@@ -172,6 +175,19 @@ void samples_add_waker(struct samples *samples, const struct capture_waker *wake
 						   .waker_name = name_of(samples, &waker->waker) });
 }
 
+/* `dwell stacks` holds up no capture by waiting, and must lose no thread. */
+static bool submit(struct samples *samples, pid_t pid, const struct stack_copy *stack, bool waits)
+{
+	while (!symbolizer_submit(samples->symbolizer, pid, stack)) {
+		if (!waits || !symbolizer_pending(samples->symbolizer))
+			return false;
+		struct pollfd worker = symbolizer_pollfd(samples->symbolizer);
+		poll(&worker, 1, 100);
+		symbolizer_pump(samples->symbolizer);
+	}
+	return true;
+}
+
 void samples_add(struct samples *samples, const struct capture_sample *sample)
 {
 	struct watched_thread *thread = threads_find(samples->threads, sample->thread_key);
@@ -187,7 +203,7 @@ void samples_add(struct samples *samples, const struct capture_sample *sample)
 		stack.data_address = lock_address(&facts);
 	const struct drawn_time *last = &sample->times[sample->time_count - 1];
 	bool has_holder = last->state == STATE_RUNNABLE && !last->is_open;
-	if (!symbolizer_submit(samples->symbolizer, thread->process->pid, &stack)) {
+	if (!submit(samples, thread->process->pid, &stack, sample->round_flags)) {
 		for (size_t i = 0; i < sample->time_count; i++)
 			if (!sample->times[i].is_open)
 				thread_drop_sample(thread, &sample->times[i]);
@@ -199,6 +215,8 @@ void samples_add(struct samples *samples, const struct capture_sample *sample)
 				  .times = { sample->times[0], sample->times[1] },
 				  .time_count = sample->time_count,
 				  .end = sample->end,
+				  .is_unsampled = sample->is_unsampled,
+				  .round_flags = sample->round_flags,
 				  .facts = facts,
 				  .waker = has_holder ? waker_of(samples, &sample->cpu_holder)
 						      : (struct waker){ 0 } });
@@ -238,7 +256,7 @@ frame_id samples_add_symbol(struct samples *samples, const struct symbol *symbol
 	return add_symbol_frame(&samples->journal->dictionary, symbol);
 }
 
-/* As add_named_stack(). Most calls have been seen before, and a guess is quicker to check. */
+/* Most calls have been seen before, and a guess is quicker to check. */
 static stack_id add_stack(struct samples *samples, enum stack_end end, const frame_id *frames,
 			  size_t depth)
 {
@@ -309,7 +327,10 @@ static void take_sample(struct samples *samples, const struct queued *item,
 		.user_stack =
 			add_stack(samples, item->end ?: stack->end, stack->user, stack->user_depth),
 		.kernel_stack = add_stack(samples, STACK_WHOLE, stack->kernel, stack->kernel_depth),
+		.flags = item->round_flags,
 	};
+	if (item->is_unsampled)
+		sample.user_stack = 0;
 	for (size_t i = 0; i < item->time_count; i++) {
 		const struct drawn_time *time = &item->times[i];
 		sample.waker = time->state == STATE_RUNNABLE ? item->waker : (struct waker){ 0 };

@@ -66,8 +66,8 @@ static json_t *json_member(const struct dump *dump, uint32_t index, const struct
 
 static json_t *json_group(const struct dump *dump, const struct group *group)
 {
-	static const char *const reasons[UNSTOPPED_COUNT] = { NULL, "ptrace_never",
-							      "ptrace_refused", "no_answer" };
+	static const char *const reasons[NO_STACK_COUNT] = { NULL, "ptrace_never", "ptrace_refused",
+							     "no_answer" };
 	const struct pose *pose = &group->pose;
 	json_t *objects = json_array(), *members = json_array();
 	array_each(each, group->objects) {

@@ -14,10 +14,10 @@
 /* Over several rounds, a busy thread has ever new stacks. */
 #define MOST_SEEN_ONCE 5
 
-static const char *const unstopped_reasons[UNSTOPPED_COUNT] = {
-	[UNSTOPPED_FORBIDDEN] = "no stack: stopping it for one takes --ptrace always",
-	[UNSTOPPED_REFUSED] = "no stack: it may not be stopped; see 'dwell doctor'",
-	[UNSTOPPED_NO_ANSWER] = "no stack: for a second it had no CPU, or stayed in the kernel",
+static const char *const unstopped_reasons[NO_STACK_COUNT] = {
+	[NO_STACK_FORBIDDEN] = "no stack: that takes perf events; use sudo, or see 'dwell doctor'",
+	[NO_STACK_REFUSED] = "no stack: it may not be stopped; see 'dwell doctor'",
+	[NO_STACK_NO_ANSWER] = "no stack: for a second it had no CPU, or stayed in the kernel",
 };
 
 static const char *const endings[STACK_END_COUNT] = {
@@ -34,6 +34,7 @@ static const char *const endings[STACK_END_COUNT] = {
 	[STACK_FOREIGN_ABI] = "no stack: 32-bit code",
 	[STACK_MOVED_ON] = "no stack: it kept moving on while being read",
 	[STACK_NO_ACCESS] = "no stack: this user may not read its memory; see 'dwell doctor'",
+	[STACK_IN_KERNEL] = "no stack: it runs in the kernel; use sudo, or see 'dwell doctor'",
 };
 
 PRINTF_LIKE(2) static void append(char **text, const char *format, ...)
@@ -180,7 +181,7 @@ static void print_pose(const struct screen *screen, const struct dump *dump, con
 {
 	print_stack(screen, &dump->dictionary, owners, pose->stack);
 	const char *remark = unstopped_reasons[pose->unstopped] ?: endings[pose_end(dump, pose)];
-	if (pose->unstopped == UNSTOPPED_REFUSED && dump->debugger_pid)
+	if (pose->unstopped == NO_STACK_REFUSED && dump->debugger_pid)
 		remark = "no stack: a debugger holds it";
 	if (remark)
 		fprintf(screen->out, "    [%s]\n", remark);

@@ -36,9 +36,7 @@ struct error *record_target_choose(struct record_target *target, struct record_o
 				arrput(target->title, *word);
 	}
 	capture->cgroup_folder = target->cgroup_folder;
-	capture->may_stop_threads =
-		may_stop_threads(&options->stacks, capture->target == TARGET_COMMAND);
-	capture->insists_on_stops = options->stacks.ptrace == PTRACE_ALWAYS;
+	capture->may_stop_threads = options->stacks.may_stop_threads;
 	capture->stack_limit_bytes = options->stacks.limit_bytes;
 	capture->workers = options->stacks.workers;
 	capture->pids = target->pids;
