@@ -133,7 +133,8 @@ bool dump_is_complete(const struct dump *dump)
 {
 	map_each(count, dump->counts) {
 		enum stack_end end = pose_end(dump, &count->key.pose);
-		if (count->key.pose.unstopped || end == STACK_NO_ACCESS || end == STACK_MOVED_ON)
+		if (count->key.pose.unstopped || end == STACK_NO_ACCESS || end == STACK_MOVED_ON ||
+		    end == STACK_IN_KERNEL)
 			return false;
 	}
 	return dump->end == DUMP_FINISHED;

@@ -1,23 +1,14 @@
-/* What `dwell stacks` saw of one process, in one round or several. It is never written to a file.
- */
+/* What `dwell stacks` found in one process, in one round or several. */
 #pragma once
-#include "recording/events.h"
-
-/* Why a thread that was not blocked has no stack. */
-enum unstopped {
-	UNSTOPPED_NONE,
-	UNSTOPPED_FORBIDDEN, /* by --ptrace never, or by default on arm64 */
-	UNSTOPPED_REFUSED,
-	UNSTOPPED_NO_ANSWER, /* it got no CPU in time, or stayed in the kernel */
-	UNSTOPPED_COUNT,
-};
+#include "base/round_flags.h"
+#include "recording/recording.h"
 
 /* What a thread was doing. Threads with the same pose are shown as one. A key: no padding. */
 struct pose {
 	stack_id stack;	   /* its frames have no addresses, so those on one line are one */
 	uint8_t state;	   /* enum thread_state */
 	uint8_t kind;	   /* enum wait_kind */
-	uint8_t unstopped; /* enum unstopped */
+	uint8_t unstopped; /* enum no_stack */
 	bool is_uninterruptible;
 };
 
@@ -64,3 +55,10 @@ struct dump {
 	struct thread_pose **deadlocks;
 	string_id *notes; /* stb_ds array */
 };
+
+/*
+ * Reads a recording of rounds, and takes over its dictionary. The caller has set `pid`, `end` and
+ * `debugger_pid`, and left the rest as zeros. Deinit even after a failure.
+ */
+MUST_CHECK struct error *dump_read(struct dump *dump, struct recording *recording);
+void dump_deinit(struct dump *dump);

@@ -10,6 +10,7 @@
 
 #define PF_EXITING 0x4
 #define PF_KTHREAD 0x200000
+#define STATUS_BYTES (32 << 10) /* it lists the groups, of which there can be thousands */
 
 void task_release_files(struct task *task)
 {
@@ -21,7 +22,8 @@ void task_release_files(struct task *task)
 
 static bool read_file(struct task *task, enum task_file file, char *text, size_t room)
 {
-	static const char *const names[TASK_FILE_COUNT] = { "schedstat", "stat", "syscall" };
+	static const char *const names[TASK_FILE_COUNT] = { "schedstat", "stat", "syscall",
+							    "status" };
 	int fd = task->fds[file] - 1;
 	if (fd < 0) {
 		char path[64];
@@ -88,6 +90,31 @@ bool task_read_stat(struct task *task, struct task_stat *stat)
 	stat->code_start = fields[CODE];
 	stat->initial_sp = fields[STACK];
 	return true;
+}
+
+/* `label` begins with a newline, which the kernel escapes in a thread's name. */
+static bool find_number(const char *status, const char *label, uint64_t *number)
+{
+	const char *line = strstr(status, label);
+	*number = line ? strtoull(line + strlen(label), NULL, 10) : 0;
+	return line;
+}
+
+bool task_read_switches(struct task *task, struct switch_counts *counts)
+{
+	char text[STATUS_BYTES];
+	return read_file(task, TASK_STATUS, text, sizeof text) &&
+	       find_number(text, "\nvoluntary_ctxt_switches:", &counts->sleeps) &&
+	       find_number(text, "\nnonvoluntary_ctxt_switches:", &counts->preemptions);
+}
+
+pid_t task_read_tracer(struct task *task)
+{
+	char text[STATUS_BYTES];
+	uint64_t pid = 0;
+	if (read_file(task, TASK_STATUS, text, sizeof text))
+		find_number(text, "\nTracerPid:", &pid);
+	return pid;
 }
 
 bool task_read_syscall(struct task *task, struct task_syscall *call)

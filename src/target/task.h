@@ -8,6 +8,7 @@ enum task_file {
 	TASK_SCHEDSTAT,
 	TASK_STAT,
 	TASK_SYSCALL,
+	TASK_STATUS,
 	TASK_FILE_COUNT,
 };
 
@@ -25,6 +26,11 @@ void task_release_files(struct task *task);
 struct schedstat {
 	uint64_t running_ns, runnable_ns;
 	uint64_t slices; /* times it was given a CPU */
+};
+
+/* How often it has left a CPU. A yield counts as a preemption. */
+struct switch_counts {
+	uint64_t sleeps, preemptions;
 };
 
 struct page_faults {
@@ -52,10 +58,14 @@ struct task_syscall {
 /* These fail, with errno set, when the thread is gone or access is denied. */
 bool task_read_schedstat(struct task *task, struct schedstat *schedstat);
 bool task_read_stat(struct task *task, struct task_stat *stat);
+bool task_read_switches(struct task *task, struct switch_counts *counts);
 /* Needs the right to ptrace it. */
 bool task_read_syscall(struct task *task, struct task_syscall *call);
 /* Needs that right too. All or nothing. */
 bool task_read_memory(pid_t tid, uint64_t address, void *result, size_t size);
+
+/* The debugger or tracer that holds it, or 0. */
+pid_t task_read_tracer(struct task *task);
 
 /* Whether it is still there, and has been given no CPU since `before` was read. */
 bool task_has_not_run(struct task *task, const struct schedstat *before);

@@ -159,8 +159,7 @@ static void check_capabilities(const struct trials *trials, struct finding *find
 
 static void check_paranoid(const struct trials *trials, struct finding *finding)
 {
-	static const char no_engine[] = "There is no perf engine, so an on-CPU stack takes "
-					"stopping the thread for a moment.";
+	static const char no_engine[] = "There is no perf engine, so running time has no stacks.";
 	static const char command[] = "sudo sysctl kernel.perf_event_paranoid=1";
 	int level = trials->paranoid, errnum = trials->user_perf_errnum;
 	if (level == NO_SETTING) {
@@ -218,7 +217,7 @@ static void check_seccomp(const struct trials *trials, struct finding *finding)
 	static const char *const uses[CALL_COUNT] = {
 		[CALL_BPF] = "the bpf engine",
 		[CALL_PERF_EVENT_OPEN] = "the perf engine",
-		[CALL_PTRACE] = "stopping a running thread for its stack",
+		[CALL_PTRACE] = "--ptrace always",
 		[CALL_PROCESS_VM_READV] = "the stacks of blocked threads, short of BPF",
 	};
 	AUTO_FREE char *names = NULL, *lost = NULL;

@@ -13,7 +13,7 @@
 #include "base/containers.h"
 #include "capture/bpf/support.h"
 #include "capture/engine.h"
-#include "capture/polling/perf_source.h"
+#include "capture/polling/sources/perf.h"
 #include "target/proc.h"
 #include "target/task.h"
 
@@ -142,7 +142,6 @@ static struct error *try_engine(struct trials *trials, const char *name)
 	struct capture_options options = { .target = TARGET_COMMAND,
 					   .pids = &(pid_t){ getpid() },
 					   .pid_count = 1,
-					   .may_stop_threads = true,
 					   .workers = 1,
 					   .frequency_hz = 1,
 					   .stack_limit_bytes = 1 << 20 };

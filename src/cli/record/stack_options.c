@@ -1,5 +1,8 @@
 #include "cli/record/stack_options.h"
 
+#include <string.h>
+
+#include "base/containers.h"
 #include "base/parallel.h"
 #include "cli/choices.h"
 
@@ -11,7 +14,9 @@ enum {
 
 static const struct argp_option options_table[] = {
 	{ "ptrace", OPTION_PTRACE, "WHEN", 0,
-	  "May a running thread be stopped for its stack: auto, always or never", 0 },
+	  "'always' stops running threads for stacks that nothing else gives. That can cut "
+	  "their reads and writes short, and so corrupt data. 'auto', the default, means 'never'",
+	  0 },
 	{ "stack-limit", OPTION_STACK_LIMIT, "SIZE", 0,
 	  "How much of a stack to unwind (1M; up to 16M)", 0 },
 	{ "workers", OPTION_WORKERS, "N", 0, "Threads for attaching (one a CPU, up to 8)", 0 },
@@ -20,13 +25,15 @@ static const struct argp_option options_table[] = {
 
 static error_t parse_option(int key, char *value, struct argp_state *state)
 {
-	static const char *const whens[PTRACE_CHOICE_COUNT] = { "auto", "always", "never" };
+	static const char *const whens[] = { "auto", "always", "never" };
 	struct stack_options *options = state->input;
 	if (key == ARGP_KEY_INIT)
 		*options = (struct stack_options){ .limit_bytes = 1 << 20,
 						   .workers = default_workers() };
 	else if (key == OPTION_PTRACE)
-		options->ptrace = parse_choice("--ptrace", value, whens, PTRACE_CHOICE_COUNT);
+		options->may_stop_threads =
+			strcmp(whens[parse_choice("--ptrace", value, whens, COUNT_OF(whens))],
+			       "always") == 0;
 	else if (key == OPTION_STACK_LIMIT)
 		options->limit_bytes =
 			parse_amount("--stack-limit", value, true, 4 << 10, 16 << 20);

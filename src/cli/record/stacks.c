@@ -1,23 +1,28 @@
 #include <errno.h>
+#include <poll.h>
 #include <signal.h>
+#include <string.h>
+#include <sys/mman.h>
 #include <sys/signalfd.h>
 
 #include "analysis/processes.h"
 #include "base/clock.h"
 #include "base/containers.h"
-#include "capture/polling/arch.h"
 #include "cli/choices.h"
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/read/reading.h"
 #include "cli/record/interruptions.h"
 #include "cli/record/stack_options.h"
-#include "recorder/dumper.h"
+#include "recorder/recorder.h"
+#include "recorder/secrets.h"
 #include "render/dump.h"
 #include "target/lookup.h"
 #include "target/proc.h"
+#include "target/task.h"
 
 #define CANDIDATES_NAMED 20
+#define RECORDING_NAME "the recording of the rounds"
 
 enum {
 	OPTION_JSON = 0x100,
@@ -33,8 +38,8 @@ struct request {
 };
 
 static const struct argp_option options[] = {
-	{ "times", 'n', "TIMES", 0, "Look so many times, and show what recurs", 0 },
-	{ "interval", 'i', "TIME", 0, "From one look to the next (200ms)", 0 },
+	{ "times", 'n', "TIMES", 0, "Take so many rounds, and show what recurs", 0 },
+	{ "interval", 'i', "TIME", 0, "From one round to the next (200ms)", 0 },
 	{ "pid", 'p', "PID|NAME", 0, "The process; -p may be left out", 0 },
 	{ "full", OPTION_FULL, NULL, 0, "Every frame, thread and stack", 0 },
 	{ "json", OPTION_JSON, NULL, 0, "Everything, as JSON", 0 },
@@ -43,7 +48,7 @@ static const struct argp_option options[] = {
 
 static const char help[] =
 	"Show what every thread of a process is doing now. Identical stacks are grouped.\n"
-	"Blocked threads are not disturbed; a running one is stopped for a moment.\v"
+	"No thread is woken or stopped, unless you say --ptrace always.\v"
 	"Examples:\n"
 	"  dwell stacks 1234                  Why does it hang?\n"
 	"  dwell stacks -n 10 redis-server    What recurs, and which threads never move";
@@ -82,6 +87,18 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	}
 }
 
+/* The command line of a live process, without its secrets. */
+static words_id add_command_line(struct dictionary *dictionary, pid_t pid)
+{
+	size_t size;
+	bool is_cut;
+	AUTO_FREE char *arguments = proc_read_arguments(pid, &size, &is_cut);
+	AUTO_ARRAY const char **words = NULL;
+	for (const char *word = arguments; word < arguments + size; word += strlen(word) + 1)
+		arrput(words, word);
+	return add_redacted_words(dictionary, words, arrlenu(words));
+}
+
 static struct error *list_candidates(const char *name, const pid_t *pids)
 {
 	AUTO(dictionary_deinit) struct dictionary dictionary;
@@ -107,6 +124,12 @@ static struct error *find_one_process(const char *target, pid_t *pid)
 	if (arrlen(pids) != 1)
 		return list_candidates(target, pids);
 	*pid = pids[0];
+	struct task_stat stat;
+	if (task_read_stat(&(struct task){ .pid = *pid, .tid = *pid }, &stat) &&
+	    stat.is_kernel_thread)
+		return error_new("process %d (%s) is a kernel thread, which has no user stack\n"
+				 "For its kernel stack: sudo cat /proc/%d/stack",
+				 *pid, stat.name, *pid);
 	return NULL;
 }
 
@@ -145,28 +168,70 @@ static struct error *print_dump(const struct request *request, const struct dump
 	return finish_output(stdout, "standard output");
 }
 
-static struct error *show_stacks(const struct request *request)
+/* Until the rounds are done, the process is gone, or a signal comes. */
+static struct error *run_recorder(struct recorder *recorder, const struct rounds *rounds,
+				  int interruptions, enum dump_end *end)
 {
-	struct dumper_options wanted = {
-		.may_stop_threads = may_stop_threads(&request->stacks, stops_are_harmless),
-		.stack_limit_bytes = request->stacks.limit_bytes,
-		.workers = request->stacks.workers,
+	TRY(recorder_start(recorder));
+	while (rounds->left && !*end) {
+		TRY(recorder_step(recorder, interruptions, UINT64_MAX));
+		if (!recorder_status(recorder).threads)
+			*end = DUMP_TARGET_EXITED;
+		else if (rounds->left &&
+			 poll(&(struct pollfd){ .fd = interruptions, .events = POLLIN }, 1, 0) > 0)
+			*end = DUMP_INTERRUPTED;
+	}
+	return recorder_finish(recorder, &(struct closing){ 0 });
+}
+
+static struct error *record_rounds(const struct request *request, pid_t pid, int file,
+				   enum dump_end *end)
+{
+	struct rounds rounds = { request->rounds, request->interval_ns };
+	struct recorder_options wanted = {
+		.engine = "proc",
+		.capture = { .rounds = &rounds,
+			     .target = TARGET_PROCESSES,
+			     .pids = &pid,
+			     .pid_count = 1,
+			     .may_stop_threads = request->stacks.may_stop_threads,
+			     .workers = request->stacks.workers,
+			     .arguments = true,
+			     .stack_limit_bytes = request->stacks.limit_bytes,
+			     .counters = &(struct counter_plan){ 0 } },
+		.output = &(struct output_file){ .fd = file,
+						 .is_device = true,
+						 .folder = -1,
+						 .path = RECORDING_NAME },
 	};
-	TRY(find_one_process(request->target, &wanted.pid));
 	sigset_t signals;
-	AUTO_CLOSE int interruptions = wanted.interruption_fd = catch_interruptions(&signals);
+	AUTO_CLOSE int interruptions = catch_interruptions(&signals);
 	if (interruptions < 0)
 		return error_errno(errno, "cannot wait for signals");
-	struct dumper *dumper;
-	TRY(dumper_create(&wanted, &dumper));
-
-	uint64_t start_ns = monotonic_ns();
-	for (uint32_t i = 0; i < request->rounds && dumper_take_round(dumper, start_ns); i++)
-		start_ns = MAX(start_ns + request->interval_ns, monotonic_ns());
+	struct recorder *recorder = NULL;
+	struct error *error = recorder_create(&wanted, &recorder);
+	error = error ?: run_recorder(recorder, &rounds, interruptions, end);
+	recorder_destroy(recorder);
 	release_interruptions(interruptions, &signals);
-	struct error *error = print_dump(request, dumper_dump(dumper));
-	dumper_destroy(dumper);
 	return error;
+}
+
+static struct error *show_stacks(const struct request *request)
+{
+	pid_t pid = 0;
+	TRY(find_one_process(request->target, &pid));
+	AUTO(dump_deinit)
+	struct dump dump = { .pid = pid,
+			     .debugger_pid =
+				     task_read_tracer(&(struct task){ .pid = pid, .tid = pid }) };
+	AUTO_CLOSE int file = memfd_create("dwell-stacks", MFD_CLOEXEC);
+	if (file < 0)
+		return error_errno(errno, "cannot make room for " RECORDING_NAME);
+	TRY(record_rounds(request, pid, file, &dump.end));
+	AUTO(recording_cleanup) struct recording *recording = NULL;
+	TRY(recording_open_fd(take_fd(&file), RECORDING_NAME, &recording));
+	TRY(dump_read(&dump, recording));
+	return print_dump(request, &dump);
 }
 
 int stacks_main(int argc, char **argv)

@@ -1,4 +1,4 @@
-#include "capture/polling/deadlock.h"
+#include "capture/polling/objects/holders.h"
 
 #include <pthread.h>
 #include <string.h>
@@ -50,7 +50,7 @@ static size_t deadlocked(struct mutex_wait wait)
 	return threads;
 }
 
-TEST(a_cycle_counts_only_if_a_second_look_confirms_it)
+TEST(a_cycle_counts_only_if_a_second_reading_confirms_it)
 {
 	static struct victim victim = { .mutex = PTHREAD_MUTEX_INITIALIZER };
 	pthread_t thread;
@@ -71,7 +71,7 @@ TEST(a_cycle_counts_only_if_a_second_look_confirms_it)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(a_cycle_counts_only_if_a_second_look_confirms_it),
+		cmocka_unit_test(a_cycle_counts_only_if_a_second_reading_confirms_it),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -12,13 +12,6 @@ static struct dump dump_of(uint32_t rounds)
 	return dump;
 }
 
-static void dump_deinit(struct dump *dump)
-{
-	dictionary_deinit(&dump->dictionary);
-	arrfree(dump->threads);
-	hmfree(dump->counts);
-}
-
 /* Calls are separated by spaces, root first. */
 static stack_id extend(struct dump *dump, stack_id stack, const char *calls)
 {
