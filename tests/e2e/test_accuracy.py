@@ -28,6 +28,7 @@ def overlap_of(dwell, program, *args):
 @pytest.mark.slow
 def test_time_lands_on_the_right_function(each_engine):
     seconds, target = {"bpf": (5, 0.98), "perf": (8, 0.95), "proc": (8, 0.9)}[each_engine.engine[1]]
+    each_engine.engine += ("--ptrace", "always")
     median_reaches(lambda: overlap_of(each_engine, workload("mixed"), seconds), target)
 
 
@@ -47,6 +48,8 @@ def test_also_without_root_when_frames_need_rbp(each_poller, spawn, tmp_path):
 
 @pytest.mark.slow
 def test_sampling_does_not_lock_onto_a_periodic_program(each_engine):
+    each_engine.engine += ("--ptrace", "always")
+
     def measure():
         truth = truths(each_engine.record(each_engine.adopt(workload("periodic")), 4, 499).stdout)
         rows = each_engine.folded()

@@ -159,7 +159,7 @@ def test_an_ordinary_user(guest, name, engine):
     for function in WAYS:
         assert seconds_in(rows, function) > 1
     stops_none = name == "proc"
-    assert any("on arm64" in note for note in report["notes"]) == stops_none
+    assert any("no on-CPU stacks" in note for note in report["notes"]) == stops_none
     assert (seconds_in(rows, "grind") == 0) == stops_none
 
 
@@ -178,6 +178,6 @@ def test_stacks(guest):
 
 
 @pytest.mark.parametrize("name", ["stopped", "unstopped"])
-def test_a_running_thread_is_stopped_only_on_request(guest, name):
+def test_a_running_thread_gives_its_stack_to_perf(guest, name):
     stacks = [group["stack"] or () for group in json_of(guest, name)["groups"]]
-    assert any("grind" in stack for stack in stacks) == (name == "stopped")
+    assert any("grind" in stack for stack in stacks)

@@ -34,7 +34,7 @@ cp /proc/sys/kernel/perf_event_paranoid .
 echo '(mixed 120 50000 & echo $! >pids; crowd 120 1 & echo $! >>pids) | cat' >orphans
 has() { dwell export --format folded $1.rec 2>&1 | grep -q ";$2;"; }
 record_until_seen() { # a busy host can keep the poller from its CPU for seconds
-    su nobody -c "dwell record -o $1.rec -- sh orphans" 2>$1.err &
+    su nobody -c "dwell record -o $1.rec --ptrace always -- sh orphans" 2>$1.err &
     until has $1 grind && has $1 fetch_reply || ! kill -0 $!; do sleep 1; done
     kill $(cat pids)
     wait $!

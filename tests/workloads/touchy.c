@@ -46,13 +46,14 @@ FRAME static void *await_nothing(void *unused)
 int main(int argc, char **argv)
 {
 	int epoll = epoll_create1(0);
-	has_bystander = argc > 2;
-	if (has_bystander)
+	if (argc > 2)
 		start_thread("bystander", await_nothing, NULL);
 	signal(SIGRTMIN, count_signal);
 	pthread_t receiver = start_thread("receiver", receive_signals, NULL);
 	sleep_for(0.1);
 	pthread_t sender = start_thread("sender", send_signals, (void *)receiver);
+	has_bystander =
+		argc > 2; /* not before: a signal is not ignored while pthread_create blocks it */
 	truth("pid", getpid());
 	for (double end = now() + arg_or(argc, argv, 1, 2); now() < end;) {
 		spin_for(0.0003 * drand48());
