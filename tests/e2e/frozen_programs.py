@@ -8,6 +8,9 @@ from harness import open_folder, wait_until
 from real_programs import COMMANDS, SERVERS, started
 
 NAMES = (*SERVERS, "python3", "gcc", "pipeline", "node")
+# Where Node has no unwind tables, eu-stack guesses. So it is stopped where it calls out of those.
+NODE = ["node", "-e", """require("fs").writeFileSync("ready", "");
+        Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0);"""]
 
 
 def family(pid):
@@ -47,18 +50,31 @@ def stop(root):
     return [pid for pid in family(root) if status_of(Path(f"/proc/{pid}"))[0] == "T"]
 
 
+def is_asleep(pid):
+    return all(status_of(task)[0] == "S" for task in Path(f"/proc/{pid}/task").iterdir())
+
+
+def set_to_work(name, stack, folder):
+    if name in SERVERS:
+        server = stack.enter_context(SERVERS[name]())
+        root, before = server.pid, ticks_used(family(server.pid))
+        stack.enter_context(started(server.load, folder))
+    else:
+        root, before = stack.enter_context(started(COMMANDS[name], folder)).pid, 0
+    wait_until(lambda: ticks_used(family(root)) >= before + 8, "the program is at work")
+    return root
+
+
 @contextmanager
 def frozen(name):
     """Gives the pids, that of the first process first."""
     with ExitStack() as stack:
         folder = stack.enter_context(open_folder())
-        if name in SERVERS:
-            server = stack.enter_context(SERVERS[name]())
-            root, before = server.pid, ticks_used(family(server.pid))
-            stack.enter_context(started(server.load, folder))
+        if name == "node":
+            root = stack.enter_context(started(NODE, folder)).pid
+            wait_until(lambda: (folder / "ready").exists() and is_asleep(root), "Node waits")
         else:
-            root, before = stack.enter_context(started(COMMANDS[name], folder)).pid, 0
-        wait_until(lambda: ticks_used(family(root)) >= before + 8, "the program is at work")
+            root = set_to_work(name, stack, folder)
         pids = stop(root)
         for pid in pids:
             stack.callback(resume, pid)

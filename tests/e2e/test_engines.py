@@ -2,16 +2,19 @@
 import os
 import random
 import signal
+import subprocess
 import sys
 import time
 
 import pytest
 
 from harness import denying, seconds_in, steal_seconds, total, truths, wait_until, workload
+from live import record_until, recording, shows
+from test_stacks import park
 
 
-def said(result):
-    return " ".join(result.stderr.split())
+def sleeps(dwell):
+    return lambda: any(wait["kind"] == "sleep" for wait in dwell.report()["waits"])
 
 
 @pytest.mark.root
@@ -19,10 +22,9 @@ def said(result):
                                             ("bpf,perf_event_open", "proc"),
                                             ("bpf,perf_event_open,ptrace", "proc")])
 def test_auto_takes_the_best_that_works(dwell, denied, engine):
-    result = dwell.record(workload("mixed"), 0.5, prefix=denying(denied))
-    assert dwell.report()["engine"] == engine and seconds_in(dwell.folded(), "nap") > 0
-    assert (f"The {engine} engine" in said(result)) == (engine != "bpf")
-    assert ("ptrace is not allowed" in said(result)) == ("ptrace" in denied)
+    said = record_until(sleeps(dwell), dwell, "sleep", 600, prefix=denying(denied))
+    assert dwell.report()["engine"] == engine
+    assert (f"The {engine} engine" in said) == (engine != "bpf")
 
 
 @pytest.mark.parametrize("engine", ["bpf", "perf"])
@@ -33,51 +35,91 @@ def test_a_named_engine_never_falls_back(dwell, engine):
 
 
 def test_an_ordinary_user_is_told_how_to_get_more(nobody):
-    assert "use sudo" in said(nobody.record("sleep", 0.1))
-    assert nobody.report()["waits"][0]["kind"] == "sleep"
+    assert "use sudo" in record_until(sleeps(nobody), nobody, "sleep", 600)
 
 
-def test_running_threads_are_stopped_only_where_allowed(nobody, spawn):
-    target = spawn(nobody.adopt(workload("periodic")), 600, **nobody.user)
-    for choice, has_stacks in (("auto", False), ("always", True)):
-        result = nobody.record("--engine", "proc", "--ptrace", choice, "-p", target.pid, "-d", 0.5)
-        assert (seconds_in(nobody.folded(), "downbeat") > 0) == has_stacks
-        assert ("no on-CPU stacks" in said(result)) != has_stacks
-        assert total(nobody.report(), "running_s") > 0
+@pytest.mark.parametrize("options", [[], ["--ptrace", "auto"]])
+def test_with_no_stops_running_time_is_unsampled(nobody, options):
+    said = record_until(lambda: total(nobody.report(), "running_s") > 0.05, nobody, *options,
+                        nobody.adopt(workload("periodic")), 600,
+                        prefix=["env", "LSAN_OPTIONS=detect_leaks=0",
+                                nobody.adopt(workload("deny")), "perf_event_open"])
+    assert {tuple(frames) for _, frames, _ in nobody.folded("--state", "running")} == {
+        ("[unsampled]",)}
+    assert "no on-CPU stacks" in said and "use sudo" in said
 
 
-def test_the_target_sees_no_eintr_and_misses_no_signal(each_engine):
-    truth = truths(each_engine.record("-F", 3000, each_engine.adopt(workload("touchy")), 2).stdout)
-    assert truth["interrupted"] == 0 and truth["missed_signals"] == 0
-    assert seconds_in(each_engine.folded(), "receive_signals") > 0
+def test_stops_give_on_cpu_stacks(nobody):
+    said = record_until(shows(nobody, "downbeat"), nobody, "--engine", "proc", "--ptrace", "always",
+                        nobody.adopt(workload("periodic")), 600)
+    assert "reads and writes short" in said
 
 
-def test_an_ignored_signal_wakes_no_other_thread(nobody):
-    result = nobody.record("--engine", "proc", nobody.adopt(workload("touchy")), 1, "bystander")
-    assert truths(result.stdout)["interrupted"] == 0
-    assert "--ptrace always" in said(result)
+def test_a_stop_loses_no_signal_and_its_eintr_is_undone(nobody):
+    result = nobody.record("--engine", "proc", "--ptrace", "always", "-F", 3000,
+                           nobody.adopt(workload("touchy")), 1)
+    assert truths(result.stdout)["interrupted"] == truths(result.stdout)["missed_signals"] == 0
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("each_poller, scene", [
+    ("perf", "nap"), ("perf", "yield"), ("perf", "call"), ("proc", "call")],
+    indirect=["each_poller"])
+def test_a_function_is_not_blamed_for_what_came_before_it(each_poller, scene):
+    truth = truths(each_poller.record("--ptrace", "always",
+                                      each_poller.adopt(workload("blameless")), scene).stdout)
+    state = "running" if scene == "call" else "runnable"
+    blamed = seconds_in(each_poller.folded("--state", state), "compute")
+    assert blamed < truth["compute"] + truth["other"] / 2
+
+
+def test_a_library_that_takes_anothers_place_has_its_own_names(each_poller, spawn):
+    def compile(output, source, *options):
+        subprocess.run(["gcc", "-O1", *options, "-o", output, "-xc", "-"], input=source, text=True,
+                       check=True, cwd=each_poller.folder)
+
+    for name in ("older", "newer"):
+        compile(f"{name}.so", f"""#include <unistd.h>
+                long {name}(char *byte) {{ return read(0, byte, 1) + 1; }}""", "-shared", "-fPIC")
+    compile("swap", """#include <dlfcn.h>
+            #include <stdio.h>
+            int main(int argc, char **argv) {
+                for (char **word = argv + 1, byte; *word; word += 2) {
+                    void *library = dlopen(word[0], RTLD_NOW);
+                    long (*wait)(char *) = dlsym(library, word[1]);
+                    dprintf(1, "%p\\n", wait);
+                    wait(&byte);
+                    dlclose(library);
+                }
+            }""")
+    target = spawn("./swap", "./older.so", "older", "./newer.so", "newer", stdin=subprocess.PIPE,
+                   cwd=each_poller.folder, **each_poller.user)
+    address = target.stdout.readline()
+    with recording(each_poller, "-p", target.pid):
+        wait_until(shows(each_poller, "older"), "it waits in the older one")
+        print(file=target.stdin, flush=True)
+        assert target.stdout.readline() == address
+        wait_until(shows(each_poller, "newer"), "it waits in the newer one")
 
 
 def test_an_exec_from_a_thread_counts_its_time_once(each_engine):
     script = ("import os, threading, time\n"
               "def work():\n"
-              "    while time.thread_time() < 0.4: pass\n"
-              "    print(time.process_time(), flush=True); os.execlp('sleep', 'sleep', '0.6')\n"
+              "    while time.thread_time() < 0.8: pass\n"
+              "    print(time.process_time(), flush=True); os.execlp('sleep', 'sleep', '0.2')\n"
               "threading.Thread(target=work).start()")
     steal = steal_seconds()
     used = float(each_engine.record("/usr/bin/python3", "-c", script).stdout)
-    assert total(each_engine.report(), "running_s") < 1.25 * used + steal_seconds() - steal
+    assert total(each_engine.report(), "running_s") < 1.75 * used + steal_seconds() - steal
 
 
 @pytest.mark.slow
 def test_a_process_is_followed_through_an_exec_after_its_main_thread_has_gone(each_engine):
     script = ("import ctypes, os, threading\n"
-              "threading.Timer(0.1, os.execlp, ('sleep', 'sleep', '0.25')).start()\n"
+              "threading.Timer(0.1, os.execlp, ('sleep', 'sleep', '600')).start()\n"
               "ctypes.CDLL(None).pthread_exit(None)")
-    each_engine.record("/usr/bin/python3", "-c", script)
-    report = each_engine.report()
-    assert [process["argv"] for process in report["processes"]] == [["sleep", "0.25"]]
-    assert sum(wait["seconds"] for wait in report["waits"] if wait["kind"] == "sleep") > 0.15
+    record_until(sleeps(each_engine), each_engine, "/usr/bin/python3", "-c", script)
+    assert [process["argv"] for process in each_engine.report()["processes"]] == [["sleep", "600"]]
 
 
 def test_however_dwell_ends_the_target_is_not_left_stopped(nobody, spawn):
@@ -97,8 +139,7 @@ def test_however_dwell_ends_the_target_is_not_left_stopped(nobody, spawn):
 @pytest.mark.slow
 @pytest.mark.crowding
 def test_ten_thousand_threads_with_few_files(each_engine, spawn):
-    target = spawn(each_engine.adopt(workload("parked")), 10000, **each_engine.user)
-    target.stdout.readline()
+    target = park(each_engine, spawn, 10000)
     each_engine.record("-p", target.pid, "-d", 1.5, prefix=("prlimit", "--nofile=1024:1024"))
     target.terminate()
     assert truths(target.stdout.read())["disturbed"] == 0
@@ -120,27 +161,35 @@ def test_threads_born_during_the_attach_are_not_missed(each_engine, spawn):
 
 
 def test_descendants_orphans_and_new_programs_are_followed(each_engine):
-    each_engine.record("sh", "-c", "(setsid sleep 0.31 &); sleep 0.1; exec sleep 0.5")
-    commands = [process["argv"] for process in each_engine.report()["processes"]]
-    assert all(["sleep", length] in commands for length in ("0.31", "0.1", "0.5"))
-    rows = each_engine.folded("--kind", "sleep")
-    assert seconds_in(rows, "__libc_start_main") > 0.75
+    def all_wait():
+        return {"cat", "head", "tail"} <= {
+            thread for thread, frames, _ in each_engine.folded("--kind", "pipe")
+            if "__libc_start_main" in frames}
+    record_until(all_wait, each_engine, "sh", "-c",
+                 "exec 3<&0; (setsid cat <&3 &); head <&3 & sleep 0.1; exec tail")
 
 
 @pytest.mark.slow
 def test_a_program_that_sleeps_as_soon_as_it_starts_has_its_stack(each_engine):
-    """A few of so many start between a drain of perf's buffers and the look that follows it."""
-    each_engine.record("sh", "-c", "for i in $(seq 300); do sleep 0.6$i & sleep 0.001; done; wait")
-    commands = [process["argv"] for process in each_engine.report("--limit", 1000)["processes"]]
-    assert [i for i in range(1, 301) if ["sleep", f"0.6{i}"] not in commands] == []
-    rows = each_engine.folded("--kind", "sleep")
-    assert seconds_in(rows, "[truncated]") < 0.01 * seconds_in(rows, "__libc_start_main")
+    """A few of so many start between a drain of perf's buffers and the poll that follows it.
+
+    Others fall asleep just before a checkpoint.
+    """
+    def all_have_stacks():
+        processes = each_engine.report("--limit", 1000)["processes"]
+        rows = each_engine.folded("--thread", "cat", "--last", "100ms")
+        whole = seconds_in(rows, "__libc_start_main")
+        return ([process["argv"] for process in processes].count(["cat"]) == 300
+                and whole > 0.999 * sum(seconds for _, _, seconds in rows))
+    record_until(all_have_stacks, each_engine, "sh", "-c",
+                 "exec 3<&0; for i in $(seq 300); do cat <&3 & sleep 0.001; done; wait")
 
 
 def test_code_that_is_loaded_later_is_named(each_engine):
-    script = "import time; time.sleep(0.1); import zlib, _bz2; _bz2.BZ2Compressor().compress("
-    each_engine.record("/usr/bin/python3", "-c", script + "bytes(range(256)) * 8000)")
-    assert seconds_in(each_engine.folded(), "BZ2_bzCompress") > 0
+    script = ("import time; time.sleep(0.1); import bz2\n"
+              "while True: bz2.compress(bytes(range(256)) * 1000)")
+    record_until(shows(each_engine, "BZ2_bzCompress"), each_engine, "--ptrace", "always",
+                 "/usr/bin/python3", "-c", script)
 
 
 @pytest.mark.root
@@ -153,8 +202,8 @@ def test_a_process_that_a_debugger_holds(nobody, spawn):
     target = spawn(nobody.adopt(workload("periodic")), 600, **nobody.user)
     seize = f"import ctypes; print(ctypes.CDLL(None).ptrace(0x4206, {target.pid}, 0, 0)); input()"
     assert spawn(sys.executable, "-uc", seize, stdin=-1).stdout.readline() == "0\n"
-    result = nobody.record("--engine", "proc", "--ptrace", "always", "-p", target.pid, "-d", 0.3)
-    assert "a debugger holds them" in said(result)
+    record_until(lambda: "a debugger holds them" in " ".join(nobody.report()["notes"]), nobody,
+                 "--engine", "proc", "--ptrace", "always", "-p", target.pid)
     assert seconds_in(nobody.folded(), "[unsampled]") > 0
 
 

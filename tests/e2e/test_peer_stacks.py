@@ -33,6 +33,8 @@ def agree(ours, theirs):
         start = int(unnamed[2], 16)
         return unnamed[1] == theirs.module and any(
             0 <= theirs.address - bias - start < LARGEST_FUNCTION for bias in (0, theirs.base))
+    if ours.startswith("Builtins_") and not theirs.name:  # V8 gives these symbols no size
+        return True
     if ours == "[generated code]":
         return not theirs.name
     # The C library has many names for a function, and each tool has its own favourite.
@@ -64,6 +66,7 @@ def test_frames_agree(dwell, name):
         # Where there is no CFI, eu-stack assumes a frame pointer, and so skips or stops.
         guessed = next((depth + 1 for depth, frame in enumerate(theirs)
                         if frame.name.startswith("Builtins_") or not frame.module
-                        or ours[depth:depth + 1] == ["[generated code]"]), None)
+                        or "".join(ours[depth:depth + 1]).startswith(("[generated", "Builtins_"))),
+                       None)
         ours, theirs = ours[:guessed], theirs[:guessed]
         assert all_agree(ours, theirs), f"{ours}\n{theirs}"

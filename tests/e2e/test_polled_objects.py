@@ -2,17 +2,15 @@
 import json
 import os
 import shlex
-import shutil
 import socket
 import subprocess
-import threading
-import time
 from pathlib import Path
 
 import pytest
 
 from harness import ROOT, wait_until, workload
 from known_stacks import build
+from live import again_and_again, record_until
 
 PYTHON = "/usr/bin/python3"
 STUCK = ROOT / "tests/e2e/programs/stuck.py"
@@ -24,7 +22,7 @@ def each_user(request):
 
 
 def settle(process):
-    """Until every thread is asleep, and none has run since the look before."""
+    """Until every thread is asleep, and none has run since the reading before."""
     seen = []
 
     def is_settled():
@@ -165,43 +163,32 @@ def test_a_socket_of_another_network_namespace_has_no_address(dwell, spawn):
 
 
 def test_a_recording_names_the_lock_and_its_holder(each_poller):
-    each_poller.record("--", each_poller.adopt(workload("tangled")), "handover")
-    waits = [wait for wait in each_poller.report()["waits"]
-             if wait["thread"] == "tangled" and "reach_for" in wait["stack"]]
-    longest = max(waits, key=lambda wait: wait["seconds"])
-    assert (longest["kind"], longest["object"]) == ("lock", "fork_lock")
-    assert any(waker["thread"] == "keeper" and "linger" in (waker["stack"] or [])
-               for waker in longest["wakers"])
+    def names_both():
+        return any((wait["thread"], wait["kind"], wait["object"], waker["thread"])
+                   == ("tangled", "lock", "fork_lock", "keeper")
+                   and "reach_for" in wait["stack"] and "linger" in (waker["stack"] or [])
+                   for wait in each_poller.report()["waits"] for waker in wait["wakers"])
+    record_until(names_both, each_poller,
+                 *again_and_again(each_poller.adopt(workload("tangled")), "handover"))
 
 
 def test_a_shell_waits_for_programs_by_their_names(each_poller):
-    each_poller.record("--", "sh", "-c", "sleep 0.5 | cat; sleep 0.5; true")
-    objects = {(wait["thread"], wait["object"]) for wait in each_poller.report()["waits"]}
-    assert {("cat", "pipe with sleep"), ("sh", "sleep")} <= objects
-
-
-@pytest.fixture
-def slow_server():
-    """The port of a server that takes its time over one request."""
-    def serve():
-        with server.accept()[0] as client:
-            client.recv(4096)
-            time.sleep(0.4)
-            client.sendall(b"HTTP/1.0 200 OK\r\n\r\n")
-
-    with socket.create_server(("127.0.0.1", 0)) as server:
-        threading.Thread(target=serve, daemon=True).start()
-        yield server.getsockname()[1]
+    def has_both():
+        objects = {(wait["thread"], wait["object"]) for wait in each_poller.report()["waits"]}
+        return {("cat", "pipe with sleep"), ("sh", "sleep")} <= objects
+    record_until(has_both, each_poller, "sh", "-c", "(sleep 600; true) & sleep 600 | cat")
 
 
 @pytest.mark.parametrize("client", [
     ["curl", "-s", "--noproxy", "*", "http://127.0.0.1:PORT/"],
-    [PYTHON, "-c", "import socket; s = socket.create_connection(('127.0.0.1', PORT), 60); "
+    [PYTHON, "-c", "import socket; s = socket.create_connection(('127.0.0.1', PORT), 600); "
                    "s.send(b'?'); s.recv(99)"]], ids=["curl", "python"])
-def test_a_client_waits_for_its_peer(each_poller, slow_server, client):
-    if not shutil.which(client[0]):
-        pytest.skip(f"needs {client[0]}")
-    each_poller.record("--", *(word.replace("PORT", str(slow_server)) for word in client))
-    waits = [wait for wait in each_poller.report()["waits"] if wait["kind"] == "network"]
-    longest = max(waits, key=lambda wait: wait["seconds"])
-    assert longest["object"] == f"tcp 127.0.0.1:{slow_server}"
+def test_a_client_waits_for_its_peer(each_poller, client):
+    with socket.create_server(("127.0.0.1", 0)) as silent_server:
+        port = silent_server.getsockname()[1]
+
+        def names_it():
+            return any((wait["kind"], wait["object"]) == ("network", f"tcp 127.0.0.1:{port}")
+                       for wait in each_poller.report()["waits"])
+        record_until(names_it, each_poller, "--",
+                     *(word.replace("PORT", str(port)) for word in client))

@@ -6,7 +6,10 @@ import pytest
 
 from harness import ROOT
 from known_stacks import TRUNCATED, assert_chain, build, stacks_through, whole_share_of
+from live import again_and_again, record_until, shows
 from real_programs import postgresql
+
+BLOCKED = ("--state", "blocked")
 
 
 def doubts(dwell, *filters):
@@ -27,7 +30,8 @@ def whole_stacks(dwell, *filters):
 @pytest.mark.parametrize("command", ["gcc -O0", "clang -O0", "gcc -O2 -fno-omit-frame-pointer"])
 def test_waits_under_frame_pointers_are_whole(nobody, command):
     program = build(nobody.folder, f"{command} -pthread", ROOT / "tests/workloads/mixed.c")
-    nobody.record("--engine", "proc", "--", program, 0.6)
+    record_until(shows(nobody, "fetch_reply", "nap", "produce", filters=BLOCKED), nobody,
+                 "--engine", "proc", "--", program, 600)
     assert "no_register" not in doubts(nobody, "--state", "blocked")
     rows = nobody.folded("--state", "blocked")
     for chain in (["main", "fetch_reply"], ["main", "nap"], ["start_thread", "produce"]):
@@ -38,7 +42,8 @@ def test_waits_under_frame_pointers_are_whole(nobody, command):
     "gcc -O0", "gcc -O2", "clang -O2", "gcc -O1 -g -fno-asynchronous-unwind-tables"])
 def test_a_frame_is_inferred_only_if_its_size_is_fixed(nobody, command):
     program = build(nobody.folder, f"{command} -fno-omit-frame-pointer", "frames.c")
-    nobody.record("--engine", "proc", "--", program, 2)
+    record_until(shows(nobody, "pushes", "switches", "allocates", "realigns", filters=BLOCKED),
+                 nobody, "--engine", "proc", *again_and_again(program, 2))
     rows = nobody.folded("--state", "blocked")
     for fixed in ("pushes", "switches"):
         assert_chain(stacks_through(rows, fixed), ["main", "outer", fixed])
@@ -61,8 +66,8 @@ def test_postgresql_waits_where_the_bpf_engine_says(dwell, nobody):
 
 
 def test_generated_code_keeps_its_caller_at_every_instruction(each_poller):
-    each_poller.record(build(each_poller.folder, "gcc -O2 -fno-omit-frame-pointer", "generated.c"),
-                       150)
+    program = build(each_poller.folder, "gcc -O2 -fno-omit-frame-pointer", "generated.c")
+    each_poller.record("--ptrace", "always", program, 150)
     rows = [row for row in each_poller.folded("--state", "running")
             if "[generated code]" in row[1]]
     # The code of the last samples is gone before it can be read.
@@ -74,7 +79,11 @@ def test_generated_code_keeps_its_caller_at_every_instruction(each_poller):
 @pytest.mark.parametrize("stub", ["padded", "framed"])
 def test_pythons_trampolines_are_whole(each_engine, stub):
     program = build(each_engine.folder, "gcc -O2 -fno-omit-frame-pointer", "trampolines.c")
-    pid = each_engine.record("--", program, stub, 20).stdout.split()[0]
+    spins = shows(each_engine, "spin", filters=("--state", "running"))
+    naps = shows(each_engine, "nap", filters=BLOCKED)
+    record_until(lambda: spins() and naps(), each_engine, "--ptrace", "always", "--", program, stub,
+                 10**6)
+    pid = each_engine.report()["processes"][0]["pid"]
     Path(f"/tmp/perf-{pid}.map").unlink()
     chain = ["main", "call", "py::outer:a.py", "evaluate", "call", "py::inner:a.py", "evaluate"]
     for state, leaf in (("running", "spin"), ("blocked", "nap")):

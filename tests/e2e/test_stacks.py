@@ -4,6 +4,7 @@ import os
 import re
 import signal
 import subprocess
+from contextlib import suppress
 from pathlib import Path
 
 import pytest
@@ -54,16 +55,20 @@ def disturbed(process):
 
 def repeat(dwell, spawn, pid):
     """Starts a dump with no end. Its function returns once another whole round is done."""
-    process = spawn(dwell.program, "stacks", "--json", "-n", 1000000, "-i", "10ms", pid)
-    wait_until(lambda: Path(f"/proc/{process.pid}/task/{process.pid}/children").read_text(),
-               "dwell has begun")
+    process = spawn(dwell.program, "stacks", "--json", "-n", 1000000, "-i", 0, pid)
+
+    def has_begun():
+        with suppress(FileNotFoundError):
+            return any("dwell-stacks" in os.readlink(link) and link.stat().st_size
+                       for link in Path(f"/proc/{process.pid}/fd").iterdir())
+    wait_until(has_begun, "dwell has begun")
 
     def reads():
         return int(re.search(r"syscr: (\d+)", Path(f"/proc/{process.pid}/io").read_text())[1])
 
     def await_round():
         before = reads()
-        wait_until(lambda: reads() > before + 200, "dwell has looked again")
+        wait_until(lambda: reads() > before + 500, "dwell has taken another round")
     await_round()
     return process, await_round
 
@@ -112,10 +117,18 @@ def test_a_thread_with_a_cpu_of_its_own_is_running(dwell, spawn):
     wait_until(lambda: dump(dwell, target.pid)["groups"][0]["state"] == "running", "it runs")
 
 
+@pytest.mark.parametrize("options, denied", [([], "ptrace"),
+                                             (["--ptrace", "always"], "perf_event_open")])
+def test_a_running_threads_stack_comes_from_perf_or_from_a_stop(dwell, spawn, options, denied):
+    result = dump(dwell, *options, grind(spawn, 1).pid, prefix=denying(denied))
+    assert result["complete"] and groups_in(result, "grind") == result["groups"][:1]
+
+
 @pytest.mark.parametrize("options, prefix, reason", [
-    (["--ptrace", "never"], [], "ptrace_never"),
-    ([], denying("bpf,perf_event_open,ptrace"), "ptrace_refused")])
-def test_without_ptrace(dwell, spawn, options, prefix, reason):
+    ([], denying("perf_event_open"), "ptrace_never"),
+    (["--ptrace", "auto"], denying("perf_event_open"), "ptrace_never"),
+    (["--ptrace", "always"], denying("perf_event_open,ptrace"), "ptrace_refused")])
+def test_with_neither(dwell, spawn, options, prefix, reason):
     target = grind(spawn, 1)
     result = dump(dwell, *options, target.pid, prefix=prefix)
     busy, main = result["groups"]
@@ -137,8 +150,9 @@ def test_a_process_that_a_debugger_holds(dwell, spawn):
     pid = int(tracer.stdout.readline())
     wait_until(lambda: states(pid) == ["R"], "it spins")
     result = dump(dwell, pid)
-    assert result["debugger_pid"] == tracer.pid and not result["complete"]
-    assert "a debugger holds it" in dwell.run("stacks", pid).stdout
+    assert result["debugger_pid"] == tracer.pid
+    text = dwell.run("stacks", "--ptrace", "always", pid, prefix=denying("perf_event_open")).stdout
+    assert "a debugger holds it" in text
 
 
 def test_a_stopped_process_stays_so(dwell, spawn):

@@ -193,9 +193,9 @@ static struct error *set_up(struct polling_engine *polling)
 			"estimates waits by polling, misses the briefest processes, and stops "
 			"running threads for a moment, which can cut their reads and writes short";
 	} else {
-		polling->engine.blind_spots =
-			"estimates waits by polling, misses the briefest processes, and has no "
-			"on-CPU stacks, so running time is [unsampled]";
+		polling->engine.blind_spots = "estimates waits by polling and misses the briefest "
+					      "processes. It has no on-CPU stacks, so running time "
+					      "is [unsampled]; the perf and bpf engines have them";
 	}
 	return NULL;
 }

@@ -9,7 +9,7 @@
 #define MOST_ATTEMPTS 12
 #define LEAST_SHARE 32
 #define PATIENCE_NS NS_PER_S
-#define SAMPLE_AFTER_NS (50 * NS_PER_US)
+#define SAMPLE_AFTER_NS (250 * NS_PER_US)
 #define RECHECK_MS 2
 /* A thread that ran this long and gave no sample is where this user may not sample it. */
 #define IN_KERNEL_NS (50 * NS_PER_MS)

@@ -192,13 +192,12 @@ void request_stop(struct tracer *tracer, struct polled_thread *thread, uint64_t 
 	tracer_request(tracer, stop);
 }
 
-static void send_off_cpu(struct poller *poller, const struct polled_thread *thread,
-			 struct capture_sample sample, enum thread_state state, uint64_t weight_ns)
+static void send_blocked(struct poller *poller, const struct polled_thread *thread,
+			 struct capture_sample sample, uint64_t weight_ns)
 {
-	sample.thread_key = thread->report.id.key;
 	sample.times[0] = (struct drawn_time){ .start_ns = thread->seen_ns,
 					       .threshold_ns = weight_ns,
-					       .state = state };
+					       .state = STATE_BLOCKED };
 	sample.time_count = 1;
 	poller->sink->sample(poller->sink->context, &sample);
 }
@@ -217,16 +216,14 @@ static void sample_stop(struct poller *poller, struct polled_thread *thread,
 						 less(stop->since_ns, thread->seen_ns));
 	uint64_t running_ns = MIN(delay.running_ns, less(delay.length_ns, delay.runnable_ns));
 	/* A short wait for a CPU may be our own doing: the poller took its place. */
-	if (delay.runnable_ns > poller->period_ns / 4)
-		send_off_cpu(poller, thread, sample, STATE_RUNNABLE,
-			     MAX(stop->weight_ns, delay.runnable_ns));
-	else
-		running_ns += stop->weight_ns;
+	bool was_queued = delay.runnable_ns > poller->period_ns / 4;
+	running_ns += stop->weight_ns * (was_queued ? thread->running_share : 1);
+	thread->preempted_ns += delay.runnable_ns;
 	sample_running(poller, thread, running_ns, &sample);
 	if (delay.blocked_ns > poller->period_ns)
-		send_off_cpu(poller, thread, sample, STATE_BLOCKED, delay.blocked_ns);
+		send_blocked(poller, thread, sample, delay.blocked_ns);
 	sample.facts.kernel_state = TASK_STOPPED;
-	send_off_cpu(poller, thread, sample, STATE_BLOCKED, stop->stopped_ns + 1);
+	send_blocked(poller, thread, sample, stop->stopped_ns + 1);
 
 	/* After an exec, the totals under this id may be another thread's. */
 	if (stop->schedstat.slices < thread->seen.slices ||

@@ -77,7 +77,7 @@ struct polled_thread *add_thread(struct poller *poller, const struct new_thread 
 		thread->wait.began_earlier = new_thread->stat.state != 'R';
 		explain_interval(&(struct interval){ 0 }, &thread->switches, new_thread->switches,
 				 thread->seen.slices, thread->wait.began_earlier);
-		thread->switches.recent_preemptions = 0;
+		thread->switches.may_be_yielding = false;
 	}
 	thread->report = (struct thread_report){
 		.id = { .key = ++poller->last_key,

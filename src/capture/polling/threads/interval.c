@@ -1,5 +1,7 @@
 #include "capture/polling/threads/interval.h"
 
+#include <sys/param.h>
+
 enum {
 	SLEPT = 1,
 	PREEMPTED = 2,
@@ -7,7 +9,7 @@ enum {
 
 /* The scheduler's shortest slice. A thread that keeps leaving sooner may well be yielding. */
 #define SHORTEST_SLICE_NS (700 * NS_PER_US)
-#define RECENT_PREEMPTIONS 32
+#define SPARE_SLICES 4 /* since another thread that wakes up can cut one short */
 
 struct interval interval_between(const struct schedstat *before, const struct schedstat *now,
 				 uint64_t length_ns)
@@ -23,13 +25,11 @@ struct interval interval_between(const struct schedstat *before, const struct sc
 static bool may_be_yielding(struct switch_history *history, uint64_t running_ns,
 			    uint64_t preemptions)
 {
-	if (history->recent_preemptions > RECENT_PREEMPTIONS) {
-		history->recent_preemptions /= 2;
-		history->recent_running_ns /= 2;
-	}
-	history->recent_preemptions += preemptions;
-	history->recent_running_ns += running_ns;
-	return history->recent_running_ns < history->recent_preemptions * SHORTEST_SLICE_NS;
+	uint64_t earned_ns = history->spare_running_ns + running_ns;
+	uint64_t due_ns = preemptions * SHORTEST_SLICE_NS;
+	history->spare_running_ns = MIN(less(earned_ns, due_ns), SPARE_SLICES * SHORTEST_SLICE_NS);
+	history->may_be_yielding = preemptions ? earned_ns < due_ns : history->may_be_yielding;
+	return history->may_be_yielding;
 }
 
 void explain_interval(struct interval *interval, struct switch_history *history,

@@ -22,7 +22,8 @@ struct interval {
 struct switch_history {
 	struct switch_counts counts;
 	unsigned off_cpu; /* a bit for each reason why it may be off its CPU; 0 if it is on one */
-	uint64_t recent_running_ns, recent_preemptions;
+	uint64_t spare_running_ns; /* beyond what its latest preemptions took to come about */
+	bool may_be_yielding;
 };
 
 static inline uint64_t less(uint64_t a, uint64_t b)

@@ -78,6 +78,7 @@ struct polled_thread {
 		explained_ns; /* of seen.running_ns: by samples, or as from before there were any */
 	bool has_system_time;
 	bool is_being_stopped;
+	double running_share; /* of its last interval, as far as that was since its last sleep */
 };
 
 struct poller {

@@ -16,6 +16,7 @@
 #define PROCESS_PAUSE_PER_THREAD_NS (10 * NS_PER_US)
 #define THREAD_PAUSE_PER_THREAD_NS (200 * NS_PER_US)
 #define RESAMPLE_NS (30 * NS_PER_MS)
+#define RESAMPLE_BACK_OFF 3 /* times the age of the wait */
 #define UNEXPLAINED_BATCH_NS (20 * NS_PER_MS)
 #define MOST_VOID_POLLS 3 /* so that a JIT that never stops mapping code is still seen */
 
@@ -37,7 +38,8 @@ static void update_wait(struct poller *poller, const struct polled_thread *threa
 	poller->sink->wait_changed(poller->sink->context, thread->report.id.key, &time);
 }
 
-static void end_wait(struct poller *poller, struct polled_thread *thread, struct interval *interval)
+static void end_wait(struct poller *poller, struct polled_thread *thread,
+		     const struct interval *interval)
 {
 	struct drawn_time wait = thread->wait;
 	thread->wait = (struct drawn_time){ 0 };
@@ -64,7 +66,6 @@ static void end_wait(struct poller *poller, struct polled_thread *thread, struct
 						 .threshold_ns = interval->woken_ns + 1,
 						 .wait = wait.wait,
 						 .state = STATE_RUNNABLE });
-	interval->runnable_ns -= interval->woken_ns;
 }
 
 /* Sends poller->stack. Returns whether its object goes by the name of another process. */
@@ -81,7 +82,7 @@ static bool send_wait(struct poller *poller, struct polled_thread *thread)
 
 /*
  * A wait often begins between a child's fork and its exec, when that has its parent's name. Or its
- * code may be newer than the mappings that are known. Either way it is sampled once more, later.
+ * code may be newer than the mappings that are known. Either way it is sampled again later.
  */
 static void begin_wait(struct poller *poller, struct polled_thread *thread, uint64_t age_ns,
 		       bool began_earlier)
@@ -99,6 +100,11 @@ static void begin_wait(struct poller *poller, struct polled_thread *thread, uint
 			MAX(thread->resample_ns, thread->process->next_map_reading_ns);
 }
 
+static bool is_due_again(const struct polled_thread *thread, uint64_t now_ns)
+{
+	return thread->resample_ns && now_ns >= thread->resample_ns;
+}
+
 static void resample_wait(struct poller *poller, struct polled_thread *thread)
 {
 	struct task_stat stat;
@@ -108,7 +114,9 @@ static void resample_wait(struct poller *poller, struct polled_thread *thread)
 	    poller->stack.end)
 		return;
 	refresh_program(poller, thread, &stat, REFRESH_FOR_STACK);
-	send_wait(poller, thread);
+	if (send_wait(poller, thread))
+		thread->resample_ns = thread->seen_ns +
+				      RESAMPLE_BACK_OFF * (thread->seen_ns - thread->wait.start_ns);
 	thread->has_news = true;
 }
 
@@ -128,14 +136,15 @@ static void send_unexplained(struct poller *poller, struct polled_thread *thread
 
 /* Moves on to the end of the interval, and gives its waiting for a CPU to those that it is from. */
 static void end_interval(struct poller *poller, struct polled_thread *thread,
-			 struct interval *interval, const struct schedstat *now, uint64_t now_ns)
+			 const struct interval *interval, const struct schedstat *now,
+			 uint64_t now_ns)
 {
+	bool has_next_stack = poller->samples_running && thread->perf != PERF_REFUSED;
+	uint64_t preempted_ns = has_next_stack ? interval->preempted_ns : 0;
+	uint64_t woken_ns = thread->wait.is_open ? interval->woken_ns : 0;
 	end_wait(poller, thread, interval);
-	if (poller->samples_running && thread->perf != PERF_REFUSED) {
-		thread->preempted_ns += interval->preempted_ns;
-		interval->runnable_ns -= interval->preempted_ns;
-	}
-	thread->unexplained_ns += interval->runnable_ns;
+	thread->preempted_ns += preempted_ns;
+	thread->unexplained_ns += interval->runnable_ns - preempted_ns - woken_ns;
 	thread->seen = *now;
 	thread->seen_ns = now_ns;
 	thread->has_news = true;
@@ -223,7 +232,7 @@ static void poll_thread(struct poller *poller, struct polled_thread *thread, boo
 		restart_counts(poller, thread);
 	if (thread->wait.is_open && now.slices == thread->seen.slices) {
 		thread->seen_ns = now_ns;
-		if (thread->resample_ns && now_ns >= thread->resample_ns)
+		if (is_due_again(thread, now_ns))
 			resample_wait(poller, thread);
 		return;
 	}
@@ -264,10 +273,12 @@ static void poll_thread(struct poller *poller, struct polled_thread *thread, boo
 		begin_wait(poller, thread,
 			   has_run ? half_of(poller, &interval) : interval.length_ns, !has_run);
 	if (has_run) {
+		uint64_t busy_ns = MIN(less(interval.length_ns, interval.runnable_ns),
+				       interval.running_ns + LONGEST_LAG_NS);
+		thread->running_share =
+			interval.may_have_slept ? 0 : (double)interval.running_ns / MAX(busy_ns, 1);
 		poller_keep_files(poller, thread, true);
-		on_activity(context, thread, state == STATE_RUNNING,
-			    MIN(interval.length_ns,
-				interval.length_ns - interval.blocked_ns + LONGEST_LAG_NS));
+		on_activity(context, thread, state == STATE_RUNNING, busy_ns);
 	}
 }
 
@@ -306,7 +317,7 @@ void poll_process(struct poller *poller, struct polled_process *process, bool al
 		return;
 	bool is_asleep = true; /* with no thread that is polled at the full rate */
 	array_each(thread, process->threads)
-		is_asleep &= (*thread)->wait.is_open && !(*thread)->resample_ns &&
+		is_asleep &= (*thread)->wait.is_open && !is_due_again(*thread, now_ns) &&
 			     (*thread)->wait.start_ns + BACK_OFF * poller->period_ns < now_ns;
 	bool may_have_run = !is_asleep || check_cpu_clock(process, now_ns);
 

@@ -6,7 +6,9 @@
 #pragma once
 #include "capture/polling/threads/poller.h"
 
-/* Called for a thread that has run since it was last seen. `interval_ns` is how long ago that was.
+/*
+ * Called for a thread that has run since it was last polled. `interval_ns` is how much of the time
+ * since then it can have run for.
  */
 typedef void activity_handler(void *context, struct polled_thread *thread, bool is_running,
 			      uint64_t interval_ns);
