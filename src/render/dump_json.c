@@ -35,18 +35,18 @@ static json_t *with_awaited(const struct dictionary *dictionary, json_t *object,
 }
 
 /* Adds to `object`, and returns it. */
-static json_t *with_stack(const struct dump *dump, json_t *object, const struct pose *pose)
+static json_t *with_stack(const struct dump *dump, json_t *object, const struct activity *activity)
 {
 	const struct dictionary *dictionary = &dump->dictionary;
-	AUTO_ARRAY frame_id *ids = dictionary_list_frames(dictionary, pose->stack);
-	json_t *names = pose->unstopped ? json_null() : json_array();
-	json_t *frames = pose->unstopped ? json_null() : json_array();
+	AUTO_ARRAY frame_id *ids = dictionary_list_frames(dictionary, activity->stack);
+	json_t *names = activity->no_stack ? json_null() : json_array();
+	json_t *frames = activity->no_stack ? json_null() : json_array();
 	array_each(id, ids) {
 		const struct frame *frame = &dictionary->frames[*id];
 		json_array_append_new(names, text_or_null(dictionary, frame->function));
 		json_array_append_new(frames, json_frame(dictionary, frame));
 	}
-	const char *truncation = truncation_key(pose_end(dump, pose));
+	const char *truncation = truncation_key(activity_end(dump, activity));
 	json_object_set_new(object, "truncated",
 			    truncation ? json_string(truncation) : json_null());
 	json_object_set_new(object, "stack", names);
@@ -68,7 +68,7 @@ static json_t *json_group(const struct dump *dump, const struct group *group)
 {
 	static const char *const reasons[NO_STACK_COUNT] = { NULL, "ptrace_never", "ptrace_refused",
 							     "no_answer" };
-	const struct pose *pose = &group->pose;
+	const struct activity *activity = &group->activity;
 	json_t *objects = json_array(), *members = json_array();
 	array_each(each, group->objects) {
 		json_t *count = json_pack("{sI}", "threads", (json_int_t)each->threads);
@@ -77,12 +77,14 @@ static json_t *json_group(const struct dump *dump, const struct group *group)
 	for (size_t i = 0; i < arrlenu(group->threads); i++)
 		json_array_append_new(members,
 				      json_member(dump, group->threads[i], &group->awaited[i]));
-	json_t *object = json_pack(
-		"{sI sI ss ss? so sb ss?}", "threads", (json_int_t)arrlen(group->threads),
-		"sightings", (json_int_t)group->sightings, "state", thread_state_name(pose->state),
-		"kind", pose->kind ? wait_kind_name(pose->kind) : NULL, "objects", objects,
-		"uninterruptible", pose->is_uninterruptible, "no_stack", reasons[pose->unstopped]);
-	json_object_set_new(with_stack(dump, object, pose), "members", members);
+	json_t *object =
+		json_pack("{sI sI ss ss? so sb ss?}", "threads", (json_int_t)arrlen(group->threads),
+			  "sightings", (json_int_t)group->samples, "state",
+			  thread_state_name(activity->state), "kind",
+			  activity->kind ? wait_kind_name(activity->kind) : NULL, "objects",
+			  objects, "uninterruptible", activity->is_uninterruptible, "no_stack",
+			  reasons[activity->no_stack]);
+	json_object_set_new(with_stack(dump, object, activity), "members", members);
 	return object;
 }
 
@@ -93,7 +95,7 @@ static json_t *json_deadlocks(const struct dump *dump)
 		json_t *threads = json_array();
 		array_each(link, *cycle) {
 			json_t *member = json_member(dump, link->thread, &link->awaited);
-			json_array_append_new(threads, with_stack(dump, member, &link->pose));
+			json_array_append_new(threads, with_stack(dump, member, &link->activity));
 		}
 		json_array_append_new(deadlocks, json_pack("{so}", "cycle", threads));
 	}

@@ -14,7 +14,7 @@
 /* Over several rounds, a busy thread has ever new stacks. */
 #define MOST_SEEN_ONCE 5
 
-static const char *const unstopped_reasons[NO_STACK_COUNT] = {
+static const char *const no_stack_reasons[NO_STACK_COUNT] = {
 	[NO_STACK_FORBIDDEN] = "no stack: that takes perf events; use sudo, or see 'dwell doctor'",
 	[NO_STACK_REFUSED] = "no stack: it may not be stopped; see 'dwell doctor'",
 	[NO_STACK_NO_ANSWER] = "no stack: for a second it had no CPU, or stayed in the kernel",
@@ -64,19 +64,18 @@ static void print_states(const struct screen *screen, const struct dump *dump,
 			 const struct group *groups)
 {
 	static const char *const names[STATE_COUNT] = { "running", "waiting for a CPU", "blocked" };
-	double sightings[STATE_COUNT] = { 0 }, total = 0;
+	double samples[STATE_COUNT] = { 0 }, total = 0;
 	array_each(group, groups) {
-		sightings[group->pose.state] += group->sightings;
-		total += group->sightings;
+		samples[group->activity.state] += group->samples;
+		total += group->samples;
 	}
 	AUTO_FREE char *line = NULL;
 	for (int state = 0; state < STATE_COUNT; state++) {
-		if (sightings[state] > 0 && dump->rounds > 1)
+		if (samples[state] > 0 && dump->rounds > 1)
 			append(&line, "%s%s %s", line ? ", " : "",
-			       figure_percent(sightings[state], total).text, names[state]);
-		else if (sightings[state] > 0)
-			append(&line, "%s%.0f %s", line ? ", " : "", sightings[state],
-			       names[state]);
+			       figure_percent(samples[state], total).text, names[state]);
+		else if (samples[state] > 0)
+			append(&line, "%s%.0f %s", line ? ", " : "", samples[state], names[state]);
 	}
 	size_t never_moved = 0;
 	array_each(thread, dump->threads)
@@ -92,22 +91,22 @@ static void print_heading(const struct screen *screen, const struct dump *dump,
 			  const struct group *group)
 {
 	static const enum ink inks[STATE_COUNT] = { INK_GREEN, INK_YELLOW, INK_BLUE };
-	const struct pose *pose = &group->pose;
+	const struct activity *activity = &group->activity;
 	size_t threads = arrlenu(group->threads);
 	AUTO_FREE char *line = xasprintf("%s %s", figure_count(threads, "thread", "threads").text,
-					 thread_state_name(pose->state));
-	if (pose->kind)
-		append(&line, " (%s%s)", wait_kind_name(pose->kind),
-		       pose->is_uninterruptible ? ", uninterruptible" : "");
+					 thread_state_name(activity->state));
+	if (activity->kind)
+		append(&line, " (%s%s)", wait_kind_name(activity->kind),
+		       activity->is_uninterruptible ? ", uninterruptible" : "");
 	if (group->never_moved == threads)
 		append(&line, ", never moved");
 	else if (dump->rounds > 1 && threads == 1)
-		append(&line, " in %.0f of %u rounds", (double)group->sightings, dump->rounds);
+		append(&line, " in %.0f of %u rounds", (double)group->samples, dump->rounds);
 	else if (dump->rounds > 1)
-		append(&line, ", %.1f at a time", (double)group->sightings / dump->rounds);
+		append(&line, ", %.1f at a time", (double)group->samples / dump->rounds);
 	if (group->never_moved && group->never_moved < threads)
 		append(&line, "; %zu never moved", group->never_moved);
-	screen_paragraph(screen, inks[pose->state], "%s", line);
+	screen_paragraph(screen, inks[activity->state], "%s", line);
 }
 
 /* "worker 12 13 14 and 5 more", for each name. */
@@ -176,19 +175,20 @@ static void print_objects(const struct screen *screen, const struct dump *dump,
 		fprintf(screen->out, "  and for %zu more; --full lists them\n", total - shown);
 }
 
-static void print_pose(const struct screen *screen, const struct dump *dump, const uint8_t *owners,
-		       const struct pose *pose)
+static void print_activity(const struct screen *screen, const struct dump *dump,
+			   const uint8_t *owners, const struct activity *activity)
 {
-	print_stack(screen, &dump->dictionary, owners, pose->stack);
-	const char *remark = unstopped_reasons[pose->unstopped] ?: endings[pose_end(dump, pose)];
-	if (pose->unstopped == NO_STACK_REFUSED && dump->debugger_pid)
+	print_stack(screen, &dump->dictionary, owners, activity->stack);
+	const char *remark =
+		no_stack_reasons[activity->no_stack] ?: endings[activity_end(dump, activity)];
+	if (activity->no_stack == NO_STACK_REFUSED && dump->debugger_pid)
 		remark = "no stack: a debugger holds it";
 	if (remark)
 		fprintf(screen->out, "    [%s]\n", remark);
 }
 
 static void print_deadlock(const struct screen *screen, const struct dump *dump,
-			   const uint8_t *owners, const struct thread_pose *cycle)
+			   const uint8_t *owners, const struct thread_activity *cycle)
 {
 	fputc('\n', screen->out);
 	if (arrlenu(cycle) == 1)
@@ -204,7 +204,7 @@ static void print_deadlock(const struct screen *screen, const struct dump *dump,
 						 dictionary_text(&dump->dictionary, thread->name),
 						 thread->tid, name);
 		screen_indented(screen, INK_BOLD, 2, line);
-		print_pose(screen, dump, owners, &link->pose);
+		print_activity(screen, dump, owners, &link->activity);
 	}
 }
 
@@ -213,7 +213,7 @@ static bool is_shown_as_deadlock(const struct dump *dump, const struct group *gr
 	array_each(index, group->threads)
 		if (!dump->threads[*index].is_deadlocked)
 			return false;
-	return group->sightings == arrlenu(group->threads) * dump->rounds;
+	return group->samples == arrlenu(group->threads) * dump->rounds;
 }
 
 static void print_group(const struct screen *screen, const struct dump *dump, const uint8_t *owners,
@@ -224,7 +224,7 @@ static void print_group(const struct screen *screen, const struct dump *dump, co
 	AUTO_FREE char *threads = list_threads(dump, group, !owners);
 	screen_indented(screen, INK_BOLD, 2, threads);
 	print_objects(screen, dump, group, !owners);
-	print_pose(screen, dump, owners, &group->pose);
+	print_activity(screen, dump, owners, &group->activity);
 }
 
 static void print_remarks(const struct screen *screen, const struct dump *dump, size_t left_out)
@@ -260,7 +260,7 @@ void render_dump_text(const struct screen *screen, const struct dump *dump, bool
 	array_each(group, groups) {
 		if (!is_full && is_shown_as_deadlock(dump, group))
 			continue;
-		bool is_rare = !is_full && dump->rounds > 1 && group->sightings == 1;
+		bool is_rare = !is_full && dump->rounds > 1 && group->samples == 1;
 		seen_once += is_rare;
 		if (!is_rare || seen_once <= MOST_SEEN_ONCE)
 			print_group(screen, dump, owners, group);
