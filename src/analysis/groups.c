@@ -13,11 +13,11 @@ enum rank {
 
 static enum rank rank_of(const struct group *group)
 {
-	if (group->pose.state != STATE_BLOCKED)
-		return group->pose.state == STATE_RUNNING ? RANK_RUNNING : RANK_RUNNABLE;
-	if (group->pose.is_uninterruptible)
+	if (group->activity.state != STATE_BLOCKED)
+		return group->activity.state == STATE_RUNNING ? RANK_RUNNING : RANK_RUNNABLE;
+	if (group->activity.is_uninterruptible)
 		return RANK_UNINTERRUPTIBLE;
-	if (group->pose.kind == KIND_LOCK)
+	if (group->activity.kind == KIND_LOCK)
 		return RANK_LOCK;
 	return group->has_main_thread ? RANK_MAIN_THREAD : RANK_WAITING;
 }
@@ -30,9 +30,9 @@ static int compare_groups(const void *left, const void *right)
 		order = COMPARE(a->never_moved == arrlenu(a->threads),
 				b->never_moved == arrlenu(b->threads))
 				?: COMPARE(arrlen(a->threads), arrlen(b->threads));
-	order = order ?: COMPARE(b->sightings, a->sightings);
+	order = order ?: COMPARE(b->samples, a->samples);
 	order = order ?: COMPARE(a->threads[0], b->threads[0]);
-	return order ?: COMPARE(a->pose.stack, b->pose.stack);
+	return order ?: COMPARE(a->activity.stack, b->activity.stack);
 }
 
 static int compare_awaited(const struct awaited *a, const struct awaited *b)
@@ -43,7 +43,7 @@ static int compare_awaited(const struct awaited *a, const struct awaited *b)
 /* By thread, and then the most frequent first. */
 static int compare_counts(const void *left, const void *right)
 {
-	const struct pose_count *a = left, *b = right;
+	const struct activity_count *a = left, *b = right;
 	return COMPARE(a->key.thread, b->key.thread) ?: COMPARE(b->value, a->value) ?: compare_awaited(&a->key.awaited, &b->key.awaited);
 }
 
@@ -53,7 +53,7 @@ static int compare_objects(const void *left, const void *right)
 	return COMPARE(b->threads, a->threads) ?: compare_awaited(&a->key, &b->key);
 }
 
-static struct group_object *list_objects(const struct pose_count *counts)
+static struct group_object *list_objects(const struct activity_count *counts)
 {
 	struct group_object *by_key = NULL, *objects = NULL;
 	array_each(count, counts) {
@@ -71,13 +71,14 @@ static struct group_object *list_objects(const struct pose_count *counts)
 	return objects;
 }
 
-/* `counts` is an array of all those with this pose. */
-static struct group make_group(const struct dump *dump, struct pose pose, struct pose_count *counts)
+/* `counts` is an array of all those with this activity. */
+static struct group make_group(const struct dump *dump, struct activity activity,
+			       struct activity_count *counts)
 {
 	array_sort(counts, compare_counts);
-	struct group group = { .pose = pose, .objects = list_objects(counts) };
+	struct group group = { .activity = activity, .objects = list_objects(counts) };
 	array_each(count, counts) {
-		group.sightings += count->value;
+		group.samples += count->value;
 		if (group.threads && arrlast(group.threads) == count->key.thread)
 			continue;
 		const struct dumped_thread *thread = &dump->threads[count->key.thread];
@@ -92,20 +93,20 @@ static struct group make_group(const struct dump *dump, struct pose pose, struct
 struct group *group_dump(const struct dump *dump)
 {
 	struct {
-		struct pose key;
-		struct pose_count *value;
-	} *poses = NULL;
+		struct activity key;
+		struct activity_count *value;
+	} *activities = NULL;
 	map_each(count, dump->counts) {
-		struct pose_count *alike = hmget(poses, count->key.pose);
+		struct activity_count *alike = hmget(activities, count->key.activity);
 		arrput(alike, *count);
-		hmput(poses, count->key.pose, alike);
+		hmput(activities, count->key.activity, alike);
 	}
 	struct group *groups = NULL;
-	map_each(entry, poses) {
+	map_each(entry, activities) {
 		arrput(groups, make_group(dump, entry->key, entry->value));
 		arrfree(entry->value);
 	}
-	hmfree(poses);
+	hmfree(activities);
 	array_sort(groups, compare_groups);
 	return groups;
 }
@@ -120,9 +121,9 @@ void groups_deinit(struct group **groups)
 	arrfree(*groups);
 }
 
-enum stack_end pose_end(const struct dump *dump, const struct pose *pose)
+enum stack_end activity_end(const struct dump *dump, const struct activity *activity)
 {
-	const struct stack *stack = &dump->dictionary.stacks[pose->stack];
+	const struct stack *stack = &dump->dictionary.stacks[activity->stack];
 	while (stack->callers)
 		stack = &dump->dictionary.stacks[stack->callers];
 	const struct frame *root = &dump->dictionary.frames[stack->leaf];
@@ -132,9 +133,9 @@ enum stack_end pose_end(const struct dump *dump, const struct pose *pose)
 bool dump_is_complete(const struct dump *dump)
 {
 	map_each(count, dump->counts) {
-		enum stack_end end = pose_end(dump, &count->key.pose);
-		if (count->key.pose.unstopped || end == STACK_NO_ACCESS || end == STACK_MOVED_ON ||
-		    end == STACK_IN_KERNEL)
+		enum stack_end end = activity_end(dump, &count->key.activity);
+		if (count->key.activity.no_stack || end == STACK_NO_ACCESS ||
+		    end == STACK_MOVED_ON || end == STACK_IN_KERNEL)
 			return false;
 	}
 	return dump->end == DUMP_FINISHED;

@@ -8,13 +8,13 @@ struct group_object {
 };
 
 struct group {
-	struct pose pose;
+	struct activity activity;
 	uint32_t *threads;	 /* stb_ds array: indexes of dump.threads, in rising order */
 	struct awaited *awaited; /* stb_ds array: for each of those, what it was most often seen
 				    waiting for */
 	struct group_object
 		*objects;   /* stb_ds array: all that are known, those of the most threads first */
-	uint64_t sightings; /* summed over its threads and the rounds */
+	uint64_t samples;   /* summed over its threads and the rounds */
 	size_t never_moved; /* how many of its threads */
 	bool has_main_thread;
 };
@@ -26,7 +26,7 @@ struct group {
 struct group *group_dump(const struct dump *dump);
 void groups_deinit(struct group **groups);
 
-/* How the pose's stack ends. */
-enum stack_end pose_end(const struct dump *dump, const struct pose *pose);
+/* How the activity's stack ends. */
+enum stack_end activity_end(const struct dump *dump, const struct activity *activity);
 /* False if it ended early, or if any thread's stack could not be taken at all. */
 bool dump_is_complete(const struct dump *dump);

@@ -7,7 +7,7 @@ struct history {
 	thread_id key;
 	uint64_t first_slices;
 	uint32_t rounds_unmoved;
-	struct thread_pose latest;
+	struct thread_activity latest;
 	thread_id holder; /* of the lock that it then waited for */
 };
 
@@ -71,12 +71,12 @@ static void add_thread_sample(struct dump_reader *reader, const struct sample *s
 	history->rounds_unmoved +=
 		sample->wait == history->first_slices && sample->state != STATE_RUNNING;
 	history->holder = sample->waker.thread;
-	history->latest = (struct thread_pose){
-		.pose = { .stack = reduce_to_lines(reader, sample->user_stack),
-			  .state = sample->state,
-			  .kind = sample->kind,
-			  .unstopped = (sample->flags >> ROUND_NO_STACK_SHIFT) % NO_STACK_COUNT,
-			  .is_uninterruptible = sample->flags & ROUND_UNINTERRUPTIBLE },
+	history->latest = (struct thread_activity){
+		.activity = { .stack = reduce_to_lines(reader, sample->user_stack),
+			      .state = sample->state,
+			      .kind = sample->kind,
+			      .no_stack = (sample->flags >> ROUND_NO_STACK_SHIFT) % NO_STACK_COUNT,
+			      .is_uninterruptible = sample->flags & ROUND_UNINTERRUPTIBLE },
 		.thread = history - reader->histories,
 		.awaited = awaited_by(reader->dictionary, sample),
 	};
@@ -87,7 +87,7 @@ static void add_thread_sample(struct dump_reader *reader, const struct sample *s
 static void add_deadlock(struct dump_reader *reader, thread_id first)
 {
 	struct dump *dump = reader->dump;
-	AUTO_ARRAY struct thread_pose *cycle = NULL;
+	AUTO_ARRAY struct thread_activity *cycle = NULL;
 	thread_id thread = first;
 	do {
 		const struct history *history = hmgetp_null(reader->histories, thread);

@@ -3,12 +3,12 @@
 #include "base/round_flags.h"
 #include "recording/recording.h"
 
-/* What a thread was doing. Threads with the same pose are shown as one. A key: no padding. */
-struct pose {
-	stack_id stack;	   /* its frames have no addresses, so those on one line are one */
-	uint8_t state;	   /* enum thread_state */
-	uint8_t kind;	   /* enum wait_kind */
-	uint8_t unstopped; /* enum no_stack */
+/* What a thread was doing. Threads with the same activity are shown as one. A key: no padding. */
+struct activity {
+	stack_id stack;	  /* its frames have no addresses, so those on one line are one */
+	uint8_t state;	  /* enum thread_state */
+	uint8_t kind;	  /* enum wait_kind */
+	uint8_t no_stack; /* enum no_stack */
 	bool is_uninterruptible;
 };
 
@@ -26,9 +26,9 @@ struct dumped_thread {
 	bool is_deadlocked;
 };
 
-struct pose_count {
-	struct thread_pose {
-		struct pose pose;
+struct activity_count {
+	struct thread_activity {
+		struct activity activity;
 		uint32_t thread; /* an index of dump.threads */
 		struct awaited awaited;
 	} key;
@@ -50,9 +50,9 @@ struct dump {
 	uint64_t duration_ns;
 	enum dump_end end;
 	struct dumped_thread *threads; /* stb_ds array */
-	struct pose_count *counts;     /* stb_ds map */
+	struct activity_count *counts; /* stb_ds map */
 	/* stb_ds arrays. In each, a thread waits for the next, and the last for the first. */
-	struct thread_pose **deadlocks;
+	struct thread_activity **deadlocks;
 	string_id *notes; /* stb_ds array */
 };
 

@@ -25,18 +25,19 @@ static stack_id extend(struct dump *dump, stack_id stack, const char *calls)
 	return stack;
 }
 
-static struct pose blocked(struct dump *dump, enum wait_kind kind, const char *calls)
+static struct activity blocked(struct dump *dump, enum wait_kind kind, const char *calls)
 {
-	return (struct pose){ .stack = extend(dump, 0, calls),
-			      .state = STATE_BLOCKED,
-			      .kind = kind };
+	return (struct activity){ .stack = extend(dump, 0, calls),
+				  .state = STATE_BLOCKED,
+				  .kind = kind };
 }
 
 /* The first thread of a dump is its main one. */
-static void add_threads(struct dump *dump, int count, struct pose pose, uint32_t rounds)
+static void add_threads(struct dump *dump, int count, struct activity activity, uint32_t rounds)
 {
 	while (count--) {
-		struct thread_pose key = { .pose = pose, .thread = arrlen(dump->threads) };
+		struct thread_activity key = { .activity = activity,
+					       .thread = arrlen(dump->threads) };
 		struct dumped_thread thread = { .tid = dump->pid + key.thread,
 						.name = dictionary_add_string(&dump->dictionary,
 									      "worker") };
@@ -52,13 +53,14 @@ TEST(what_may_be_the_trouble_comes_first)
 	add_threads(&dump, 50, blocked(&dump, KIND_CONDITION, "seventh"), 1);
 	add_threads(&dump, 1, blocked(&dump, KIND_NETWORK, "sixth"), 1);
 	add_threads(&dump, 90, blocked(&dump, KIND_LOCK, "fourth"), 1);
-	struct pose stuck = blocked(&dump, KIND_DISK, "third");
+	struct activity stuck = blocked(&dump, KIND_DISK, "third");
 	stuck.is_uninterruptible = true;
 	add_threads(&dump, 1, stuck, 1);
-	add_threads(&dump, 2,
-		    (struct pose){ .stack = extend(&dump, 0, "second"), .state = STATE_RUNNABLE },
-		    1);
-	add_threads(&dump, 1, (struct pose){ .stack = extend(&dump, 0, "leading") }, 1);
+	add_threads(
+		&dump, 2,
+		(struct activity){ .stack = extend(&dump, 0, "second"), .state = STATE_RUNNABLE },
+		1);
+	add_threads(&dump, 1, (struct activity){ .stack = extend(&dump, 0, "leading") }, 1);
 
 	AUTO_FREE char *text = CAPTURE(render_dump_text(&screen, &dump, false));
 	const char *const order[] = { "leading", "second", "(disk, uninterruptible)",
@@ -90,12 +92,12 @@ TEST(the_runtime_shows_only_what_the_program_called)
 TEST(a_deep_stack_loses_its_middle_and_fits)
 {
 	DUMP dump = dump_of(1);
-	struct pose pose = blocked(&dump, KIND_SLEEP, "outermost");
+	struct activity activity = blocked(&dump, KIND_SLEEP, "outermost");
 	for (int i = 0; i < 50; i++)
-		pose.stack = extend(&dump, pose.stack, "ping pong");
+		activity.stack = extend(&dump, activity.stack, "ping pong");
 	AUTO_FREE char *name = xasprintf("innermost\033%0200d", 0);
-	pose.stack = extend(&dump, pose.stack, name);
-	add_threads(&dump, 1, pose, 1);
+	activity.stack = extend(&dump, activity.stack, name);
+	add_threads(&dump, 1, activity, 1);
 	AUTO_FREE char *text = CAPTURE(render_dump_text(&screen, &dump, false));
 	assert_has(text, "innermost");
 	assert_has(text, "(66 more; --full shows them)");
