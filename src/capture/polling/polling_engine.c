@@ -55,7 +55,7 @@ static void on_activity(void *context, struct polled_thread *thread, bool is_run
 static void poll_round(struct polling_engine *polling, bool all)
 {
 	struct poller *poller = &polling->poller;
-	uint64_t start_ns = monotonic_ns();
+	uint64_t start_ns = monotonic_ns(), start_cpu_ns = own_cpu_ns();
 	poller->lateness_ns = start_ns - MIN(start_ns, polling->next_round_ns);
 	if (polling->next_round_ns && poller->lateness_ns > SUSPENDED_NS)
 		poller_note(poller,
@@ -74,7 +74,7 @@ static void poll_round(struct polling_engine *polling, bool all)
 		poll_process(poller, process->value, all, on_activity, polling);
 	remove_gone_threads(poller);
 
-	uint64_t period_ns = MAX(poller->period_ns, POLLING_SHARE * (monotonic_ns() - start_ns));
+	uint64_t period_ns = MAX(poller->period_ns, POLLING_SHARE * (own_cpu_ns() - start_cpu_ns));
 	/* An uneven pace keeps periodic programs from staying in step. */
 	polling->next_round_ns = start_ns + period_ns * (0.6 + 0.8 * arc4random() / UINT32_MAX);
 	struct itimerspec next = { .it_value = { polling->next_round_ns / NS_PER_S,

@@ -106,6 +106,7 @@ struct polled_thread *add_thread(struct poller *poller, const struct new_thread 
 static void free_thread(struct poller *poller, struct polled_thread *thread)
 {
 	poller_keep_files(poller, thread, false);
+	switch_log_close(&thread->switch_log, &poller->spare_fds);
 	release_counts(poller, thread);
 	map_remove(poller->threads, thread->task.tid);
 	free(thread);

@@ -7,8 +7,8 @@
 #include "capture/counters/trial.h"
 #include "capture/engine.h"
 #include "capture/polling/objects/files.h"
-#include "capture/polling/threads/interval.h"
 #include "capture/polling/threads/stack.h"
+#include "capture/polling/threads/switch_log.h"
 
 /* A poll that is this late means that dwell itself was held up. */
 #define SUSPENDED_NS NS_PER_S
@@ -60,6 +60,7 @@ struct polled_thread {
 	uint64_t seen_ns, due_ns;
 	uint32_t void_polls; /* in a row */
 	struct switch_history switches;
+	struct switch_log switch_log;
 	uint64_t base_preemptions, faults;
 	uint64_t awake_ns; /* the intervals in which it surely did not sleep */
 

@@ -218,6 +218,17 @@ static bool is_poll_void(struct poller *poller, struct polled_thread *thread,
 	return is_void;
 }
 
+static void explain(struct poller *poller, struct polled_thread *thread, struct interval *interval,
+		    struct switch_counts switches, uint64_t slices, bool is_blocked)
+{
+	explain_interval(interval, &thread->switches, switches, slices, is_blocked);
+	if (thread->perf == PERF_COVERED)
+		switch_log_explain(&thread->switch_log, thread->task.tid, interval,
+				   &thread->switches, &poller->spare_fds);
+	if (!interval->may_have_slept && !thread->wait.is_open)
+		thread->awake_ns += interval->length_ns;
+}
+
 static void poll_thread(struct poller *poller, struct polled_thread *thread, bool must_count,
 			activity_handler *on_activity, void *context)
 {
@@ -246,12 +257,8 @@ static void poll_thread(struct poller *poller, struct polled_thread *thread, boo
 		return;
 	struct interval interval =
 		interval_between(&thread->seen, &now, less(now_ns, thread->seen_ns));
-	if (has_switches && state != STATE_GONE) {
-		explain_interval(&interval, &thread->switches, switches, now.slices,
-				 state == STATE_BLOCKED);
-		thread->awake_ns +=
-			interval.may_have_slept || thread->wait.is_open ? 0 : interval.length_ns;
-	}
+	if (has_switches && state != STATE_GONE)
+		explain(poller, thread, &interval, switches, now.slices, state == STATE_BLOCKED);
 	/* Only at the first poll can it have been blocked all along. */
 	bool has_run = !thread->wait.began_earlier || interval.slices || state == STATE_RUNNING;
 	if (has_run && state != STATE_GONE &&
@@ -334,8 +341,10 @@ void poll_process(struct poller *poller, struct polled_process *process, bool al
 		thread->due_ns =
 			now_ns + pause_ns(idle_ns, LONGEST_THREAD_PAUSE_NS,
 					  arrlen(process->threads) * THREAD_PAUSE_PER_THREAD_NS);
-		if (idle_ns > NS_PER_S)
+		if (idle_ns > NS_PER_S) {
 			poller_keep_files(poller, thread, false);
+			switch_log_close(&thread->switch_log, &poller->spare_fds);
+		}
 	}
 }
 
