@@ -167,7 +167,7 @@ def test_a_recording_names_the_lock_and_its_holder(each_poller):
         return any((wait["thread"], wait["kind"], wait["object"], waker["thread"])
                    == ("tangled", "lock", "fork_lock", "keeper")
                    and "reach_for" in wait["stack"] and "linger" in (waker["stack"] or [])
-                   for wait in each_poller.report()["waits"] for waker in wait["wakers"])
+                   for wait in each_poller.report()["waits"] for waker in wait["wakers"] or [])
     record_until(names_both, each_poller,
                  *again_and_again(each_poller.adopt(workload("tangled")), "handover"))
 
