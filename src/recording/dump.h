@@ -1,23 +1,14 @@
-/* What `dwell stacks` saw of one process, in one round or several. It is never written to a file.
- */
+/* What `dwell stacks` found in one process, in one round or several. */
 #pragma once
-#include "recording/events.h"
+#include "base/round_flags.h"
+#include "recording/recording.h"
 
-/* Why a thread that was not blocked has no stack. */
-enum unstopped {
-	UNSTOPPED_NONE,
-	UNSTOPPED_FORBIDDEN, /* by --ptrace never, or by default on arm64 */
-	UNSTOPPED_REFUSED,
-	UNSTOPPED_NO_ANSWER, /* it got no CPU in time, or stayed in the kernel */
-	UNSTOPPED_COUNT,
-};
-
-/* What a thread was doing. Threads with the same pose are shown as one. A key: no padding. */
-struct pose {
-	stack_id stack;	   /* its frames have no addresses, so those on one line are one */
-	uint8_t state;	   /* enum thread_state */
-	uint8_t kind;	   /* enum wait_kind */
-	uint8_t unstopped; /* enum unstopped */
+/* What a thread was doing. Threads with the same activity are shown as one. A key: no padding. */
+struct activity {
+	stack_id stack;	  /* its frames have no addresses, so those on one line are one */
+	uint8_t state;	  /* enum thread_state */
+	uint8_t kind;	  /* enum wait_kind */
+	uint8_t no_stack; /* enum no_stack */
 	bool is_uninterruptible;
 };
 
@@ -35,9 +26,9 @@ struct dumped_thread {
 	bool is_deadlocked;
 };
 
-struct pose_count {
-	struct thread_pose {
-		struct pose pose;
+struct activity_count {
+	struct thread_activity {
+		struct activity activity;
 		uint32_t thread; /* an index of dump.threads */
 		struct awaited awaited;
 	} key;
@@ -59,8 +50,15 @@ struct dump {
 	uint64_t duration_ns;
 	enum dump_end end;
 	struct dumped_thread *threads; /* stb_ds array */
-	struct pose_count *counts;     /* stb_ds map */
+	struct activity_count *counts; /* stb_ds map */
 	/* stb_ds arrays. In each, a thread waits for the next, and the last for the first. */
-	struct thread_pose **deadlocks;
+	struct thread_activity **deadlocks;
 	string_id *notes; /* stb_ds array */
 };
+
+/*
+ * Reads a recording of rounds, and takes over its dictionary. The caller has set `pid`, `end` and
+ * `debugger_pid`, and left the rest as zeros. Deinit even after a failure.
+ */
+MUST_CHECK struct error *dump_read(struct dump *dump, struct recording *recording);
+void dump_deinit(struct dump *dump);

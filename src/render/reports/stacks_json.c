@@ -21,16 +21,16 @@ static void put_awaited(struct table *table, const struct dictionary *dictionary
 	table_leave(table);
 }
 
-static void put_stack(struct table *table, const struct dump *dump, const struct pose *pose)
+static void put_stack(struct table *table, const struct dump *dump, const struct activity *activity)
 {
 	const struct dictionary *dictionary = &dump->dictionary;
-	table_name(table, "truncated", truncation_key(pose_end(dump, pose)));
-	if (pose->unstopped) {
+	table_name(table, "truncated", truncation_key(activity_end(dump, activity)));
+	if (activity->no_stack) {
 		table_json(table, "stack", json_null());
 		table_json(table, "frames", json_null());
 		return;
 	}
-	AUTO_ARRAY frame_id *ids = dictionary_list_frames(dictionary, pose->stack);
+	AUTO_ARRAY frame_id *ids = dictionary_list_frames(dictionary, activity->stack);
 	AUTO_ARRAY string_id *names = NULL;
 	array_each(id, ids)
 		arrput(names, dictionary->frames[*id].function);
@@ -63,13 +63,13 @@ static void put_member(struct table *table, const struct dump *dump, uint32_t in
 
 static void put_group(struct table *table, const struct dump *dump, const struct group *group)
 {
-	static const char *const reasons[UNSTOPPED_COUNT] = { NULL, "ptrace_never",
-							      "ptrace_refused", "no_answer" };
-	const struct pose *pose = &group->pose;
+	static const char *const reasons[NO_STACK_COUNT] = { NULL, "ptrace_never", "ptrace_refused",
+							     "no_answer" };
+	const struct activity *activity = &group->activity;
 	table_row(table);
 	table_count(table, "threads", arrlen(group->threads));
-	table_count(table, "sightings", group->sightings);
-	put_activity(table, pose->state, pose->kind, true);
+	table_count(table, "sightings", group->samples);
+	put_activity(table, activity->state, activity->kind, true);
 	struct table objects = table_within(table, "objects", SIZE_MAX);
 	array_each(each, group->objects) {
 		table_row(&objects);
@@ -77,9 +77,9 @@ static void put_group(struct table *table, const struct dump *dump, const struct
 		put_awaited(&objects, &dump->dictionary, &each->key);
 	}
 	table_end(&objects);
-	table_flag(table, "uninterruptible", pose->is_uninterruptible);
-	table_name(table, "no_stack", reasons[pose->unstopped]);
-	put_stack(table, dump, pose);
+	table_flag(table, "uninterruptible", activity->is_uninterruptible);
+	table_name(table, "no_stack", reasons[activity->no_stack]);
+	put_stack(table, dump, activity);
 	struct table members = table_within(table, "members", SIZE_MAX);
 	for (size_t i = 0; i < arrlenu(group->threads); i++)
 		put_member(&members, dump, group->threads[i], &group->awaited[i]);
@@ -94,7 +94,7 @@ static void put_deadlocks(struct table *document, const struct dump *dump)
 		struct table threads = table_within(&deadlocks, "cycle", SIZE_MAX);
 		array_each(link, *cycle) {
 			put_member(&threads, dump, link->thread, &link->awaited);
-			put_stack(&threads, dump, &link->pose);
+			put_stack(&threads, dump, &link->activity);
 		}
 		table_end(&threads);
 	}
