@@ -3,6 +3,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "base/frame_role.h"
+
 /* Registers go by their DWARF numbers. */
 #if defined(__x86_64__)
 enum {
@@ -37,6 +39,22 @@ struct stack_segment {
 	const uint8_t *bytes;
 };
 
+/* A call that a runtime keeps on a stack of its own. */
+struct runtime_call {
+	uint64_t code;	 /* tells its function from all others; 0 if that has no file */
+	uint64_t anchor; /* an address within the native frame that runs it, or 0 */
+	const char *function, *file;
+	uint32_t line;
+	uint32_t roles; /* enum frame_role */
+};
+
+struct runtime_calls {
+	const struct runtime_call *calls; /* leaf first */
+	uint32_t count;
+	uint32_t runtime; /* enum runtime_kind */
+	bool is_cut;	  /* the outermost are missing */
+};
+
 struct stack_copy {
 	uint64_t time_ns; /* when it was taken, on CLOCK_MONOTONIC */
 	uint64_t registers[REGISTER_COUNT];
@@ -54,6 +72,12 @@ struct stack_copy {
 
 	const uint64_t *kernel_addresses; /* leaf first */
 	uint32_t kernel_depth;
+
+	/* From an engine that walks runtimes' stacks: its notes, and code that it had not met. */
+	const struct runtime_notes *notes;
+	struct runtime_code *const *new_codes;
+	uint32_t new_code_count;
+	struct runtime_calls calls; /* what runtime_reader_add_calls() made of those */
 };
 
 /* Executable memory of a process. It replaces whatever it overlaps. */

@@ -1,0 +1,1 @@
+dwell_layer(runtimes dwell_base)

@@ -1,0 +1,69 @@
+/*
+ * Knows which processes run a runtime, and gives their stacks the runtime's calls: from the notes
+ * that an engine took, or else from a walk of its own, which stops nothing.
+ */
+#pragma once
+#include <sys/types.h>
+
+#include "runtimes/codes.h"
+#include "runtimes/runtime.h"
+
+/* Zero it. */
+struct runtime_reader {
+	/* If set, it is told of each plan that a process gets, and with NULL that it has none. */
+	void (*follow)(void *context, pid_t pid, const struct runtime_plan *plan);
+	void *context;
+	/* If set, it takes the place of process_vm_readv(). */
+	bool (*read)(const struct target_memory *memory, void *to, size_t size, uint64_t address);
+
+	struct runtime_process *processes;
+	struct codes codes;
+	struct runtime_walk *walk;
+	struct runtime_note *earlier_notes;
+	struct runtime_call *calls, *holder_calls;
+};
+
+void runtime_reader_deinit(struct runtime_reader *reader);
+
+/* The process has mapped code of that file. The first runtime that it maps is its own. */
+void runtime_reader_map(struct runtime_reader *reader, pid_t pid, const struct mapping *mapping,
+			const struct runtime_image *image);
+void runtime_reader_fork(struct runtime_reader *reader, pid_t parent, pid_t child);
+/* At an exec or an exit. */
+void runtime_reader_forget(struct runtime_reader *reader, pid_t pid);
+
+/* NULL if the process runs no runtime that can be read. */
+const struct runtime_plan *runtime_reader_plan(struct runtime_reader *reader, pid_t pid);
+
+struct read_thread {
+	pid_t pid, tid;
+	uint64_t key; /* the caller's own number for it */
+};
+
+/* The runtime's lock that a thread waits for. */
+struct runtime_lock {
+	const char *name;    /* NULL if there is none */
+	uint64_t holder_key; /* 0 if not known */
+	struct runtime_calls holder_calls;
+};
+
+/*
+ * Sets stack->calls, which last until the next call, as does the result. Without the engine's
+ * notes it reads the thread now, and keeps what it read only if the native stack is still as it was
+ * copied. stack->data_address says what the thread waits on.
+ */
+struct runtime_lock runtime_reader_add_calls(struct runtime_reader *reader,
+					     struct read_thread thread, struct stack_copy *stack);
+
+/*
+ * The calls of a thread that may be running. It is read until two walks in a row agree, and has no
+ * calls if they never do. A stack_copy that holds nothing but these can be named.
+ */
+struct runtime_calls runtime_reader_read_running(struct runtime_reader *reader,
+						 struct read_thread thread);
+
+/* The calls last for the call. The task stands for so many: of many, only some are read. */
+typedef void task_visitor(void *context, const struct runtime_calls *calls, double stands_for);
+/* Visits the tasks that are parked now, of those that the thread runs. */
+void runtime_reader_visit_tasks(struct runtime_reader *reader, struct read_thread thread,
+				task_visitor *visit, void *context);

@@ -1,0 +1,68 @@
+/*
+ * A runtime keeps calls of its own, which the native stack does not show. To add one, give it a
+ * folder, a runtime_kind and a row in runtime_types, and let capture/bpf/kernel/runtime_notes.h
+ * call its walker.
+ */
+#pragma once
+#include "base/bytes.h"
+#include "base/stack_copy.h"
+#include "runtimes/exports.h"
+#include "runtimes/notes.h"
+
+/* What a file turned out to be. */
+struct runtime_image {
+	struct runtime_plan plan; /* with roots as linked, and RUNTIME_NONE if it cannot be read */
+	uint64_t code_address, code_offset; /* of one instruction, as linked and in the file */
+	char refusal[160];		    /* why not, if it is a runtime nonetheless */
+};
+
+struct target_memory {
+	/* Returns whether it read all. */
+	bool (*read)(const struct target_memory *memory, void *to, size_t size, uint64_t address);
+	int pid;
+};
+
+struct runtime_type {
+	const char *global_lock; /* as a wait's object; or NULL */
+	/* Where calls have no anchors, each has one native frame whose name begins so. */
+	const char *evaluator;
+
+	/* Returns whether the file is this runtime, in whatever version. */
+	bool (*detect)(const struct exports *exports, struct runtime_image *image);
+	/* These two are its walker in user space. They fill walk->notes and walk->code. */
+	void (*walk)(const struct target_memory *memory, struct runtime_walk *walk);
+	bool (*copy_code)(const struct target_memory *memory, struct runtime_walk *walk,
+			  const struct runtime_note *note);
+	/* Appends to an array the tasks of the thread that walk() would read. */
+	void (*list_tasks)(const struct target_memory *memory, struct runtime_walk *walk,
+			   uint64_t **tasks);
+	/* Fills walk->notes. They end as WALK_TORN unless the task stayed parked. */
+	void (*walk_task)(const struct target_memory *memory, struct runtime_walk *walk,
+			  uint64_t task);
+	/* 0 if the table does not say. */
+	uint32_t (*line_at)(const struct runtime_plan *plan, struct byte_reader table,
+			    uint32_t first_line, int64_t position);
+	/* The package that a whole stack shows to be the program's own; or NULL. Free it. */
+	char *(*find_own_package)(const struct runtime_call *calls, size_t count);
+	/* The enum frame_role of code in that file. `own_package` may be NULL. */
+	unsigned (*roles_of_file)(const char *file, const char *own_package);
+	/* Whether a function of the runtime's binary only serves to run the program. */
+	bool (*is_machinery)(const char *binary_path, const char *function);
+};
+
+/* By kind. RUNTIME_NONE has NULL. */
+extern const struct runtime_type *const runtime_types[RUNTIME_KIND_COUNT];
+
+void runtime_detect(int fd, struct runtime_image *image);
+
+/* What a runtime means by a name that it wrote into a perf map or jitdump. */
+struct listed_name {
+	char *function, *file;
+	unsigned roles;
+};
+
+/* A name of no known form stays as it is, with no file. */
+void listed_name_init(struct listed_name *name, const char *listed);
+void listed_name_deinit(struct listed_name *name);
+/* With -X perf, CPython calls each function through a copy of one stub, listed under its name. */
+bool is_python_stub(const char *listed);
