@@ -111,6 +111,8 @@ static bool is_sound(const struct event *event)
 		       event->sum.start_ns + event->sum.duration_ns <= MAX_AMOUNT;
 	if (event->type == EVENT_HIT)
 		return event->hit.thread;
+	if (event->type == EVENT_TASK)
+		return event->task.thread;
 	return true;
 }
 

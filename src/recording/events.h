@@ -212,6 +212,19 @@ struct checkpoint {
 	uint64_t missed_turns; /* left out of the timeline, for its budget or for want of room */
 };
 
+/*
+ * A goroutine or an asyncio task was found parked by a poll. Its time is an estimate, and is no
+ * part of any thread's.
+ */
+struct parked_task {
+	thread_id thread; /* that runs it; where any may, one of its process */
+	uint64_t time_ns;
+	uint64_t
+		weight_ns; /* since the poll before, times the number of tasks that it stands for */
+	uint32_t kind;	   /* enum wait_kind */
+	stack_id stack;
+};
+
 /* Something that the reader should be told about how the recording was made. */
 struct note {
 	string_id text;
@@ -236,6 +249,7 @@ enum event_type {
 	EVENT_HIT,
 	EVENT_CONDITION,
 	EVENT_SUM,
+	EVENT_TASK,
 	EVENT_TYPE_COUNT,
 };
 
@@ -253,6 +267,7 @@ struct event {
 		struct count count;
 		struct hit hit;
 		struct sum sum;
+		struct parked_task task;
 		struct condition condition;
 	};
 };

@@ -104,5 +104,8 @@ const struct schema event_schemas[EVENT_TYPE_COUNT] = {
 		ENUM(sum.kind, KIND_COUNT), STRING(sum.object), STRING(sum.operation),
 		AMOUNT(sum.ns), AMOUNT(sum.estimated_ns), AMOUNT(sum.thousandths_of_waits),
 		AMOUNT(sum.switches), AMOUNT(sum.preemptions)) },
+	[EVENT_TASK] = { .tag = 40, .fields = FIELDS(
+		REFERENCE(task.thread, TABLE_THREAD), TIME(task.time_ns), AMOUNT(task.weight_ns),
+		ENUM(task.kind, KIND_COUNT), REFERENCE(task.stack, TABLE_STACK)) },
 };
 /* clang-format on */
