@@ -8,6 +8,7 @@
 #include "base/stack_end.h"
 #include "capture/counters/plan.h"
 #include "capture/observations.h"
+#include "runtimes/notes.h"
 
 enum target_type {
 	TARGET_COMMAND, /* pids[0], from its next exec */
@@ -101,6 +102,8 @@ struct capture_sink {
 
 struct engine {
 	const struct engine_type *type;
+	/* If it can walk runtimes' stacks. The plan is NULL once the process has none. */
+	void (*follow_runtime)(struct engine *engine, pid_t pid, const struct runtime_plan *plan);
 	int fd;			 /* readable when drain() is urgent */
 	int drain_interval_ms;	 /* and it is due this often anyway */
 	const char *blind_spots; /* to follow "The NAME engine"; or NULL */

@@ -9,6 +9,7 @@
 #include "recorder/counts.h"
 #include "recorder/samples.h"
 #include "recorder/secrets.h"
+#include "recorder/task_polls.h"
 #include "target/machine.h"
 #include "target/proc.h"
 
@@ -36,6 +37,7 @@ struct recorder {
 	struct processes processes;
 	struct threads threads;
 	struct samples samples;
+	struct task_polls task_polls;
 	struct conditions conditions;
 
 	struct chunk chunk;
@@ -173,6 +175,13 @@ static void on_stack(void *context, const struct named_stack *stack)
 	samples_take_stack(&((struct recorder *)context)->samples, stack);
 }
 
+static void on_runtime(void *context, pid_t pid, const struct runtime_plan *plan)
+{
+	struct engine *engine = ((struct recorder *)context)->engine;
+	if (engine && engine->follow_runtime)
+		engine->follow_runtime(engine, pid, plan);
+}
+
 static struct error *set_up(struct recorder *recorder)
 {
 	const struct recorder_options *options = recorder->options;
@@ -190,6 +199,8 @@ static struct error *set_up(struct recorder *recorder)
 	if (geteuid() == 0 && strcmp(options->engine, "proc") != 0)
 		symbolizer_expect_kernel_frames(recorder->symbolizer);
 	recorder->processes.symbolizer = recorder->samples.symbolizer = recorder->symbolizer;
+	symbolizer_runtimes(recorder->symbolizer)->follow = on_runtime;
+	symbolizer_runtimes(recorder->symbolizer)->context = recorder;
 
 	recorder->sink = (struct capture_sink){ .context = recorder,
 						.thread = on_thread,
@@ -400,6 +411,8 @@ static void serve(struct recorder *recorder, int fd, uint64_t timeout_ns)
 	if (engine && (fds[1].revents || !fds[0].revents))
 		engine->type->drain(engine);
 	processes_settle(&recorder->processes);
+	if (!recorder->is_finishing)
+		poll_tasks(&recorder->task_polls, &recorder->samples);
 	if (is_gathering && monotonic_ns() < recorder->next_batch_ns)
 		return;
 	symbolizer_pump(recorder->symbolizer);

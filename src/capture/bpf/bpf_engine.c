@@ -56,7 +56,7 @@ static void take_late_reports(struct bpf_engine *bpf)
 	}
 }
 
-static int handle_event(void *context, void *data, size_t size __attribute__((unused)))
+static int handle_event(void *context, void *data, size_t size)
 {
 	struct bpf_engine *bpf = context;
 	const struct capture_sink *sink = bpf->sink;
@@ -65,6 +65,8 @@ static int handle_event(void *context, void *data, size_t size __attribute__((un
 
 	if (event->type == RING_STACK) {
 		stack_events_handle(&bpf->stacks, data, sink);
+	} else if (event->type == RING_RUNTIME_NOTES || event->type == RING_RUNTIME_CODE) {
+		stack_events_keep(&bpf->stacks, event, size);
 	} else if (event->type == RING_THREAD) {
 		pass_on_report(bpf, &((struct thread_event *)data)->report);
 	} else if (event->type == RING_TURN) {
@@ -171,6 +173,16 @@ static struct error *bpf_checkpoint(struct engine *engine, uint64_t time_ns, boo
 	return NULL;
 }
 
+static void bpf_follow_runtime(struct engine *engine, pid_t pid, const struct runtime_plan *plan)
+{
+	const struct programs *programs = &((struct bpf_engine *)engine)->programs;
+	int plans = bpf_object__find_map_fd_by_name(programs->object, "runtime_plans");
+	if (plan)
+		bpf_map_update_elem(plans, &pid, plan, BPF_ANY);
+	else
+		bpf_map_delete_elem(plans, &pid);
+}
+
 static void bpf_destroy(struct engine *engine)
 {
 	struct bpf_engine *bpf = (struct bpf_engine *)engine;
@@ -218,6 +230,7 @@ static struct error *bpf_create(const struct capture_options *options,
 {
 	struct bpf_engine *bpf = xcalloc(1, sizeof *bpf);
 	bpf->engine = (struct engine){ .type = &bpf_engine_type,
+				       .follow_runtime = bpf_follow_runtime,
 				       .fd = epoll_create1(EPOLL_CLOEXEC),
 				       .drain_interval_ms = DRAIN_INTERVAL_MS,
 				       .has_timeline = options->timeline != TIMELINE_OFF };

@@ -92,6 +92,8 @@ enum ring_event_type {
 	RING_EXEC,
 	RING_TURN,
 	RING_COUNTS,
+	RING_RUNTIME_NOTES, /* struct runtime_notes */
+	RING_RUNTIME_CODE,  /* struct runtime_code */
 };
 
 struct ring_event {
