@@ -6,6 +6,7 @@ frame_id add_symbol_frame(struct dictionary *dictionary, const struct symbol *sy
 		[SYMBOL_NATIVE] = FRAME_NATIVE,
 		[SYMBOL_KERNEL] = FRAME_KERNEL,
 		[SYMBOL_JIT] = FRAME_JIT,
+		[SYMBOL_INTERPRETED] = FRAME_INTERPRETED,
 	};
 	struct module module = { dictionary_add_string(dictionary, symbol->module_path),
 				 dictionary_add_string(dictionary, symbol->build_id) };
@@ -18,7 +19,7 @@ frame_id add_symbol_frame(struct dictionary *dictionary, const struct symbol *sy
 		.line = symbol->line,
 		.type = types[symbol->origin],
 		.flags = (symbol->inlined ? FRAME_INLINED : 0) |
-			 (symbol->unnamed ? FRAME_UNNAMED : 0),
+			 (symbol->unnamed ? FRAME_UNNAMED : 0) | symbol->roles,
 	};
 	return dictionary_add(dictionary, TABLE_FRAME, &frame);
 }

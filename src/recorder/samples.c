@@ -9,7 +9,9 @@ struct queued {
 	enum {
 		QUEUED_STACK,
 		QUEUED_HIT,
-		QUEUED_WAKER, /* these three wait for the symbolizer */
+		QUEUED_TASK,
+		QUEUED_HOLDER,
+		QUEUED_WAKER, /* these five wait for the symbolizer */
 		QUEUED_WAIT,
 		QUEUED_THREAD_END
 	} type;
@@ -21,8 +23,9 @@ struct queued {
 	struct wait_facts facts;
 	struct waker waker; /* or who had the CPU */
 	string_id waker_name;
+	const char *runtime_lock; /* the name of a runtime's own lock, if the wait is for that */
 	const char *counter;
-	uint64_t hit_ns, hit_weight;
+	uint64_t hit_ns, hit_weight; /* or of a task */
 };
 
 void samples_init(struct samples *samples, struct journal *journal, struct threads *threads)
@@ -157,13 +160,44 @@ static struct waker waker_of(struct samples *samples, const struct observed_wake
 	return waker;
 }
 
+struct read_thread samples_ids_of(const struct samples *samples,
+				  const struct watched_thread *thread)
+{
+	return (struct read_thread){ thread->process->pid,
+				     samples->journal->dictionary.threads[thread->id].tid,
+				     thread->key };
+}
+
+static struct runtime_lock add_calls(struct samples *samples, const struct watched_thread *thread,
+				     struct stack_copy *stack)
+{
+	return runtime_reader_add_calls(symbolizer_runtimes(samples->symbolizer),
+					samples_ids_of(samples, thread), stack);
+}
+
+static void add_holder(struct samples *samples, const struct watched_thread *waiter, uint64_t wait,
+		       const struct runtime_lock *lock)
+{
+	const struct watched_thread *holder = threads_find(samples->threads, lock->holder_key);
+	struct stack_copy stack = { .calls = lock->holder_calls };
+	if (holder && symbolizer_submit(samples->symbolizer, holder->process->pid, &stack))
+		enqueue(samples, &(struct queued){
+					 .type = QUEUED_HOLDER,
+					 .thread = waiter->id,
+					 .times = { { .wait = wait } },
+					 .waker = { .type = WAKER_HOLDER, .thread = holder->id } });
+}
+
 void samples_add_waker(struct samples *samples, const struct capture_waker *waker)
 {
 	const struct watched_thread *thread =
 		threads_find(samples->threads, waker->waker.thread_key);
 	thread_id woken = threads_id_of(samples->threads, waker->woken_key);
-	if (woken && symbolizer_submit(samples->symbolizer, thread ? thread->process->pid : 0,
-				       &waker->stack))
+	struct stack_copy stack = waker->stack;
+	if (thread)
+		add_calls(samples, thread, &stack);
+	if (woken &&
+	    symbolizer_submit(samples->symbolizer, thread ? thread->process->pid : 0, &stack))
 		enqueue(samples, &(struct queued){ .type = QUEUED_WAKER,
 						   .thread = woken,
 						   .times = { { .wait = waker->wait } },
@@ -185,6 +219,9 @@ void samples_add(struct samples *samples, const struct capture_sample *sample)
 					     .kernel_state = facts.kernel_state };
 	if (sample->times[0].state == STATE_BLOCKED)
 		stack.data_address = lock_address(&facts);
+	struct runtime_lock lock = add_calls(samples, thread, &stack);
+	if (lock.holder_key)
+		add_holder(samples, thread, sample->times[0].wait, &lock);
 	const struct drawn_time *last = &sample->times[sample->time_count - 1];
 	bool has_holder = last->state == STATE_RUNNABLE && !last->is_open;
 	if (!symbolizer_submit(samples->symbolizer, thread->process->pid, &stack)) {
@@ -200,6 +237,7 @@ void samples_add(struct samples *samples, const struct capture_sample *sample)
 				  .time_count = sample->time_count,
 				  .end = sample->end,
 				  .facts = facts,
+				  .runtime_lock = lock.name,
 				  .waker = has_holder ? waker_of(samples, &sample->cpu_holder)
 						      : (struct waker){ 0 } });
 }
@@ -207,13 +245,28 @@ void samples_add(struct samples *samples, const struct capture_sample *sample)
 void samples_add_hit(struct samples *samples, const char *counter, const struct capture_hit *hit)
 {
 	const struct watched_thread *thread = threads_find(samples->threads, hit->thread_key);
-	if (thread && symbolizer_submit(samples->symbolizer, thread->process->pid, &hit->stack))
+	if (!thread)
+		return;
+	struct stack_copy stack = hit->stack;
+	add_calls(samples, thread, &stack);
+	if (symbolizer_submit(samples->symbolizer, thread->process->pid, &stack))
 		enqueue(samples, &(struct queued){ .type = QUEUED_HIT,
 						   .thread = thread->id,
 						   .end = hit->end,
 						   .counter = counter,
 						   .hit_ns = hit->time_ns,
 						   .hit_weight = hit->weight });
+}
+
+void samples_add_task(struct samples *samples, const struct watched_thread *thread,
+		      const struct runtime_calls *calls, uint64_t time_ns, uint64_t weight_ns)
+{
+	if (symbolizer_submit(samples->symbolizer, thread->process->pid,
+			      &(struct stack_copy){ .calls = *calls }))
+		enqueue(samples, &(struct queued){ .type = QUEUED_TASK,
+						   .thread = thread->id,
+						   .hit_ns = time_ns,
+						   .hit_weight = weight_ns });
 }
 
 void samples_change_wait(struct samples *samples, uint64_t thread_key,
@@ -279,17 +332,34 @@ static void take_waker(struct samples *samples, const struct queued *item,
 	waits->waker_name = is_other_end ? item->waker_name : 0;
 }
 
+/* A thread that ended the wait was the holder, and its own stack is the better one. */
+static void take_holder(struct samples *samples, const struct queued *item,
+			const struct named_stack *stack)
+{
+	const struct open_waits *woken = find_waker(samples, item->thread, item->times[0].wait);
+	if (!woken || !woken->waker.thread)
+		take_waker(samples, item, stack);
+}
+
 static void describe_wait(struct samples *samples, const struct queued *item, uint64_t wait,
 			  const char *data_name, struct sample *sample)
 {
 	struct dictionary *dictionary = &samples->journal->dictionary;
 	const struct open_waits *woken = find_waker(samples, item->thread, wait);
 	sample->waker = woken ? woken->waker : (struct waker){ 0 };
+	/* Its waiters' timers only make them ask again. */
+	if (item->runtime_lock)
+		sample->waker = sample->waker.thread
+					? (struct waker){ .type = WAKER_HOLDER,
+							  .thread = sample->waker.thread,
+							  .stack = sample->waker.stack }
+					: (struct waker){ 0 };
 	struct wait_evidence evidence = {
 		.facts = &item->facts,
 		.kind = find_wait_kind(&samples->kinds, &item->facts, sample->user_stack,
 				       sample->kernel_stack),
 		.data_name = data_name,
+		.runtime_lock = item->runtime_lock,
 		.waker_type = sample->waker.type,
 		.waker_name = woken && woken->waker_name
 				      ? dictionary_text(dictionary, woken->waker_name)
@@ -335,11 +405,28 @@ static void take_hit(struct samples *samples, const struct queued *item,
 	writer_add(samples->journal->writer, &(struct event){ .type = EVENT_HIT, .hit = hit });
 }
 
+static void take_task(struct samples *samples, const struct queued *item,
+		      const struct named_stack *stack)
+{
+	struct parked_task task = {
+		.thread = item->thread,
+		.time_ns = item->hit_ns,
+		.weight_ns = item->hit_weight,
+		.stack = add_stack(samples, stack->end, stack->user, stack->user_depth),
+	};
+	task.kind = find_task_kind(&samples->kinds, task.stack);
+	writer_add(samples->journal->writer, &(struct event){ .type = EVENT_TASK, .task = task });
+}
+
 void samples_take_stack(struct samples *samples, const struct named_stack *stack)
 {
 	AUTO_FREE struct queued *item = dequeue(samples);
 	if (item->type == QUEUED_WAKER)
 		take_waker(samples, item, stack);
+	else if (item->type == QUEUED_TASK)
+		take_task(samples, item, stack);
+	else if (item->type == QUEUED_HOLDER)
+		take_holder(samples, item, stack);
 	else if (item->type == QUEUED_HIT)
 		take_hit(samples, item, stack);
 	else

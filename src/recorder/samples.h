@@ -4,6 +4,7 @@
 
 #include "recorder/threads.h"
 #include "recorder/wait_kind.h"
+#include "runtimes/reader.h"
 
 struct samples {
 	struct journal *journal;
@@ -37,6 +38,12 @@ void samples_add_hit(struct samples *samples, const char *counter, const struct 
 void samples_change_wait(struct samples *samples, uint64_t thread_key,
 			 const struct drawn_time *time);
 void samples_forget_thread(struct samples *samples, thread_id thread);
+
+struct read_thread samples_ids_of(const struct samples *samples,
+				  const struct watched_thread *thread);
+/* See struct parked_task. */
+void samples_add_task(struct samples *samples, const struct watched_thread *thread,
+		      const struct runtime_calls *calls, uint64_t time_ns, uint64_t weight_ns);
 
 /* As in struct symbolizer_sink. */
 frame_id samples_add_symbol(struct samples *samples, const struct symbol *symbol);

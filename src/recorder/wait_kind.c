@@ -8,12 +8,15 @@
 
 #include "base/containers.h"
 #include "base/system_calls.h"
+#include "recorder/frame_meanings.h"
 
 #define SYS_FUTEX_WAITV 449
 #define SYS_FUTEX_WAIT 455
 
 /* How far from the leaf a function can be, and still say what a futex is. */
 #define FUTEX_FRAMES 10
+/* And still say what the wait is for. */
+#define MEANING_FRAMES 32
 
 struct name_hint {
 	const char *pattern;
@@ -42,32 +45,6 @@ static const struct name_hint kernel_hints[] = {
 	{ "wait_for_vfork_done", KIND_CHILD },
 	{ "rwsem_down_*", KIND_LOCK },
 	{ "__mutex_lock*", KIND_LOCK },
-	{ NULL, KIND_NONE },
-};
-
-/* C libraries, C++, Rust, Go and the JVM. */
-static const struct name_hint futex_hints[] = {
-	{ "*pthread_mutex_*lock*", KIND_LOCK },
-	{ "*pthread_rwlock_*", KIND_LOCK },
-	{ "*lll_lock_wait*", KIND_LOCK },
-	{ "mtx_*lock", KIND_LOCK },
-	{ "*Mutex*::lock*", KIND_LOCK },
-	{ "*RwLock*::*", KIND_LOCK },
-	{ "runtime.lock2", KIND_LOCK },
-	{ "*pthread_cond_*wait*", KIND_CONDITION },
-	{ "*pthread_barrier_wait", KIND_CONDITION },
-	{ "*sem_*wait*", KIND_CONDITION },
-	{ "cnd_*wait", KIND_CONDITION },
-	{ "*Condvar*::*wait*", KIND_CONDITION },
-	{ "*Parker*::park*", KIND_CONDITION },
-	{ "std::__atomic_futex_unsigned_base::*", KIND_CONDITION },
-	{ "runtime.note*sleep*", KIND_CONDITION },
-	{ "gomp_*barrier_wait*", KIND_CONDITION },
-	{ "*nanosleep", KIND_SLEEP }, /* these two for a call that a signal made restart */
-	{ "poll", KIND_POLL },
-	{ "*pthread_*join*", KIND_CHILD },
-	{ "thrd_join", KIND_CHILD },
-	{ "std::thread::join", KIND_CHILD },
 	{ NULL, KIND_NONE },
 };
 
@@ -159,13 +136,18 @@ static const enum wait_kind by_file_type[] = {
 
 #define NOT_LOOKED_AT UINT8_MAX
 
+static uint8_t *cached(uint8_t **cache, frame_id id)
+{
+	while (arrlenu(*cache) <= id)
+		arrput(*cache, NOT_LOOKED_AT);
+	return &(*cache)[id];
+}
+
 /* `cache` is by frame, so one cache goes with one list for each frame. */
 static uint8_t look_up(const struct dictionary *dictionary, uint8_t **cache,
 		       const struct name_hint *hint, frame_id id)
 {
-	while (arrlenu(*cache) <= id)
-		arrput(*cache, NOT_LOOKED_AT);
-	if ((*cache)[id] == NOT_LOOKED_AT) {
+	if (*cached(cache, id) == NOT_LOOKED_AT) {
 		const char *name = dictionary_text(dictionary, dictionary->frames[id].function);
 		while (hint->pattern && fnmatch(hint->pattern, name, 0) != 0)
 			hint++;
@@ -174,21 +156,56 @@ static uint8_t look_up(const struct dictionary *dictionary, uint8_t **cache,
 	return (*cache)[id];
 }
 
-static enum wait_kind hint_of(struct kind_finder *finder, frame_id id)
-{
-	bool is_kernel = finder->dictionary->frames[id].type == FRAME_KERNEL;
-	return look_up(finder->dictionary, &finder->hints, is_kernel ? kernel_hints : futex_hints,
-		       id);
-}
-
 /* The innermost hint; but a fault is a fault, whatever it waits for in turn. */
-static enum wait_kind hint_in(struct kind_finder *finder, stack_id stack, size_t most_frames)
+static enum wait_kind kernel_hint_in(struct kind_finder *finder, stack_id stack)
 {
+	const struct dictionary *dictionary = finder->dictionary;
 	enum wait_kind kind = KIND_NONE;
-	for (; stack && most_frames--; stack = finder->dictionary->stacks[stack].callers) {
-		enum wait_kind hint = hint_of(finder, finder->dictionary->stacks[stack].leaf);
+	for (; stack; stack = dictionary->stacks[stack].callers) {
+		enum wait_kind hint = look_up(dictionary, &finder->hints, kernel_hints,
+					      dictionary->stacks[stack].leaf);
 		if (!kind || hint == KIND_PAGE_FAULT)
 			kind = hint;
+	}
+	return kind;
+}
+
+static const struct frame_meaning *meaning_of(struct kind_finder *finder, frame_id id)
+{
+	uint8_t *row = cached(&finder->hints, id);
+	if (*row == NOT_LOOKED_AT)
+		*row = find_frame_meaning(finder->dictionary, id);
+	return frame_meaning(*row);
+}
+
+static enum wait_kind futex_hint_in(struct kind_finder *finder, stack_id stack)
+{
+	const struct stack *stacks = finder->dictionary->stacks;
+	for (int depth = 0; stack && depth < FUTEX_FRAMES; depth++, stack = stacks[stack].callers) {
+		const struct frame_meaning *meaning = meaning_of(finder, stacks[stack].leaf);
+		if (meaning && meaning->seeming == FUTEX)
+			return meaning->meant;
+	}
+	return KIND_NONE;
+}
+
+/* What the wait means to the program. A script's innermost function has the last word. */
+static unsigned kind_meant(struct kind_finder *finder, unsigned kind, stack_id stack)
+{
+	const struct stack *stacks = finder->dictionary->stacks;
+	const struct frame *frames = finder->dictionary->frames;
+	module_id library = frames[stacks[stack].leaf].module;
+	bool is_called = true; /* all frames so far were the C library's */
+	for (int depth = 0; stack && depth < MEANING_FRAMES;
+	     depth++, stack = stacks[stack].callers) {
+		const struct frame *frame = &frames[stacks[stack].leaf];
+		const struct frame_meaning *meaning = meaning_of(finder, stacks[stack].leaf);
+		if (meaning && meaning->seeming == kind &&
+		    (is_called || !meaning->is_calling_machinery))
+			kind = meaning->meant;
+		if (frame->type == FRAME_INTERPRETED)
+			break;
+		is_called &= frame->module == library;
 	}
 	return kind;
 }
@@ -210,12 +227,12 @@ static enum wait_kind futex_kind_by_arguments(const struct wait_facts *facts)
 	return operation == (FUTEX_WAIT_BITSET | FUTEX_CLOCK_REALTIME) ? KIND_CHILD : KIND_OTHER;
 }
 
-enum wait_kind find_wait_kind(struct kind_finder *finder, const struct wait_facts *facts,
-			      stack_id user_stack, stack_id kernel_stack)
+static enum wait_kind seeming_kind(struct kind_finder *finder, const struct wait_facts *facts,
+				   stack_id user_stack, stack_id kernel_stack)
 {
 	if (facts->kernel_state & (TASK_STOPPED | TASK_TRACED))
 		return KIND_STOPPED;
-	enum wait_kind kind = hint_in(finder, kernel_stack, SIZE_MAX);
+	enum wait_kind kind = kernel_hint_in(finder, kernel_stack);
 	if (kind)
 		return kind;
 	if (facts->system_call == NO_SYSTEM_CALL && !kernel_stack)
@@ -228,7 +245,7 @@ enum wait_kind find_wait_kind(struct kind_finder *finder, const struct wait_fact
 	case BY_FILE:
 		return by_file_type[facts->file.type];
 	case BY_FUTEX:
-		return hint_in(finder, user_stack, FUTEX_FRAMES) ?: futex_kind_by_arguments(facts);
+		return futex_hint_in(finder, user_stack) ?: futex_kind_by_arguments(facts);
 	case BY_COUNT_0:
 		return (int)arguments[0] ? KIND_POLL : KIND_SLEEP;
 	case BY_COUNT_1:
@@ -242,6 +259,19 @@ enum wait_kind find_wait_kind(struct kind_finder *finder, const struct wait_fact
 	default:
 		return by_system_call[facts->system_call] ?: KIND_OTHER;
 	}
+}
+
+enum wait_kind find_wait_kind(struct kind_finder *finder, const struct wait_facts *facts,
+			      stack_id user_stack, stack_id kernel_stack)
+{
+	return kind_meant(finder, seeming_kind(finder, facts, user_stack, kernel_stack),
+			  user_stack);
+}
+
+enum wait_kind find_task_kind(struct kind_finder *finder, stack_id stack)
+{
+	unsigned kind = kind_meant(finder, PARKED, stack);
+	return kind == PARKED ? KIND_OTHER : kind;
 }
 
 enum waker_type refine_waker_type(struct kind_finder *finder, enum waker_type type,

@@ -15,6 +15,8 @@ void kind_finder_deinit(struct kind_finder *finder);
 enum wait_kind find_wait_kind(struct kind_finder *finder, const struct wait_facts *facts,
 			      stack_id user_stack, stack_id kernel_stack);
 
+enum wait_kind find_task_kind(struct kind_finder *finder, stack_id stack);
+
 /*
  * Tells the sorts of interrupt apart by a waker's kernel stack, root first. Work that an interrupt
  * left for later is still the interrupt's, whichever thread then does it.

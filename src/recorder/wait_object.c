@@ -123,6 +123,11 @@ static char *name_other(const struct wait_evidence *evidence)
 struct wait_object name_wait_object(struct dictionary *dictionary,
 				    const struct wait_evidence *evidence)
 {
+	if (evidence->runtime_lock && evidence->kind != KIND_STOPPED &&
+	    evidence->kind != KIND_PAGE_FAULT)
+		return (struct wait_object){
+			KIND_LOCK, dictionary_add_string(dictionary, evidence->runtime_lock), 0
+		};
 	const char *operation = file_operation(evidence);
 	AUTO_FREE char *name = operation ? name_file(evidence) : name_other(evidence);
 	bool is_polled = operation && evidence->kind == KIND_POLL;

@@ -8,6 +8,7 @@
 #include <stddef.h>
 #include <stdint.h>
 
+#include "base/frame_role.h"
 #include "base/stack_end.h"
 
 typedef uint32_t string_id, module_id, frame_id, stack_id, words_id, process_id, thread_id;
@@ -28,6 +29,7 @@ enum frame_type {
 	FRAME_TYPE_COUNT,
 };
 
+/* The bits of enum frame_role are flags too. */
 enum frame_flag {
 	FRAME_INLINED = 1, /* into its caller */
 	FRAME_UNNAMED = 2, /* `function` is made up from the address */

@@ -9,20 +9,21 @@ enum request {
 	/* has kallsyms. Descriptors: the activity page, the socket for debug files, kallsyms. */
 	REQUEST_START,
 	REQUEST_KERNEL_SYMBOLS, /* read kallsyms now, not at the first kernel frame */
-	/* id, enum module_kind, enum module_access, has a descriptor, path, build id */
+	/* id, enum module_kind, enum module_access, enum runtime_kind, has a descriptor, path,
+	 * build id */
 	REQUEST_MODULE,
 	REQUEST_FORGET_MODULE, /* id */
 	/* id, perf map, jitdump (module ids or 0); for each region: start, end, file offset, module
 	 * id or 0. */
 	REQUEST_SPACE,
 	REQUEST_FORGET_SPACE, /* id */
-	REQUEST_STACK,	      /* space id or 0, then what put_stack_copy() writes */
-	REQUEST_PLACE,	      /* space id, file offset, address: in the space's one module */
+	REQUEST_STACK, /* space id or 0, then what put_stack_copy() and put_runtime_calls() write */
+	REQUEST_PLACE, /* space id, file offset, address: in the space's one module */
 };
 
 enum reply {
-	/* number, origin, line, offset, address, since, inlined, unnamed, function, file, module
-	 * path, build id */
+	/* number, origin, line, offset, address, since, inlined, unnamed, roles, function, file,
+	 * module path, build id */
 	REPLY_SYMBOL,
 	/* enum stack_end, data name or "", user depth, symbol numbers: the user's, then the
 	 * kernel's */

@@ -54,3 +54,37 @@ void read_stack_copy(struct byte_reader *reader, uint64_t kernel_addresses[MAX_K
 	if (reader->failed)
 		*stack = (struct stack_copy){ 0 };
 }
+
+void put_runtime_calls(uint8_t **buffer, const struct runtime_calls *calls)
+{
+	put_varint(buffer, calls->runtime);
+	put_varint(buffer, calls->is_cut);
+	for (size_t i = 0; i < calls->count; i++) {
+		const struct runtime_call *call = &calls->calls[i];
+		put_u64(buffer, call->code);
+		put_u64(buffer, call->anchor);
+		put_varint(buffer, call->line);
+		put_varint(buffer, call->roles);
+		put_text(buffer, call->function);
+		put_text(buffer, call->file);
+	}
+}
+
+struct runtime_calls read_runtime_calls(struct byte_reader *reader, struct runtime_call **room)
+{
+	struct runtime_calls calls = { .runtime = read_varint(reader) };
+	calls.is_cut = read_varint(reader);
+	array_clear(*room);
+	while (bytes_left(reader)) {
+		struct runtime_call *call = arraddnptr(*room, 1);
+		call->code = read_u64(reader);
+		call->anchor = read_u64(reader);
+		call->line = read_varint(reader);
+		call->roles = read_varint(reader);
+		call->function = read_text(reader);
+		call->file = read_text(reader);
+	}
+	calls.calls = *room;
+	calls.count = reader->failed ? 0 : arrlenu(*room);
+	return calls;
+}

@@ -12,3 +12,7 @@ void put_stack_copy(uint8_t **buffer, const struct stack_copy *stack);
 /* The result points into the reader's bytes and into `kernel_addresses`. */
 void read_stack_copy(struct byte_reader *reader, uint64_t kernel_addresses[MAX_KERNEL_FRAMES],
 		     struct stack_copy *stack);
+
+void put_runtime_calls(uint8_t **buffer, const struct runtime_calls *calls);
+/* The result is in the array `room`, and its strings are in the reader's bytes. */
+struct runtime_calls read_runtime_calls(struct byte_reader *reader, struct runtime_call **room);

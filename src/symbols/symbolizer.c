@@ -3,6 +3,7 @@
 #include "base/clock.h"
 #include "base/containers.h"
 #include "base/text.h"
+#include "runtimes/reader.h"
 #include "symbols/tracker/replies.h"
 #include "symbols/tracker/requests.h"
 
@@ -25,6 +26,7 @@ struct symbolizer {
 	struct backlog backlog;
 	struct worker_link link;
 	struct debug_search search;
+	struct runtime_reader runtimes;
 	uint64_t silent_since_ns; /* 0 unless the worker owes a reply */
 	unsigned failures;
 };
@@ -54,6 +56,7 @@ void symbolizer_destroy(struct symbolizer *symbolizer)
 	while (symbolizer->backlog.count)
 		backlog_pop(&symbolizer->backlog, &symbolizer->spaces);
 	debug_search_deinit(&symbolizer->search);
+	runtime_reader_deinit(&symbolizer->runtimes);
 	spaces_deinit(&symbolizer->spaces);
 	free(symbolizer->program);
 	free(symbolizer);
@@ -70,12 +73,27 @@ void symbolizer_expect_kernel_frames(struct symbolizer *symbolizer)
 
 void symbolizer_map(struct symbolizer *symbolizer, pid_t pid, const struct mapping *mapping)
 {
-	spaces_map(&symbolizer->spaces, pid, mapping);
+	struct module *module = spaces_map(&symbolizer->spaces, pid, mapping);
+	if (!module)
+		return;
+	if (!module->is_examined && module->fd >= 0) {
+		module->is_examined = true;
+		runtime_detect(module->fd, &module->image);
+		if (*module->image.refusal)
+			symbolizer->sink.note(symbolizer->sink.context, module->image.refusal);
+	}
+	runtime_reader_map(&symbolizer->runtimes, pid, mapping, &module->image);
+}
+
+struct runtime_reader *symbolizer_runtimes(struct symbolizer *symbolizer)
+{
+	return &symbolizer->runtimes;
 }
 
 void symbolizer_fork(struct symbolizer *symbolizer, pid_t parent, pid_t child)
 {
 	spaces_fork(&symbolizer->spaces, parent, child);
+	runtime_reader_fork(&symbolizer->runtimes, parent, child);
 }
 
 void symbolizer_identify(struct symbolizer *symbolizer, pid_t pid, pid_t ns_pid, uint64_t start_ns)
@@ -86,11 +104,13 @@ void symbolizer_identify(struct symbolizer *symbolizer, pid_t pid, pid_t ns_pid,
 void symbolizer_exec(struct symbolizer *symbolizer, pid_t pid)
 {
 	spaces_exec(&symbolizer->spaces, pid);
+	runtime_reader_forget(&symbolizer->runtimes, pid);
 }
 
 void symbolizer_exit(struct symbolizer *symbolizer, pid_t pid)
 {
 	spaces_exit(&symbolizer->spaces, pid);
+	runtime_reader_forget(&symbolizer->runtimes, pid);
 }
 
 bool symbolizer_submit(struct symbolizer *symbolizer, pid_t pid, const struct stack_copy *stack)

@@ -2,8 +2,8 @@
  * Turns copies of stacks into named frames.
  *
  * Binaries belong to the target, so they are parsed in a worker process that has dropped its
- * privileges. This side only tracks address spaces and opens files. No call blocks on the worker;
- * if that dies or hangs it is restarted without the module that it was reading.
+ * privileges. This side tracks address spaces, opens files and reads runtimes. No call blocks on
+ * the worker; if that dies or hangs it is restarted without the module that it was reading.
  *
  * Tell it of mappings, forks, execs and stacks in the order in which they happened. Pids are those
  * of dwell's own namespace.
@@ -21,6 +21,7 @@ enum symbol_origin {
 	SYMBOL_NATIVE,
 	SYMBOL_KERNEL,
 	SYMBOL_JIT,
+	SYMBOL_INTERPRETED,
 };
 
 /* One function at one address. Strings are never NULL; what is not known is "" or 0. */
@@ -36,6 +37,7 @@ struct symbol {
 	uint64_t since_ns;    /* see symbolizer_submit_place() */
 	bool inlined;	      /* into the frame before it */
 	bool unnamed;	      /* `function` is made up from the address */
+	unsigned roles;	      /* enum frame_role */
 };
 
 /* Frames are the numbers that symbolizer_sink.symbol returned, root first. */
@@ -46,7 +48,7 @@ struct named_stack {
 	const char *data_name; /* of the variable at stack_copy.data_address; or NULL */
 };
 
-/* Called from symbolizer_pump() alone. What they are given lasts for the call. */
+/* Called from symbolizer_pump() alone, but for notes. What they are given lasts for the call. */
 struct symbolizer_sink {
 	void *context;
 	/* A symbol is new. Returns the caller's number for it. */
@@ -80,6 +82,9 @@ void symbolizer_identify(struct symbolizer *symbolizer, pid_t pid, pid_t ns_pid,
 void symbolizer_exec(struct symbolizer *symbolizer, pid_t pid);
 /* Forgets the process. Its pending stacks are still answered. */
 void symbolizer_exit(struct symbolizer *symbolizer, pid_t pid);
+
+/* It follows the processes above, and can give a stack its calls before that is submitted. */
+struct runtime_reader *symbolizer_runtimes(struct symbolizer *symbolizer);
 
 /* Queues a copy of the stack. Returns false, and drops it, when the backlog is full. */
 MUST_CHECK bool symbolizer_submit(struct symbolizer *symbolizer, pid_t pid,

@@ -4,8 +4,56 @@
 
 #include "base/containers.h"
 
-static void set_user_stack(struct stack_copy *stack, const struct stack_event *event)
+/* Notes are left over when there was no room for their stack. */
+#define MAX_EARLY_NOTES 1024
+
+_Static_assert(sizeof(record_envelope) == sizeof(struct ring_event), "it is their header");
+
+static struct moment moment_of(const struct ring_event *event)
 {
+	return (struct moment){ event->time_ns, event->thread_key };
+}
+
+static void forget_notes(struct stack_events *events)
+{
+	map_each(entry, events->notes)
+		free(entry->value);
+	hmfree(events->notes);
+}
+
+static void forget_codes(struct stack_events *events)
+{
+	array_each(code, events->new_codes)
+		free(*code);
+	arrfree(events->new_codes);
+}
+
+void stack_events_keep(struct stack_events *events, const struct ring_event *event, size_t size)
+{
+	void *copy = memcpy(xrealloc(NULL, size), event, size);
+	if (event->type == RING_RUNTIME_CODE) {
+		arrput(events->new_codes, copy);
+		return;
+	}
+	if (hmlen(events->notes) >= MAX_EARLY_NOTES)
+		forget_notes(events);
+	struct moment moment = moment_of(event);
+	free(hmget(events->notes, moment));
+	hmput(events->notes, moment, copy);
+}
+
+static struct runtime_notes *notes_of(struct stack_events *events, const struct stack_event *event)
+{
+	struct moment moment = moment_of(&event->event);
+	return hmlen(events->notes) ? hmget(events->notes, moment) : NULL;
+}
+
+static void set_user_stack(struct stack_events *events, struct stack_copy *stack,
+			   const struct stack_event *event)
+{
+	stack->notes = notes_of(events, event);
+	stack->new_codes = events->new_codes;
+	stack->new_code_count = stack->notes ? arrlenu(events->new_codes) : 0;
 	registers_from_saved(&event->registers, stack);
 	stack->initial_sp = event->initial_sp;
 	stack->cut_at_limit = event->cut_at_limit;
@@ -42,7 +90,8 @@ static struct stack_copy kernel_stack_of(const struct stack_event *event)
 				    .kernel_depth = event->kernel_depth };
 }
 
-static void deliver_waker(const struct stack_event *event, const struct capture_sink *sink)
+static void deliver_waker(struct stack_events *events, const struct stack_event *event,
+			  const struct capture_sink *sink)
 {
 	struct capture_waker waker = { .woken_key = event->woken_key,
 				       .wait = event->woken_wait,
@@ -50,11 +99,12 @@ static void deliver_waker(const struct stack_event *event, const struct capture_
 				       .stack = kernel_stack_of(event),
 				       .end = event->absent };
 	if (!event->absent)
-		set_user_stack(&waker.stack, event);
+		set_user_stack(events, &waker.stack, event);
 	sink->waker(sink->context, &waker);
 }
 
-static void deliver_hit(const struct stack_event *event, const struct capture_sink *sink)
+static void deliver_hit(struct stack_events *events, const struct stack_event *event,
+			const struct capture_sink *sink)
 {
 	struct capture_hit hit = { .thread_key = event->event.thread_key,
 				   .time_ns = event->times[0].start_ns,
@@ -62,12 +112,12 @@ static void deliver_hit(const struct stack_event *event, const struct capture_si
 				   .stack = kernel_stack_of(event),
 				   .end = event->absent };
 	if (!event->absent)
-		set_user_stack(&hit.stack, event);
+		set_user_stack(events, &hit.stack, event);
 	sink->hit(sink->context, &hit);
 }
 
-static void deliver(const struct stack_event *event, const struct stack_event *user,
-		    const struct capture_sink *sink)
+static void deliver(struct stack_events *events, const struct stack_event *event,
+		    const struct stack_event *user, const struct capture_sink *sink)
 {
 	struct capture_sample sample = {
 		.thread_key = event->event.thread_key,
@@ -81,7 +131,7 @@ static void deliver(const struct stack_event *event, const struct stack_event *u
 	if (event->path.size)
 		join_path(&event->path, sample.facts.file.path);
 	if (!event->absent)
-		set_user_stack(&sample.stack, user);
+		set_user_stack(events, &sample.stack, user);
 	sink->sample(sink->context, &sample);
 }
 
@@ -94,7 +144,7 @@ static void release_deferred(struct stack_events *events, uint64_t thread_key,
 		bool is_same_call = user && !user->absent &&
 				    user->registers.sp == event->registers.sp &&
 				    user->registers.ip == event->registers.ip;
-		deliver(event, is_same_call ? user : event, sink);
+		deliver(events, event, is_same_call ? user : event, sink);
 	}
 	arrfree(waiting);
 	map_remove(events->deferred, thread_key);
@@ -105,17 +155,23 @@ void stack_events_handle(struct stack_events *events, const struct stack_event *
 {
 	uint64_t key = event->event.thread_key;
 	if (event->woken_key) {
-		deliver_waker(event, sink);
+		deliver_waker(events, event, sink);
 	} else if (event->time_count && event->times[0].state == AS_HIT) {
-		deliver_hit(event, sink);
+		deliver_hit(events, event, sink);
 	} else if (event->deferred) {
 		struct stack_event *waiting = hmget(events->deferred, key);
 		arrput(waiting, *event);
 		hmput(events->deferred, key, waiting);
 	} else if (event->time_count) {
-		deliver(event, event, sink);
+		deliver(events, event, event, sink);
 	} else {
 		release_deferred(events, key, event, sink);
+	}
+	AUTO_FREE struct runtime_notes *notes = notes_of(events, event);
+	if (notes) {
+		struct moment moment = moment_of(&event->event);
+		map_remove(events->notes, moment);
+		forget_codes(events);
 	}
 }
 
@@ -130,4 +186,6 @@ void stack_events_deinit(struct stack_events *events)
 	map_each(entry, events->deferred)
 		arrfree(entry->value);
 	hmfree(events->deferred);
+	forget_notes(events);
+	forget_codes(events);
 }

@@ -7,6 +7,7 @@
 #pragma once
 #include <sys/queue.h>
 
+#include "runtimes/runtime.h"
 #include "symbols/protocol.h"
 #include "symbols/tracker/files.h"
 
@@ -31,6 +32,9 @@ struct module {
 		mapping; /* of a perf map, only the path, and the time when its program began */
 	uid_t owner;	 /* that a perf map must have */
 	char *build_id;	 /* of a recorded module, else NULL */
+
+	bool is_examined; /* for a runtime */
+	struct runtime_image image;
 };
 
 struct module_key {

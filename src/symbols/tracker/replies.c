@@ -27,13 +27,14 @@ static bool on_symbol(struct receiver *receiver, struct byte_reader *body)
 	symbol.since_ns = read_varint(body);
 	symbol.inlined = read_varint(body);
 	symbol.unnamed = read_varint(body);
+	symbol.roles = read_varint(body) & ALL_ROLES;
 	symbol.function = read_text(body);
 	symbol.file = read_text(body);
 	symbol.module_path = read_text(body);
 	symbol.build_id = read_text(body);
 
 	uint32_t **symbols = &receiver->link->symbols;
-	if (body->failed || origin > SYMBOL_JIT || number > arrlenu(*symbols) ||
+	if (body->failed || origin > SYMBOL_INTERPRETED || number > arrlenu(*symbols) ||
 	    number >= MAX_SYMBOLS)
 		return false;
 	if (number == arrlenu(*symbols))

@@ -31,6 +31,7 @@ static void put_module(struct worker_link *link, struct module_table *modules,
 	put_varint(body, module->id);
 	put_varint(body, module->kind);
 	put_varint(body, is_lost ? ACCESS_NONE : module->access);
+	put_varint(body, module->image.plan.kind);
 	put_varint(body, fd >= 0);
 	put_text(body, module->mapping.path);
 	put_text(body, module->build_id ?: "");

@@ -172,8 +172,8 @@ static void map_generated_code(struct spaces *spaces, struct process_space *proc
 	give_perf_map(spaces, process);
 }
 
-static void map_file(struct spaces *spaces, struct process_space *process,
-		     const struct mapping *mapping)
+static struct module *map_file(struct spaces *spaces, struct process_space *process,
+			       const struct mapping *mapping)
 {
 	refresh_root(spaces, process);
 	struct module_table *modules = &spaces->modules;
@@ -182,25 +182,26 @@ static void map_file(struct spaces *spaces, struct process_space *process,
 		module_release(modules, snapshot->jitdump);
 		snapshot->jitdump =
 			module_for_jitdump(modules, process->key, process->root, mapping);
-		return;
+		return NULL;
 	}
 	struct module *module = module_for_mapping(modules, process->key, process->root, mapping);
 	place_region(spaces, snapshot,
 		     (struct snapshot_region){ mapping->start, mapping->end, mapping->file_offset,
 					       module });
+	return module;
 }
 
-void spaces_map(struct spaces *spaces, pid_t pid, const struct mapping *mapping)
+struct module *spaces_map(struct spaces *spaces, pid_t pid, const struct mapping *mapping)
 {
 	if (mapping->start >= mapping->end)
-		return;
+		return NULL;
 	struct process_space *process = process_of(spaces, pid);
 	if (!process->snapshot)
 		process->began_ns = MAX(process->began_ns, mapping->time_ns);
 	if (has_module(mapping))
-		map_file(spaces, process, mapping);
-	else
-		map_generated_code(spaces, process, mapping);
+		return map_file(spaces, process, mapping);
+	map_generated_code(spaces, process, mapping);
+	return NULL;
 }
 
 void spaces_identify(struct spaces *spaces, pid_t pid, pid_t ns_pid, uint64_t start_ns)

@@ -43,7 +43,8 @@ void spaces_init(struct spaces *spaces);
 /* Every snapshot that was taken must have been released. */
 void spaces_deinit(struct spaces *spaces);
 
-void spaces_map(struct spaces *spaces, pid_t pid, const struct mapping *mapping);
+/* Returns the module of a mapped binary, else NULL. */
+struct module *spaces_map(struct spaces *spaces, pid_t pid, const struct mapping *mapping);
 void spaces_fork(struct spaces *spaces, pid_t parent, pid_t child);
 void spaces_identify(struct spaces *spaces, pid_t pid, pid_t ns_pid, uint64_t start_ns);
 void spaces_exec(struct spaces *spaces, pid_t pid);

@@ -11,6 +11,7 @@ struct binary {
 	enum module_access access;
 	const struct binary_host *host; /* or NULL */
 	bool is_vdso;
+	const struct runtime_type *runtime; /* that it holds, or NULL */
 	struct elf_file file;
 	struct rule_cache rules;
 

@@ -4,8 +4,10 @@
 #include <string.h>
 
 #include "base/containers.h"
+#include "runtimes/runtime.h"
 #include "symbols/symbolizer.h"
 #include "symbols/worker/demangle.h"
+#include "symbols/worker/interleave.h"
 #include "symbols/worker/plt.h"
 
 #define GENERATED_CODE "[generated code]"
@@ -40,6 +42,7 @@ static uint32_t announce(struct namer *namer, const struct symbol *symbol)
 	put_varint(body, symbol->since_ns);
 	put_varint(body, symbol->inlined);
 	put_varint(body, symbol->unnamed);
+	put_varint(body, symbol->roles);
 	put_text(body, symbol->function);
 	put_text(body, symbol->file ?: "");
 	put_text(body, symbol->module_path ?: "");
@@ -109,6 +112,8 @@ static uint32_t *name_native_code(struct namer *namer, struct binary *binary, ui
 	symbol.function = function =
 		function ?: xasprintf("%s+0x%" PRIx64, basename(binary->path), start);
 	fold_aliases(binary, address, function, sources);
+	if (binary->runtime && binary->runtime->is_machinery(binary->path, function))
+		symbol.roles = ROLE_MACHINERY;
 
 	uint32_t *numbers = NULL;
 	announce_source(namer, symbol, &sources[0], &numbers);
@@ -160,10 +165,19 @@ static const uint32_t *name_native_frame(struct namer *namer, const struct frame
 	return *numbers;
 }
 
-static struct symbol generated_symbol(const struct jit_file *file, const char *name)
+/* `symbol` has its address and time. `listed` is NULL for code that the file does not name. */
+static uint32_t announce_generated(struct namer *namer, struct symbol symbol,
+				   const struct jit_file *file, const char *listed)
 {
-	return (struct symbol){ SYMBOL_JIT, name ?: GENERATED_CODE,
-				.module_path = file ? file->path : NULL, .unnamed = !name };
+	AUTO(listed_name_deinit) struct listed_name name;
+	listed_name_init(&name, listed ?: GENERATED_CODE);
+	symbol.origin = SYMBOL_JIT;
+	symbol.function = name.function;
+	symbol.file = name.file;
+	symbol.roles = name.roles;
+	symbol.module_path = file ? file->path : NULL;
+	symbol.unnamed = !listed;
+	return announce(namer, &symbol);
 }
 
 /* Without a name, the frame keeps its address and the file that may list it later. */
@@ -172,13 +186,13 @@ static const uint32_t *name_generated_frame(struct namer *namer, const struct ji
 {
 	struct jit_file *file;
 	const struct jit_function *function = jit_sources_find(jit, address, &file);
-	struct symbol symbol = generated_symbol(file, function ? function->name : NULL);
-	symbol.address = file && !function ? address : 0;
+	struct symbol symbol = { .address = !function && file ? address : 0 };
 	uint32_t **numbers = numbers_at(
 		namer, file,
 		function ? LISTED_FUNCTION | (function - file->table.functions) : symbol.address);
 	if (!*numbers)
-		arrput(*numbers, announce(namer, &symbol));
+		arrput(*numbers,
+		       announce_generated(namer, symbol, file, function ? function->name : NULL));
 	return *numbers;
 }
 
@@ -189,15 +203,52 @@ static void limit_generated_places(struct namer *namer, const void *file)
 		namer_forget(namer, file);
 }
 
-void name_user_frames(struct namer *namer, const struct frame *frames,
-		      const struct jit_sources *jit, uint32_t **numbers)
+static const uint32_t *name_call(struct namer *namer, const struct runtime_type *runtime,
+				 const struct runtime_call *call)
 {
+	uint64_t key = call->code ^ ((uint64_t)call->line << 8 | call->roles);
+	uint32_t **numbers = numbers_at(namer, runtime, key);
+	struct symbol symbol = { SYMBOL_INTERPRETED,
+				 call->function,
+				 call->file,
+				 call->line,
+				 .unnamed = !call->code && !call->roles,
+				 .roles = call->roles };
+	if (!*numbers)
+		arrput(*numbers, announce(namer, &symbol));
+	return *numbers;
+}
+
+static bool repeats_a_call(const struct jit_sources *jit, const struct runtime_calls *calls,
+			   uint64_t address)
+{
+	struct jit_file *file;
+	const struct jit_function *function =
+		calls->count ? jit_sources_find(jit, address, &file) : NULL;
+	return function && is_python_stub(function->name);
+}
+
+void name_user_frames(struct namer *namer, const struct frame *frames, bool reach_root,
+		      const struct jit_sources *jit, const struct runtime_calls *calls,
+		      uint32_t **numbers)
+{
+	const struct runtime_type *runtime = runtime_types[calls->runtime];
 	limit_generated_places(namer, jit->perf_map);
 	limit_generated_places(namer, jit->jitdump);
-	for (ptrdiff_t i = arrlen(frames) - 1; i >= 0; i--)
-		append(numbers, frames[i].binary
-					? name_native_frame(namer, &frames[i])
-					: name_generated_frame(namer, jit, frames[i].file_offset));
+	limit_generated_places(namer, runtime);
+	size_t call = calls->count, frames_below[call + 1];
+	place_calls(frames, reach_root, calls, frames_below);
+	for (size_t left = arrlenu(frames);; left--) {
+		while (call && frames_below[call - 1] >= left)
+			append(numbers, name_call(namer, runtime, &calls->calls[--call]));
+		if (!left)
+			return;
+		const struct frame *frame = &frames[left - 1];
+		if (frame->binary)
+			append(numbers, name_native_frame(namer, frame));
+		else if (!repeats_a_call(jit, calls, frame->file_offset))
+			append(numbers, name_generated_frame(namer, jit, frame->file_offset));
+	}
 }
 
 void name_recorded_place(struct namer *namer, struct binary *binary, uint64_t file_offset,
@@ -215,9 +266,8 @@ void name_recorded_generated_code(struct namer *namer, struct jit_file *file, ui
 	uint32_t **known = numbers_at(namer, file, address);
 	AUTO_ARRAY struct jit_period *periods = *known ? NULL : jit_file_periods(file, address);
 	array_each(period, periods) {
-		struct symbol symbol = generated_symbol(file, period->name);
-		symbol.since_ns = period->since_ns;
-		arrput(*known, announce(namer, &symbol));
+		struct symbol symbol = { .since_ns = period->since_ns };
+		arrput(*known, announce_generated(namer, symbol, file, period->name));
 	}
 	append(numbers, *known);
 }

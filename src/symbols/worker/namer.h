@@ -31,15 +31,16 @@ struct namer {
 				       */
 	bool told_of_hidden_kernel;
 	struct {
-		const void *key; /* a binary, a jit_file, or NULL for code that nothing lists */
+		const void *key; /* a binary, jit_file or runtime_type; NULL for unlisted code */
 		struct named_place *value;
 	} * places;
 	uint32_t next_number, *free_numbers;
 };
 
 /* Both take frames leaf first, and append to the array `numbers` root first. */
-void name_user_frames(struct namer *namer, const struct frame *frames,
-		      const struct jit_sources *jit, uint32_t **numbers);
+void name_user_frames(struct namer *namer, const struct frame *frames, bool reach_root,
+		      const struct jit_sources *jit, const struct runtime_calls *calls,
+		      uint32_t **numbers);
 void name_kernel_frames(struct namer *namer, const uint64_t *addresses, size_t depth,
 			uint32_t **numbers);
 

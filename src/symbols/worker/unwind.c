@@ -1,6 +1,7 @@
 #include "symbols/worker/unwind.h"
 
 #include "base/containers.h"
+#include "runtimes/runtime.h"
 #include "symbols/worker/arch.h"
 #include "symbols/worker/deduce.h"
 #include "symbols/worker/expression.h"
@@ -49,7 +50,7 @@ static inline bool locate(struct walk *walk, uint64_t pc, bool is_past)
 		return false;
 	struct binary *binary = region->binary;
 	uint64_t offset = address - region->start + region->file_offset;
-	walk->frame = (struct frame){ binary, offset };
+	walk->frame = (struct frame){ binary, offset, walk->state.registers[REGISTER_SP] };
 	if (!binary) {
 		walk->rule = &generated_code;
 	} else if (binary->is_vdso && arch_is_foreign_vdso(address)) {
@@ -208,13 +209,12 @@ static bool looks_frameless(struct walk *walk)
 	       (read_stack(&walk->state, sp, &top) && top == walk->state.registers[REGISTER_FP]);
 }
 
-/* With -X perf, CPython calls each function through a copy of one stub, listed under its name. */
 static bool is_in_python_trampoline(const struct walk *walk)
 {
 	struct jit_file *file;
 	const struct jit_function *function =
 		jit_sources_find(walk->jit, walk->frame.file_offset, &file);
-	return function && strncmp(function->name, "py::", strlen("py::")) == 0;
+	return function && is_python_stub(function->name);
 }
 
 /* In its call, the stub's frame is one word: padding, or in later versions a frame record. */

@@ -11,6 +11,7 @@ struct region {
 struct frame {
 	struct binary *binary; /* NULL for generated code */
 	uint64_t file_offset;  /* of the instruction; in a caller, of the call's last byte */
+	uint64_t sp;
 };
 
 /*

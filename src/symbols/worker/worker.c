@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
+#include "runtimes/runtime.h"
 #include "symbols/stack_codec.h"
 #include "symbols/symbolizer.h"
 #include "symbols/worker/confine.h"
@@ -40,6 +41,7 @@ struct worker {
 		struct space value;
 	} * spaces;
 	struct frame *frames;
+	struct runtime_call *calls;
 	uint32_t *numbers;
 	uint8_t *data_name;
 };
@@ -93,6 +95,7 @@ static void on_module(struct worker *worker, struct byte_reader *body)
 	uint64_t id = read_varint(body);
 	enum module_kind kind = read_varint(body);
 	enum module_access access = read_varint(body);
+	const struct runtime_type *runtime = runtime_types[read_varint(body)];
 	int fd = read_varint(body) ? channel_take_fd(&worker->requests) : -1;
 	const char *path = read_text(body) ?: "", *build_id = read_text(body) ?: "";
 	struct module module = { 0 };
@@ -101,6 +104,8 @@ static void on_module(struct worker *worker, struct byte_reader *body)
 						  path, kind);
 	else
 		module.binary = binary_create(&worker->host, id, path, access, fd);
+	if (module.binary)
+		module.binary->runtime = runtime;
 	if (kind == MODULE_RECORDED)
 		binary_expect_build_id(module.binary, build_id);
 	hmput(worker->modules, id, module);
@@ -174,7 +179,13 @@ static void on_stack(struct worker *worker, struct byte_reader *body)
 	struct jit_sources jit = { space.perf_map, space.jitdump, stack.time_ns };
 	enum stack_end end = unwind(space.regions, &jit, &stack, &worker->frames);
 
-	name_user_frames(&worker->namer, worker->frames, &jit, &worker->numbers);
+	struct runtime_calls calls = read_runtime_calls(body, &worker->calls);
+	name_user_frames(&worker->namer, worker->frames, end == STACK_WHOLE, &jit, &calls,
+			 &worker->numbers);
+	if (calls.count && !stack.known_registers)
+		end = STACK_WHOLE;
+	if (calls.is_cut)
+		end = STACK_OVER_LIMIT;
 	size_t user_depth = arrlenu(worker->numbers);
 	if (stack.kernel_depth)
 		load_kernel_symbols(worker);

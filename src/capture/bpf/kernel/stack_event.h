@@ -1,11 +1,14 @@
 /* Puts a thread's registers and both its stacks into the ring. */
 #pragma once
+#include "capture/bpf/kernel/runtime_notes.h"
 #include "capture/bpf/kernel/selection.h"
 #include "capture/bpf/kernel/stack_extent.h"
 #include "capture/bpf/kernel/wait_facts.h"
 
 /* A thread whose stack is several times this size is sampled that many times less often. */
 #define STACK_BYTES_PER_SAMPLE (64 << 10)
+/* A call on a runtime's own stack takes about as long to read as so many bytes of stack. */
+#define STACK_BYTES_PER_NOTE 512
 
 /* Whose stack, and so how it can be reached. */
 enum vantage {
@@ -102,6 +105,13 @@ INLINE bool emit_stack(void *context, struct task_struct *task, enum vantage van
 	if (!account->introduced || !ring_has_room_for_stack(size))
 		return false;
 
+	uint64_t now = bpf_ktime_get_ns();
+	if (vantage != OF_INCOMING) {
+		uint32_t notes =
+			absent ? 0 : emit_runtime_notes(task, vantage == OF_SLEEPER, account, now);
+		account->stack_cost =
+			(size + notes * STACK_BYTES_PER_NOTE) / STACK_BYTES_PER_SAMPLE;
+	}
 	struct copying copying = { .other = task, .offset = sizeof(struct stack_event) };
 	bpf_ringbuf_reserve_dynptr(&ring, size, 0, &copying.record);
 	struct stack_event *event = bpf_dynptr_data(&copying.record, 0, sizeof *event);
@@ -109,7 +119,7 @@ INLINE bool emit_stack(void *context, struct task_struct *task, enum vantage van
 		bpf_ringbuf_discard_dynptr(&copying.record, BPF_RB_NO_WAKEUP);
 		return false;
 	}
-	event->event = (struct ring_event){ bpf_ktime_get_ns(), account->id.key, RING_STACK };
+	event->event = (struct ring_event){ now, account->id.key, RING_STACK };
 	event->times[0] = request->times[0];
 	event->times[1] = request->times[1];
 	event->time_count = request->time_count;
@@ -138,7 +148,6 @@ INLINE bool emit_stack(void *context, struct task_struct *task, enum vantage van
 	} else {
 		copy_extent(&copying, vantage == OF_SLEEPER, found.segments[0]);
 		copy_extent(&copying, vantage == OF_SLEEPER, found.segments[1]);
-		account->stack_cost = size / STACK_BYTES_PER_SAMPLE;
 	}
 	if (vantage == OF_SLEEPER && READ_ONCE(account->since_ns) != request->since_ns) {
 		bpf_ringbuf_discard_dynptr(&copying.record, BPF_RB_NO_WAKEUP);

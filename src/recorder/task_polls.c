@@ -1,0 +1,50 @@
+#include "recorder/task_polls.h"
+
+#include <time.h>
+
+#include "base/clock.h"
+#include "base/containers.h"
+
+#define TASK_POLL_INTERVAL_NS (40 * NS_PER_MS)
+/* Polls are at least so many times their own CPU time apart. */
+#define TASK_POLL_THRIFT 50
+
+static uint64_t own_cpu_ns(void)
+{
+	struct timespec used;
+	clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+	return used.tv_sec * NS_PER_S + used.tv_nsec;
+}
+
+struct task_poll {
+	struct samples *samples;
+	const struct watched_thread *thread;
+	uint64_t time_ns, interval_ns;
+};
+
+static void add_task(void *context, const struct runtime_calls *calls, double stands_for)
+{
+	const struct task_poll *poll = context;
+	samples_add_task(poll->samples, poll->thread, calls, poll->time_ns,
+			 poll->interval_ns * stands_for);
+}
+
+void poll_tasks(struct task_polls *polls, struct samples *samples)
+{
+	struct runtime_reader *reader = symbolizer_runtimes(samples->symbolizer);
+	uint64_t now_ns = monotonic_ns();
+	if (now_ns < polls->next_ns)
+		return;
+	uint64_t last_ns = polls->last_ns, cpu_ns = own_cpu_ns();
+	for (ptrdiff_t i = 0; last_ns && reader->walk && i < hmlen(samples->threads->by_key); i++) {
+		const struct watched_thread *thread = &samples->threads->by_key[i];
+		uint64_t born_ns = samples->journal->dictionary.threads[thread->id].start_ns;
+		struct task_poll poll = { samples, thread, now_ns,
+					  now_ns - MIN(MAX(last_ns, born_ns), now_ns) };
+		runtime_reader_visit_tasks(reader, samples_ids_of(samples, thread), add_task,
+					   &poll);
+	}
+	polls->last_ns = now_ns;
+	polls->next_ns =
+		now_ns + MAX(TASK_POLL_INTERVAL_NS, TASK_POLL_THRIFT * (own_cpu_ns() - cpu_ns));
+}

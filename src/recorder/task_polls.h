@@ -1,0 +1,11 @@
+/* Samples the parked tasks of runtimes, which are on no thread's stack, within a budget. */
+#pragma once
+#include "recorder/samples.h"
+
+/* Zero it. */
+struct task_polls {
+	uint64_t last_ns, next_ns;
+};
+
+/* Does nothing unless a poll is due. */
+void poll_tasks(struct task_polls *polls, struct samples *samples);
