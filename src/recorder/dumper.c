@@ -12,6 +12,7 @@
 #include "recorder/secrets.h"
 #include "recorder/wait_kind.h"
 #include "recorder/wait_object.h"
+#include "runtimes/reader.h"
 #include "target/inspection.h"
 #include "target/proc.h"
 
@@ -25,6 +26,7 @@ struct unnamed_pose {
 	enum stack_end end;
 	struct wait_facts facts;
 	char awaited_name[16]; /* of the holder, or the child */
+	const char *runtime_lock;
 };
 
 struct history {
@@ -85,6 +87,7 @@ static void name_wait(struct dumper *dumper, struct unnamed_pose *item, const ch
 		.facts = &item->facts,
 		.kind = find_wait_kind(&dumper->kinds, &item->facts, pose->stack, 0),
 		.data_name = data_name,
+		.runtime_lock = item->runtime_lock,
 		.waker_type = item->key.awaited.holder_tid ? WAKER_HOLDER : WAKER_UNKNOWN,
 		.waker_name = *item->awaited_name ? item->awaited_name : NULL
 	};
@@ -314,10 +317,15 @@ static void submit(struct dumper *dumper, struct look *look)
 	if (stack->end == STACK_MOVED_ON)
 		stack->copy.known_registers = 0;
 	stack->copy.data_address = lock_address(&stack->facts);
+	struct read_thread ids = { look->task.pid, look->task.tid, look->task.tid };
+	const char *runtime_lock =
+		runtime_reader_add_calls(symbolizer_runtimes(dumper->symbolizer), ids, &stack->copy)
+			.name;
 	while (!symbolizer_submit(dumper->symbolizer, look->task.pid, &stack->copy))
 		if (!serve(dumper, NS_PER_S))
 			return;
-	arrput(dumper->queue, ((struct unnamed_pose){ key, stack->end, stack->facts, "" }));
+	arrput(dumper->queue,
+	       ((struct unnamed_pose){ key, stack->end, stack->facts, "", runtime_lock }));
 	if (look->outcome == LOOK_BLOCKED && !stack->end)
 		find_awaited(dumper, look, &arrlast(dumper->queue));
 }
