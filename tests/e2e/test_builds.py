@@ -1,6 +1,5 @@
 """The same callers come out, however a program was compiled and linked."""
 import os
-import re
 import subprocess
 
 import pytest
@@ -99,9 +98,9 @@ def test_no_tier_of_v8_loses_a_caller(dwell, tier):
     dwell.record("--", "node", "--perf-prof", "--interpreted-frames-native-stack", *tier.split(),
                  PROGRAMS / "chain.js")
     chain = ["main", "outer", "inner", "spin", "leaf"]
-    pattern = re.compile(rf";\w+:\W?({'|'.join(chain)}) [^;]*chain\.js")
-    found = [pattern.findall(";".join(frames)) for _, frames, _ in dwell.folded()
-             if TRUNCATED not in frames]
+    # Node's own main() is in C, and is outside V8's builtins.
+    found = [[name for name in ";".join(frames).partition(";Builtins_")[2].split(";")
+              if name in chain] for _, frames, _ in dwell.folded() if TRUNCATED not in frames]
     assert chain[:4] in found
     assert [names for names in found if names != chain[:len(names)]] == []
 

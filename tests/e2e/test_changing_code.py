@@ -98,7 +98,7 @@ def test_node(dwell, flag):
                 console.log(process.pid);"""
     pid = int(dwell.record("--", "node", flag, "-e", script).stdout)
     Path(f"/tmp/perf-{pid}.map").unlink(missing_ok=True)
-    assert re.search(r";\w+:\*churn\b", stacks(dwell))
+    assert re.search(r";churn\b", stacks(dwell))
 
 
 @pytest.mark.slow

@@ -1,4 +1,5 @@
 """On stopped threads of real programs, dwell finds the frames that eu-stack finds."""
+import json
 import os
 import re
 import subprocess
@@ -52,15 +53,24 @@ def all_agree(ours, theirs):
             or (is_repeated and all_agree(ours, theirs[1:])))
 
 
+def python_functions(dwell, pid):
+    """eu-stack does not have these."""
+    groups = json.loads(dwell.run("stacks", "--json", pid).stdout)["groups"]
+    return {frame["function"] for group in groups for frame in group["frames"]
+            if not frame["module"]}
+
+
 @pytest.mark.parametrize("name", NAMES)
 def test_frames_agree(dwell, name):
     with frozen(name) as pids:
         threads = {tid: frames for pid in pids for tid, frames in peer_stacks(pid).items()}
         dwell.record("-p", pids[0], "--", "sleep", 0.05)
+        interpreted = python_functions(dwell, pids[0]) if name == "python3" else ()
     for tid, theirs in threads.items():
         (_, frames, _), *_ = dwell.folded("--thread", tid)
         assert TRUNCATED not in frames
-        ours = [frame for frame in reversed(frames) if not frame.endswith("_[k]")]
+        ours = [frame for frame in reversed(frames) if not frame.endswith("_[k]")
+                and frame not in interpreted]
         # Where there is no CFI, eu-stack assumes a frame pointer, and so skips or stops.
         guessed = next((depth + 1 for depth, frame in enumerate(theirs)
                         if frame.name.startswith("Builtins_") or not frame.module

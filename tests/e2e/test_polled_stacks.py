@@ -76,7 +76,7 @@ def test_pythons_trampolines_are_whole(each_engine, stub):
     program = build(each_engine.folder, "gcc -O2 -fno-omit-frame-pointer", "trampolines.c")
     pid = each_engine.record("--", program, stub, 20).stdout.split()[0]
     Path(f"/tmp/perf-{pid}.map").unlink()
-    chain = ["main", "call", "py::outer:a.py", "evaluate", "call", "py::inner:a.py", "evaluate"]
+    chain = ["main", "call", "outer", "evaluate", "call", "inner", "evaluate"]
     for state, leaf in (("running", "spin"), ("blocked", "nap")):
         rows = each_engine.folded("--state", state)
         assert_chain(stacks_through(rows, leaf), [*chain, "work", leaf])

@@ -39,7 +39,7 @@ static void walk(struct binary *binary, const struct stack_copy *stack)
 	struct channel channel = { .socket = -1 };
 	struct namer namer = { .channel = &channel };
 	AUTO_ARRAY uint32_t *numbers = NULL;
-	name_user_frames(&namer, frames, &jit, &numbers);
+	name_user_frames(&namer, frames, true, &jit, &(struct runtime_calls){ 0 }, &numbers);
 	if (arrlenu(numbers) < arrlenu(frames))
 		abort();
 	put_data_name(&channel.out, regions, stack->data_address);

@@ -42,7 +42,7 @@ def stacks():
 
 
 def replies():
-    bodies = [b"\0\0\1\2\3\0\0\0main\0main.c\0/bin/a\0ab\0", b"\0lock\0\1\0\0", b"note\0",
+    bodies = [b"\0\0\1\2\3\0\0\0\0main\0main.c\0/bin/a\0ab\0", b"\0lock\0\1\0\0", b"note\0",
               b"\1\0" + b"0123abcd\0a.debug\0"]
     yield b"".join(struct.pack("<II", len(body), kind) + body for kind, body in enumerate(bodies))
 
@@ -71,7 +71,21 @@ def jit_files():
     yield b"1000 20 first\n0x1010 0x40 second name\r\n"
 
 
-for seeds in [recording, stacks, replies, text, jit_files]:
+def runtimes():
+    yield from [b"py::Till.add_up:/srv/shop.py", b"JS:*addUp /srv/shop.js:12:3"]
+    library = Path(sys.argv[1], "python.so")
+    source = b"""long Py_Version = 0x030d00f0, PyEval_EvalCode = 1, PyCode_Type = 1;
+                 char _PyRuntime[2048] = "xdebugpy";"""
+    subprocess.run(["cc", "-shared", "-nostdlib", "-s", "-x", "c", "-", "-o", library],
+                   input=source, check=True)
+    yield library.read_bytes()
+    chance = random.Random(1)
+    for version in range(7):  # mostly zeros and small addresses, so that walks get far
+        words = [chance.choice([0, 0, 8, 8 * chance.randrange(256)]) for _ in range(256)]
+        yield struct.pack("<256Q", *words) + bytes(version)
+
+
+for seeds in [recording, stacks, replies, text, jit_files, runtimes]:
     folder = Path(sys.argv[1], seeds.__name__)
     folder.mkdir(parents=True, exist_ok=True)
     for number, seed in enumerate(seeds()):
