@@ -147,6 +147,11 @@ static uint32_t flags_of(const struct wait_facts *facts, bool is_on_file)
 struct wait_object name_wait_object(struct dictionary *dictionary,
 				    const struct wait_evidence *evidence)
 {
+	if (evidence->runtime_lock && evidence->kind != KIND_STOPPED &&
+	    evidence->kind != KIND_PAGE_FAULT)
+		return (struct wait_object){ .kind = KIND_LOCK,
+					     .object = dictionary_add_string(
+						     dictionary, evidence->runtime_lock) };
 	const char *operation = file_operation(evidence);
 	AUTO_FREE char *name = operation ? name_file(evidence) : name_other(evidence);
 	bool is_polled = operation && evidence->kind == KIND_POLL;

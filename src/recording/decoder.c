@@ -119,6 +119,8 @@ static bool is_sound(const struct event *event)
 		       event->request_count.low_ns + event->request_count.width_ns <= MAX_AMOUNT;
 	if (event->type == EVENT_HIT)
 		return event->hit.thread;
+	if (event->type == EVENT_TASK)
+		return event->task.thread;
 	return true;
 }
 

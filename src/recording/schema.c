@@ -118,5 +118,8 @@ const struct schema event_schemas[EVENT_TYPE_COUNT] = {
 		TIME(request_count.start_ns), AMOUNT(request_count.duration_ns),
 		AMOUNT(request_count.count), AMOUNT(request_count.low_ns),
 		AMOUNT(request_count.width_ns), AMOUNT(request_count.ns)) },
+	[EVENT_TASK] = { .tag = 40, .fields = FIELDS(
+		REFERENCE(task.thread, TABLE_THREAD), TIME(task.time_ns), AMOUNT(task.weight_ns),
+		ENUM(task.kind, KIND_COUNT), REFERENCE(task.stack, TABLE_STACK)) },
 };
 /* clang-format on */

@@ -85,7 +85,7 @@ def test_pythons_trampolines_are_whole(each_engine, stub):
                  10**6)
     pid = each_engine.report()["processes"][0]["pid"]
     Path(f"/tmp/perf-{pid}.map").unlink()
-    chain = ["main", "call", "py::outer:a.py", "evaluate", "call", "py::inner:a.py", "evaluate"]
+    chain = ["main", "call", "outer", "evaluate", "call", "inner", "evaluate"]
     for state, leaf in (("running", "spin"), ("blocked", "nap")):
         rows = each_engine.folded("--state", state)
         assert_chain(stacks_through(rows, leaf), [*chain, "work", leaf])
