@@ -1,1 +1,1 @@
-dwell_layer(analysis dwell_recording)
+dwell_layer(analysis dwell_query)

@@ -3,9 +3,9 @@
  * count nanoseconds exactly for a hundred days and which no file can overflow.
  */
 #pragma once
-#include "analysis/counts.h"
-#include "analysis/filter.h"
-#include "analysis/wait_log.h"
+#include "query/counts.h"
+#include "query/filter.h"
+#include "query/wait_log.h"
 
 /* Samples that were drawn by chance. */
 struct draws {

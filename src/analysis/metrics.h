@@ -1,6 +1,6 @@
 /* Ratios of counters: instructions per cycle, cache hit rates and branch misses. */
 #pragma once
-#include "analysis/counts.h"
+#include "query/counts.h"
 
 enum metric_form {
 	METRIC_RATIO,	   /* part / whole */

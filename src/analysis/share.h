@@ -1,6 +1,6 @@
 /* The unit that every table is summed from. */
 #pragma once
-#include "analysis/calls.h"
+#include "query/calls.h"
 #include "analysis/ledger.h"
 
 /* The time that one thread spent in one state at one stack. */

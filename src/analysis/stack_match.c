@@ -1,7 +1,7 @@
 #include "analysis/stack_match.h"
 
-#include "analysis/calls.h"
-#include "analysis/filter.h"
+#include "query/calls.h"
+#include "query/filter.h"
 #include "base/containers.h"
 
 bool *match_stacks(const struct dictionary *dictionary, const char *const *globs)

@@ -1,6 +1,6 @@
 /* What a reader must know before trusting counts. */
 #pragma once
-#include "analysis/counts.h"
+#include "query/counts.h"
 #include "render/screen.h"
 
 /*

@@ -1,6 +1,6 @@
 /* Counts and their metrics for people. Nothing is printed for a recording without counters. */
 #pragma once
-#include "analysis/counts.h"
+#include "query/counts.h"
 #include "render/figures.h"
 #include "render/page.h"
 

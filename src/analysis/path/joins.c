@@ -20,7 +20,7 @@ static uint64_t find_exit(const struct lane *lane)
 		return UINT64_MAX;
 	uint64_t left_ns = LAST_BREATH_NS;
 	for (size_t i = arrlenu(lane->slices); i-- > 0;) {
-		const struct slice *slice = &lane->slices[i];
+		const struct lane_slice *slice = &lane->slices[i];
 		uint64_t end_ns = slice_end_ns(lane, slice), length_ns = end_ns - slice->start_ns;
 		if (slice->state == STATE_BLOCKED)
 			return end_ns;
@@ -63,7 +63,7 @@ static void mark_lane(const struct family *family, thread_id id)
 	/* Before each slice: the time in joins, less the time running or in other waits. */
 	AUTO_FREE int64_t *balances_ns = xcalloc(arrlenu(lane->slices) + 1, sizeof *balances_ns);
 	for (size_t i = 0; i < arrlenu(lane->slices); i++) {
-		struct slice *slice = &lane->slices[i];
+		struct lane_slice *slice = &lane->slices[i];
 		uint64_t end_ns = slice_end_ns(lane, slice);
 		const struct lane *child =
 			slice->waker && end_ns >= family->exiting_ns[slice->waker]
@@ -75,7 +75,7 @@ static void mark_lane(const struct family *family, thread_id id)
 			continue;
 		slice->is_join = true;
 		slice->waker = find_cause(family, id, slice->waker);
-		const struct slice *forking = lane_slice_at(lane, child->start_ns);
+		const struct lane_slice *forking = lane_slice_at(lane, child->start_ns);
 		if (forking && forking < slice &&
 		    balances_ns[i] > balances_ns[forking - lane->slices + 1])
 			slice->follow_ns = child->start_ns;

@@ -66,7 +66,7 @@ static uint32_t find_link(struct path *path, uint32_t waiter, thread_id thread)
 	return hmgeti(path->links, link.key);
 }
 
-static void take_step(struct walk *walk, const struct slice *slice, uint64_t start_ns)
+static void take_step(struct walk *walk, const struct lane_slice *slice, uint64_t start_ns)
 {
 	struct path *path = walk->path;
 	const struct pursuit *pursuit = &arrlast(walk->pursuits);
@@ -113,7 +113,7 @@ static void walk_on(struct walk *walk)
 	size_t *cursor = &walk->cursors[pursuit.thread];
 	while (lane->slices[*cursor - 1].start_ns >= walk->at_ns)
 		--*cursor;
-	const struct slice *slice = &lane->slices[*cursor - 1];
+	const struct lane_slice *slice = &lane->slices[*cursor - 1];
 	uint64_t start_ns = MAX(slice->start_ns, pursuit.floor_ns);
 	if (!slice->waker || walk->hops++ >= MOST_HOPS) {
 		take_step(walk, slice, start_ns);

@@ -96,7 +96,7 @@ static void sort_running(struct thread_debts *debts, const struct lane *lane,
 
 static void sort_step(struct thread_debts *debts, const struct lane *lane, const struct step *step)
 {
-	const struct slice *slice = &lane->slices[step->slice];
+	const struct lane_slice *slice = &lane->slices[step->slice];
 	uint64_t ns = step->end_ns - step->start_ns;
 	if (!debts->sighted)
 		debts->sighted = xcalloc(arrlenu(lane->sightings) + 1, sizeof *debts->sighted);

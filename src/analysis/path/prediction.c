@@ -40,7 +40,7 @@ static double run_until(struct race *race, thread_id id, uint64_t time_ns)
 	struct runner *runner = &race->runners[id];
 	time_ns = MIN(MIN(time_ns, lane->end_ns), race->path->window.to_ns);
 	while (runner->at_ns < time_ns) {
-		const struct slice *slice = &lane->slices[runner->slice];
+		const struct lane_slice *slice = &lane->slices[runner->slice];
 		uint64_t end_ns = MIN(slice_end_ns(lane, slice), time_ns);
 		if (end_ns <= runner->at_ns) {
 			runner->slice++;

@@ -133,7 +133,7 @@ void savings_deinit(struct savings *savings)
 	arrfree(savings->on_cpus);
 }
 
-double saved_ns(const struct savings *savings, thread_id thread, const struct slice *slice,
+double saved_ns(const struct savings *savings, thread_id thread, const struct lane_slice *slice,
 		uint64_t start_ns, uint64_t end_ns)
 {
 	if (!slice->is_traced)
@@ -156,7 +156,7 @@ double saved_ns(const struct savings *savings, thread_id thread, const struct sl
 	return MAX(slice->is_preemption ? own_ns : 0, MIN(others_ns, ns));
 }
 
-bool is_lock_wait(const struct savings *savings, thread_id thread, const struct slice *slice)
+bool is_lock_wait(const struct savings *savings, thread_id thread, const struct lane_slice *slice)
 {
 	const struct sample *sample = slice_sample(&savings->timeline->lanes[thread], slice);
 	return sample ? sample->kind == KIND_LOCK

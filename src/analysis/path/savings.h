@@ -26,11 +26,11 @@ void savings_init(struct savings *savings, const struct timeline *timeline, cons
 void savings_deinit(struct savings *savings);
 
 /* What goes of a stretch within one slice. Not for a slice with a waker. */
-double saved_ns(const struct savings *savings, thread_id thread, const struct slice *slice,
+double saved_ns(const struct savings *savings, thread_id thread, const struct lane_slice *slice,
 		uint64_t start_ns, uint64_t end_ns);
 
 /* By its sample, or else by most of the thread's short waits. */
-bool is_lock_wait(const struct savings *savings, thread_id thread, const struct slice *slice);
+bool is_lock_wait(const struct savings *savings, thread_id thread, const struct lane_slice *slice);
 
 /* Whether any stack of the recording has the function. */
 bool cut_applies(const struct dictionary *dictionary, const struct cut *cut);

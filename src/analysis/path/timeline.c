@@ -82,7 +82,7 @@ struct index_range lane_sightings_in(const struct lane *lane, uint64_t start_ns,
 	return (struct index_range){ first, end };
 }
 
-struct slice *lane_slice_at(const struct lane *lane, uint64_t time_ns)
+struct lane_slice *lane_slice_at(const struct lane *lane, uint64_t time_ns)
 {
 	if (time_ns < lane->start_ns || time_ns >= lane->end_ns)
 		return NULL;
@@ -105,7 +105,7 @@ struct layer {
 	bool gaps_are_running; /* the turns that are missing hide no waiting to speak of */
 };
 
-static void lay(struct layer *layer, struct slice slice, uint64_t end_ns)
+static void lay(struct layer *layer, struct lane_slice slice, uint64_t end_ns)
 {
 	end_ns = MIN(end_ns, layer->lane->end_ns);
 	if (end_ns <= layer->at_ns)
@@ -125,17 +125,17 @@ static void lay_untraced(struct layer *layer, uint64_t end_ns)
 			break;
 		if (!sample->start_ns || sample->state == STATE_RUNNING || !sample_is_exact(sample))
 			continue;
-		lay(layer, (struct slice){ .state = STATE_UNKNOWN }, sample->start_ns);
+		lay(layer, (struct lane_slice){ .state = STATE_UNKNOWN }, sample->start_ns);
 		lay(layer,
-		    (struct slice){ .state = sample->state, .sighting = layer->sighting + 1 },
+		    (struct lane_slice){ .state = sample->state, .sighting = layer->sighting + 1 },
 		    MIN(sample->start_ns + sample->duration_ns, end_ns));
 	}
-	lay(layer, (struct slice){ .state = STATE_UNKNOWN }, end_ns);
+	lay(layer, (struct lane_slice){ .state = STATE_UNKNOWN }, end_ns);
 }
 
-static struct slice traced_slice(enum thread_state state, const struct turn *turn)
+static struct lane_slice traced_slice(enum thread_state state, const struct turn *turn)
 {
-	return (struct slice){
+	return (struct lane_slice){
 		.state = state, .is_traced = true, .wait = turn->wait, .cpu = turn->cpu
 	};
 }
@@ -149,7 +149,7 @@ static void lay_turn(struct layer *layer, const struct turn *before, const struc
 	else
 		lay_untraced(layer, left_ns);
 
-	struct slice blocked = traced_slice(STATE_BLOCKED, turn);
+	struct lane_slice blocked = traced_slice(STATE_BLOCKED, turn);
 	blocked.waker_type = turn->waker_type;
 	if (turn->waker_type == WAKER_THREAD && turn->waker != turn->thread)
 		blocked.waker = turn->waker;
@@ -157,7 +157,7 @@ static void lay_turn(struct layer *layer, const struct turn *before, const struc
 		layer->lane->parent = blocked.waker;
 	lay(layer, blocked, woken_ns);
 
-	struct slice runnable = traced_slice(STATE_RUNNABLE, turn);
+	struct lane_slice runnable = traced_slice(STATE_RUNNABLE, turn);
 	runnable.is_preemption = turn->waker_type == WAKER_UNKNOWN && !turn->blocked_ns;
 	lay(layer, runnable, turn->start_ns);
 }
@@ -165,7 +165,7 @@ static void lay_turn(struct layer *layer, const struct turn *before, const struc
 /* A wait that never ended has no turn, but it has a sample. */
 static void lay_last_turn(struct layer *layer, const struct turn *last)
 {
-	struct slice slice = traced_slice(STATE_RUNNING, last);
+	struct lane_slice slice = traced_slice(STATE_RUNNING, last);
 	array_each(sighting, layer->lane->sightings) {
 		const struct sample *sample = &sighting->sample;
 		if (sample->state == STATE_RUNNING || !sample->start_ns ||
@@ -183,7 +183,7 @@ static void match_sightings(struct lane *lane)
 {
 	array_each(sighting, lane->sightings) {
 		const struct sample *sample = &sighting->sample;
-		struct slice *slice =
+		struct lane_slice *slice =
 			lane_slice_at(lane, sample->start_ns + sample->duration_ns / 2);
 		if (!slice || !slice->is_traced || slice->state != sample->state)
 			continue;

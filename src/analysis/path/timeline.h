@@ -1,13 +1,13 @@
 /* What each thread was doing at each moment, from its turns on a CPU. */
 #pragma once
-#include "analysis/filter.h"
+#include "query/filter.h"
 #include "base/containers.h"
 
 /* Of a slice that the recording has only totals and drawn samples for. */
 #define STATE_UNKNOWN STATE_COUNT
 
 /* A stretch of one state, up to the next slice or the lane's end. It is never empty. */
-struct slice {
+struct lane_slice {
 	uint64_t start_ns;
 	uint64_t follow_ns; /* with a waker: how far back that thread is what held this one up */
 	thread_id waker;    /* the recorded thread that ended a traced, blocked slice; else 0 */
@@ -32,7 +32,7 @@ struct lane {
 	thread_id parent; /* that forked it, if that is recorded */
 	bool is_gone;
 	double state_ns[STATE_COUNT]; /* within the window, by its spans */
-	struct slice *slices;	      /* stb_ds arrays, in order of time */
+	struct lane_slice *slices;	      /* stb_ds arrays, in order of time */
 	struct sighting *sightings;
 };
 
@@ -48,18 +48,18 @@ MUST_CHECK struct error *timeline_init(struct timeline *timeline, struct recordi
 				       struct window window);
 void timeline_deinit(struct timeline *timeline);
 
-static inline uint64_t slice_end_ns(const struct lane *lane, const struct slice *slice)
+static inline uint64_t slice_end_ns(const struct lane *lane, const struct lane_slice *slice)
 {
 	return slice + 1 < lane->slices + arrlen(lane->slices) ? slice[1].start_ns : lane->end_ns;
 }
 
-static inline const struct sample *slice_sample(const struct lane *lane, const struct slice *slice)
+static inline const struct sample *slice_sample(const struct lane *lane, const struct lane_slice *slice)
 {
 	return slice->sighting ? &lane->sightings[slice->sighting - 1].sample : NULL;
 }
 
 /* NULL outside the lane. */
-struct slice *lane_slice_at(const struct lane *lane, uint64_t time_ns);
+struct lane_slice *lane_slice_at(const struct lane *lane, uint64_t time_ns);
 
 /* Indexes of the sightings that start in a stretch of time. */
 struct index_range {

@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "analysis/filter.h"
+#include "query/filter.h"
 #include "base/clock.h"
 #include "base/containers.h"
 #include "cli/choices.h"

@@ -9,7 +9,7 @@
 
 /* A turn on a CPU. */
 struct run {
-	struct slice *slice;
+	struct lane_slice *slice;
 	struct window stretch;
 	thread_id thread;
 	uint8_t next_state;
@@ -24,7 +24,7 @@ uint32_t kernel_task_state(uint8_t state)
 	return values[state];
 }
 
-bool cut_slice(const struct timeline *timeline, const struct lane *lane, const struct slice *slice,
+bool cut_slice(const struct timeline *timeline, const struct lane *lane, const struct lane_slice *slice,
 	       struct window *result)
 {
 	result->from_ns = MAX(slice->start_ns, timeline->window.from_ns);
@@ -32,7 +32,7 @@ bool cut_slice(const struct timeline *timeline, const struct lane *lane, const s
 	return result->from_ns < result->to_ns;
 }
 
-bool slice_has_cpu(const struct lane *lane, const struct slice *slice)
+bool slice_has_cpu(const struct lane *lane, const struct lane_slice *slice)
 {
 	return slice->is_traced && (slice != lane->slices || slice->state != STATE_RUNNING);
 }
@@ -89,12 +89,12 @@ static void name_tasks(struct schedule *schedule)
 	hmfree(uses);
 }
 
-static uint8_t traced_state(const struct slice *slice)
+static uint8_t traced_state(const struct lane_slice *slice)
 {
 	return slice->is_traced ? slice->state : STATE_UNKNOWN;
 }
 
-static uint8_t state_after(const struct lane *lane, const struct slice *slice)
+static uint8_t state_after(const struct lane *lane, const struct lane_slice *slice)
 {
 	if (slice < &arrlast(lane->slices))
 		return traced_state(slice + 1);
@@ -106,7 +106,7 @@ static thread_id if_selected(const struct schedule *schedule, thread_id id)
 	return schedule->tasks[id].name ? id : 0;
 }
 
-static void add_first_move(struct schedule *schedule, thread_id id, const struct slice *slice,
+static void add_first_move(struct schedule *schedule, thread_id id, const struct lane_slice *slice,
 			   uint64_t time_ns)
 {
 	const struct lane *lane = &schedule->timeline.lanes[id];
@@ -121,7 +121,7 @@ static void add_first_move(struct schedule *schedule, thread_id id, const struct
 }
 
 /* For the end of a slice in which the thread had no CPU. */
-static void add_change(struct schedule *schedule, thread_id id, const struct slice *slice,
+static void add_change(struct schedule *schedule, thread_id id, const struct lane_slice *slice,
 		       uint64_t time_ns)
 {
 	uint8_t state = traced_state(slice);
@@ -212,7 +212,7 @@ static void place_runs(const struct schedule *schedule, struct run *runs)
 static void place_moves(struct schedule *schedule)
 {
 	array_each(move, schedule->moves) {
-		const struct slice *slice =
+		const struct lane_slice *slice =
 			move->other ? lane_slice_at(&schedule->timeline.lanes[move->other],
 						    move->time_ns)
 				    : NULL;

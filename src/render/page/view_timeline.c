@@ -36,7 +36,7 @@ static struct bundle_column *time_column(const struct view *view, const char *na
 }
 
 /* Only a sample has the waker's stack, and tells one sort of interrupt from another. */
-static struct waker slice_waker(const struct slice *slice, const struct sample *sample)
+static struct waker slice_waker(const struct lane_slice *slice, const struct sample *sample)
 {
 	if (sample && sample->waker.type && (!slice->waker || slice->waker == sample->waker.thread))
 		return sample->waker;
@@ -56,7 +56,7 @@ static void add_turn_counts(struct slicing *slicing, thread_id thread, struct wi
 	}
 }
 
-static void add_slice(struct slicing *slicing, const struct lane *lane, const struct slice *slice)
+static void add_slice(struct slicing *slicing, const struct lane *lane, const struct lane_slice *slice)
 {
 	struct view *view = slicing->view;
 	const struct filter *filter = view->profile->filter;

@@ -1,4 +1,4 @@
-#include "analysis/calls.h"
+#include "query/calls.h"
 
 #include "base/containers.h"
 

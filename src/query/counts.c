@@ -1,4 +1,4 @@
-#include "analysis/counts.h"
+#include "query/counts.h"
 
 #include "base/containers.h"
 

@@ -1,7 +1,7 @@
 /* What the counters gained within a window: by thread, by process and in all. */
 #pragma once
-#include "analysis/calls.h"
-#include "analysis/filter.h"
+#include "query/calls.h"
+#include "query/filter.h"
 
 /* An index of the recording's counters. */
 typedef uint32_t counter_id;

@@ -1,4 +1,4 @@
-#include "analysis/filter.h"
+#include "query/filter.h"
 
 #include <fnmatch.h>
 #include <string.h>

@@ -1,4 +1,4 @@
-#include "analysis/wait_log.h"
+#include "query/wait_log.h"
 
 #include <string.h>
 

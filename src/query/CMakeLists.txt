@@ -1,0 +1,1 @@
+dwell_layer(query dwell_recording)
