@@ -19,6 +19,7 @@ import { activityOf } from "dwell/model.js";
  * @property {number} index in `findings`
  * @property {string} activity
  * @property {Map<number, number>} objectNs by index of `texts`
+ * @property {boolean} lacksObjects whether the selection leaves out any of its objects
  * @property {number} longest its piece with the most time in the selection, or -1
  * @property {number} longestNs
  * @typedef {Amount & FindingParts} Finding
@@ -48,12 +49,12 @@ function add(sums, key, ns) {
  * @param {Finding[]} findings
  */
 function findLongest(model, selection, findings) {
-  const { share, length } = model.pieces;
+  const { share, start, length } = model.pieces;
   for (let piece = 0; piece < share.length; piece++) {
     const finding = selection.shares[share[piece]] && findings[model.shares.finding[share[piece]]];
     const wholeNs = length[piece] || 1; // a sample of running time has no length
     if (!finding || wholeNs <= finding.longestNs) continue;
-    const ns = wholeNs * partInRange(model, selection, piece);
+    const ns = wholeNs * partInRange(selection, start[piece], length[piece]);
     if (ns > finding.longestNs) [finding.longest, finding.longestNs] = [piece, ns];
   }
 }
@@ -80,7 +81,7 @@ export function sumFindings(model, selection) {
     if (!findings[index]) {
       group.findings.push(findings[index] = {
         index, activity: activityOf(model, share), ns: 0, estimatedNs: 0, objectNs: new Map(),
-        longest: -1, longestNs: 0,
+        lacksObjects: false, longest: -1, longestNs: 0,
       });
     }
     for (const amount of [group, findings[index]]) {
@@ -91,7 +92,21 @@ export function sumFindings(model, selection) {
     add(group.processNs, model.threads[shares.thread[share]].process, ns);
     if (shares.object[share]) add(findings[index].objectNs, shares.object[share], ns);
   });
+  shares.object.forEach((object, share) => {
+    const finding = findings[shares.finding[share]];
+    if (object && finding && !finding.objectNs.has(object)) finding.lacksObjects = true;
+  });
   findLongest(model, selection, findings);
   for (const group of groups) group.findings.sort((a, b) => b.ns - a.ns);
   return groups.filter((group) => group.ns > 0);
+}
+
+/**
+ * @param {Model} model
+ * @param {Finding} finding
+ * @returns {string} the selection's objects, or "" if it has none
+ */
+export function selectedObjects({ texts }, { objectNs }) {
+  const [[object] = [0], ...others] = [...objectNs].sort((a, b) => b[1] - a[1]);
+  return texts[object] + (others.length ? ` and ${others.length} more` : "");
 }

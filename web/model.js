@@ -3,7 +3,7 @@
 
 export const STATES = /** @type {const} */ (["running", "runnable", "blocked"]);
 export const [RUNNING, RUNNABLE, BLOCKED] = [0, 1, 2];
-/** The low two bits of a piece's flags: enum piece_type. */
+/** The low two bits of a piece's flags: enum slice_type. */
 export const [EXACT, DRAWN, SPREAD] = [0, 1, 2];
 /** A piece's flag: its wait reached past an end of the recording. */
 export const PARTIAL = 4;
@@ -40,15 +40,10 @@ export const WAKER_TYPES = /** @type {const} */ ([
  */
 
 /**
- * The shares placed in time. A thread's are next to each other, by start. A piece weighs `length +
- * extra`, and its wait lasted `length + cutOff`. `waker` is an index of `wakers`, or -1.
- * @typedef {Record<"share" | "start" | "length" | "cutOff" | "extra" | "flags" | "waker",
+ * The samples, where they were seen. A thread's are next to each other, by start. A piece's wait
+ * lasted `length + cutOff`. `waker` is an index of `wakers`, or -1.
+ * @typedef {Record<"share" | "start" | "length" | "cutOff" | "flags" | "waker",
  *   Float64Array>} Pieces
- */
-
-/**
- * What a thread did in a span of time, outside its exact waits.
- * @typedef {Record<"thread" | "start" | "length" | typeof STATES[number], Float64Array>} Loose
  */
 
 /**
@@ -72,12 +67,9 @@ export const WAKER_TYPES = /** @type {const} */ ([
  * @property {Thread[]} threads
  * @property {Calls} calls
  * @property {Shares} shares
- * @property {number} firstSpare From this share on there is an empty one for each thread and state,
- *   in that order, for the time of a range that has no sample.
- * @property {boolean} hasAllTime false if the command's filters took only part of a thread's time,
- *   and with sums
  * @property {boolean} hasExactTotals whether the threads' `stateNs` are measured
- * @property {Loose} loose empty without `hasAllTime`
+ * @property {Record<"piece" | "skip" | "longer" | "extra", Float64Array>} packedSlices see
+ *   slicesOf()
  * @property {Pieces} pieces
  * @property {Wakers} wakers
  */

@@ -13,7 +13,6 @@ import { sumRange } from "dwell/range.js";
  * @property {Uint8Array} shares whether each passes the filters other than the range
  * @property {Float64Array} ns the selected time of each share
  * @property {Float64Array} estimatedNs
- * @property {Float64Array} [scales] under a range: see sumRange()
  * @property {number} totalNs
  * @property {boolean} hasExactTotals whether each thread's time is measured, and not from samples
  */
@@ -50,7 +49,7 @@ function select(model, state) {
   const [ns, estimatedNs] = /** @type {const} */ (["ns", "estimatedNs"]).map((column) =>
     (part ?? model.shares)[column].map((each, share) => each * shares[share]));
   return {
-    from, to, hasRange, threads, shares, ns, estimatedNs, scales: part?.scales,
+    from, to, hasRange, threads, shares, ns, estimatedNs,
     totalNs: ns.reduce((sum, each) => sum + each, 0),
     hasExactTotals: model.hasExactTotals && !hasRange &&
       (activities.has("blocked") || !model.kinds.some((kind) => activities.has(kind))),

@@ -2,6 +2,7 @@
 import { colour, element, freshContext } from "dwell/dom.js";
 import { time } from "dwell/figures.js";
 import { activityOf, STATES } from "dwell/model.js";
+import { slicesOf } from "dwell/range.js";
 
 const HEIGHT = 34;
 const BIN_WIDTH = 3;
@@ -22,10 +23,10 @@ function sumBins({ model, selection }, bins) {
   const layerOf = Array.from(shares, (isSelected, share) =>
     (isSelected && !(skipsIdle && model.threads[model.shares.thread[share]].isIdle)
       ? layers.get(activityOf(model, share)) : undefined));
-  const { share, start, length, extra } = model.pieces;
+  const { piece, start, length, ns } = slicesOf(model);
   const scale = bins / model.durationNs;
   /**
-   * A layer first holds the changes from bin to bin, so that a long piece costs as a short one.
+   * A layer first holds the changes from bin to bin, so that a long slice costs as a short one.
    * @param {Float64Array} layer
    * @param {number} at
    * @param {number} change
@@ -35,13 +36,12 @@ function sumBins({ model, selection }, bins) {
     layer[Math.floor(place)] += change * (1 - place % 1);
     layer[Math.floor(place) + 1] += change * (place % 1);
   }
-  for (let piece = 0; piece < share.length; piece++) {
-    const layer = layerOf[share[piece]];
+  for (let at = 0; at < piece.length; at++) {
+    const layer = layerOf[model.pieces.share[piece[at]]];
     if (!layer) continue;
-    const width = Math.max(length[piece] * scale, 1e-3);
-    const height = (length[piece] + extra[piece]) / width;
-    step(layer, start[piece] * scale, height);
-    step(layer, start[piece] * scale + width, -height);
+    const width = Math.max(length[at] * scale, 1e-3);
+    step(layer, start[at] * scale, ns[at] / width);
+    step(layer, start[at] * scale + width, -ns[at] / width);
   }
   for (const layer of layers.values()) {
     for (let bin = 1; bin < bins; bin++) layer[bin] += layer[bin - 1];

@@ -1,7 +1,7 @@
 // The first screen: where the time went, with links into the other views.
 import { element } from "dwell/dom.js";
 import { count, percent, time } from "dwell/figures.js";
-import { sumFindings } from "dwell/findings.js";
+import { selectedObjects, sumFindings } from "dwell/findings.js";
 import { swatch } from "dwell/legend.js";
 import { processIdentity } from "dwell/model.js";
 
@@ -84,16 +84,19 @@ function amountCells({ ns, estimatedNs }, wholeNs, activity) {
  */
 function findingRow(context, group, finding) {
   const { findings, texts } = context.model;
-  const [location, ...notes] = [findings.location, findings.aside, findings.ending]
+  const [location, aside, ending] = [findings.location, findings.aside, findings.ending]
     .map((column) => texts[column[finding.index]]);
+  /** @param {string} note */
+  const marked = (note) => note && note + (context.isPart ? " †" : "");
+  const notes = [finding.lacksObjects ? selectedObjects(context.model, finding) : marked(aside),
+    marked(ending)];
   const [site, ...links] = findingLinks(context, group, finding);
   site.classList.add("name");
   return element("tr", { class: "finding" },
     ...amountCells(finding, group.ns, finding.activity),
     element("td", { class: "activity" }, swatch(finding.activity), finding.activity),
     element("td", { class: "what" }, site, " ", element("bdi", { class: "faint" }, location), " ",
-      ...notes.map((note, at) => (note && element(at ? "div" : "bdi", { class: "note" },
-        note, context.isPart ? " †" : "")))),
+      ...notes.map((note, at) => note && element(at ? "div" : "bdi", { class: "note" }, note))),
     element("td", { class: "links" }, ...links));
 }
 

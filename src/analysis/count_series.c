@@ -1,11 +1,14 @@
 #include "analysis/count_series.h"
 
 #include "base/containers.h"
+#include "base/search.h"
 
 struct pass {
 	const struct counts *counts;
 	enum series_grain grain;
 	uint64_t step_ns;
+	struct count *selected; /* stb_ds arrays */
+	struct running_time *running;
 	struct count_point *points;
 	struct {
 		struct step {
@@ -16,11 +19,18 @@ struct pass {
 	} * steps;
 };
 
-static int64_t select_count(const struct pass *pass, const struct event *event)
+static void take_count(void *context, const struct event *event)
 {
-	return event->type == EVENT_COUNT
-		       ? counts_select(pass->counts, event->count.thread, event->count.counter)
-		       : -1;
+	struct pass *pass = context;
+	const struct count *count = &event->count;
+	if (event->type == EVENT_COUNT &&
+	    counts_select(pass->counts, count->thread, count->counter) >= 0)
+		arrput(pass->selected, *count);
+}
+
+static void take_slice(void *context, const struct slice *slice)
+{
+	running_times_add(&((struct pass *)context)->running, slice);
 }
 
 static void add_to_step(struct pass *pass, struct count_point point)
@@ -35,14 +45,9 @@ static void add_to_step(struct pass *pass, struct count_point point)
 	arrput(pass->points, point);
 }
 
-static void deal_count(void *context, const struct event *event)
+static void deal_count(struct pass *pass, const struct count *count, counter_id counter)
 {
-	struct pass *pass = context;
-	int64_t counter = select_count(pass, event);
-	if (counter < 0)
-		return;
 	const struct recording *recording = pass->counts->recording;
-	const struct count *count = &event->count;
 	struct count_point point = { .counter = counter };
 	if (pass->grain == SERIES_BY_THREAD)
 		point.scope.thread = count->thread;
@@ -55,20 +60,18 @@ static void deal_count(void *context, const struct event *event)
 	for (; from_ns < window.to_ns && from_ns <= stretch.to_ns; from_ns = point.stretch.to_ns) {
 		point.stretch = (struct window){ from_ns, from_ns + MIN(pass->step_ns,
 									window.to_ns - from_ns) };
-		if (count_within(recording, count, point.stretch, &point.amount))
+		if (count_within(recording, pass->running, count, point.stretch, &point.amount) &&
+		    (point.amount.value != 0 || !count->value))
 			add_to_step(pass, point);
 	}
 }
 
-static void keep_turn(void *context, const struct event *event)
+static void keep_turn(struct pass *pass, const struct count *count, counter_id counter)
 {
-	struct pass *pass = context;
 	const struct recording *recording = pass->counts->recording;
-	const struct count *count = &event->count;
-	int64_t counter = select_count(pass, event);
 	struct amount inside;
-	if (counter < 0 || !(count->flags & COUNT_OF_TURN) ||
-	    !count_within(recording, count, pass->counts->window, &inside))
+	if (!(count->flags & COUNT_OF_TURN) ||
+	    !count_within(recording, NULL, count, pass->counts->window, &inside))
 		return;
 	struct count_point point = { .scope.thread = count->thread,
 				     .counter = counter,
@@ -99,12 +102,18 @@ static int compare_turns(const void *left, const void *right)
 		       ?: COMPARE(a->counter, b->counter);
 }
 
-static struct error *collect(const struct profile *profile, struct pass *pass, event_visitor *visit,
+static struct error *collect(const struct profile *profile, struct pass *pass,
+			     void (*use)(struct pass *, const struct count *, counter_id),
 			     int (*compare)(const void *, const void *),
 			     struct count_point **result)
 {
-	struct error *error =
-		pass->counts->counters ? recording_replay(profile->recording, visit, pass) : NULL;
+	struct slice_sink sink = { take_slice, take_count, .context = pass };
+	struct error *error = pass->counts->counters ? query_replay(&profile->query, sink) : NULL;
+	running_times_finish(pass->running);
+	array_each(count, pass->selected)
+		use(pass, count, counts_select(pass->counts, count->thread, count->counter));
+	arrfree(pass->selected);
+	arrfree(pass->running);
 	hmfree(pass->steps);
 	if (error)
 		arrfree(pass->points);
@@ -132,15 +141,7 @@ struct error *count_turns(const struct profile *profile, struct count_point **re
 static size_t find_first(const struct count_point *turns, thread_id thread, uint64_t time_ns)
 {
 	struct count_point sought = { .scope.thread = thread, .stretch = { time_ns, time_ns } };
-	size_t low = 0, high = arrlenu(turns);
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (compare_turns(&turns[middle], &sought) < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
+	return search_first(i, arrlenu(turns), compare_turns(&turns[i], &sought) >= 0);
 }
 
 struct turn_counts find_turn_counts(const struct count_point *turns, thread_id thread,

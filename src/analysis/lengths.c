@@ -1,7 +1,5 @@
 #include "analysis/lengths.h"
 
-#include <string.h>
-
 #include "base/containers.h"
 
 struct bin {
@@ -11,37 +9,22 @@ struct bin {
 
 bool lengths_are_measured(const struct profile *profile)
 {
-	string_id engine = profile->recording->first_chunk.engine;
-	return strcmp(dictionary_text(profile->dictionary, engine), "bpf") == 0;
-}
-
-static void add_waits(struct bin **bins, double length_ns, uint32_t place, double waits,
-		      double partial_waits)
-{
-	if (waits <= 0)
-		return;
-	if (hmgeti(*bins, place) < 0)
-		hmputs(*bins, (struct bin){ .key = place });
-	struct bin *bin = hmgetp(*bins, place);
-	bin->waits += waits;
-	bin->partial_waits += partial_waits;
-	bin->ns += waits * length_ns;
+	return recording_has(profile->recording, HAS_EXACT_WAITS);
 }
 
 static void add_share(struct bin **bins, struct lengths *lengths, const struct share *share)
 {
 	const struct wait_log *log = share->log;
-	if (!log) {
-		/* Of waits that are borrowed from like threads, only the mean is known. */
-		double mean_ns = share->waits > 0 ? MIN(share->ns / share->waits, 0x1p62) : 0;
-		add_waits(bins, mean_ns, length_place(mean_ns), share->waits, 0);
+	if (!log)
 		return;
-	}
-	array_each(bin, log->bins) {
-		add_waits(bins, bin->mean_ns, bin->place,
-			  bin->exact_waits + share->drawn_scale * bin->drawn_waits,
-			  bin->partial_waits);
-		lengths->partial_waits += bin->partial_waits;
+	array_each(own, log->bins) {
+		if (hmgeti(*bins, own->place) < 0)
+			hmputs(*bins, (struct bin){ .key = own->place });
+		struct bin *bin = hmgetp(*bins, own->place);
+		bin->waits += own->waits;
+		bin->partial_waits += own->partial_waits;
+		bin->ns += own->waits * own->mean_ns;
+		lengths->partial_waits += own->partial_waits;
 	}
 	if (log->longest_ns > lengths->longest.ns)
 		lengths->longest = (struct length){ log->longest_ns, !log->longest_is_exact,
@@ -57,7 +40,9 @@ static int compare_bins(const void *left, const void *right)
 static struct length percentile(const struct bin *sorted, const struct row *row, double part,
 				double longest_ns)
 {
-	double wanting = part * row->waits;
+	double wanting = 0;
+	array_each(bin, sorted)
+		wanting += part * bin->waits;
 	const struct bin *bin = sorted;
 	while ((wanting -= bin->waits) > 0 && bin < &arrlast(sorted))
 		bin++;

@@ -1,12 +1,15 @@
 #include "analysis/profile.h"
 
-#include <string.h>
-
-#include "analysis/estimate.h"
+#include "analysis/path/timeline.h"
 #include "base/containers.h"
+#include "base/search.h"
 
 /* A cut that can have moved less than this part of a thread's time leaves it exact. */
 #define NEGLIGIBLE_DOUBT 1e-4
+
+struct details {
+	struct timeline timeline;
+};
 
 void times_add(struct times *sum, const struct times *times)
 {
@@ -31,8 +34,6 @@ int times_compare_busy(const struct times *a, const struct times *b)
 static void place_share(struct profile *profile, struct share *share)
 {
 	const struct origin *origin = &share->origin;
-	if (!share->gap && !origin->user_stack && !origin->kernel_stack)
-		share->gap = GAP_UNSAMPLED;
 	if (share->gap) {
 		share->call = share->self_call = call_tree_add(&profile->tree, 0, share->gap);
 		return;
@@ -53,67 +54,19 @@ static void place_hits(struct profile *profile, struct counts *counts)
 					   hit->key.kernel_stack);
 }
 
-static bool names_function(const struct profile *profile, function_id function)
+static void find_focus(struct profile *profile)
 {
-	AUTO_FREE char *name = function_name(profile->dictionary, function);
-	if (globs_match(profile->filter->functions, name))
-		return true;
-	if (!function_is_kernel(function))
-		return false;
-	name[strlen(name) - strlen(KERNEL_SUFFIX)] = '\0';
-	return globs_match(profile->filter->functions, name);
-}
-
-/* Fills in_focus, and returns for each call whether its path has such a function. */
-static bool *find_focus(struct profile *profile)
-{
-	size_t calls = call_tree_size(&profile->tree);
+	const char *const *globs = profile->filter->functions;
 	size_t functions = function_count(profile->dictionary);
 	AUTO_FREE bool *asked = xcalloc(functions, sizeof *asked);
-	bool *passes_focus = xcalloc(calls, sizeof *passes_focus);
 	profile->in_focus = xcalloc(functions, sizeof *profile->in_focus);
-	for (call_id id = 1; profile->filter->functions && id < calls; id++) {
-		struct call call = call_tree_get(&profile->tree, id);
-		if (!asked[call.function])
-			profile->in_focus[call.function] = names_function(profile, call.function);
-		asked[call.function] = true;
-		passes_focus[id] = passes_focus[call.caller] || profile->in_focus[call.function];
+	for (call_id id = 1; globs && id < call_tree_size(&profile->tree); id++) {
+		function_id function = call_tree_get(&profile->tree, id).function;
+		if (!asked[function])
+			profile->in_focus[function] =
+				match_function(profile->dictionary, globs, function);
+		asked[function] = true;
 	}
-	return passes_focus;
-}
-
-static bool takes_sample(const struct profile *profile, const struct origin *origin)
-{
-	const struct filter *filter = profile->filter;
-	const char *object = dictionary_text(profile->dictionary, origin->object);
-	return mask_takes(filter->kinds, origin->kind) &&
-	       (!filter->min_wait_ns || origin->long_enough) &&
-	       (!filter->objects || (*object && globs_match(filter->objects, object)));
-}
-
-/* Whether a sample in this state could have matched. */
-static bool could_match(const struct filter *filter, enum thread_state state)
-{
-	if (filter->kinds || filter->objects)
-		return state == STATE_BLOCKED;
-	return state != STATE_RUNNING || !filter->min_wait_ns;
-}
-
-static void select_shares(struct profile *profile)
-{
-	const struct filter *filter = profile->filter;
-	AUTO_FREE bool *passes_focus = find_focus(profile);
-	size_t kept = 0;
-	array_each(share, profile->shares) {
-		if (!mask_takes(filter->states, share->origin.state))
-			continue;
-		if (takes_sample(profile, &share->origin) &&
-		    (!filter->functions || passes_focus[share->call]))
-			profile->shares[kept++] = *share;
-		else if (share->gap && could_match(filter, share->origin.state))
-			profile->unchecked_ns += share->ns;
-	}
-	arrsetlen(profile->shares, kept);
 }
 
 static int compare_shares(const void *left, const void *right)
@@ -134,16 +87,12 @@ static struct times time_thread(const struct filter *filter, const struct thread
 				const struct thread_profile *thread)
 {
 	struct times times = { 0 };
-	if (filter_needs_samples(filter)) {
-		for (size_t i = 0; i < thread->share_count; i++)
-			times_add_share(&times, &thread->shares[i]);
+	for (size_t i = 0; i < thread->share_count; i++)
+		times_add_share(&times, &thread->shares[i]);
+	if (filter_needs_samples(filter) || filter->intervals)
 		return times;
-	}
-	for (int state = 0; state < STATE_COUNT; state++)
-		if (mask_takes(filter->states, state))
-			times.state_ns[state] = account->states[state].total_ns;
-	if (account->doubt_ns > NEGLIGIBLE_DOUBT * times_total_ns(&times))
-		times.estimated_ns = MIN(account->doubt_ns, times_total_ns(&times));
+	bool is_in_doubt = account->doubt_ns > NEGLIGIBLE_DOUBT * times_total_ns(&times);
+	times.estimated_ns = is_in_doubt ? MIN(account->doubt_ns, times_total_ns(&times)) : 0;
 	return times;
 }
 
@@ -170,14 +119,14 @@ static void find_idle_threads(struct profile *profile)
 						 busiest_ns, profile_duration_ns(profile));
 }
 
-static void list_threads(struct profile *profile, const struct ledger *ledger)
+static void list_threads(struct profile *profile)
 {
 	array_sort(profile->shares, compare_shares);
 	for (size_t first = 0, end = 0; first < arrlenu(profile->shares); first = end) {
 		thread_id id = profile->shares[first].origin.thread;
 		while (end < arrlenu(profile->shares) && profile->shares[end].origin.thread == id)
 			end++;
-		const struct thread_account *account = &ledger->threads[id];
+		const struct thread_account *account = &profile->query.threads[id];
 		struct thread_profile thread = { .id = id,
 						 .switches = account->switches,
 						 .preemptions = account->preemptions,
@@ -192,38 +141,56 @@ static void list_threads(struct profile *profile, const struct ledger *ledger)
 	array_sort(profile->threads, compare_threads);
 }
 
-struct error *profile_create(struct recording *recording, const struct filter *filter,
-			     struct profile **result)
+static void sum_up(struct profile *profile)
 {
-	AUTO(ledger_deinit) struct ledger ledger = { 0 };
-	TRY(ledger_init(&ledger, recording, filter));
-
-	const struct dictionary *dictionary = &recording->dictionary;
-	struct profile *profile = xcalloc(1, sizeof *profile);
-	*profile = (struct profile){ .recording = recording,
-				     .dictionary = dictionary,
-				     .filter = filter,
-				     .window = ledger.window };
-	size_t threads = dictionary_size(dictionary, TABLE_THREAD);
-	AUTO_FREE bool *wanted = xcalloc(threads, sizeof *wanted);
-	for (thread_id id = 0; id < threads; id++) {
-		wanted[id] = filter_takes_thread(filter, dictionary, id);
-		profile->lost_samples += wanted[id] ? ledger.threads[id].lost_samples : 0;
-	}
-	profile->shares = estimate_shares(&ledger, recording, wanted);
-
+	struct query *query = &profile->query;
+	const struct dictionary *dictionary = profile->dictionary;
+	profile->window = query->window;
+	profile->shares = query->shares;
+	profile->unchecked_ns = query->unchecked_ns;
+	for (thread_id id = 0; id < dictionary_size(dictionary, TABLE_THREAD); id++)
+		if (filter_takes_thread(profile->filter, dictionary, id))
+			profile->lost_samples += query->threads[id].lost_samples;
 	sites_init(&profile->sites, dictionary);
 	call_tree_init(&profile->tree, dictionary);
 	array_each(share, profile->shares)
 		place_share(profile, share);
-	place_hits(profile, &ledger.counts);
-	select_shares(profile);
-	list_threads(profile, &ledger);
+	place_hits(profile, &query->counts);
+	find_focus(profile);
+	list_threads(profile);
 	find_idle_threads(profile);
-	profile->ledger = ledger;
-	ledger = (struct ledger){ 0 };
-	*result = profile;
+}
+
+static struct error *create(struct recording *recording, const struct filter *filter,
+			    bool is_detailed, struct profile **result)
+{
+	AUTO(profile_cleanup) struct profile *profile = xcalloc(1, sizeof *profile);
+	*profile = (struct profile){ recording, &recording->dictionary, .filter = filter };
+	profile->details = is_detailed ? xcalloc(1, sizeof *profile->details) : NULL;
+	TRY(is_detailed ? timeline_init_with_query(&profile->details->timeline, recording,
+						   filter_window(filter, recording),
+						   &profile->query, filter)
+			: query_init(&profile->query, recording, filter));
+	sum_up(profile);
+	*result = TAKE(profile);
 	return NULL;
+}
+
+struct error *profile_create(struct recording *recording, const struct filter *filter,
+			     struct profile **result)
+{
+	return create(recording, filter, false, result);
+}
+
+struct error *profile_create_detailed(struct recording *recording, const struct filter *filter,
+				      struct profile **result)
+{
+	return create(recording, filter, true, result);
+}
+
+const struct timeline *profile_timeline(const struct profile *profile)
+{
+	return &profile->details->timeline;
 }
 
 void profile_destroy(struct profile *profile)
@@ -231,10 +198,109 @@ void profile_destroy(struct profile *profile)
 	if (!profile)
 		return;
 	arrfree(profile->threads);
-	arrfree(profile->shares);
-	ledger_deinit(&profile->ledger);
+	query_deinit(&profile->query);
+	if (profile->details)
+		timeline_deinit(&profile->details->timeline);
+	free(profile->details);
 	call_tree_deinit(&profile->tree);
 	sites_deinit(&profile->sites);
 	free(profile->in_focus);
 	free(profile);
+}
+
+struct selecting {
+	const struct query *query;
+	const struct share **shares; /* by origin; NULL for those left out */
+	selected_visitor *visit;
+	void *context;
+};
+
+static const struct share **index_shares(const struct profile *profile)
+{
+	const struct share **shares =
+		xcalloc(hmlenu(profile->query.origins) + 1, sizeof(struct share *));
+	array_each(share, profile->shares)
+		shares[share->index] = share;
+	return shares;
+}
+
+static void select_slice(void *context, const struct slice *slice)
+{
+	const struct selecting *selecting = context;
+	const struct query *query = selecting->query;
+	const struct share *share = selecting->shares[MIN(slice->origin, hmlenu(query->origins))];
+	struct slice selected = slice_scale(slice, share ? query_part_of(query, slice) : 0);
+	selected.start_ns = MAX(slice->start_ns, query->window.from_ns);
+	selected.end_ns = MIN(slice->end_ns, query->window.to_ns);
+	if (selected.ns > 0)
+		selecting->visit(selecting->context, &selected, share);
+}
+
+struct error *profile_visit(const struct profile *profile, selected_visitor *visit, void *context)
+{
+	AUTO_FREE const struct share **shares = index_shares(profile);
+	struct selecting selecting = { &profile->query, shares, visit, context };
+	return query_replay(&profile->query,
+			    (struct slice_sink){ select_slice, .context = &selecting });
+}
+
+static void keep_slice(void *slices, const struct slice *slice, const struct share *share)
+{
+	(void)share;
+	arrput(*(struct slice **)slices, *slice);
+}
+
+static struct piece piece_of(const struct slice *sample, struct window window)
+{
+	struct piece piece = { .start_ns = sample->start_ns,
+			       .end_ns = sample->end_ns,
+			       .ns = sample->ns,
+			       .waits = sample->waits,
+			       .waker = sample->waker,
+			       .type = sample->type,
+			       .is_partial = sample->is_partial };
+	if (sample->type != SLICE_SPREAD) {
+		piece.length_ns = sample->length_ns;
+		piece.start_ns = MIN(MAX(sample->seen_ns, window.from_ns), window.to_ns);
+		piece.end_ns =
+			MIN(MAX(sample->seen_ns + sample->length_ns, window.from_ns), window.to_ns);
+	}
+	return piece;
+}
+
+static int compare_pieces(const void *left, const void *right)
+{
+	const struct piece *a = left, *b = right;
+	int order = COMPARE(a->share->origin.thread, b->share->origin.thread);
+	return order ?: COMPARE(a->start_ns, b->start_ns) ?: COMPARE(a->first_slice, b->first_slice);
+}
+
+struct error *list_pieces(const struct profile *profile, struct piece **pieces,
+			  struct slice **slices)
+{
+	AUTO_ARRAY struct slice *selected = NULL;
+	AUTO_FREE const struct share **shares = index_shares(profile);
+	struct error *error = profile_visit(profile, keep_slice, &selected);
+	sort_by_sample(selected);
+	*pieces = NULL;
+	for (size_t first = 0, end = 0; first < arrlenu(selected); first = end) {
+		struct slice sample = join_sample(selected, &end);
+		struct piece piece = piece_of(&sample, profile->window);
+		piece.share = shares[sample.origin];
+		piece.first_slice = first;
+		piece.slice_count = end - first;
+		arrput(*pieces, piece);
+	}
+	array_sort(*pieces, compare_pieces);
+	if (slices)
+		*slices = TAKE(selected);
+	return error;
+}
+
+struct thread_pieces find_thread_pieces(const struct piece *pieces, thread_id thread)
+{
+	size_t first = search_first(i, arrlenu(pieces), pieces[i].share->origin.thread >= thread);
+	size_t end = search_first(i, arrlenu(pieces), pieces[i].share->origin.thread > thread);
+	return pieces ? (struct thread_pieces){ pieces + first, pieces + end }
+		      : (struct thread_pieces){ 0 };
 }

@@ -1,7 +1,8 @@
 /* A recording seen through a filter: the time that every report and export is made from. */
 #pragma once
-#include "analysis/share.h"
+
 #include "analysis/site.h"
+#include "query/query.h"
 
 struct times {
 	double state_ns[STATE_COUNT];
@@ -48,7 +49,8 @@ struct profile {
 	double lost_samples;
 	double unchecked_ns; /* left out for having no sample that the filter could be tried on */
 
-	struct ledger ledger;
+	struct query query;
+	struct details *details; /* NULL unless from profile_create_detailed() */
 	struct call_tree tree;
 	call_id unsampled_call; /* with counters: where events without a stack go */
 	struct sites sites;
@@ -58,6 +60,10 @@ struct profile {
 /* Borrows the recording and the filter. */
 MUST_CHECK struct error *profile_create(struct recording *recording, const struct filter *filter,
 					struct profile **result);
+/* The same, but it keeps the slices and the timeline, so that nothing reads the file again. */
+MUST_CHECK struct error *profile_create_detailed(struct recording *recording,
+						 const struct filter *filter,
+						 struct profile **result);
 /* Accepts NULL. */
 void profile_destroy(struct profile *profile);
 
@@ -73,7 +79,7 @@ static inline double profile_duration_ns(const struct profile *profile)
 
 static inline const struct counts *profile_counts(const struct profile *profile)
 {
-	return &profile->ledger.counts;
+	return &profile->query.counts;
 }
 
 static inline const char *thread_name(const struct profile *profile, thread_id id)
@@ -85,3 +91,34 @@ static inline const struct process *thread_process(const struct profile *profile
 {
 	return &profile->dictionary->processes[profile->dictionary->threads[id].process];
 }
+
+/* The selected part of a slice, and the share that it is counted in. */
+typedef void selected_visitor(void *context, const struct slice *slice, const struct share *share);
+/* They come in no order, and add up to the shares. */
+MUST_CHECK struct error *profile_visit(const struct profile *profile, selected_visitor *visit,
+				       void *context);
+
+/* A sample with the time that it stands for: for whatever draws or exports single ones. */
+struct piece {
+	const struct share *share; /* has the thread, state, kind, object and stacks */
+	uint64_t start_ns, end_ns; /* as it was seen, within the window. A tick has no length */
+	uint64_t length_ns;	   /* of a wait as a whole, even where the window cuts it */
+	double ns, waits;	   /* what it adds to its share */
+	struct waker waker;
+	uint32_t first_slice, slice_count;
+	uint8_t type;	 /* enum slice_type. Under SLICE_SPREAD it lies somewhere in its stretch */
+	bool is_partial; /* see sample_is_partial() */
+};
+
+/*
+ * Those of each share add up to it. They are by thread and then by start. Unless `slices` is NULL,
+ * it gets those that they refer to. The caller frees both stb_ds arrays, even after a failure.
+ */
+MUST_CHECK struct error *list_pieces(const struct profile *profile, struct piece **pieces,
+				     struct slice **slices);
+
+/* One thread's part of such an array. */
+struct thread_pieces {
+	const struct piece *first, *end;
+};
+struct thread_pieces find_thread_pieces(const struct piece *pieces, thread_id thread);

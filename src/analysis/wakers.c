@@ -24,18 +24,15 @@ static struct waker key_of(const struct profile *profile, struct waker waker,
 	return key;
 }
 
-static void add_tally(struct waker_sum *sum, const struct share *share,
-		      const struct waker_tally *tally)
+static void add_tally(struct waker_sum *sum, const struct waker_tally *tally)
 {
 	struct waker_row *row = &sum->row;
-	double drawn_ns = share->drawn_scale * tally->drawn_ns;
-	double ns = share->exact_scale * tally->exact_ns + drawn_ns;
-	row->ns += ns;
-	row->estimated_ns += drawn_ns;
+	row->ns += tally->ns;
+	row->estimated_ns += tally->estimated_ns;
 	row->is_one_thread &=
 		tally->waker.thread == row->waker.thread && tally->waker.pid == row->waker.pid;
-	if (ns > sum->leader_ns) {
-		sum->leader_ns = ns;
+	if (tally->ns > sum->leader_ns) {
+		sum->leader_ns = tally->ns;
 		row->waker = tally->waker;
 	}
 }
@@ -61,7 +58,7 @@ struct waker_row *row_wakers(const struct profile *profile, const struct row *ro
 								    tally->waker.pid };
 			if (hmgeti(sums, key) < 0)
 				hmputs(sums, ((struct waker_sum){ .key = key, .row = first }));
-			add_tally(hmgetp(sums, key), share, tally);
+			add_tally(hmgetp(sums, key), tally);
 		}
 	}
 	struct waker_row *rows = NULL;

@@ -1,6 +1,59 @@
 #include "query/counts.h"
 
 #include "base/containers.h"
+#include "base/search.h"
+
+void running_times_add(struct running_time **times, const struct slice *slice)
+{
+	if (slice->state == STATE_RUNNING && slice->end_ns > slice->start_ns)
+		arrput(*times, ((struct running_time){ slice->thread, slice->start_ns,
+						       slice->end_ns, .ns = slice->ns }));
+}
+
+static int compare_times(const void *left, const void *right)
+{
+	const struct running_time *a = left, *b = right;
+	return COMPARE(a->thread, b->thread) ?: COMPARE(a->start_ns, b->start_ns);
+}
+
+void running_times_finish(struct running_time *times)
+{
+	array_sort(times, compare_times);
+	for (size_t i = 1; i < arrlenu(times); i++) {
+		struct running_time *before = &times[i - 1];
+		if (!compare_times(before, &times[i])) { /* lost and unsampled time lie together */
+			times[i].ns += before->ns;
+			before->ns = 0;
+		}
+		if (before->thread == times[i].thread)
+			times[i].before_ns = before->before_ns + before->ns;
+	}
+}
+
+static double ran_until_ns(const struct running_time *times, thread_id thread, uint64_t time_ns)
+{
+	struct running_time sought = { .thread = thread, .start_ns = time_ns };
+	size_t count = search_first(i, arrlenu(times), compare_times(&times[i], &sought) >= 0);
+	if (!count || times[count - 1].thread != thread)
+		return 0;
+	const struct running_time *last = &times[count - 1];
+	double part = (double)(time_ns - last->start_ns) / (last->end_ns - last->start_ns);
+	return last->before_ns + last->ns * MIN(part, 1);
+}
+
+/* Of the thread's running in a stretch; or of the stretch, if nothing is known of that. */
+static double running_part(const struct running_time *times, thread_id thread,
+			   struct window stretch, struct window window)
+{
+	double all_ns = ran_until_ns(times, thread, stretch.to_ns) -
+			ran_until_ns(times, thread, stretch.from_ns);
+	if (all_ns <= 0)
+		return (double)window_overlap_ns(window, stretch.from_ns, stretch.to_ns) /
+		       (stretch.to_ns - stretch.from_ns);
+	return (ran_until_ns(times, thread, MIN(stretch.to_ns, window.to_ns)) -
+		ran_until_ns(times, thread, MAX(stretch.from_ns, window.from_ns))) /
+	       all_ns;
+}
 
 void counts_init(struct counts *counts, const struct recording *recording,
 		 const struct filter *filter)
@@ -64,8 +117,8 @@ static bool has_moment(const struct recording *recording, struct window window, 
 	       (time_ns < window.to_ns || window.to_ns == recording->end_ns);
 }
 
-bool count_within(const struct recording *recording, const struct count *count,
-		  struct window window, struct amount *result)
+bool count_within(const struct recording *recording, const struct running_time *running,
+		  const struct count *count, struct window window, struct amount *result)
 {
 	struct window stretch = count_stretch(recording, count);
 	uint64_t length_ns = stretch.to_ns - stretch.from_ns;
@@ -76,8 +129,12 @@ bool count_within(const struct recording *recording, const struct count *count,
 				   (count->flags & COUNT_SCALED ? AMOUNT_SCALED : 0) |
 					   (count->flags & COUNT_MISSED ? AMOUNT_SHORT : 0) };
 	if (inside_ns < length_ns && count->value) {
-		result->value = result->value * inside_ns / length_ns;
-		result->marks |= AMOUNT_ESTIMATED;
+		bool is_even =
+			count->flags & COUNT_OF_TURN || stretch.from_ns < recording->start_ns;
+		double part =
+			running_part(is_even ? NULL : running, count->thread, stretch, window);
+		result->value = part > 0 ? result->value * part : 0;
+		result->marks |= part > 0 && part < 1 ? AMOUNT_ESTIMATED : 0;
 	}
 	return true;
 }
@@ -86,7 +143,8 @@ static void add_count(struct counts *counts, const struct count *count)
 {
 	int64_t counter = counts_select(counts, count->thread, count->counter);
 	struct amount amount;
-	if (counter < 0 || !count_within(counts->recording, count, counts->window, &amount))
+	if (counter < 0 ||
+	    !count_within(counts->recording, counts->running, count, counts->window, &amount))
 		return;
 	process_id process = counts->recording->dictionary.threads[count->thread].process;
 	amount_add(&counts->threads[count->thread * counts->counters + counter], amount);
@@ -109,12 +167,30 @@ static void add_hit(struct counts *counts, const struct hit *hit)
 		hmputs(counts->hits, ((struct hit_tally){ .key = origin, .weight = hit->weight }));
 }
 
+static bool is_cut(const struct counts *counts, const struct count *count)
+{
+	struct window stretch = count_stretch(counts->recording, count);
+	uint64_t inside_ns = window_overlap_ns(counts->window, stretch.from_ns, stretch.to_ns);
+	return inside_ns && inside_ns < stretch.to_ns - stretch.from_ns;
+}
+
 void counts_add_event(struct counts *counts, const struct event *event)
 {
-	if (event->type == EVENT_COUNT)
+	if (event->type == EVENT_COUNT && is_cut(counts, &event->count))
+		arrput(counts->cut, event->count);
+	else if (event->type == EVENT_COUNT)
 		add_count(counts, &event->count);
 	else if (event->type == EVENT_HIT)
 		add_hit(counts, &event->hit);
+}
+
+void counts_finish(struct counts *counts)
+{
+	running_times_finish(counts->running);
+	array_each(count, counts->cut)
+		add_count(counts, count);
+	arrfree(counts->cut);
+	arrfree(counts->running);
 }
 
 struct amount counts_get_whole(const struct counts *counts, struct count_scope scope,

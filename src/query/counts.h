@@ -1,7 +1,6 @@
 /* What the counters gained within a window: by thread, by process and in all. */
 #pragma once
-#include "query/calls.h"
-#include "query/filter.h"
+#include "query/slices.h"
 
 /* An index of the recording's counters. */
 typedef uint32_t counter_id;
@@ -9,7 +8,7 @@ typedef uint32_t counter_id;
 enum amount_mark {
 	AMOUNT_SCALED = 1,    /* multiplexed */
 	AMOUNT_SHORT = 2,     /* some of it went uncounted */
-	AMOUNT_ESTIMATED = 4, /* a count was shared out by time */
+	AMOUNT_ESTIMATED = 4, /* a count was shared out over running time */
 	AMOUNT_WITHHELD = 8,  /* the counter is unavailable, or the filter cannot split it */
 };
 
@@ -43,6 +42,19 @@ struct hit_tally {
 	call_id call; /* in the profile's call tree */
 };
 
+/* When threads ran, which is when they count. An stb_ds array of these takes slices in any order.
+ */
+struct running_time {
+	thread_id thread;
+	uint64_t start_ns, end_ns;
+	double ns, before_ns; /* in this one, and in its thread's earlier ones */
+};
+
+/* Passes over all but running slices. */
+void running_times_add(struct running_time **times, const struct slice *slice);
+/* After the last of them. */
+void running_times_finish(struct running_time *times);
+
 /* Holds nothing if the recording has no counters. */
 struct counts {
 	const struct recording *recording;
@@ -53,6 +65,10 @@ struct counts {
 	bool *wanted;	    /* by thread_id: whether the filter takes it */
 	struct amount *threads, *processes, *totals; /* `counters` for each */
 	struct hit_tally *hits;			     /* stb_ds map */
+	/* stb_ds arrays, until counts_finish(): the counts that the window cuts, and what they
+	 * need. */
+	struct count *cut;
+	struct running_time *running;
 };
 
 void counts_init(struct counts *counts, const struct recording *recording,
@@ -60,6 +76,7 @@ void counts_init(struct counts *counts, const struct recording *recording,
 void counts_deinit(struct counts *counts);
 /* Passes over all but counts and hits. */
 void counts_add_event(struct counts *counts, const struct event *event);
+void counts_finish(struct counts *counts);
 
 /* -1 if the filter leaves the thread out, or there is no such counter to be had. */
 int64_t counts_select(const struct counts *counts, thread_id thread, string_id name);
@@ -68,9 +85,9 @@ int64_t counts_select(const struct counts *counts, thread_id thread, string_id n
  * it reaches into a beginning that was dropped.
  */
 struct window count_stretch(const struct recording *recording, const struct count *count);
-/* The part of a count that falls in a window. False if none does. */
-bool count_within(const struct recording *recording, const struct count *count,
-		  struct window window, struct amount *result);
+/* The part of a count that falls in a window. False if they do not meet. */
+bool count_within(const struct recording *recording, const struct running_time *running,
+		  const struct count *count, struct window window, struct amount *result);
 
 /* Whose counts: a thread's, or else a process's, or else those of all that the filter takes. */
 struct count_scope {

@@ -12,6 +12,7 @@ void filter_deinit(struct filter *filter)
 	arrfree(filter->pids);
 	arrfree(filter->objects);
 	arrfree(filter->functions);
+	arrfree(filter->intervals);
 }
 
 bool filter_has_range(const struct filter *filter)
@@ -26,13 +27,13 @@ bool filter_needs_samples(const struct filter *filter)
 
 bool filter_takes_all_states(const struct filter *filter)
 {
-	return !filter->states && !filter_needs_samples(filter);
+	return !filter->states && !filter->intervals && !filter_needs_samples(filter);
 }
 
 bool filter_is_set(const struct filter *filter)
 {
-	return filter->threads || filter->hosts || filter->pids || filter->states ||
-	       filter_has_range(filter) || filter_needs_samples(filter);
+	return filter->threads || filter->hosts || filter->pids || filter_has_range(filter) ||
+	       !filter_takes_all_states(filter);
 }
 
 static uint64_t place_moment(struct moment moment, const struct recording *recording)
@@ -60,13 +61,6 @@ uint64_t recording_realtime_ns(const struct recording *recording, uint64_t time_
 {
 	uint64_t sum_ns = recording->first_chunk.realtime_ns + time_ns;
 	return sum_ns - MIN(sum_ns, recording->start_ns);
-}
-
-uint64_t window_overlap_ns(struct window window, uint64_t start_ns, uint64_t end_ns)
-{
-	start_ns = MAX(start_ns, window.from_ns);
-	end_ns = MIN(end_ns, window.to_ns);
-	return end_ns > start_ns ? end_ns - start_ns : 0;
 }
 
 bool globs_match(const char *const *globs, const char *name)
@@ -101,4 +95,88 @@ bool filter_takes_thread(const struct filter *filter, const struct dictionary *d
 		has_pid |= *pid == process->pid || *pid == process->ns_pid;
 	return has_pid && (!filter->threads || names_tid(filter->threads, thread) ||
 			   globs_match(filter->threads, dictionary_text(dictionary, thread->name)));
+}
+
+bool match_function(const struct dictionary *dictionary, const char *const *globs,
+		    function_id function)
+{
+	AUTO_FREE char *name = function_name(dictionary, function);
+	if (globs_match(globs, name))
+		return true;
+	if (!function_is_kernel(function))
+		return false;
+	name[strlen(name) - strlen(KERNEL_SUFFIX)] = '\0';
+	return globs_match(globs, name);
+}
+
+bool *match_stacks(const struct dictionary *dictionary, const char *const *globs)
+{
+	size_t stacks = dictionary_size(dictionary, TABLE_STACK);
+	bool *matches = xcalloc(stacks, sizeof *matches);
+	AUTO_FREE bool *asked = xcalloc(function_count(dictionary), sizeof *asked);
+	AUTO_FREE bool *named = xcalloc(function_count(dictionary), sizeof *named);
+	for (stack_id id = 1; globs && id < stacks; id++) {
+		struct stack stack = dictionary->stacks[id];
+		function_id function = frame_function(&dictionary->frames[stack.leaf]);
+		if (!asked[function])
+			named[function] = match_function(dictionary, globs, function);
+		asked[function] = true;
+		matches[id] = named[function] || matches[stack.callers];
+	}
+	return matches;
+}
+
+struct origin sample_origin(const struct sample *sample, const struct filter *filter)
+{
+	bool is_blocked = sample->state == STATE_BLOCKED;
+	return (struct origin){
+		.thread = sample->thread,
+		.user_stack = sample->user_stack,
+		.kernel_stack = sample->kernel_stack,
+		.object = is_blocked ? sample->object : 0,
+		.operation = is_blocked ? sample->operation : 0,
+		.state = sample->state,
+		.kind = is_blocked ? sample->kind : KIND_NONE,
+		.long_enough = filter->min_wait_ns && sample->state != STATE_RUNNING &&
+			       sample->duration_ns / MAX(sample->merged, 1) >= filter->min_wait_ns,
+	};
+}
+
+void matcher_init(struct matcher *matcher, const struct filter *filter,
+		  const struct dictionary *dictionary)
+{
+	*matcher =
+		(struct matcher){ filter, dictionary, match_stacks(dictionary, filter->functions) };
+}
+
+void matcher_deinit(struct matcher *matcher)
+{
+	free(matcher->stacks);
+}
+
+static bool takes_stack(const struct matcher *matcher, const struct origin *origin)
+{
+	const char *const *globs = matcher->filter->functions;
+	if (globs && origin_gap(origin))
+		return match_function(matcher->dictionary, globs, origin_gap(origin));
+	return !globs || matcher->stacks[origin->user_stack] ||
+	       matcher->stacks[origin->kernel_stack];
+}
+
+enum match match_origin(const struct matcher *matcher, const struct origin *origin)
+{
+	const struct filter *filter = matcher->filter;
+	if (!mask_takes(filter->states, origin->state) ||
+	    !filter_takes_thread(filter, matcher->dictionary, origin->thread))
+		return MATCH_NO;
+	const char *object = dictionary_text(matcher->dictionary, origin->object);
+	if (mask_takes(filter->kinds, origin->kind) &&
+	    (!filter->min_wait_ns || origin->long_enough) &&
+	    (!filter->objects || (*object && globs_match(filter->objects, object))) &&
+	    takes_stack(matcher, origin))
+		return MATCH_YES;
+	bool could_match = filter->kinds || filter->objects
+				   ? origin->state == STATE_BLOCKED
+				   : origin->state != STATE_RUNNING || !filter->min_wait_ns;
+	return origin_gap(origin) && could_match ? MATCH_UNKNOWN : MATCH_NO;
 }

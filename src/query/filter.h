@@ -1,5 +1,6 @@
 /* Which part of a recording to look at. Within a field any entry may match; every field must. */
 #pragma once
+#include "query/calls.h"
 #include "recording/recording.h"
 
 struct moment {
@@ -9,6 +10,19 @@ struct moment {
 		MOMENT_REALTIME, /* since the Unix epoch */
 	} base;
 	uint64_t ns;
+};
+
+/* A stretch of CLOCK_MONOTONIC. */
+struct window {
+	uint64_t from_ns, to_ns;
+};
+
+/* A stretch of one thread's life. */
+struct interval {
+	thread_id thread;
+	struct window window;
+	bool is_traced; /* the timeline knows the rest */
+	uint8_t state, waker_type;
 };
 
 /* All zeros selects everything. The lists are stb_ds arrays, and their text is borrowed. */
@@ -21,11 +35,7 @@ struct filter {
 	uint64_t min_wait_ns;
 	struct moment from, to;
 	uint64_t last_ns;
-};
-
-/* A stretch of CLOCK_MONOTONIC. */
-struct window {
-	uint64_t from_ns, to_ns;
+	struct interval *intervals; /* only this time; by thread and start, and with no overlap */
 };
 
 void filter_deinit(struct filter *filter);
@@ -41,7 +51,13 @@ bool filter_is_set(const struct filter *filter);
 struct window filter_window(const struct filter *filter, const struct recording *recording);
 /* The time of day at a moment of CLOCK_MONOTONIC, as a MOMENT_REALTIME would give it. */
 uint64_t recording_realtime_ns(const struct recording *recording, uint64_t time_ns);
-uint64_t window_overlap_ns(struct window window, uint64_t start_ns, uint64_t end_ns);
+
+static inline uint64_t window_overlap_ns(struct window window, uint64_t start_ns, uint64_t end_ns)
+{
+	start_ns = start_ns > window.from_ns ? start_ns : window.from_ns;
+	end_ns = end_ns < window.to_ns ? end_ns : window.to_ns;
+	return end_ns > start_ns ? end_ns - start_ns : 0;
+}
 
 /* A target that does so has only launched what matters. */
 static inline bool ends_early(struct window window, uint64_t end_ns)
@@ -60,3 +76,55 @@ static inline bool mask_takes(uint32_t mask, uint32_t value)
 {
 	return !mask || (mask >> value & 1);
 }
+
+/* `globs` is an stb_ds array. Returns whether each stack has such a function, for the caller to
+ * free. */
+bool *match_stacks(const struct dictionary *dictionary, const char *const *globs);
+/* A kernel function goes by its name with or without KERNEL_SUFFIX. */
+bool match_function(const struct dictionary *dictionary, const char *const *globs,
+		    function_id function);
+
+/* What a thread was doing: all that slices must have in common to be added up. A key: no padding.
+ */
+struct origin {
+	thread_id thread;
+	stack_id user_stack, kernel_stack;
+	string_id object, operation;
+	uint8_t state, kind;
+	bool long_enough; /* a wait of at least the filter's min_wait_ns */
+	bool is_lost;
+};
+
+struct origin sample_origin(const struct sample *sample, const struct filter *filter);
+
+static inline enum gap origin_gap(const struct origin *origin)
+{
+	if (origin->user_stack || origin->kernel_stack)
+		return GAP_NONE;
+	return origin->is_lost ? GAP_LOST : GAP_UNSAMPLED;
+}
+
+/* Whether it is wanting a CPU, or held up by a disk or a lock. Other waits may be idle. */
+static inline bool origin_is_busy(const struct origin *origin)
+{
+	return origin->state != STATE_BLOCKED || origin->kind == KIND_DISK ||
+	       origin->kind == KIND_PAGE_FAULT || origin->kind == KIND_LOCK;
+}
+
+/* All of a filter but its times, made ready for one recording. It borrows both. */
+struct matcher {
+	const struct filter *filter;
+	const struct dictionary *dictionary;
+	bool *stacks; /* by stack_id */
+};
+
+enum match {
+	MATCH_NO,
+	MATCH_YES,
+	MATCH_UNKNOWN, /* a sample could have matched, but there is none */
+};
+
+void matcher_init(struct matcher *matcher, const struct filter *filter,
+		  const struct dictionary *dictionary);
+void matcher_deinit(struct matcher *matcher);
+enum match match_origin(const struct matcher *matcher, const struct origin *origin);

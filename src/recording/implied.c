@@ -1,10 +1,12 @@
 #include "recording/implied.h"
 
+#include "base/clock.h"
 #include "base/containers.h"
 
 struct open_wait {
 	struct sample sample; /* with no thread if there is none */
 	bool over;	      /* the thread has moved on, so it grows no longer */
+	uint64_t left_ns;     /* the first checkpoint at which the thread had left it */
 };
 
 struct progress {
@@ -117,6 +119,24 @@ static void visit_sample(struct implied *implied, const struct event *event)
 	}
 }
 
+/* A wait whose end was lost must not be held back for ever: readers let go of old time. */
+static void release_abandoned(struct implied *implied)
+{
+	array_each(id, implied->in_chunk) {
+		const struct progress *thread = &implied->threads[*id];
+		for (int state = 0; thread->open && state < STATE_COUNT; state++) {
+			struct open_wait *open = &thread->open[state];
+			uint64_t known_until_ns = open->sample.start_ns + open->sample.duration_ns;
+			if (!open->sample.thread ||
+			    (thread->state != STATE_GONE && thread->changed_ns <= known_until_ns))
+				continue;
+			open->left_ns = open->left_ns ?: implied->checkpoint_ns;
+			if (implied->checkpoint_ns >= open->left_ns + NS_PER_S)
+				release(implied, open);
+		}
+	}
+}
+
 void implied_visit(void *context, const struct event *event)
 {
 	struct implied *implied = context;
@@ -127,9 +147,11 @@ void implied_visit(void *context, const struct event *event)
 	} else {
 		if (event->type == EVENT_CHUNK)
 			end_chunk(implied);
-		if (event->type == EVENT_CHECKPOINT)
+		if (event->type == EVENT_CHECKPOINT) {
 			implied->checkpoint_ns =
 				MAX(implied->checkpoint_ns, event->checkpoint.time_ns);
+			release_abandoned(implied);
+		}
 		implied->visit(implied->context, event);
 	}
 }

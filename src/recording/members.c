@@ -22,7 +22,7 @@ void members_add_chunk(struct recording *recording, const struct chunk *chunk, u
 		whole->host = 0;
 		recording->has_many_hosts = true;
 	}
-	whole->has_timeline &= chunk->has_timeline;
+
 	whole->cpus = MAX(whole->cpus, chunk->cpus);
 }
 

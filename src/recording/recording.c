@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/stat.h>
 
 #include "base/clock.h"
@@ -37,17 +38,28 @@ struct survey {
 	} * counted;
 };
 
+static uint32_t capabilities_of(const struct dictionary *dictionary, const struct chunk *chunk)
+{
+	if (chunk->capabilities)
+		return chunk->capabilities;
+	bool is_bpf = strcmp(dictionary_text(dictionary, chunk->engine), "bpf") == 0;
+	return HAS_SAMPLES | (is_bpf ? HAS_EXACT_WAITS | HAS_WAKERS : 0) |
+	       (chunk->has_timeline ? HAS_TIMELINE : 0);
+}
+
 static void survey_chunk(struct survey *survey, const struct chunk *chunk)
 {
 	struct recording *recording = survey->recording;
 	if (!survey->has_chunk) {
 		survey->has_chunk = true;
 		recording->first_chunk = *chunk;
+		recording->capabilities = UINT32_MAX;
 		recording->start_ns = recording->end_ns = chunk->start_ns;
 	} else if (chunk->member != arrlast(recording->members).number) {
 		survey->has_unclosed_member |= !survey->closed;
 		members_pool_conditions(recording, &survey->common_conditions);
 	}
+	recording->capabilities &= capabilities_of(&recording->dictionary, chunk);
 	members_add_chunk(recording, chunk, survey->chunk_offset);
 }
 
@@ -88,8 +100,9 @@ static void survey_event(void *context, const struct event *event)
 		hmputs(recording->conditions, condition);
 	} else if (event->type == EVENT_CLOSING) {
 		recording->closing = event->closing;
+	} else if (event->type == EVENT_SUM) {
+		recording->capabilities &= ~HAS_SAMPLES;
 	}
-	recording->has_sums |= event->type == EVENT_SUM;
 	survey->closed = event->type == EVENT_CLOSING;
 }
 

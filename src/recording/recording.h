@@ -19,7 +19,7 @@ struct recording {
 	struct chunk first_chunk;     /* of a merged one, as far as it holds for all members */
 	struct member *members;	      /* stb_ds array */
 	bool has_many_hosts;
-	bool has_sums;		   /* and so, for those, no single samples and no timeline */
+	uint32_t capabilities;	   /* enum capability: those that all its members have */
 	uint64_t start_ns, end_ns; /* the first chunk's start; the last checkpoint */
 	uint64_t file_bytes;
 
@@ -34,6 +34,11 @@ struct recording {
 
 	struct recording_source *source;
 };
+
+static inline bool recording_has(const struct recording *recording, enum capability capability)
+{
+	return recording->capabilities & capability;
+}
 
 /* Fails for a file that is empty, foreign, too new, or has nothing readable. */
 MUST_CHECK struct error *recording_open(const char *path, struct recording **result);

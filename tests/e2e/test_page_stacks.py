@@ -206,20 +206,26 @@ def test_the_functions_sort_and_only_those_in_sight_are_built(browser, mixed):
 
 
 @pytest.mark.parametrize("start, end", [(0.1, 0.4), (0.013, 0.171), (0.2501, 0.2532)])
-def test_a_range_has_the_reports_time_for_each_thread_and_state(browser, mixed, start, end):
+def test_a_range_has_the_reports_time_for_each_function(browser, mixed, start, end):
     show(browser, mixed, "summary", {"from": start * 1e9, "to": end * 1e9})
     shown = browser.execute_script("""
         const [{ readBundle }, { selector }, { State }] = await Promise.all(
           ["bundle", "selection", "state"].map((name) => import(`dwell/${name}.js`)));
         const model = await readBundle();
-        const sums = model.threads.map(() => [0, 0, 0]);
-        selector(model, new State())().ns.forEach((ns, share) =>
-          (sums[model.shares.thread[share]][model.shares.state[share]] += ns / 1e9));
-        return Object.fromEntries(model.threads.map(({ tid }, at) => [tid, sums[at]]));""")
-    threads = mixed.report("--from", start, "--to", end)["threads"]
-    assert threads
-    for row in threads:
-        assert shown[str(row["tid"])] == about([row[f"{state}_s"] for state in STATES]), row
+        const { callName, callPath } = await import("dwell/model.js");
+        const sums = {};
+        selector(model, new State())().ns.forEach((ns, share) => {
+          const path = callPath(model, model.shares.call[share]);
+          for (const name of new Set(path.map((call) => callName(model, call)))) {
+            sums[name] = (sums[name] ?? 0) + ns / 1e9;
+          }
+        });
+        return sums;""")
+    functions = mixed.report("--from", start, "--to", end)["functions"]
+    reported = {row["name"]: row["total_s"] for row in functions}
+    assert reported
+    for name in {*shown, *reported}:  # the page rounds each end of a slice
+        assert shown.get(name, 0) == pytest.approx(reported.get(name, 0), rel=1e-3, abs=1e-5), name
 
 
 def test_only_a_total_that_comes_from_samples_is_marked(browser, mixed):

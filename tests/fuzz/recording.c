@@ -115,7 +115,10 @@ static void try_sqlite(const struct subject *subject)
 
 static void try_view(const struct subject *subject)
 {
-	error_destroy(render_view(subject->screen->out, subject->profile));
+	AUTO(profile_cleanup) struct profile *detailed = NULL;
+	if (profile_create_detailed(subject->recording, subject->profile->filter, &detailed))
+		abort();
+	error_destroy(render_view(subject->screen->out, detailed));
 }
 
 /* The whole is compared with the selection. */

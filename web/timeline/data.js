@@ -1,5 +1,6 @@
 // What src/render/page/view_timeline.c adds to the model, and how to find things in it.
 import { BLOCKED, DRAWN, RUNNING, STATES } from "dwell/model.js";
+import { slicesOf } from "dwell/range.js";
 
 /** The state of a slice that has only totals and samples, beside those of STATES. */
 export const UNKNOWN = 3;
@@ -200,20 +201,20 @@ export class Lanes {
   }
 
   /**
-   * Visits the samples that stand for a thread's time in a range, each with a stretch around it
-   * that is as long as its weight.
+   * Visits the slices that a thread's drawn samples stand for in a range.
    * @param {number} thread
    * @param {Range} range
    * @param {(share: number, from: number, to: number) => void} visit
    */
   eachSample(thread, range, visit) {
-    const { share, start, length, extra, flags } = this.model.pieces;
+    const { share, flags } = this.model.pieces;
+    const { piece, start, length } = slicesOf(this.model);
     const { first, end } = this.pieces[thread];
-    for (let piece = first; piece < end; piece++) {
-      if ((flags[piece] & 3) !== DRAWN) continue;
-      const from = start[piece] - extra[piece] / 2;
-      const to = from + length[piece] + extra[piece];
-      if (to > range.from && from < range.to) visit(share[piece], from, to);
+    for (let at = firstAfter(piece, first - 1, 0, piece.length); piece[at] < end; at++) {
+      const to = start[at] + length[at];
+      if ((flags[piece[at]] & 3) === DRAWN && to > range.from && start[at] < range.to) {
+        visit(share[piece[at]], start[at], to);
+      }
     }
   }
 }

@@ -1,6 +1,6 @@
 // The selection's waits, added up by what they were for.
 import { activityOf, BLOCKED, DRAWN, EXACT, PARTIAL, SPREAD } from "dwell/model.js";
-import { partInRange } from "dwell/range.js";
+import { sumPieces } from "dwell/range.js";
 
 /** @typedef {import("dwell/model.js").Model} Model */
 /** @typedef {import("dwell/selection.js").Selection} Selection */
@@ -35,32 +35,28 @@ import { partInRange } from "dwell/range.js";
 /** @typedef {{ns: number, isEstimated: boolean, isLowerBound: boolean}} Length */
 /** @typedef {Partial<Record<"median" | "p99" | "longest", Length>>} Lengths */
 
-/** With more of its waits unplaced, a row's percentiles would be a guess. */
+/** With more of its waits unplaced, a longer one may be among them. */
 const MOST_UNPLACED = 0.1;
+const PLACE_BITS = 5;
 
 /**
  * @param {Model} model
- * @returns {Float64Array} how many waits each piece stands for
+ * @returns {Float64Array} how many waits a nanosecond of each piece stands for, unless it is exact
  */
-export function countWaits({ pieces, shares }) {
-  const { share, length, extra, cutOff, flags } = pieces;
-  const rest = shares.waits.slice();
+export function countWaits(model) {
+  const { share, length, cutOff, flags } = model.pieces;
+  const ns = sumPieces(model, { from: -Infinity, to: Infinity });
+  const rest = model.shares.waits.slice();
   const spreadNs = new Float64Array(rest.length);
-  const counts = flags.map((flag, piece) => {
+  const rates = flags.map((flag, piece) => {
     const lengthNs = length[piece] + cutOff[piece];
-    const isDrawn = (flag & 3) === DRAWN && lengthNs > 0;
-    const ns = length[piece] + extra[piece];
-    const count = isDrawn ? ns / lengthNs : Number((flag & 3) === EXACT);
-    rest[share[piece]] -= count;
-    if ((flag & 3) === SPREAD) spreadNs[share[piece]] += ns;
-    return count;
+    const rate = (flag & 3) === DRAWN && lengthNs > 0 ? 1 / lengthNs : 0;
+    rest[share[piece]] -= (flag & 3) === EXACT ? 1 : rate * ns[piece];
+    if ((flag & 3) === SPREAD) spreadNs[share[piece]] += ns[piece];
+    return rate;
   });
-  return counts.map((count, piece) => {
-    if ((flags[piece] & 3) !== SPREAD) return count;
-    const wholeNs = spreadNs[share[piece]];
-    const part = wholeNs > 0 ? (length[piece] + extra[piece]) / wholeNs : 1;
-    return part * Math.max(rest[share[piece]], 0);
-  });
+  return rates.map((rate, piece) => ((flags[piece] & 3) === SPREAD && ns[piece] > 0
+    ? Math.max(rest[share[piece]], 0) / spreadNs[share[piece]] : rate));
 }
 
 /**
@@ -92,22 +88,26 @@ function addTime(model, sum, share, ns, estimatedNs) {
  * @param {Row[]} rowOfShare
  */
 function addWaits(model, selection, counts, rowOfShare) {
-  const { share, length, extra, cutOff, flags } = model.pieces;
-  for (let piece = 0; piece < share.length; piece++) {
+  const { share, length, cutOff, flags } = model.pieces;
+  sumPieces(model, selection).forEach((ns, piece) => {
     const row = rowOfShare[share[piece]];
+    if (!row || !(ns > 0)) return;
     const type = flags[piece] & 3;
-    const scale = type === EXACT ? 1 : selection.scales?.[share[piece]] ?? 1;
-    const part = row ? scale * partInRange(model, selection, piece) : 0;
-    if (!part) continue;
-    const count = type === EXACT ? 1 : part * counts[piece];
+    const count = type === EXACT ? 1 : ns * counts[piece];
     if (selection.hasRange) row.count += count;
     if (type !== EXACT) row.estimatedCount += count;
     if (type === SPREAD) row.unplacedCount += count;
-    else {
-      row.waits.push({ piece, count, ns: part * (length[piece] + extra[piece]),
-        lengthNs: length[piece] + cutOff[piece] });
-    }
-  }
+    else row.waits.push({ piece, count, ns, lengthNs: length[piece] + cutOff[piece] });
+  });
+}
+
+/**
+ * @param {number} lengthNs
+ * @returns {number} its bin, as length_place() in src/query/wait_log.c has it
+ */
+function placeOf(lengthNs) {
+  const shift = Math.max(Math.floor(Math.log2(Math.max(lengthNs, 1))) - PLACE_BITS, 0);
+  return shift * 2 ** PLACE_BITS + Math.floor(lengthNs / 2 ** shift);
 }
 
 /**
@@ -150,20 +150,21 @@ export function lengthsOf(model, row) {
   const waits = row.waits.sort((a, b) => a.lengthNs - b.lengthNs);
   const last = waits.at(-1);
   if (!last || !model.lengthsAreMeasured) return (row.lengths = {});
-  /** @type {(wait: Wait, isEstimated: boolean) => Length} */
-  const lengthOf = ({ piece, lengthNs }, isEstimated) =>
-    ({ ns: lengthNs, isEstimated, isLowerBound: Boolean(model.pieces.flags[piece] & PARTIAL) });
-  const placed = waits.reduce((sum, { count }) => sum + count, 0);
+  /** @type {(some: Wait[], of?: (wait: Wait) => number) => number} */
+  const sum = (some, of = () => 1) => some.reduce((all, wait) => all + wait.count * of(wait), 0);
+  /** @param {Wait} wait */
+  const partial = ({ piece }) => Number(Boolean(model.pieces.flags[piece] & PARTIAL));
   /** @param {number} part */
   const percentile = (part) => {
-    let wanting = part * placed;
-    const wait = waits.find(({ count }) => (wanting -= count) <= 0) ?? last;
-    return lengthOf(wait, row.estimatedCount > row.count / 100);
+    let wanting = part * sum(waits);
+    const place = placeOf((waits.find(({ count }) => (wanting -= count) <= 0) ?? last).lengthNs);
+    const bin = waits.filter(({ lengthNs }) => placeOf(lengthNs) === place);
+    return { ns: sum(bin, ({ lengthNs }) => lengthNs) / sum(bin) || 0,
+      isEstimated: row.estimatedCount > row.count / 100,
+      isLowerBound: sum(bin, partial) >= sum(bin) / 2 };
   };
-  const longest = lengthOf(last, (model.pieces.flags[last.piece] & 3) !== EXACT);
-  if (row.unplacedCount > MOST_UNPLACED * row.count) {
-    return (row.lengths = { longest: { ...longest, isLowerBound: true } });
-  }
+  const longest = { ns: last.lengthNs, isEstimated: (model.pieces.flags[last.piece] & 3) !== EXACT,
+    isLowerBound: partial(last) > 0 || row.unplacedCount > MOST_UNPLACED * row.count };
   return (row.lengths = { median: percentile(0.5), p99: percentile(0.99), longest });
 }
 

@@ -23,7 +23,7 @@ static struct row only_wait(const struct profile *profile, const struct thread_p
 /* By thread_id: how long the run waited for it to wait. NULL if the timeline cannot tell. */
 static struct error *time_holdups(const struct profile *profile, double **result)
 {
-	if (!profile->recording->first_chunk.has_timeline)
+	if (!recording_has(profile->recording, HAS_TIMELINE))
 		return NULL;
 	AUTO(timeline_deinit) struct timeline timeline;
 	TRY(timeline_init(&timeline, profile->recording, profile->window));

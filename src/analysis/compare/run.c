@@ -233,7 +233,7 @@ static void add_counters(struct measuring *measuring)
 	const struct profile *profile = measuring->profile;
 	array_each(counter, profile->recording->counters) {
 		counter_id id = counter - profile->recording->counters;
-		struct amount amount = counts_get(&profile->ledger.counts, SCOPE_ALL, id);
+		struct amount amount = counts_get(profile_counts(profile), SCOPE_ALL, id);
 		struct measurement *measurement =
 			find(measuring, (struct place_key){ .measure = MEASURE_COUNTER,
 							    .what = counter->name });
@@ -267,7 +267,7 @@ struct error *run_init(struct run *run, const char *path, const struct profile *
 {
 	*run = (struct run){ .path = xstrdup(path),
 			     .elapsed_ns = profile_duration_ns(profile),
-			     .has_sums = profile->recording->has_sums };
+			     .has_sums = !recording_has(profile->recording, HAS_SAMPLES) };
 	sh_new_arena(run->texts);
 	AUTO_FREE bool *is_idle = NULL;
 	TRY(find_bystanders(profile, &is_idle));

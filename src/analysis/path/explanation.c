@@ -5,12 +5,16 @@ struct error *explanation_init(struct explanation *explanation, struct recording
 			       const struct cut *cuts)
 {
 	*explanation = (struct explanation){ .profile = profile, .cuts = cuts };
-	TRY(timeline_init(&explanation->timeline, recording, profile->window));
+	AUTO(query_deinit) struct query query;
+	TRY(timeline_init_with_query(&explanation->timeline, recording, profile->window, &query,
+				     part_filter));
 	thread_id subject = choose_subject(&explanation->timeline, profile->filter);
 	if (!subject)
 		return NULL;
 	path_init(&explanation->path, &explanation->timeline, subject);
-	explanation->parts = find_parts(&explanation->path, part_filter);
+	AUTO(slice_index_deinit) struct slice_index index;
+	slice_index_init(&index, &query);
+	explanation->parts = find_parts(&explanation->path, &index);
 	array_each(part, explanation->parts)
 		explanation->passed_over_ns += part->passed_over_ns;
 	explanation->has_prediction = cuts && path_is_traced(&explanation->path);

@@ -1,6 +1,7 @@
 #include "analysis/path/meanwhile.h"
 
 #include "base/containers.h"
+#include "base/search.h"
 
 /* About how many of a row's waits are looked at. They are picked in proportion to their time. */
 #define PICKS 4096
@@ -14,7 +15,7 @@ struct edge {
 	double waited_ns; /* the integral of the level up to here */
 };
 
-struct activity {
+struct pastime {
 	uint32_t state, kind;
 	string_id function; /* 0 for all of them together */
 };
@@ -24,36 +25,30 @@ struct inquiry {
 	double unpicked_ns, picked_ns;
 	struct edge *edges;
 	struct {
-		struct activity key;
+		struct pastime key;
 		double value;
 	} * activities;
 };
 
-struct inquest {
+struct asking {
 	const struct profile *profile;
 	struct inquiry *inquiries;
-	struct {
-		struct origin key;
-		struct inquiry *value;
-	} * by_origin;
-	bool *is_waker; /* by thread_id */
+	struct inquiry **by_share; /* by its place in the profile */
+	bool *is_waker;		   /* by thread_id */
 };
 
-static void pick_wait(void *context, const struct event *event)
+static void pick_wait(void *context, const struct slice *slice, const struct share *share)
 {
-	struct inquest *inquest = context;
-	const struct profile *profile = inquest->profile;
-	const struct sample *sample = &event->sample;
-	if (event->type != EVENT_SAMPLE || sample->waker.type != WAKER_THREAD ||
-	    !sample->start_ns || !sample->duration_ns)
+	struct asking *asking = context;
+	const struct profile *profile = asking->profile;
+	if (slice->waker.type != WAKER_THREAD || !slice->seen_ns || !slice->length_ns)
 		return;
-	struct origin origin = sample_origin(sample, profile->filter);
-	struct inquiry *inquiry = hmget(inquest->by_origin, origin);
+	struct inquiry *inquiry = asking->by_share[share - profile->shares];
 	if (!inquiry ||
-	    waker_name(profile->dictionary, &sample->waker) != inquiry->question->waker_name)
+	    waker_name(profile->dictionary, &slice->waker) != inquiry->question->waker_name)
 		return;
 	double stride_ns = times_total_ns(&inquiry->question->row->times) / PICKS;
-	double weight_ns = sample_weight_ns(sample);
+	double weight_ns = slice->ns;
 	if (weight_ns < stride_ns) {
 		inquiry->unpicked_ns += weight_ns;
 		if (inquiry->unpicked_ns < stride_ns)
@@ -62,14 +57,14 @@ static void pick_wait(void *context, const struct event *event)
 		weight_ns = stride_ns;
 	}
 	inquiry->picked_ns += weight_ns;
-	struct edge edge = { .waker = sample->waker.thread,
-			     .time_ns = sample->start_ns,
-			     .step = weight_ns / sample->duration_ns };
+	struct edge edge = { .waker = slice->waker.thread,
+			     .time_ns = slice->seen_ns,
+			     .step = weight_ns / slice->length_ns };
 	arrput(inquiry->edges, edge);
-	edge.time_ns += sample->duration_ns;
+	edge.time_ns += slice->length_ns;
 	edge.step = -edge.step;
 	arrput(inquiry->edges, edge);
-	inquest->is_waker[edge.waker] = true;
+	asking->is_waker[edge.waker] = true;
 }
 
 static int compare_edges(const void *left, const void *right)
@@ -100,48 +95,40 @@ static void integrate(struct edge *edges)
 static struct edge edge_at(const struct edge *edges, thread_id waker, uint64_t time_ns)
 {
 	struct edge wanted = { .waker = waker, .time_ns = time_ns };
-	size_t low = 0;
-	for (size_t high = arrlenu(edges); low < high;) {
-		size_t middle = (low + high) / 2;
-		if (compare_edges(&edges[middle], &wanted) <= 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	size_t low = search_first(i, arrlenu(edges), compare_edges(&edges[i], &wanted) > 0);
 	return low && edges[low - 1].waker == waker ? advance(edges[low - 1], time_ns) : wanted;
 }
 
-/* For how long the sample's thread was waited for, in all the time that the sample stands for. */
-static double waited_during(const struct edge *edges, const struct sample *sample)
+/* For how long the slice's thread was waited for, in all the time that its sample stands for. */
+static double waited_during(const struct edge *edges, const struct slice *slice)
 {
-	struct edge start = edge_at(edges, sample->thread, sample->start_ns);
-	if (!sample->duration_ns)
-		return start.level * sample_weight_ns(sample);
-	struct edge end = edge_at(edges, sample->thread, sample->start_ns + sample->duration_ns);
-	return (end.waited_ns - start.waited_ns) * sample_weight_ns(sample) / sample->duration_ns;
+	struct edge start = edge_at(edges, slice->thread, slice->seen_ns);
+	if (!slice->length_ns)
+		return start.level * slice->ns;
+	struct edge end = edge_at(edges, slice->thread, slice->seen_ns + slice->length_ns);
+	return (end.waited_ns - start.waited_ns) * slice->ns / slice->length_ns;
 }
 
-static void add_activity(struct inquiry *inquiry, struct activity activity, double ns)
+static void add_activity(struct inquiry *inquiry, struct pastime activity, double ns)
 {
 	ns += hmget(inquiry->activities, activity);
 	hmput(inquiry->activities, activity, ns);
 }
 
-static void match_sample(void *context, const struct event *event)
+static void match_slice(void *context, const struct slice *slice)
 {
-	struct inquest *inquest = context;
-	const struct profile *profile = inquest->profile;
-	const struct sample *sample = &event->sample;
-	if (event->type != EVENT_SAMPLE || !sample->start_ns || !inquest->is_waker[sample->thread])
+	struct asking *asking = context;
+	const struct profile *profile = asking->profile;
+	if (slice->type == SLICE_SPREAD || !asking->is_waker[slice->thread])
 		return;
-	array_each(inquiry, inquest->inquiries) {
-		double ns = waited_during(inquiry->edges, sample);
+	const struct origin *origin = slice_origin(&profile->query, slice);
+	array_each(inquiry, asking->inquiries) {
+		double ns = waited_during(inquiry->edges, slice);
 		if (ns < 1)
 			continue;
-		struct activity activity = { .state = sample->state,
-					     .kind = sample_origin(sample, profile->filter).kind };
+		struct pastime activity = { .state = slice->state, .kind = origin->kind };
 		add_activity(inquiry, activity, ns);
-		struct site site = sites_find(&profile->sites, sample->user_stack, sample->state);
+		struct site site = sites_find(&profile->sites, origin->user_stack, slice->state);
 		activity.function = site_function(&profile->sites, site);
 		if (activity.function)
 			add_activity(inquiry, activity, ns);
@@ -161,16 +148,17 @@ static void answer(const struct inquiry *inquiry)
 	}
 }
 
-static struct error *inquire(struct inquest *inquest)
+static struct error *inquire(struct asking *asking)
 {
-	array_each(inquiry, inquest->inquiries)
+	array_each(inquiry, asking->inquiries)
 		array_each(share, inquiry->question->row->shares)
-			hmput(inquest->by_origin, (*share)->origin, inquiry);
-	TRY(recording_replay(inquest->profile->recording, pick_wait, inquest));
-	array_each(inquiry, inquest->inquiries)
+			asking->by_share[*share - asking->profile->shares] = inquiry;
+	TRY(profile_visit(asking->profile, pick_wait, asking));
+	array_each(inquiry, asking->inquiries)
 		integrate(inquiry->edges);
-	TRY(recording_replay(inquest->profile->recording, match_sample, inquest));
-	array_each(inquiry, inquest->inquiries)
+	TRY(query_replay(&asking->profile->query,
+			 (struct slice_sink){ match_slice, .context = asking }));
+	array_each(inquiry, asking->inquiries)
 		answer(inquiry);
 	return NULL;
 }
@@ -181,15 +169,16 @@ struct error *find_meanwhile(const struct profile *profile, struct meanwhile *qu
 		return NULL;
 	AUTO_FREE bool *is_waker =
 		xcalloc(dictionary_size(profile->dictionary, TABLE_THREAD), sizeof *is_waker);
-	struct inquest inquest = { .profile = profile, .is_waker = is_waker };
+	AUTO_FREE struct inquiry **by_share =
+		xcalloc(arrlenu(profile->shares) + 1, sizeof(struct inquiry *));
+	struct asking asking = { .profile = profile, .by_share = by_share, .is_waker = is_waker };
 	array_each(question, questions)
-		arrput(inquest.inquiries, (struct inquiry){ .question = question });
-	struct error *error = inquire(&inquest);
-	array_each(inquiry, inquest.inquiries) {
+		arrput(asking.inquiries, (struct inquiry){ .question = question });
+	struct error *error = inquire(&asking);
+	array_each(inquiry, asking.inquiries) {
 		arrfree(inquiry->edges);
 		hmfree(inquiry->activities);
 	}
-	arrfree(inquest.inquiries);
-	hmfree(inquest.by_origin);
+	arrfree(asking.inquiries);
 	return error;
 }

@@ -14,5 +14,5 @@ struct meanwhile {
 	string_id function; /* 0 if no one function had most of the time */
 };
 
-/* Answers an stb_ds array of questions. Unless it is empty, this reads the recording twice. */
+/* Answers an stb_ds array of questions. Unless it is empty, this goes through the slices twice. */
 MUST_CHECK struct error *find_meanwhile(const struct profile *profile, struct meanwhile *questions);

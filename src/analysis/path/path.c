@@ -9,13 +9,13 @@ struct pursuit {
 	thread_id thread;
 	uint32_t link;
 	uint64_t floor_ns;
+	uint32_t within; /* as in its steps */
 };
 
 struct walk {
 	struct path *path;
 	uint64_t at_ns;		  /* only ever falls */
 	struct pursuit *pursuits; /* a stack, with the subject at the bottom */
-	size_t *cursors;	  /* by thread_id: the slices from here on lie after at_ns */
 	int hops;		  /* since at_ns last fell */
 };
 
@@ -40,8 +40,7 @@ thread_id choose_subject(const struct timeline *timeline, const struct filter *f
 		    !filter_takes_thread(filter, dictionary, id))
 			continue;
 		int order = best ? rank_of(timeline, id) - rank_of(timeline, best) : 1;
-		if (order > 0 || (order == 0 && lanes[id].state_ns[STATE_RUNNING] >
-							lanes[best].state_ns[STATE_RUNNING]))
+		if (order > 0 || (order == 0 && lanes[id].running_ns > lanes[best].running_ns))
 			best = id;
 	}
 	return best;
@@ -71,7 +70,8 @@ static void take_step(struct walk *walk, const struct lane_slice *slice, uint64_
 	struct path *path = walk->path;
 	const struct pursuit *pursuit = &arrlast(walk->pursuits);
 	struct step step = { start_ns, walk->at_ns, pursuit->thread,
-			     slice - path->timeline->lanes[pursuit->thread].slices };
+			     slice - path->timeline->lanes[pursuit->thread].slices,
+			     pursuit->within };
 	arrput(path->steps, step);
 	struct link *link = &path->links[pursuit->link];
 	link->own_ns += step.end_ns - start_ns;
@@ -110,19 +110,20 @@ static void walk_on(struct walk *walk)
 		leave_lane(walk);
 		return;
 	}
-	size_t *cursor = &walk->cursors[pursuit.thread];
-	while (lane->slices[*cursor - 1].start_ns >= walk->at_ns)
-		--*cursor;
-	const struct lane_slice *slice = &lane->slices[*cursor - 1];
+	const struct lane_slice *slice = lane_slice_at(lane, walk->at_ns - 1);
 	uint64_t start_ns = MAX(slice->start_ns, pursuit.floor_ns);
 	if (!slice->waker || walk->hops++ >= MOST_HOPS) {
 		take_step(walk, slice, start_ns);
 	} else if (lanes[slice->waker].end_ns < walk->at_ns) {
 		take_step(walk, slice, MAX(start_ns, lanes[slice->waker].end_ns));
 	} else {
+		struct step wait = { start_ns, walk->at_ns, pursuit.thread, slice - lane->slices,
+				     pursuit.within };
+		arrput(walk->path->followed, wait);
 		struct pursuit next = { slice->waker,
 					find_link(walk->path, pursuit.link, slice->waker),
-					MAX(slice->follow_ns, pursuit.floor_ns) };
+					MAX(slice->follow_ns, pursuit.floor_ns),
+					arrlenu(walk->path->followed) };
 		arrput(walk->pursuits, next);
 	}
 }
@@ -140,18 +141,16 @@ static void sum_links(struct path *path)
 	}
 }
 
-void path_init(struct path *path, const struct timeline *timeline, thread_id subject)
+void path_init_within(struct path *path, const struct timeline *timeline, thread_id subject,
+		      struct window window)
 {
 	const struct lane *lane = &timeline->lanes[subject];
-	uint64_t from_ns = MAX(timeline->window.from_ns, lane->start_ns);
-	uint64_t to_ns = MAX(MIN(timeline->window.to_ns, lane->end_ns), from_ns);
+	uint64_t from_ns = MAX(window.from_ns, lane->start_ns);
+	uint64_t to_ns = MAX(MIN(window.to_ns, lane->end_ns), from_ns);
 	*path = (struct path){ timeline, subject, .window = { from_ns, to_ns } };
 	hmputs(path->links, ((struct link){ .key = { 0, subject }, .first_ns = from_ns }));
 
-	AUTO_FREE size_t *cursors = xcalloc(timeline->lane_count, sizeof *cursors);
-	for (thread_id id = 0; id < timeline->lane_count; id++)
-		cursors[id] = arrlenu(timeline->lanes[id].slices);
-	struct walk walk = { .path = path, .at_ns = to_ns, .cursors = cursors };
+	struct walk walk = { .path = path, .at_ns = to_ns };
 	arrput(walk.pursuits, ((struct pursuit){ .thread = subject, .floor_ns = from_ns }));
 	while (arrlen(walk.pursuits))
 		walk_on(&walk);
@@ -159,8 +158,14 @@ void path_init(struct path *path, const struct timeline *timeline, thread_id sub
 	sum_links(path);
 }
 
+void path_init(struct path *path, const struct timeline *timeline, thread_id subject)
+{
+	path_init_within(path, timeline, subject, timeline->window);
+}
+
 void path_deinit(struct path *path)
 {
+	arrfree(path->followed);
 	arrfree(path->steps);
 	hmfree(path->links);
 }

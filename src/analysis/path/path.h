@@ -6,7 +6,8 @@
 struct step {
 	uint64_t start_ns, end_ns;
 	thread_id thread;
-	uint32_t slice; /* its index in that thread's lane */
+	uint32_t slice;	 /* its index in that thread's lane */
+	uint32_t within; /* one more than the index of the followed wait that it explains, or 0 */
 };
 
 /* A thread in the tree of who waited for whom. */
@@ -23,10 +24,11 @@ struct link {
 struct path {
 	const struct timeline *timeline;
 	thread_id subject;
-	struct window window; /* the subject's life within the timeline's window */
-	uint64_t untraced_ns; /* where turns are missing, so that no waker could be followed */
-	struct step *steps;   /* stb_ds array, the latest first. They cover the window exactly */
-	struct link *links;   /* stb_ds map. The first is the subject */
+	struct window window;  /* the subject's life within the timeline's window */
+	uint64_t untraced_ns;  /* where turns are missing, so that no waker could be followed */
+	struct step *steps;    /* stb_ds array, the latest first. They cover the window exactly */
+	struct step *followed; /* stb_ds array: the waits that their wakers' steps replace */
+	struct link *links;    /* stb_ds map. The first is the subject */
 };
 
 /*
@@ -38,6 +40,9 @@ thread_id choose_subject(const struct timeline *timeline, const struct filter *f
 
 /* Borrows the timeline. */
 void path_init(struct path *path, const struct timeline *timeline, thread_id subject);
+/* The same, for a part of the subject's life. The cost follows the path, not the timeline. */
+void path_init_within(struct path *path, const struct timeline *timeline, thread_id subject,
+		      struct window window);
 void path_deinit(struct path *path);
 
 static inline uint64_t path_wall_ns(const struct path *path)

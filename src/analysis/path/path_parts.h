@@ -2,6 +2,7 @@
 #pragma once
 #include "analysis/path/path.h"
 #include "analysis/profile.h"
+#include "query/intervals.h"
 
 struct part {
 	/* A key: no padding. */
@@ -11,7 +12,7 @@ struct part {
 		string_id object;
 		struct waker waker; /* of a blocked wait */
 		uint8_t state, kind;
-		uint8_t gap;	     /* GAP_UNSAMPLED, or GAP_NONE */
+		uint8_t gap;	     /* enum gap */
 		uint8_t is_untraced; /* so the waker is only the direct one */
 	} key;
 	double ns, estimated_ns;
@@ -21,9 +22,10 @@ struct part {
 
 /*
  * An stb_ds array for the caller to free, in no order. With what was passed over, it adds up to the
- * path. Of the filter it applies the states, kinds, objects, functions and shortest wait.
+ * path. The index's query has the filter, which names no threads. One for kinds or objects also
+ * takes all that wakers did during such waits.
  */
-struct part *find_parts(const struct path *path, const struct filter *filter);
+struct part *find_parts(const struct path *path, struct slice_index *index);
 
 enum part_grouping {
 	PARTS_BY_STACK, /* and thread */

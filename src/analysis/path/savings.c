@@ -2,8 +2,6 @@
 
 #include <string.h>
 
-#include "analysis/stack_match.h"
-
 static bool *match_cut(const struct dictionary *dictionary, const struct cut *cut)
 {
 	AUTO_ARRAY const char **globs = NULL;

@@ -1,8 +1,14 @@
 #include "analysis/path/timeline.h"
 
-#include "analysis/path/joins.h"
+#include "base/clock.h"
+#include "base/search.h"
 
 #define NEGLIGIBLE_WAITING 0.001
+/* An exiting thread runs for no longer than this once it has told its parent. */
+#define LAST_BREATH_NS (5 * NS_PER_MS)
+/* The threads of a process that exits are all gone within this. */
+#define GROUP_EXIT_NS (250 * NS_PER_MS)
+#define MOST_GENERATIONS 8
 
 /* What is gathered of a thread before its lane can be laid out. */
 struct draft {
@@ -30,9 +36,9 @@ static void take_span(struct gathering *gathering, const struct span *span)
 	lane->is_gone = span->next_state == STATE_GONE;
 	double inside_ns =
 		window_overlap_ns(gathering->timeline->window, span->start_ns, lane->end_ns);
-	for (int state = 0; inside_ns > 0 && state < STATE_COUNT; state++)
-		lane->state_ns[state] +=
-			inside_ns * span->state_ns[state] / (lane->end_ns - span->start_ns);
+	if (inside_ns > 0)
+		lane->running_ns +=
+			inside_ns * span->state_ns[STATE_RUNNING] / (lane->end_ns - span->start_ns);
 }
 
 static void gather(void *context, const struct event *event)
@@ -61,40 +67,22 @@ static int compare_sightings(const void *left, const void *right)
 	return COMPARE(a->sample.start_ns, b->sample.start_ns);
 }
 
-static size_t count_sightings_before(const struct lane *lane, uint64_t time_ns)
-{
-	size_t low = 0, high = arrlenu(lane->sightings);
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (lane->sightings[middle].sample.start_ns < time_ns)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	return low;
-}
-
 struct index_range lane_sightings_in(const struct lane *lane, uint64_t start_ns, uint64_t end_ns)
 {
-	size_t first = count_sightings_before(lane, start_ns), end = first;
-	while (end < arrlenu(lane->sightings) && lane->sightings[end].sample.start_ns < end_ns)
-		end++;
-	return (struct index_range){ first, end };
+	const struct sighting *all = lane->sightings;
+	return (struct index_range){
+		search_first(i, arrlenu(all), all[i].sample.start_ns >= start_ns),
+		search_first(i, arrlenu(all), all[i].sample.start_ns >= end_ns)
+	};
 }
 
 struct lane_slice *lane_slice_at(const struct lane *lane, uint64_t time_ns)
 {
 	if (time_ns < lane->start_ns || time_ns >= lane->end_ns)
 		return NULL;
-	size_t low = 0, high = arrlenu(lane->slices);
-	while (high - low > 1) {
-		size_t middle = low + (high - low) / 2;
-		if (lane->slices[middle].start_ns <= time_ns)
-			low = middle;
-		else
-			high = middle;
-	}
-	return &lane->slices[low];
+	return &lane->slices[search_first(i, arrlenu(lane->slices),
+					  lane->slices[i].start_ns > time_ns) -
+			     1];
 }
 
 /* Lays slices end to end, so that times which disagree can make neither a gap nor an overlap. */
@@ -213,8 +201,104 @@ static void lay_lane(struct lane *lane, const struct draft *draft, bool has_time
 	match_sightings(lane);
 }
 
-struct error *timeline_init(struct timeline *timeline, struct recording *recording,
-			    struct window window)
+struct family {
+	struct timeline *timeline;
+	uint64_t *exiting_ns;	 /* by thread_id: a wake-up from then on is part of its exit */
+	thread_id *main_threads; /* by process_id */
+};
+
+static uint64_t find_exit(const struct lane *lane)
+{
+	if (!lane->is_gone)
+		return UINT64_MAX;
+	uint64_t left_ns = LAST_BREATH_NS;
+	for (size_t i = arrlenu(lane->slices); i-- > 0;) {
+		const struct lane_slice *slice = &lane->slices[i];
+		uint64_t end_ns = slice_end_ns(lane, slice), length_ns = end_ns - slice->start_ns;
+		if (slice->state == STATE_BLOCKED)
+			return end_ns;
+		if (slice->state == STATE_RUNNABLE)
+			continue;
+		if (length_ns >= left_ns)
+			return end_ns - left_ns;
+		left_ns -= length_ns;
+	}
+	return lane->start_ns;
+}
+
+/* The child of `ancestor` that the thread is, or descends from; else NULL. */
+static const struct lane *find_child(const struct timeline *timeline, thread_id ancestor,
+				     thread_id id)
+{
+	for (int generation = 0; id && generation < MOST_GENERATIONS; generation++) {
+		if (timeline->lanes[id].parent == ancestor)
+			return &timeline->lanes[id];
+		id = timeline->lanes[id].parent;
+	}
+	return NULL;
+}
+
+/* A parent is told by whichever thread dies last, though that may have been idle all along. */
+static thread_id find_cause(const struct family *family, thread_id waiter, thread_id waker)
+{
+	const struct thread *threads = family->timeline->recording->dictionary.threads;
+	const struct lane *lanes = family->timeline->lanes;
+	thread_id leader = family->main_threads[threads[waker].process];
+	bool went_together = leader && threads[waiter].process != threads[waker].process &&
+			     lanes[leader].is_gone &&
+			     lanes[leader].end_ns + GROUP_EXIT_NS >= lanes[waker].end_ns;
+	return went_together ? leader : waker;
+}
+
+static void mark_lane(const struct family *family, thread_id id)
+{
+	struct lane *lane = &family->timeline->lanes[id];
+	/* Before each slice: the time in joins, less the time running or in other waits. */
+	AUTO_FREE int64_t *balances_ns = xcalloc(arrlenu(lane->slices) + 1, sizeof *balances_ns);
+	for (size_t i = 0; i < arrlenu(lane->slices); i++) {
+		struct lane_slice *slice = &lane->slices[i];
+		uint64_t end_ns = slice_end_ns(lane, slice);
+		const struct lane *child =
+			slice->waker && end_ns >= family->exiting_ns[slice->waker]
+				? find_child(family->timeline, id, slice->waker)
+				: NULL;
+		int64_t length_ns = slice->state == STATE_RUNNABLE ? 0 : end_ns - slice->start_ns;
+		balances_ns[i + 1] = balances_ns[i] + (child ? length_ns : -length_ns);
+		if (!child)
+			continue;
+		slice->is_join = true;
+		slice->waker = find_cause(family, id, slice->waker);
+		const struct lane_slice *forking = lane_slice_at(lane, child->start_ns);
+		if (forking && forking < slice &&
+		    balances_ns[i] > balances_ns[forking - lane->slices + 1])
+			slice->follow_ns = child->start_ns;
+	}
+}
+
+/*
+ * Recognises waits for the end of a child, whichever system call they were made in. A parent that
+ * does little but collect children, as make does, is woken by each of them, yet the last one held
+ * it up from its fork on: there follow_ns moves back to the fork.
+ */
+static void mark_joins(struct timeline *timeline)
+{
+	const struct dictionary *dictionary = &timeline->recording->dictionary;
+	AUTO_FREE uint64_t *exiting_ns = xcalloc(timeline->lane_count, sizeof *exiting_ns);
+	AUTO_FREE thread_id *main_threads =
+		xcalloc(dictionary_size(dictionary, TABLE_PROCESS), sizeof *main_threads);
+	for (thread_id id = 1; id < timeline->lane_count; id++) {
+		const struct thread *thread = &dictionary->threads[id];
+		exiting_ns[id] = find_exit(&timeline->lanes[id]);
+		if (thread->tid == dictionary->processes[thread->process].pid)
+			main_threads[thread->process] = id;
+	}
+	for (thread_id id = 1; id < timeline->lane_count; id++)
+		mark_lane(&(struct family){ timeline, exiting_ns, main_threads }, id);
+}
+
+struct error *timeline_init_with_query(struct timeline *timeline, struct recording *recording,
+				       struct window window, struct query *query,
+				       const struct filter *filter)
 {
 	size_t count = dictionary_size(&recording->dictionary, TABLE_THREAD);
 	*timeline = (struct timeline){ .recording = recording,
@@ -222,14 +306,22 @@ struct error *timeline_init(struct timeline *timeline, struct recording *recordi
 				       .lanes = xcalloc(count, sizeof *timeline->lanes),
 				       .lane_count = count };
 	AUTO_FREE struct draft *drafts = xcalloc(count, sizeof *drafts);
+	struct gathering gathering = { timeline, drafts };
 	struct error *error =
-		recording_replay(recording, gather, &(struct gathering){ timeline, drafts });
+		query ? query_init_keeping(query, recording, filter, gather, &gathering)
+		      : recording_replay(recording, gather, &gathering);
 	for (thread_id id = 0; id < count; id++) {
-		lay_lane(&timeline->lanes[id], &drafts[id], recording->first_chunk.has_timeline);
+		lay_lane(&timeline->lanes[id], &drafts[id], recording_has(recording, HAS_TIMELINE));
 		arrfree(drafts[id].turns);
 	}
 	mark_joins(timeline);
 	return error;
+}
+
+struct error *timeline_init(struct timeline *timeline, struct recording *recording,
+			    struct window window)
+{
+	return timeline_init_with_query(timeline, recording, window, NULL, NULL);
 }
 
 void timeline_deinit(struct timeline *timeline)

@@ -1,7 +1,7 @@
 /* What each thread was doing at each moment, from its turns on a CPU. */
 #pragma once
-#include "query/filter.h"
 #include "base/containers.h"
+#include "query/query.h"
 
 /* Of a slice that the recording has only totals and drawn samples for. */
 #define STATE_UNKNOWN STATE_COUNT
@@ -31,8 +31,8 @@ struct lane {
 	uint64_t start_ns, end_ns;
 	thread_id parent; /* that forked it, if that is recorded */
 	bool is_gone;
-	double state_ns[STATE_COUNT]; /* within the window, by its spans */
-	struct lane_slice *slices;	      /* stb_ds arrays, in order of time */
+	double running_ns;	   /* roughly, within the window */
+	struct lane_slice *slices; /* stb_ds arrays, in order of time */
 	struct sighting *sightings;
 };
 
@@ -46,6 +46,10 @@ struct timeline {
 /* The lanes are whole, whatever the window. Deinit even after a failure. */
 MUST_CHECK struct error *timeline_init(struct timeline *timeline, struct recording *recording,
 				       struct window window);
+/* The same, and in that one reading a query that keeps its slices. Deinit both after a failure. */
+MUST_CHECK struct error *timeline_init_with_query(struct timeline *timeline,
+						  struct recording *recording, struct window window,
+						  struct query *query, const struct filter *filter);
 void timeline_deinit(struct timeline *timeline);
 
 static inline uint64_t slice_end_ns(const struct lane *lane, const struct lane_slice *slice)
@@ -53,7 +57,8 @@ static inline uint64_t slice_end_ns(const struct lane *lane, const struct lane_s
 	return slice + 1 < lane->slices + arrlen(lane->slices) ? slice[1].start_ns : lane->end_ns;
 }
 
-static inline const struct sample *slice_sample(const struct lane *lane, const struct lane_slice *slice)
+static inline const struct sample *slice_sample(const struct lane *lane,
+						const struct lane_slice *slice)
 {
 	return slice->sighting ? &lane->sightings[slice->sighting - 1].sample : NULL;
 }
@@ -75,3 +80,7 @@ static inline double sighting_mix_ns(const struct sighting *sighting, bool any_h
 {
 	return any_has_spare ? sighting->spare_ns : (double)sample_weight_ns(&sighting->sample);
 }
+
+struct profile;
+/* That of a profile from profile_create_detailed(). */
+const struct timeline *profile_timeline(const struct profile *profile);

@@ -2,10 +2,10 @@
 
 #include <string.h>
 
-#include "query/filter.h"
 #include "base/clock.h"
 #include "base/containers.h"
 #include "cli/choices.h"
+#include "query/filter.h"
 
 enum {
 	OPTION_THREAD = 0x200,

@@ -85,7 +85,8 @@ struct error *reading_open(struct reading *reading)
 				 reading->path);
 	TRY(recording_open_tail(reading->path, reading->filter.last_ns ?: UINT64_MAX,
 				&reading->recording));
-	TRY(profile_create(reading->recording, &reading->filter, &reading->profile));
+	TRY((reading->is_detailed ? profile_create_detailed : profile_create)(
+		reading->recording, &reading->filter, &reading->profile));
 	AUTO_FREE char *incomplete = describe_incomplete(reading->recording);
 	if (incomplete)
 		say("warning: %s %s", reading->path, incomplete);

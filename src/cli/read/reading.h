@@ -11,6 +11,7 @@
 struct reading {
 	const char *path;
 	struct filter filter;
+	bool is_detailed; /* see profile_create_detailed() */
 	struct recording *recording;
 	struct profile *profile;
 };

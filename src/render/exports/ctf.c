@@ -210,7 +210,7 @@ static struct error *write_stream(int folder, const struct schedule *schedule, u
 
 struct error *check_ctf(const struct profile *profile)
 {
-	if (profile->recording->first_chunk.has_timeline)
+	if (recording_has(profile->recording, HAS_TIMELINE))
 		return NULL;
 	return error_new("the recording has no timeline, so no switches for a kernel trace\n"
 			 "Record as root without --timeline=off, or use --format perfetto.");

@@ -142,7 +142,7 @@ struct error *check_firefox(const struct profile *profile)
 struct error *render_firefox(FILE *out, const struct profile *profile)
 {
 	AUTO_ARRAY struct piece *pieces = NULL;
-	TRY(place_shares(profile, &pieces));
+	TRY(list_pieces(profile, &pieces, NULL));
 	AUTO_ARRAY struct count_point *points = NULL;
 	TRY(count_series(
 		profile, SERIES_BY_PROCESS,

@@ -3,8 +3,8 @@
  * whose tables are objects with an array for each column.
  */
 #pragma once
+#include "analysis/profile.h"
 #include "render/exports/labels.h"
-#include "render/exports/thread_pieces.h"
 #include "render/figures.h"
 
 /* An activity's category follows the grey one that the reader gives to mixed calls. */

@@ -47,7 +47,7 @@ static struct timed_sample *list_samples(struct firefox_tables *tables, struct t
 		struct timed_sample sample = { MIN(firefox_ms(profile, piece->start_ns), last_ms),
 					       piece->ns / 1e6,
 					       firefox_stack(tables, piece->share) };
-		if (piece->type == PIECE_SPREAD) {
+		if (piece->type == SLICE_SPREAD) {
 			sample.time_ms = MAX(firefox_ms(profile, piece->end_ns - 1), 0);
 			arrput(samples, sample);
 			continue;
@@ -57,7 +57,7 @@ static struct timed_sample *list_samples(struct firefox_tables *tables, struct t
 			arrput(samples, ((struct timed_sample){ sample.time_ms - 1e-3, 0, -1 }));
 		}
 		double length_ns = (double)piece->end_ns - piece->start_ns;
-		bool is_wait = piece->type == PIECE_EXACT && length_ns > 0;
+		bool is_wait = piece->type == SLICE_EXACT && length_ns > 0;
 		if (is_wait)
 			add_wait(&samples, sample, length_ns, MAX(step_ns, length_ns / MOST_STEPS));
 		else
@@ -120,7 +120,7 @@ static void print_markers(FILE *out, struct firefox_tables *tables, struct threa
 	const struct profile *profile = tables->profile;
 	AUTO_ARRAY struct marker *markers = NULL;
 	for (const struct piece *piece = pieces.first; piece != pieces.end; piece++)
-		if (piece->type == PIECE_EXACT)
+		if (piece->type == SLICE_EXACT)
 			arrput(markers, mark_wait(tables, piece));
 	size_t count = arrlenu(markers);
 	uint32_t partial =

@@ -274,7 +274,7 @@ struct error *render_perfetto(FILE *out, const struct profile *profile)
 	AUTO(trace_deinit) struct trace trace = { .out = out, .profile = profile };
 	trace.sample_ns = choose_sample_ns(profile->times.state_ns[STATE_RUNNING]);
 	TRY(schedule_init(&trace.schedule, profile));
-	TRY(place_shares(profile, &trace.pieces));
+	TRY(list_pieces(profile, &trace.pieces, NULL));
 	write_defaults(&trace);
 	TRY(write_tracks(&trace));
 	write_schedule(&trace);

@@ -202,7 +202,7 @@ static uint8_t *describe_wait(const struct profile *profile, const struct piece 
 	const char *object = dictionary_text(profile->dictionary, origin->object);
 	AUTO_FREE char *untrusted =
 		xasprintf("%s%s%s%s", activity_name(origin), *object ? " " : "", object,
-			  piece->type == PIECE_SPREAD ? " (at unknown times)" : "");
+			  piece->type == SLICE_SPREAD ? " (at unknown times)" : "");
 	AUTO_FREE char *name = text_printable(untrusted);
 	AUTO_FREE char *waker = describe_waker(&profile->sites, &piece->waker);
 	uint8_t *fields = NULL;
@@ -214,7 +214,7 @@ static uint8_t *describe_wait(const struct profile *profile, const struct piece 
 			  dictionary_text(profile->dictionary, origin->operation));
 	put_text_argument(&fields, origin->state == STATE_BLOCKED ? "waker" : "behind", waker);
 	put_number_argument(&fields, "weight_ns", ARGUMENT_INTEGER, llround(piece->ns));
-	put_number_argument(&fields, "exact", ARGUMENT_INTEGER, piece->type == PIECE_EXACT);
+	put_number_argument(&fields, "exact", ARGUMENT_INTEGER, piece->type == SLICE_EXACT);
 	put_number_argument(&fields, "stack", ARGUMENT_TEXT_ID, piece->share->call + 1);
 	return fields;
 }
@@ -236,7 +236,7 @@ static void write_waits(struct trace *trace)
 			has_stack[share->call] = true;
 		}
 		uint8_t *fields = describe_wait(profile, piece);
-		if (piece->type == PIECE_SPREAD) {
+		if (piece->type == SLICE_SPREAD) {
 			write_mark(trace, track_id(OF_THREAD, id), MARK_INSTANT, piece->start_ns,
 				   fields);
 			continue;

@@ -24,8 +24,8 @@ uint32_t kernel_task_state(uint8_t state)
 	return values[state];
 }
 
-bool cut_slice(const struct timeline *timeline, const struct lane *lane, const struct lane_slice *slice,
-	       struct window *result)
+bool cut_slice(const struct timeline *timeline, const struct lane *lane,
+	       const struct lane_slice *slice, struct window *result)
 {
 	result->from_ns = MAX(slice->start_ns, timeline->window.from_ns);
 	result->to_ns = MIN(slice_end_ns(lane, slice), timeline->window.to_ns);
@@ -262,7 +262,7 @@ struct error *schedule_init(struct schedule *schedule, const struct profile *pro
 	name_tasks(schedule);
 	AUTO_ARRAY struct run *runs = NULL;
 	for (thread_id id = 1; id < schedule->timeline.lane_count; id++)
-		if (if_selected(schedule, id) && profile->recording->first_chunk.has_timeline)
+		if (if_selected(schedule, id) && recording_has(profile->recording, HAS_TIMELINE))
 			walk_lane(schedule, id, &runs);
 	place_runs(schedule, runs);
 	place_moves(schedule);

@@ -57,7 +57,7 @@ void schedule_deinit(struct schedule *schedule);
 uint32_t kernel_task_state(uint8_t state);
 
 /* The part of a slice within the timeline's window. False if there is none. */
-bool cut_slice(const struct timeline *timeline, const struct lane *lane, const struct lane_slice *slice,
-	       struct window *result);
+bool cut_slice(const struct timeline *timeline, const struct lane *lane,
+	       const struct lane_slice *slice, struct window *result);
 /* False for a turn that was under way when the thread was first seen. */
 bool slice_has_cpu(const struct lane *lane, const struct lane_slice *slice);

@@ -1,9 +1,9 @@
 #include <math.h>
 
+#include "analysis/profile.h"
 #include "base/containers.h"
 #include "render/exports/exports.h"
 #include "render/exports/labels.h"
-#include "render/exports/thread_pieces.h"
 #include "render/figures.h"
 
 /* The first frames name the activities. The functions follow, in the order of their use. */
@@ -50,7 +50,7 @@ static void print_profile(struct speedscope *scope, const char *name, struct thr
 	AUTO_ARRAY struct run *runs = NULL;
 	for (int is_spread = 0; is_spread <= 1; is_spread++)
 		for (const struct piece *piece = pieces.first; piece != pieces.end; piece++)
-			if ((piece->type == PIECE_SPREAD) == is_spread)
+			if ((piece->type == SLICE_SPREAD) == is_spread)
 				add_piece(&runs, piece);
 
 	FILE *out = scope->out;
@@ -107,7 +107,7 @@ static void print_frames(const struct speedscope *scope)
 struct error *render_speedscope(FILE *out, const struct profile *profile)
 {
 	AUTO_ARRAY struct piece *pieces = NULL;
-	TRY(place_shares(profile, &pieces));
+	TRY(list_pieces(profile, &pieces, NULL));
 	AUTO_FREE uint32_t *frames = xcalloc(function_count(profile->dictionary), sizeof *frames);
 	struct speedscope scope = { .out = out, .profile = profile, .frames = frames };
 	AUTO_FREE char *headline = headline_label(profile);

@@ -2,7 +2,8 @@
 #include <math.h>
 
 #include "analysis/count_series.h"
-#include "analysis/pieces.h"
+#include "analysis/profile.h"
+#include "base/search.h"
 #include "render/exports/database.h"
 #include "render/exports/exports.h"
 #include "render/exports/schedule.h"
@@ -48,9 +49,9 @@ static void add_recording(struct filling *filling)
 	       moment(filling, profile->window.from_ns), moment(filling, profile->window.to_ns),
 	       sql_integer(chunk->cpus), sql_integer(chunk->frequency_hz),
 	       sql_integer(recording->complete), sql_integer(filter_is_set(profile->filter)),
-	       sql_integer(chunk->has_timeline), rounded(profile->lost_samples),
-	       sql_integer(recording->lost_threads), sql_integer(recording->missed_turns),
-	       rounded(profile->unchecked_ns));
+	       sql_integer(recording_has(profile->recording, HAS_TIMELINE)),
+	       rounded(profile->lost_samples), sql_integer(recording->lost_threads),
+	       sql_integer(recording->missed_turns), rounded(profile->unchecked_ns));
 	array_each(note, recording->notes)
 		INSERT(filling->database, SQL_NOTES, string(filling, *note));
 }
@@ -144,9 +145,9 @@ static void add_total(struct filling *filling, const struct share *share)
 static void add_sample(struct filling *filling, const struct piece *piece)
 {
 	static const char *const types[] = {
-		[PIECE_EXACT] = "exact", [PIECE_DRAWN] = "drawn", [PIECE_SPREAD] = "spread"
+		[SLICE_EXACT] = "exact", [SLICE_DRAWN] = "drawn", [SLICE_SPREAD] = "spread"
 	};
-	bool is_placed = piece->type != PIECE_SPREAD;
+	bool is_placed = piece->type != SLICE_SPREAD;
 	bool is_wait = is_placed && piece->share->origin.state != STATE_RUNNING;
 	INSERT(filling->database, SQL_SAMPLES, sql_integer(piece - filling->pieces + 1),
 	       total_id(filling, piece->share), sql_text(types[piece->type]),
@@ -162,19 +163,12 @@ static size_t find_sample_id(const struct filling *filling, const struct sample 
 {
 	const struct piece *pieces = filling->pieces;
 	uint64_t start_ns = MAX(sample->start_ns, filling->profile->window.from_ns);
-	size_t low = 0, high = arrlenu(pieces);
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		int order = COMPARE(pieces[middle].share->origin.thread, sample->thread)
-				    ?: COMPARE(pieces[middle].start_ns, start_ns);
-		if (order < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
+	size_t low = search_first(i, arrlenu(pieces),
+				  (COMPARE(pieces[i].share->origin.thread, sample->thread)
+					   ?: COMPARE(pieces[i].start_ns, start_ns)) >= 0);
 	for (; low < arrlenu(pieces) && pieces[low].start_ns == start_ns; low++) {
 		const struct origin *origin = &pieces[low].share->origin;
-		if (pieces[low].type != PIECE_SPREAD && origin->thread == sample->thread &&
+		if (pieces[low].type != SLICE_SPREAD && origin->thread == sample->thread &&
 		    origin->state == sample->state)
 			return low + 1;
 	}
@@ -254,7 +248,7 @@ static struct error *fill(struct filling *filling)
 	array_each(share, profile->shares)
 		add_total(filling, share);
 	TRY(add_counters(filling));
-	TRY(place_shares(profile, &filling->pieces));
+	TRY(list_pieces(profile, &filling->pieces, NULL));
 	array_each(piece, filling->pieces)
 		add_sample(filling, piece);
 

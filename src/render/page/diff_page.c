@@ -48,7 +48,7 @@ static struct error *add_run(struct diff_stacks *stacks, enum side side, const s
 	else
 		TRY(recording_open_tail(run->path, filter->last_ns ?: UINT64_MAX, &recording));
 	AUTO(profile_cleanup) struct profile *profile = NULL;
-	TRY(profile_create(recording, filter, &profile));
+	TRY(profile_create_detailed(recording, filter, &profile));
 	diff_stacks_add(stacks, side, run, profile);
 	if (!timeline)
 		return NULL;

@@ -25,12 +25,6 @@ int32_t view_text(struct view *view, const char *untrusted)
 	return shgeti(view->texts, untrusted);
 }
 
-int32_t view_unsampled_text(struct view *view)
-{
-	AUTO_FREE char *name = function_name(view->profile->dictionary, GAP_UNSAMPLED);
-	return view_text(view, name);
-}
-
 static int compare_threads(const void *left, const void *right, void *context)
 {
 	const struct dictionary *dictionary = context;
@@ -125,7 +119,8 @@ static void add_facts(struct view *view)
 		   json_real(profile->window.from_ns - profile->recording->start_ns));
 	bundle_set(bundle, "durationNs", json_real(profile_duration_ns(profile)));
 	bundle_set(bundle, "lengthsAreMeasured", json_boolean(lengths_are_measured(profile)));
-	bundle_set(bundle, "hasSums", json_boolean(profile->recording->has_sums));
+	bundle_set(bundle, "hasSums",
+		   json_boolean(!recording_has(profile->recording, HAS_SAMPLES)));
 	json_t *kinds = json_array();
 	for (int kind = 0; kind < KIND_COUNT; kind++)
 		json_array_append_new(kinds, json_string(wait_kind_name(kind)));

@@ -4,4 +4,5 @@
 
 #include "analysis/profile.h"
 
+/* The profile is from profile_create_detailed(). */
 MUST_CHECK struct error *render_view(FILE *out, const struct profile *profile);

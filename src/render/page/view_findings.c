@@ -44,20 +44,6 @@ static void add_row(struct view *view, struct bundle_column **columns, size_t gr
 	column_add(columns[ENDING], view_text(view, ending));
 }
 
-/* Returns the place, from 1, of a group's finding for time in this state that has no sample. */
-static size_t place_unsampled(struct view *view, struct bundle_column **columns, size_t group,
-			      const struct panel *panel, int state, const size_t *places)
-{
-	array_each(row, panel->rows)
-		array_each(share, row->shares)
-			if ((*share)->gap == GAP_UNSAMPLED && (*share)->origin.state == state)
-				return places[*share - view->profile->shares];
-	const double values[COLUMNS] = { [GROUP] = group, [SITE] = view_unsampled_text(view) };
-	for (int i = 0; i < COLUMNS; i++)
-		column_add(columns[i], values[i]);
-	return columns[GROUP]->count;
-}
-
 static void add_rows(struct view *view, const struct panel *panels)
 {
 	static const char *const names[COLUMNS] = { "findings.group", "findings.site",
@@ -68,8 +54,8 @@ static void add_rows(struct view *view, const struct panel *panels)
 		columns[i] = bundle_column(view->bundle, names[i], 1, i == GROUP);
 
 	const struct share *shares = view->profile->shares;
-	size_t count = arrlenu(shares) + STATE_COUNT * arrlenu(view->threads); /* with the spares */
-	AUTO_FREE size_t *places = xcalloc(count + 1, sizeof *places);	       /* from 1 */
+	size_t count = arrlenu(shares);
+	AUTO_FREE size_t *places = xcalloc(count + 1, sizeof *places); /* from 1 */
 	array_each(panel, panels) {
 		for (size_t i = 0; i < arrlenu(panel->rows); i++) {
 			struct line line =
@@ -77,14 +63,6 @@ static void add_rows(struct view *view, const struct panel *panels)
 			add_row(view, columns, panel - panels, &panel->rows[i], &line);
 			array_each(share, panel->rows[i].shares)
 				places[*share - shares] = columns[GROUP]->count;
-		}
-		for (int state = 0; state < STATE_COUNT; state++) {
-			size_t place = place_unsampled(view, columns, panel - panels, panel, state,
-						       places);
-			size_t *spares = places + arrlenu(shares) + state;
-			array_each(thread, panel->group->threads)
-				spares[(size_t)view->thread_indexes[thread->id] * STATE_COUNT] =
-					place;
 		}
 	}
 	struct bundle_column *finding = bundle_column(view->bundle, "shares.finding", 1, true);

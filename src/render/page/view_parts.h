@@ -20,16 +20,13 @@ struct view {
 /* These find or add, and return the place in data.wakers (-1 if unknown) or in data.texts. */
 int32_t view_waker(struct view *view, const struct waker *waker);
 int32_t view_text(struct view *view, const char *untrusted);
-/* Of the name for time without a sample. */
-int32_t view_unsampled_text(struct view *view);
-
 /* From the start of the profile's window. */
 static inline double view_time_ns(const struct view *view, uint64_t time_ns)
 {
 	return (double)(int64_t)(time_ns - view->profile->window.from_ns);
 }
 
-/* Fills the bundle with all that web/model.js reads. */
+/* Fills the bundle with all that web/model.js reads. The profile is a detailed one. */
 MUST_CHECK struct error *bundle_view(struct bundle *bundle, const struct profile *profile);
 
 MUST_CHECK struct error *add_view_stacks(struct view *view);

@@ -1,36 +1,28 @@
 /* The page's calls, shares and pieces. */
 #include <math.h>
 
-#include "analysis/loose.h"
-#include "analysis/pieces.h"
 #include "analysis/rows.h"
 #include "base/containers.h"
 #include "render/page/view_parts.h"
 #include "render/phrases.h"
 
-/* Returns the call for time without a sample, which it adds if the profile has none. */
-static call_id add_calls(struct view *view)
+static void add_calls(struct view *view)
 {
 	const struct profile *profile = view->profile;
 	struct bundle_column *caller = bundle_column(view->bundle, "calls.caller", 1, true);
 	struct bundle_column *name = bundle_column(view->bundle, "calls.name", 1, true);
 	struct bundle_column *is_kernel = bundle_column(view->bundle, "calls.isKernel", 1, false);
-	call_id count = call_tree_size(&profile->tree), unsampled = 0;
-	for (call_id id = 0; id < count || !unsampled; id++) {
-		struct call call = id < count ? call_tree_get(&profile->tree, id)
-					      : (struct call){ .function = GAP_UNSAMPLED };
-		if (id && call.function == GAP_UNSAMPLED)
-			unsampled = id;
+	for (call_id id = 0; id < call_tree_size(&profile->tree); id++) {
+		struct call call = call_tree_get(&profile->tree, id);
 		AUTO_FREE char *text =
 			id ? function_name(profile->dictionary, call.function) : xstrdup("");
 		column_add(caller, call.caller);
 		column_add(name, view_text(view, text));
 		column_add(is_kernel, id && function_is_kernel(call.function));
 	}
-	return unsampled;
 }
 
-static void add_shares(struct view *view, call_id unsampled)
+static void add_shares(struct view *view)
 {
 	enum {
 		THREAD,
@@ -82,51 +74,33 @@ static void add_shares(struct view *view, call_id unsampled)
 		for (int i = 0; i < COUNT; i++)
 			column_add(columns[i], values[i]);
 	}
-
-	bundle_set(view->bundle, "firstSpare", json_integer(arrlen(profile->shares)));
-	double spare[COUNT] = {
-		[CALL] = unsampled, [SELF] = unsampled, [SITE] = view_unsampled_text(view)
-	};
-	for (ptrdiff_t thread = 0; thread < arrlen(view->threads); thread++) {
-		for (int state = 0; state < STATE_COUNT; state++) {
-			spare[THREAD] = thread;
-			spare[STATE] = state;
-			for (int i = 0; i < COUNT; i++)
-				column_add(columns[i], spare[i]);
-		}
-	}
 }
 
-static struct error *add_loose_spans(struct view *view)
+/* Most slices begin where the one before ended, and take their whole length. */
+static void add_slices(struct view *view, const struct piece *pieces, const struct slice *slices)
 {
-	static const char *const names[STATE_COUNT] = { "loose.running", "loose.runnable",
-							"loose.blocked" };
-	const struct profile *profile = view->profile;
 	struct bundle *bundle = view->bundle;
-	bool has_all_time =
-		filter_takes_all_states(profile->filter) && !profile->recording->has_sums;
-	bundle_set(bundle, "hasAllTime", json_boolean(has_all_time));
-	bundle_set(bundle, "hasExactTotals", json_boolean(profile->times.estimated_ns <= 0));
-	AUTO_ARRAY struct loose_span *spans = NULL;
-	if (has_all_time)
-		TRY(find_loose_spans(profile, &spans));
-
-	struct bundle_column *thread = bundle_column(bundle, "loose.thread", 1, true);
-	struct bundle_column *start = bundle_column(bundle, "loose.start", view->tick_ns, true);
-	struct bundle_column *length = bundle_column(bundle, "loose.length", view->tick_ns, true);
-	struct bundle_column *states[STATE_COUNT];
-	for (int state = 0; state < STATE_COUNT; state++)
-		states[state] = bundle_column(bundle, names[state], view->tick_ns / 10, false);
-	array_each(span, spans) {
-		if (view->thread_indexes[span->thread] < 0)
-			continue;
-		column_add(thread, view->thread_indexes[span->thread]);
-		column_add(start, view_time_ns(view, span->start_ns));
-		column_add(length, span->end_ns - span->start_ns);
-		for (int state = 0; state < STATE_COUNT; state++)
-			column_add(states[state], span->state_ns[state]);
+	double tick_ns = view->tick_ns, at = 0;
+	struct bundle_column *owner = bundle_column(bundle, "packedSlices.piece", 1, true);
+	struct bundle_column *skip = bundle_column(bundle, "packedSlices.skip", tick_ns, false);
+	struct bundle_column *longer = bundle_column(bundle, "packedSlices.longer", tick_ns, false);
+	struct bundle_column *extra = bundle_column(bundle, "packedSlices.extra", 1, false);
+	array_each(piece, pieces) {
+		double seen = round((piece->end_ns - piece->start_ns) / tick_ns);
+		for (size_t i = 0; i < piece->slice_count; i++) {
+			const struct slice *slice = &slices[piece->first_slice + i];
+			double start = round(view_time_ns(view, slice->start_ns) / tick_ns);
+			double end = round(view_time_ns(view, slice->end_ns) / tick_ns);
+			double extra_ns = slice->ns - (slice->end_ns - slice->start_ns);
+			column_add(owner, piece - pieces);
+			column_add(skip, (start - at) * tick_ns);
+			column_add(longer, (end - start - (piece->type == SLICE_EXACT ? seen : 0)) *
+						   tick_ns);
+			column_add(extra,
+				   fabs(extra_ns) < 2 ? 0 : slice->ns - (end - start) * tick_ns);
+			at = end;
+		}
 	}
-	return NULL;
 }
 
 static void add_pieces(struct view *view, const struct piece *pieces)
@@ -137,7 +111,6 @@ static void add_pieces(struct view *view, const struct piece *pieces)
 	struct bundle_column *start = bundle_column(bundle, "pieces.start", tick_ns, true);
 	struct bundle_column *length = bundle_column(bundle, "pieces.length", tick_ns, false);
 	struct bundle_column *cut_off = bundle_column(bundle, "pieces.cutOff", tick_ns, false);
-	struct bundle_column *extra = bundle_column(bundle, "pieces.extra", tick_ns, false);
 	struct bundle_column *flags = bundle_column(bundle, "pieces.flags", 1, false);
 	struct bundle_column *waker = bundle_column(bundle, "pieces.waker", 1, false);
 	array_each(piece, pieces) {
@@ -146,7 +119,7 @@ static void add_pieces(struct view *view, const struct piece *pieces)
 		column_add(start, view_time_ns(view, piece->start_ns));
 		column_add(length, length_ns);
 		column_add(cut_off, fmax(piece->length_ns - length_ns, 0));
-		column_add(extra, piece->ns - length_ns);
+
 		column_add(flags, piece->type | piece->is_partial << 2);
 		column_add(waker, view_waker(view, &piece->waker));
 	}
@@ -155,8 +128,13 @@ static void add_pieces(struct view *view, const struct piece *pieces)
 struct error *add_view_stacks(struct view *view)
 {
 	AUTO_ARRAY struct piece *pieces = NULL;
-	TRY(place_shares(view->profile, &pieces));
-	add_shares(view, add_calls(view));
+	AUTO_ARRAY struct slice *slices = NULL;
+	TRY(list_pieces(view->profile, &pieces, &slices));
+	bundle_set(view->bundle, "hasExactTotals",
+		   json_boolean(view->profile->times.estimated_ns <= 0));
+	add_calls(view);
+	add_shares(view);
 	add_pieces(view, pieces);
-	return add_loose_spans(view);
+	add_slices(view, pieces, slices);
+	return NULL;
 }

@@ -56,7 +56,8 @@ static void add_turn_counts(struct slicing *slicing, thread_id thread, struct wi
 	}
 }
 
-static void add_slice(struct slicing *slicing, const struct lane *lane, const struct lane_slice *slice)
+static void add_slice(struct slicing *slicing, const struct lane *lane,
+		      const struct lane_slice *slice)
 {
 	struct view *view = slicing->view;
 	const struct filter *filter = view->profile->filter;
@@ -129,7 +130,7 @@ static void add_path(struct view *view, const struct timeline *timeline)
 	struct bundle_column *start = time_column(view, "path.start");
 	struct bundle_column *thread = bundle_column(view->bundle, "path.thread", 1, true);
 	thread_id subject = choose_subject(timeline, view->profile->filter), last = 0;
-	if (!subject || !timeline->recording->first_chunk.has_timeline) {
+	if (!subject || !recording_has(timeline->recording, HAS_TIMELINE)) {
 		bundle_set(view->bundle, "pathFacts", json_null());
 		return;
 	}
@@ -191,10 +192,7 @@ static struct error *add_counters(struct view *view)
 
 struct error *add_view_timeline(struct view *view)
 {
-	const struct profile *profile = view->profile;
-	AUTO(timeline_deinit) struct timeline timeline;
-	TRY(timeline_init(&timeline, profile->recording, profile->window));
-	TRY(add_slices(view, &timeline));
-	add_path(view, &timeline);
+	TRY(add_slices(view, profile_timeline(view->profile)));
+	add_path(view, profile_timeline(view->profile));
 	return add_counters(view);
 }

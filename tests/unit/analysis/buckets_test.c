@@ -3,7 +3,7 @@
 
 static const char *const phases[] = { "first", "second", "third" };
 
-/* One worker runs another function in each bucket. Its kin runs all along, but has no sample. */
+/* One worker runs another function in each bucket. Another runs all along, but has no sample. */
 static struct bucket_entry *play(struct scene *scene, double busy_ms, double unsampled_ms)
 {
 	scene_init(scene);
@@ -23,31 +23,21 @@ static struct bucket_entry *play(struct scene *scene, double busy_ms, double uns
 	return running;
 }
 
-TEST(borrowed_slivers_do_not_put_every_stack_in_every_bucket)
+TEST(each_bucket_has_what_ran_in_it)
 {
 	SCENE scene;
 	AUTO_ARRAY struct bucket_entry *entries = play(&scene, 1000, 1);
-	assert_int_equal(arrlen(entries), 3);
+	assert_int_equal(arrlen(entries), 6);
 	array_each(entry, entries) {
-		assert_ms(entry->ns, 1001);
-		assert_ms(entry->estimated_ns, 1001);
+		assert_ms(entry->ns, entry->key.gap ? 1 : 1000);
+		assert_ms(entry->estimated_ns, entry->ns / 1e6);
 	}
-}
-
-TEST(more_than_a_sliver_is_spread_over_the_time_of_its_thread)
-{
-	SCENE scene;
-	AUTO_ARRAY struct bucket_entry *entries = play(&scene, 20, 3);
-	assert_int_equal(arrlen(entries), 9);
-	array_each(entry, entries)
-		assert_ms(entry->ns, entry->ns > from_ms(10) ? 21 : 1);
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(borrowed_slivers_do_not_put_every_stack_in_every_bucket),
-		cmocka_unit_test(more_than_a_sliver_is_spread_over_the_time_of_its_thread),
+		cmocka_unit_test(each_bucket_has_what_ran_in_it),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

@@ -244,6 +244,45 @@ TEST(short_waits_take_the_mix_of_short_waits)
 			assert_ms(part->estimated_ns, part->key.kind == KIND_DISK ? 0.5 : 0);
 }
 
+TEST(a_kind_takes_what_the_waker_did_during_such_waits)
+{
+	STORY story;
+	story_init(&story);
+	thread_id waiter = add_life(&story, "waiter", 0, 100, 0);
+	thread_id holder = add_life(&story, "holder", 0, 200, 0);
+	work(&story, waiter, 0, 80, "solve");
+	sample_wait(&story, waiter, 80, 100, KIND_LOCK, "take");
+	await(&story, waiter, 80, 100, holder);
+	work(&story, holder, 0, 200, "hold");
+	finish(&story, 200);
+	explanation_deinit(&story.explanation);
+	assert_ok(explanation_init(&story.explanation, story.scene.recording, story.scene.profile,
+				   &(struct filter){ .kinds = 1 << KIND_LOCK }, NULL));
+	assert_ms(time_in(&story, "hold"), 20);
+	assert_ms(story.explanation.passed_over_ns, 80);
+	AUTO(path_deinit) struct path path;
+	path_init_within(
+		&path, &story.explanation.timeline, waiter,
+		(struct window){ SCENE_START_NS + from_ms(75), SCENE_START_NS + from_ms(90) });
+	assert_int_equal(arrlen(path.steps), 2);
+	assert_int_equal(path.steps[0].thread, holder);
+}
+
+TEST(a_brief_child_has_on_the_path_the_stack_that_the_report_gives_it)
+{
+	STORY story;
+	story_init(&story);
+	thread_id parent = add_life(&story, "parent", 0, 20, 0);
+	for (int start = 2; start <= 12; start += 10) {
+		thread_id child = add_life(&story, "child", start, start + 2, parent);
+		await(&story, parent, start, start + 2, child);
+	}
+	work(&story, 2, 2, 4, "job");
+	finish(&story, 20);
+	assert_ms(total_of(story.scene.profile, "job"), 4);
+	assert_ms(time_in(&story, "job"), 4);
+}
+
 TEST(only_the_part_without_turns_is_untraced)
 {
 	STORY story;
@@ -319,6 +358,8 @@ int main(void)
 		cmocka_unit_test(a_wait_for_the_cpu_shrinks_with_the_work_that_had_it),
 		cmocka_unit_test(a_lock_does_not_tie_a_thread_to_its_holders_clock),
 		cmocka_unit_test(short_waits_take_the_mix_of_short_waits),
+		cmocka_unit_test(a_kind_takes_what_the_waker_did_during_such_waits),
+		cmocka_unit_test(a_brief_child_has_on_the_path_the_stack_that_the_report_gives_it),
 		cmocka_unit_test(only_the_part_without_turns_is_untraced),
 		cmocka_unit_test(cycles_of_wakers_and_parents_end),
 		cmocka_unit_test(turns_that_make_no_sense_still_add_up),

@@ -1,4 +1,4 @@
-#include "analysis/pieces.h"
+#include "analysis/profile.h"
 #include "analysis/scene.h"
 
 /* A long wait, four short ones, then 40 ticks and 20 ms of lost ones. */
@@ -19,7 +19,7 @@ static void play(struct scene *scene)
 static struct piece *checked_pieces(const struct profile *profile)
 {
 	struct piece *pieces;
-	assert_ok(place_shares(profile, &pieces));
+	assert_ok(list_pieces(profile, &pieces, NULL));
 	array_each(share, profile->shares) {
 		double ns = 0, waits = 0;
 		array_each(piece, pieces) {
@@ -42,11 +42,13 @@ TEST(pieces_have_their_times_and_scaled_weights)
 		counts[piece->type]++;
 		if (piece->share->origin.kind == KIND_LOCK)
 			assert_ms(piece->ns, 1.25);
-		if (piece->type == PIECE_SPREAD)
+		if (piece->type == SLICE_SPREAD)
 			assert_int_equal(piece->share->gap, GAP_LOST);
 	}
 	assert_memory_equal(counts, ((size_t[]){ 1, 44, 1 }), sizeof counts);
-	assert_int_equal(arrlast(pieces).start_ns, SCENE_START_NS + from_ms(183));
+	/* What was lost lies where the ticks stop. */
+	assert_int_equal(arrlast(pieces).type, SLICE_SPREAD);
+	assert_int_equal(arrlast(pieces).end_ns, SCENE_START_NS + from_ms(205));
 }
 
 TEST(a_range_cuts_a_wait_but_not_its_length)

@@ -1,0 +1,299 @@
+/* Lays a span's time out: long waits where they were, and the other samples in order between them.
+ */
+#include <math.h>
+
+#include "base/containers.h"
+#include "base/search.h"
+#include "query/slicer.h"
+
+/* Timer ticks are also missed while interrupts are off or a hypervisor has the CPU. */
+#define SYSTEMATIC_SLACK 1.25
+/* Samples that are closer together than this leave no room for time without one. */
+#define SHORTEST_SILENCE_NS NS_PER_MS
+#define MOST_FITTING_ROUNDS 32
+
+/* A part of a span between its placed waits. */
+struct hole {
+	uint64_t start_ns, end_ns;
+	double before_ns; /* in the holes before it */
+};
+
+/* What is done with one state of a span. */
+struct plan {
+	double placed_ns, weight_ns, squared_weights;
+	double scale; /* of the drawn samples */
+	double lost_ns, unsampled_ns;
+	const struct slice *stand_in;
+};
+
+struct layout {
+	struct slicer *slicer;
+	struct life *life;
+	const struct span *span;
+	struct plan plans[STATE_COUNT];
+	double at_ns;	  /* counted through the holes */
+	double silent_ns; /* lost or unsampled, in all states */
+};
+
+/* Fills slicer->waits with the parts of placed waits that lie in the span, one after another. */
+static void clip_waits(struct layout *layout, size_t *next)
+{
+	const struct slice *placed = layout->life->placed;
+	uint64_t at_ns = layout->span->start_ns, end_ns = span_end_ns(layout->span);
+	array_clear(layout->slicer->waits);
+	for (; *next < arrlenu(placed) && placed[*next].start_ns < end_ns; ++*next) {
+		struct slice wait = placed[*next];
+		wait.start_ns = MAX(wait.start_ns, at_ns);
+		wait.end_ns = MIN(wait.end_ns, end_ns);
+		if (wait.end_ns > wait.start_ns) {
+			arrput(layout->slicer->waits, wait);
+			layout->plans[wait.state].placed_ns += wait.end_ns - wait.start_ns;
+			at_ns = wait.end_ns;
+		}
+		if (placed[*next].end_ns > end_ns)
+			break;
+	}
+}
+
+/* The totals are right where waits exceed them. A wait then keeps the end at which it goes on. */
+static void fit_wait(const struct layout *layout, struct slice *wait)
+{
+	double scale =
+		MIN(layout->span->state_ns[wait->state] / layout->plans[wait->state].placed_ns, 1);
+	uint64_t whole_ns = wait->end_ns - wait->start_ns;
+	uint64_t ns = MIN((uint64_t)(scale * whole_ns), whole_ns);
+	if (wait->end_ns == span_end_ns(layout->span))
+		wait->start_ns = wait->end_ns - ns;
+	wait->end_ns = wait->start_ns + ns;
+	wait->ns = ns;
+	/* A wait's ends and a span's are read off the clock moments apart. */
+	wait->estimated_ns = wait->type == SLICE_EXACT && scale > 0.999 ? 0 : wait->ns;
+	wait->waits = wait->type == SLICE_EXACT ? 1 : wait->ns / wait->length_ns;
+}
+
+/* A wait is one slice, however many spans it reaches through. */
+static void emit_wait(struct slicer *slicer, struct life *life, struct slice wait)
+{
+	struct slice *last = &life->wait;
+	bool is_same = !compare_by_sample(last, &wait);
+	if (is_same && wait.type == SLICE_EXACT && last->ns > 0)
+		wait.waits = 0;
+	if (is_same && last->end_ns == wait.start_ns) {
+		last->end_ns = wait.end_ns;
+		last->ns += wait.ns;
+		last->estimated_ns += wait.estimated_ns;
+		last->waits += wait.waits;
+		return;
+	}
+	emit_slice(slicer, last);
+	*last = wait;
+}
+
+static void add_hole(struct slicer *slicer, uint64_t start_ns, uint64_t end_ns, double *before_ns)
+{
+	arrput(slicer->holes, ((struct hole){ start_ns, end_ns, *before_ns }));
+	*before_ns += end_ns - start_ns;
+}
+
+static void place_waits(struct layout *layout)
+{
+	struct slicer *slicer = layout->slicer;
+	uint64_t at_ns = layout->span->start_ns;
+	double before_ns = 0, placed_ns[STATE_COUNT] = { 0 };
+	array_clear(slicer->holes);
+	array_each(wait, slicer->waits) {
+		fit_wait(layout, wait);
+		add_hole(slicer, at_ns, wait->start_ns, &before_ns);
+		emit_wait(slicer, layout->life, *wait);
+		placed_ns[wait->state] += wait->ns;
+		at_ns = wait->end_ns;
+	}
+	add_hole(slicer, at_ns, span_end_ns(layout->span), &before_ns);
+	for (int state = 0; state < STATE_COUNT; state++)
+		layout->plans[state].placed_ns = placed_ns[state];
+}
+
+static void weigh(struct plan *plan, const struct slice *sample)
+{
+	plan->weight_ns += sample->ns;
+	plan->squared_weights += sample->ns * sample->ns;
+	/* Any one of them: the last would favour what a thread does before it sleeps. */
+	if (!plan->stand_in || scatter(sample->seen_ns) < scatter(plan->stand_in->seen_ns))
+		plan->stand_in = sample;
+}
+
+/* Drawn samples grow to fill the state's total, as far as chance explains the difference. */
+static void plan_state(struct layout *layout, enum thread_state state)
+{
+	struct plan *plan = &layout->plans[state];
+	struct stand_in *stand_in = &layout->life->stand_ins[state];
+	double rest_ns = MAX(layout->span->state_ns[state] - plan->placed_ns, 0);
+	plan->lost_ns = MIN(layout->span->lost_ns[state], rest_ns);
+	plan->unsampled_ns = rest_ns - plan->lost_ns;
+	/* The ends of a polled wait are uncertain, so it may have been a little longer. */
+	array_each(wait, layout->slicer->waits)
+		if (!plan->stand_in && wait->state == state && wait->type == SLICE_DRAWN)
+			plan->stand_in = wait;
+	if (plan->stand_in)
+		stand_in_renew(layout->slicer, stand_in, plan->stand_in);
+	if (plan->weight_ns > 0) {
+		double plausible_ns = SYSTEMATIC_SLACK * plan->weight_ns +
+				      4 * sqrt(plan->squared_weights) + stand_in->credit_ns;
+		double drawn_ns = MIN(plan->unsampled_ns, plausible_ns);
+		plan->scale = drawn_ns / plan->weight_ns;
+		plan->unsampled_ns -= drawn_ns;
+		stand_in->credit_ns = plan->unsampled_ns > 0 ? 0 : stand_in->credit_ns;
+	}
+	layout->silent_ns += plan->lost_ns + plan->unsampled_ns;
+}
+
+static uint64_t time_in_hole(const struct hole *hole, double at_ns)
+{
+	return MIN(hole->start_ns + (uint64_t)(at_ns - hole->before_ns + 0.5), hole->end_ns);
+}
+
+/* How much of the holes lies before a moment. */
+static double holes_before(const struct hole *holes, uint64_t time_ns)
+{
+	const struct hole *hole =
+		&holes[search_first(i, arrlenu(holes) - 1, holes[i].end_ns > time_ns)];
+	return hole->before_ns + (MIN(MAX(time_ns, hole->start_ns), hole->end_ns) - hole->start_ns);
+}
+
+/* Lays `ns` of a sample evenly over the next `width_ns` of the holes. */
+static void lay(struct layout *layout, const struct slice *sample, double ns, double width_ns,
+		struct stand_in *stand_in)
+{
+	const struct hole *holes = layout->slicer->holes;
+	size_t last = arrlenu(holes) - 1;
+	double at_ns = layout->at_ns, end_ns = at_ns + width_ns;
+	for (size_t i = search_first(j, last, holes[j + 1].before_ns > at_ns);
+	     ns > 0 && at_ns < end_ns; i++) {
+		double until_ns = i < last ? MIN(holes[i + 1].before_ns, end_ns) : end_ns;
+		struct slice place = *sample;
+		place.start_ns = time_in_hole(&holes[i], at_ns);
+		place.end_ns = time_in_hole(&holes[i], until_ns);
+		place.ns = place.estimated_ns = ns * (until_ns - at_ns) / width_ns;
+		if (!stand_in)
+			emit_estimate(layout->slicer, *sample, &place);
+		else if (place.ns > 0)
+			stand_in_explain(layout->slicer, stand_in, &place);
+		at_ns = until_ns;
+	}
+}
+
+/* Nothing tells the order of lost and unsampled time, so each sort is everywhere in it. */
+static void lay_silence(struct layout *layout, double width_ns)
+{
+	for (int state = 0; width_ns > 0 && state < STATE_COUNT; state++) {
+		const struct plan *plan = &layout->plans[state];
+		for (int is_lost = 0; is_lost <= 1; is_lost++) {
+			double ns = is_lost ? plan->lost_ns : plan->unsampled_ns;
+			if (ns <= 0)
+				continue;
+			struct origin origin = { layout->life->thread, .state = state,
+						 .is_lost = is_lost };
+			struct slice blank = blank_slice(layout->slicer, origin);
+			lay(layout, &blank, ns * width_ns / layout->silent_ns, width_ns,
+			    is_lost ? NULL : &layout->life->stand_ins[state]);
+		}
+	}
+	layout->at_ns += width_ns;
+}
+
+/* Scales the samples between two long waits, if they are enough to tell. False if they fitted. */
+static bool fit_between(struct layout *layout, struct slice *first, struct slice *end,
+			double room_ns)
+{
+	double ns = 0;
+	for (const struct slice *sample = first; sample < end; sample++)
+		ns += sample->ns * layout->plans[sample->state].scale;
+	double excess_ns =
+		layout->silent_ns < SHORTEST_SILENCE_NS ? fabs(ns - room_ns) : ns - room_ns;
+	if (end - first < LONGEST_DROUGHT || room_ns <= 0 || ns <= 0 ||
+	    excess_ns < SHORTEST_SILENCE_NS / 2.0)
+		return false;
+	for (struct slice *sample = first; sample < end; sample++)
+		sample->ns *= room_ns / ns;
+	return true;
+}
+
+/*
+ * Samples must not be pushed past a long wait by a phase that has too many or too few of them. So
+ * their weights are fitted in turn to the time between such waits, and to the states' totals.
+ * False if nothing changed.
+ */
+static bool fit_to_long_waits(struct layout *layout, struct slice *first, struct slice *end)
+{
+	const struct slicer *slicer = layout->slicer;
+	struct slice *from = first, *to = first;
+	bool has_changed = false;
+	double from_ns = 0, weights_ns[STATE_COUNT] = { 0 };
+	array_each(wait, slicer->waits) {
+		if (wait->length_ns < LONG_WAIT_NS)
+			continue;
+		while (to < end && to->seen_ns < wait->start_ns)
+			to++;
+		double to_ns = slicer->holes[wait - slicer->waits + 1].before_ns;
+		has_changed |= fit_between(layout, from, to, to_ns - from_ns);
+		from = to;
+		from_ns = to_ns;
+	}
+	has_changed |=
+		fit_between(layout, from, end, holes_before(slicer->holes, UINT64_MAX) - from_ns);
+	for (const struct slice *sample = first; sample < end; sample++)
+		weights_ns[sample->state] += sample->ns;
+	for (int state = 0; state < STATE_COUNT; state++) {
+		struct plan *plan = &layout->plans[state];
+		plan->scale *= weights_ns[state] > 0 ? plan->weight_ns / weights_ns[state] : 0;
+		plan->weight_ns = weights_ns[state];
+	}
+	return has_changed;
+}
+
+/* Drawn samples go through the holes in their order. Silence goes where they fall behind. */
+static void lay_drawn(struct layout *layout, size_t first, size_t end)
+{
+	double silent_ns = layout->silent_ns;
+	for (size_t i = first; i < end; i++) {
+		const struct slice *sample = &layout->life->drawn[i];
+		double ns = sample->ns * layout->plans[sample->state].scale;
+		uint64_t middle_ns = sample->seen_ns + sample->length_ns / 2;
+		double lag_ns =
+			holes_before(layout->slicer->holes, middle_ns) - ns / 2 - layout->at_ns;
+		if (silent_ns > 0 && lag_ns >= SHORTEST_SILENCE_NS) {
+			lay_silence(layout, MIN(lag_ns, silent_ns));
+			silent_ns -= MIN(lag_ns, silent_ns);
+		}
+		lay(layout, sample, ns, ns, NULL);
+		layout->at_ns += ns;
+	}
+	lay_silence(layout, silent_ns);
+}
+
+void slice_spans(struct slicer *slicer, struct life *life, size_t count)
+{
+	size_t placed = 0, drawn = 0;
+	sort_by_sample(life->placed);
+	sort_by_sample(life->drawn);
+	for (const struct span *span = life->spans; span < life->spans + count; span++) {
+		struct layout layout = { .slicer = slicer, .life = life, .span = span };
+		clip_waits(&layout, &placed);
+		place_waits(&layout);
+		uint64_t end_ns = span == &arrlast(life->spans) ? UINT64_MAX : span_end_ns(span);
+		size_t first = drawn;
+		for (; drawn < arrlenu(life->drawn) && life->drawn[drawn].seen_ns < end_ns; drawn++)
+			weigh(&layout.plans[life->drawn[drawn].state], &life->drawn[drawn]);
+		for (int state = 0; state < STATE_COUNT; state++)
+			plan_state(&layout, state);
+		for (int round = 0; round < MOST_FITTING_ROUNDS && first < drawn; round++)
+			if (!fit_to_long_waits(&layout, life->drawn + first, life->drawn + drawn))
+				break;
+		lay_drawn(&layout, first, drawn);
+	}
+	arrdeln(life->spans, 0, count);
+	if (placed)
+		arrdeln(life->placed, 0, placed);
+	if (drawn)
+		arrdeln(life->drawn, 0, drawn);
+}

@@ -1,0 +1,339 @@
+#include "query/slices.h"
+
+#include "base/containers.h"
+#include "base/search.h"
+#include "query/slicer.h"
+
+/* A file has all the samples of a span this long after its thread has next run. */
+#define SETTLING_NS (3 * NS_PER_S)
+/* How long time without a sample waits for the first one. */
+#define PATIENCE_NS (10 * NS_PER_S)
+/* The longest life, less its waits for a CPU, of a thread that pools its samples. */
+#define BRIEF_NS NS_PER_S
+
+/* The brief threads of one program and name. A launcher is not its daemon's like. */
+struct program {
+	struct program_key {
+		string_id executable, command, name;
+		uint32_t member; /* so that a merged recording is the sum of its members */
+		uint16_t is_main, is_target;
+	} key;
+	struct stand_in stand_ins[STATE_COUNT];
+};
+
+struct slice slice_scale(const struct slice *slice, double part)
+{
+	struct slice scaled = *slice;
+	bool is_exact = slice->type == SLICE_EXACT;
+	scaled.ns *= part;
+	scaled.estimated_ns = is_exact || part == 1 ? part * slice->estimated_ns : scaled.ns;
+	scaled.waits *= is_exact ? 1 : part;
+	return scaled;
+}
+
+int compare_by_sample(const void *left, const void *right)
+{
+	const struct slice *a = left, *b = right;
+	int order = COMPARE(a->thread, b->thread) ?: COMPARE(a->seen_ns, b->seen_ns);
+	return order ?: COMPARE(a->origin, b->origin);
+}
+
+void sort_by_sample(struct slice *slices)
+{
+	for (size_t i = 1; i < arrlenu(slices); i++) {
+		if (compare_by_sample(&slices[i - 1], &slices[i]) > 0) {
+			array_sort(slices, compare_by_sample);
+			return;
+		}
+	}
+}
+
+struct slice join_sample(const struct slice *slices, size_t *index)
+{
+	struct slice sample = slices[*index];
+	while (++*index < arrlenu(slices) && !compare_by_sample(&sample, &slices[*index])) {
+		const struct slice *next = &slices[*index];
+		sample.start_ns = MIN(sample.start_ns, next->start_ns);
+		sample.end_ns = MAX(sample.end_ns, next->end_ns);
+		sample.ns += next->ns;
+		sample.estimated_ns += next->estimated_ns;
+		sample.waits += next->waits;
+	}
+	return sample;
+}
+
+struct slice blank_slice(struct slicer *slicer, struct origin origin)
+{
+	uint64_t mixed = (uint64_t)scatter(origin.user_stack + origin.state) + origin.thread;
+	uint32_t *recent = &slicer->recent[scatter(scatter(mixed) + origin.kernel_stack) >>
+					   (32 - RECENT_BITS)];
+	if (!*slicer->origins ||
+	    memcmp(&(*slicer->origins)[*recent], &origin, sizeof origin) != 0) {
+		ptrdiff_t known = hmgeti(*slicer->origins, origin);
+		if (known < 0)
+			hmputs(*slicer->origins, (struct origin_entry){ origin });
+		*recent = known < 0 ? hmlen(*slicer->origins) - 1 : known;
+	}
+	return (struct slice){ .thread = origin.thread,
+			       .origin = *recent,
+			       .state = origin.state,
+			       .type = SLICE_SPREAD };
+}
+
+void emit_slice(struct slicer *slicer, const struct slice *slice)
+{
+	if (slice->ns > 0)
+		slicer->sink.slice(slicer->sink.context, slice);
+}
+
+void emit_estimate(struct slicer *slicer, struct slice sample, const struct slice *place)
+{
+	sample.start_ns = place->start_ns;
+	sample.end_ns = place->end_ns;
+	sample.ns = sample.estimated_ns = place->ns;
+	sample.waits = sample.length_ns ? place->ns / sample.length_ns : 0;
+	emit_slice(slicer, &sample);
+}
+
+/* Emits the first `count` of the waiting slices as they are: unsampled. */
+static void give_up(struct slicer *slicer, struct stand_in *stand_in, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		emit_slice(slicer, &stand_in->waiting[i]);
+	if (count)
+		arrdeln(stand_in->waiting, 0, count);
+}
+
+/* Another thread's sample gives only its stacks and kind, never its object or waker. */
+static struct slice sample_for(struct slicer *slicer, const struct slice *sample, thread_id thread)
+{
+	if (sample->thread == thread)
+		return *sample;
+	struct origin origin = (*slicer->origins)[sample->origin].key;
+	origin.thread = thread;
+	origin.object = origin.operation = 0;
+	struct slice pooled = blank_slice(slicer, origin);
+	pooled.length_ns = sample->length_ns;
+	return pooled;
+}
+
+void stand_in_explain(struct slicer *slicer, struct stand_in *stand_in,
+		      const struct slice *unsampled)
+{
+	if (!stand_in->sample.thread) {
+		arrput(stand_in->waiting, *unsampled);
+		const struct slice *waiting = stand_in->waiting;
+		if (waiting->start_ns + 2 * PATIENCE_NS < unsampled->start_ns)
+			give_up(slicer, stand_in, (arrlenu(waiting) + 1) / 2);
+	} else if (unsampled->ns > stand_in->credit_ns) {
+		emit_slice(slicer, unsampled);
+	} else {
+		stand_in->credit_ns -= unsampled->ns;
+		emit_estimate(slicer, sample_for(slicer, &stand_in->sample, unsampled->thread),
+			      unsampled);
+	}
+}
+
+void stand_in_renew(struct slicer *slicer, struct stand_in *stand_in, const struct slice *sample)
+{
+	stand_in->sample = *sample;
+	stand_in->credit_ns = LONGEST_DROUGHT * stand_in->threshold_ns;
+	for (size_t i = arrlenu(stand_in->waiting); i-- > 0;)
+		stand_in_explain(slicer, stand_in, &stand_in->waiting[i]);
+	arrfree(stand_in->waiting);
+	stand_in->credit_ns = LONGEST_DROUGHT * stand_in->threshold_ns;
+}
+
+static struct program *find_program(struct slicer *slicer, thread_id id)
+{
+	const struct thread *thread = &slicer->dictionary->threads[id];
+	const struct process *process = &slicer->dictionary->processes[thread->process];
+	AUTO_ARRAY const char **words = dictionary_list_words(slicer->dictionary, process->argv);
+	words_id command = process->argv;
+	for (size_t i = 1; i < arrlenu(words); i++)
+		command = slicer->dictionary->words[command].before;
+	struct program_key key = { process->executable,
+				   slicer->dictionary->words[command].last,
+				   thread->name,
+				   process->member,
+				   thread->tid == process->pid,
+				   process->flags & PROCESS_TARGET };
+	if (hmgeti(slicer->programs, key) < 0)
+		hmputs(slicer->programs, (struct program){ .key = key });
+	return hmgetp(slicer->programs, key);
+}
+
+/* A brief thread lends a sample to the next runs of its program, or borrows one. */
+static void pool(struct slicer *slicer, struct stand_in *own, struct stand_in *common)
+{
+	if (own->sample.thread) {
+		common->threshold_ns = own->threshold_ns;
+		stand_in_renew(slicer, common, &own->sample);
+	}
+	array_each(unsampled, own->waiting)
+		stand_in_explain(slicer, common, unsampled);
+	array_clear(own->waiting);
+}
+
+static void end_life(struct slicer *slicer, struct life *life)
+{
+	struct program *program = NULL;
+	if (arrlen(life->spans)) {
+		const struct span *last = &arrlast(life->spans);
+		if (last->next_state == STATE_GONE &&
+		    span_end_ns(last) <= life->born_ns + life->runnable_ns + BRIEF_NS)
+			program = find_program(slicer, life->thread);
+		slice_spans(slicer, life, arrlenu(life->spans));
+	}
+	emit_slice(slicer, &life->wait);
+	for (int state = 0; state < STATE_COUNT; state++) {
+		struct stand_in *own = &life->stand_ins[state];
+		if (program)
+			pool(slicer, own, &program->stand_ins[state]);
+		give_up(slicer, own, arrlenu(own->waiting));
+		arrfree(own->waiting);
+	}
+	arrfree(life->spans);
+	arrfree(life->placed);
+	arrfree(life->drawn);
+	slicer->lives[life->thread] = NULL;
+	free(life);
+}
+
+/* A wait is written when it ends, so a span must stay until its thread has run again. */
+static size_t count_settled(const struct span *spans, uint64_t now_ns)
+{
+	size_t count =
+		search_first(i, arrlenu(spans), span_end_ns(&spans[i]) + SETTLING_NS > now_ns);
+	if (count && count == arrlenu(spans) && spans[count - 1].next_state == STATE_GONE)
+		return count;
+	while (count && !spans[count - 1].state_ns[STATE_RUNNING])
+		count--;
+	return count ? count - 1 : 0;
+}
+
+static void settle(struct slicer *slicer, uint64_t now_ns)
+{
+	size_t kept = 0;
+	array_each(each, slicer->living) {
+		struct life *life = *each;
+		size_t count = count_settled(life->spans, now_ns);
+		if (count && count == arrlenu(life->spans)) {
+			end_life(slicer, life);
+			continue;
+		}
+		if (count)
+			slice_spans(slicer, life, count);
+		slicer->living[kept++] = life;
+	}
+	arrsetlen(slicer->living, kept);
+}
+
+static struct life *find_life(struct slicer *slicer, thread_id thread)
+{
+	struct life **life = &slicer->lives[thread];
+	if (!*life) {
+		*life = xcalloc(1, sizeof **life);
+		(*life)->thread = thread;
+		(*life)->born_ns = slicer->dictionary->threads[thread].start_ns;
+		arrput(slicer->living, *life);
+	}
+	return *life;
+}
+
+static void hold_span(struct slicer *slicer, const struct span *span)
+{
+	struct life *life = find_life(slicer, span->thread);
+	life->born_ns = life->born_ns ? MIN(life->born_ns, span->start_ns) : span->start_ns;
+	life->runnable_ns += span->state_ns[STATE_RUNNABLE];
+	arrput(life->spans, *span);
+}
+
+static void hold_sample(struct slicer *slicer, const struct sample *sample)
+{
+	struct life *life = find_life(slicer, sample->thread);
+	struct slice held = blank_slice(slicer, sample_origin(sample, slicer->filter));
+	uint64_t samples = MAX(sample->merged, 1);
+	bool is_wait = sample->state != STATE_RUNNING, is_single = sample->start_ns && samples == 1;
+	held.start_ns = held.seen_ns = sample->start_ns;
+	held.end_ns = sample->start_ns + sample->duration_ns;
+	held.ns = sample_weight_ns(sample);
+	held.length_ns = is_wait ? sample->duration_ns / samples : 0;
+	held.waker = sample->waker;
+	held.is_partial = sample_is_partial(sample);
+	if (sample->start_ns)
+		held.type = is_single && sample_is_exact(sample) ? SLICE_EXACT : SLICE_DRAWN;
+	/* An engine that polls marks a wait as an estimate by a threshold just above its length. */
+	bool is_long_polled = is_single && sample->state == STATE_BLOCKED &&
+			      sample->duration_ns >= LONG_WAIT_NS &&
+			      sample->threshold_ns == sample->duration_ns + 1;
+	double *threshold_ns = &life->stand_ins[sample->state].threshold_ns;
+	*threshold_ns =
+		MAX(*threshold_ns, is_long_polled ? LONG_WAIT_NS : sample->threshold_ns / samples);
+	if (held.type == SLICE_EXACT || is_long_polled)
+		arrput(life->placed, held);
+	else
+		arrput(life->drawn, held);
+}
+
+/* A sum was attributed before it was pushed. */
+static void emit_sum(struct slicer *slicer, const struct sum *sum)
+{
+	struct sample sample = { .thread = sum->thread,
+				 .state = sum->state,
+				 .user_stack = sum->user_stack,
+				 .kernel_stack = sum->kernel_stack,
+				 .kind = sum->kind,
+				 .object = sum->object,
+				 .operation = sum->operation };
+	struct origin lost = { sum->thread, .state = sum->state, .is_lost = true };
+	struct origin origin = sum->is_lost ? lost : sample_origin(&sample, slicer->filter);
+	struct slice slice = blank_slice(slicer, origin);
+	slice.start_ns = slice.seen_ns = sum->start_ns;
+	slice.end_ns = sum->start_ns + sum->duration_ns;
+	slice.ns = sum->ns;
+	slice.estimated_ns =
+		origin_gap(&origin) && !origin.kind ? sum->ns : MIN(sum->estimated_ns, sum->ns);
+	slice.waits = sum->thousandths_of_waits / 1e3;
+	emit_slice(slicer, &slice);
+}
+
+static void take_event(void *context, const struct event *event)
+{
+	struct slicer *slicer = context;
+	if (slicer->sink.event)
+		slicer->sink.event(slicer->sink.context, event);
+	if (event->type == EVENT_SAMPLE)
+		hold_sample(slicer, &event->sample);
+	else if (event->type == EVENT_SPAN)
+		hold_span(slicer, &event->span);
+	else if (event->type == EVENT_SUM)
+		emit_sum(slicer, &event->sum);
+	else if (event->type == EVENT_CHECKPOINT)
+		settle(slicer, event->checkpoint.time_ns);
+}
+
+struct error *slice_recording(struct recording *recording, const struct filter *filter,
+			      struct origin_entry **origins, struct slice_sink sink)
+{
+	const struct dictionary *dictionary = &recording->dictionary;
+	AUTO_FREE struct life **lives =
+		xcalloc(dictionary_size(dictionary, TABLE_THREAD), sizeof(struct life *));
+	struct slicer slicer = { dictionary, filter, sink, origins, .lives = lives };
+	struct error *error = (sink.wants_turns ? recording_replay
+						: recording_skim)(recording, take_event, &slicer);
+	array_each(life, slicer.living)
+		end_life(&slicer, *life);
+	map_each(program, slicer.programs) {
+		for (int state = 0; state < STATE_COUNT; state++) {
+			struct stand_in *common = &program->stand_ins[state];
+			give_up(&slicer, common, arrlenu(common->waiting));
+			arrfree(common->waiting);
+		}
+	}
+	hmfree(slicer.programs);
+	arrfree(slicer.living);
+	arrfree(slicer.waits);
+	arrfree(slicer.holes);
+	return error;
+}
