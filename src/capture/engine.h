@@ -3,6 +3,7 @@
 #include <stddef.h>
 #include <sys/types.h>
 
+#include "base/capability.h"
 #include "base/error.h"
 #include "base/stack_copy.h"
 #include "base/stack_end.h"
@@ -105,6 +106,7 @@ struct engine {
 	int drain_interval_ms;	 /* and it is due this often anyway */
 	const char *blind_spots; /* to follow "The NAME engine"; or NULL */
 	bool has_timeline;
+	uint32_t capabilities; /* enum capability: those beyond samples and a timeline */
 };
 
 struct engine_type {

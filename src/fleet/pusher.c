@@ -63,7 +63,7 @@ struct error *push_file(struct pusher *pusher, const char *path)
 {
 	AUTO(recording_cleanup) struct recording *whole = NULL;
 	TRY(recording_open(path, &whole));
-	if (whole->has_sums)
+	if (!recording_has(whole, HAS_SAMPLES))
 		return error_new("%s was pulled from a server, and would count twice there", path);
 	if (whole->damaged_bytes)
 		return error_new("%s is damaged, and on the server that would not show", path);

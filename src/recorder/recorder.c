@@ -291,6 +291,8 @@ struct error *recorder_start(struct recorder *recorder)
 		.title = add_redacted_words(dictionary, options->title, options->title_words),
 		.frequency_hz = options->capture.frequency_hz,
 		.has_timeline = recorder->engine->has_timeline,
+		.capabilities = HAS_SAMPLES | recorder->engine->capabilities |
+				(recorder->engine->has_timeline ? HAS_TIMELINE : 0),
 		.identity = (uint64_t)arc4random() << 32 | arc4random(),
 	};
 	if (options->capture.target == TARGET_COMMAND)

@@ -2,6 +2,7 @@
 #pragma once
 #include <stdbool.h>
 
+#include "base/capability.h"
 #include "base/count_domain.h"
 #include "base/thread_state.h"
 #include "base/waker_type.h"
@@ -46,7 +47,8 @@ struct chunk {
 	uint64_t earlier_steal_ns, earlier_lost_threads, earlier_missed_turns;
 	/* In a merged recording: which it came from, from 1; the number of its host's first CPU. */
 	uint32_t member, first_cpu;
-	uint64_t identity; /* a random number, the same in all that one recorder writes; or 0 */
+	uint64_t identity;     /* a random number, the same in all that one recorder writes; or 0 */
+	uint32_t capabilities; /* enum capability; 0 in older files, and in sums */
 };
 
 /* The exact account of one thread from start_ns on, for as long as state_ns adds up to. */
@@ -111,6 +113,12 @@ static inline uint64_t sample_weight_ns(const struct sample *sample)
 static inline bool sample_is_exact(const struct sample *sample)
 {
 	return sample->duration_ns >= sample->threshold_ns;
+}
+
+/* Whether the wait reached past an end of the recording, so that its length is a lower bound. */
+static inline bool sample_is_partial(const struct sample *sample)
+{
+	return sample->flags & (SAMPLE_OPEN | SAMPLE_BEGAN_EARLIER);
 }
 
 /*

@@ -56,7 +56,7 @@ const struct schema event_schemas[EVENT_TYPE_COUNT] = {
 		ENUM(chunk.has_timeline, 2), AMOUNT(chunk.earlier_ns),
 		AMOUNT(chunk.earlier_steal_ns), AMOUNT(chunk.earlier_lost_threads),
 		AMOUNT(chunk.earlier_missed_turns), U32(chunk.member),
-		U32(chunk.first_cpu), U64(chunk.identity)) },
+		U32(chunk.first_cpu), U64(chunk.identity), U32(chunk.capabilities)) },
 	[EVENT_SPAN] = { .tag = 17, .fields = FIELDS(
 		REFERENCE(span.thread, TABLE_THREAD), TIME(span.start_ns),
 		ENUM(span.next_state, STATE_GONE + 1), BY_STATE(span.state_ns),

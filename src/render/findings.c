@@ -93,7 +93,8 @@ static char *name_group(const struct profile *profile, const struct thread_group
 	thread_id first = group->threads[0].id;
 	if (group->is_main)
 		return xstrdup("Main thread");
-	if (profile->recording->has_sums) /* which do not say how many threads they are of */
+	if (!recording_has(profile->recording,
+			   HAS_SAMPLES)) /* which do not say how many threads they are of */
 		return xstrdup(group->name);
 	if (threads > 1)
 		return xasprintf(

@@ -110,7 +110,7 @@ static char *describe_cast(const struct profile *profile)
 		hmputs(seen, (typeof(*seen)){ profile->dictionary->processes[row->id].host });
 	struct figure hosts = figure_count(hmlen(seen), "host", "hosts");
 	hmfree(seen);
-	if (profile->recording->has_sums)
+	if (!recording_has(profile->recording, HAS_SAMPLES))
 		return xstrdup(hosts.text);
 	bool has_many = profile->recording->has_many_hosts;
 	return xasprintf("%s%s%s, %s", has_many ? hosts.text : "", has_many ? ", " : "",

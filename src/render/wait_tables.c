@@ -178,7 +178,8 @@ static void print_paths_of(const struct page *page, const char *title, const str
 		add_activity_cell(&grid, &row->origin);
 		add_site_cells(&grid, profile, row);
 		/* A server's sums do not say how many threads they are of. */
-		const char *unit = profile->recording->has_sums ? "rows" : "threads";
+		const char *unit =
+			!recording_has(profile->recording, HAS_SAMPLES) ? "rows" : "threads";
 		grid_add_cell(&grid, INK_PLAIN, "%s",
 			      row->threads > 1 ? figure_count(row->threads, "", unit).text
 					       : thread_name(profile, row->origin.thread));

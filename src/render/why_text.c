@@ -12,14 +12,14 @@
 char *describe_missing_turns(const struct recording *recording)
 {
 	const char *engine = dictionary_text(&recording->dictionary, recording->first_chunk.engine);
-	if (recording->has_sums)
+	if (!recording_has(recording, HAS_SAMPLES))
 		return xstrdup("sums from a server have no timeline\nUse a recording from the host "
 			       "itself.");
-	if (strcmp(engine, "bpf") != 0)
+	if (!recording_has(recording, HAS_WAKERS))
 		return xasprintf("the %s engine cannot see every wake-up\n"
 				 "Record as root, with --engine bpf.",
 				 engine);
-	if (!recording->first_chunk.has_timeline)
+	if (!recording_has(recording, HAS_TIMELINE))
 		return xstrdup("the recording has no timeline\nRecord without --timeline=off.");
 	if (recording->missed_turns)
 		return xstrdup("threads switched faster than the timeline's budget allows\n"

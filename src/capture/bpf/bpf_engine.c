@@ -224,6 +224,7 @@ static struct error *bpf_create(const struct capture_options *options,
 	bpf->options = options;
 	bpf->sink = sink;
 	struct error *error = set_up(bpf);
+	bpf->engine.capabilities = HAS_EXACT_WAITS | HAS_WAKERS;
 	bpf->engine.has_timeline &= !bpf->programs.floor;
 	if (error)
 		bpf_destroy(&bpf->engine);

@@ -111,7 +111,7 @@ static struct error *make_page(struct request *request)
 
 int view_main(int argc, char **argv)
 {
-	struct request request = { 0 };
+	struct request request = { .reading.is_detailed = true };
 	parse_reading_command(argc, argv, options, parse_option, help, &request);
 	struct error *error = make_page(&request);
 	reading_deinit(&request.reading);

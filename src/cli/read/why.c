@@ -104,7 +104,7 @@ static struct error *explain(struct request *request)
 	struct reading *reading = &request->reading;
 	AUTO(filter_deinit) struct filter part_filter = take_part_filter(&reading->filter);
 	TRY(reading_open(reading));
-	if (reading->recording->has_sums)
+	if (!recording_has(reading->recording, HAS_SAMPLES))
 		return error_new("%s has sums from a server, and no timeline to follow\nUse a "
 				 "recording from the host itself.",
 				 reading->path);

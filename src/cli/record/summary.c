@@ -25,7 +25,7 @@ struct error *print_summary(const char *recording_path, FILE *out)
 	AUTO_FREE char *saved = xasprintf("Saved to %s (%s).", recording_path,
 					  figure_bytes(reading.recording->file_bytes).text);
 	AUTO_FREE char *file = recording_argument(recording_path);
-	AUTO_FREE char *next = reading.recording->first_chunk.has_timeline
+	AUTO_FREE char *next = recording_has(reading.recording, HAS_TIMELINE)
 				       ? xasprintf("dwell why%s, dwell report%s", file, file)
 				       : xasprintf("dwell report%s", file);
 	struct screen screen = screen_of(out);
