@@ -10,7 +10,10 @@
 #define SYSTEMATIC_SLACK 1.25
 /* Samples that are closer together than this leave no room for time without one. */
 #define SHORTEST_SILENCE_NS NS_PER_MS
-#define MOST_FITTING_ROUNDS 32
+/* So many samples, over so long, tell how all of that time was spent. */
+#define TELLING_SAMPLES 16
+#define TELLING_NS (40 * NS_PER_MS)
+#define MOST_FITTING_ROUNDS 8
 
 /* A part of a span between its placed waits. */
 struct hole {
@@ -201,8 +204,8 @@ static void lay_silence(struct layout *layout, double width_ns)
 	layout->at_ns += width_ns;
 }
 
-/* Scales the samples between two long waits, if they are enough to tell. False if they fitted. */
-static bool fit_between(struct layout *layout, struct slice *first, struct slice *end,
+/* Scales samples to the time in which they were taken. False if they fitted, or are too few. */
+static bool fit_samples(struct layout *layout, struct slice *first, struct slice *end,
 			double room_ns)
 {
 	double ns = 0;
@@ -210,7 +213,7 @@ static bool fit_between(struct layout *layout, struct slice *first, struct slice
 		ns += sample->ns * layout->plans[sample->state].scale;
 	double excess_ns =
 		layout->silent_ns < SHORTEST_SILENCE_NS ? fabs(ns - room_ns) : ns - room_ns;
-	if (end - first < LONGEST_DROUGHT || room_ns <= 0 || ns <= 0 ||
+	if (end - first < TELLING_SAMPLES / 2 || room_ns <= 0 || ns <= 0 ||
 	    excess_ns < SHORTEST_SILENCE_NS / 2.0)
 		return false;
 	for (struct slice *sample = first; sample < end; sample++)
@@ -218,12 +221,36 @@ static bool fit_between(struct layout *layout, struct slice *first, struct slice
 	return true;
 }
 
+static double place_of(const struct layout *layout, const struct slice *sample)
+{
+	return holes_before(layout->slicer->holes, sample->seen_ns + sample->length_ns / 2);
+}
+
+/* The same, a few at a time, for those in a part of the holes. */
+static bool fit_between(struct layout *layout, struct slice *first, struct slice *end,
+			double from_ns, double to_ns)
+{
+	bool has_changed = false;
+	for (ptrdiff_t count = TELLING_SAMPLES; count + TELLING_SAMPLES <= end - first;
+	     count += TELLING_SAMPLES) {
+		double cut_ns =
+			(place_of(layout, first + count - 1) + place_of(layout, first + count)) / 2;
+		if (cut_ns - from_ns < TELLING_NS || to_ns - cut_ns < TELLING_NS)
+			continue;
+		has_changed |= fit_samples(layout, first, first + count, cut_ns - from_ns);
+		first += count;
+		from_ns = cut_ns;
+		count = 0;
+	}
+	return fit_samples(layout, first, end, to_ns - from_ns) || has_changed;
+}
+
 /*
- * Samples must not be pushed past a long wait by a phase that has too many or too few of them. So
- * their weights are fitted in turn to the time between such waits, and to the states' totals.
- * False if nothing changed.
+ * A phase that has too many or too few samples must not push the others from where they were seen.
+ * So weights are fitted in turn to the time around them, up to a long wait, and to the states'
+ * totals. False if nothing changed.
  */
-static bool fit_to_long_waits(struct layout *layout, struct slice *first, struct slice *end)
+static bool fit_to_time(struct layout *layout, struct slice *first, struct slice *end)
 {
 	const struct slicer *slicer = layout->slicer;
 	struct slice *from = first, *to = first;
@@ -235,12 +262,12 @@ static bool fit_to_long_waits(struct layout *layout, struct slice *first, struct
 		while (to < end && to->seen_ns < wait->start_ns)
 			to++;
 		double to_ns = slicer->holes[wait - slicer->waits + 1].before_ns;
-		has_changed |= fit_between(layout, from, to, to_ns - from_ns);
+		has_changed |= fit_between(layout, from, to, from_ns, to_ns);
 		from = to;
 		from_ns = to_ns;
 	}
 	has_changed |=
-		fit_between(layout, from, end, holes_before(slicer->holes, UINT64_MAX) - from_ns);
+		fit_between(layout, from, end, from_ns, holes_before(slicer->holes, UINT64_MAX));
 	for (const struct slice *sample = first; sample < end; sample++)
 		weights_ns[sample->state] += sample->ns;
 	for (int state = 0; state < STATE_COUNT; state++) {
@@ -258,10 +285,9 @@ static void lay_drawn(struct layout *layout, size_t first, size_t end)
 	for (size_t i = first; i < end; i++) {
 		const struct slice *sample = &layout->life->drawn[i];
 		double ns = sample->ns * layout->plans[sample->state].scale;
-		uint64_t middle_ns = sample->seen_ns + sample->length_ns / 2;
 		double lag_ns =
-			holes_before(layout->slicer->holes, middle_ns) - ns / 2 - layout->at_ns;
-		if (silent_ns > 0 && lag_ns >= SHORTEST_SILENCE_NS) {
+			silent_ns > 0 ? place_of(layout, sample) - ns / 2 - layout->at_ns : 0;
+		if (lag_ns >= SHORTEST_SILENCE_NS) {
 			lay_silence(layout, MIN(lag_ns, silent_ns));
 			silent_ns -= MIN(lag_ns, silent_ns);
 		}
@@ -287,7 +313,7 @@ void slice_spans(struct slicer *slicer, struct life *life, size_t count)
 		for (int state = 0; state < STATE_COUNT; state++)
 			plan_state(&layout, state);
 		for (int round = 0; round < MOST_FITTING_ROUNDS && first < drawn; round++)
-			if (!fit_to_long_waits(&layout, life->drawn + first, life->drawn + drawn))
+			if (!fit_to_time(&layout, life->drawn + first, life->drawn + drawn))
 				break;
 		lay_drawn(&layout, first, drawn);
 	}
