@@ -20,7 +20,7 @@ import { activityOf } from "dwell/model.js";
  * @property {string} activity
  * @property {Map<number, number>} objectNs by index of `texts`
  * @property {boolean} lacksObjects whether the selection leaves out any of its objects
- * @property {number} longest its piece with the most time in the selection, or -1
+ * @property {number} longest its sample with the most time in the selection, or -1
  * @property {number} longestNs
  * @typedef {Amount & FindingParts} Finding
  */
@@ -49,13 +49,14 @@ function add(sums, key, ns) {
  * @param {Finding[]} findings
  */
 function findLongest(model, selection, findings) {
-  const { share, start, length } = model.pieces;
-  for (let piece = 0; piece < share.length; piece++) {
-    const finding = selection.shares[share[piece]] && findings[model.shares.finding[share[piece]]];
-    const wholeNs = length[piece] || 1; // a sample of running time has no length
+  const { share, start, length } = model.samples;
+  for (let sample = 0; sample < share.length; sample++) {
+    const finding =
+      selection.shares[share[sample]] && findings[model.shares.finding[share[sample]]];
+    const wholeNs = length[sample] || 1; // a sample of running time has no length
     if (!finding || wholeNs <= finding.longestNs) continue;
-    const ns = wholeNs * partInRange(selection, start[piece], length[piece]);
-    if (ns > finding.longestNs) [finding.longest, finding.longestNs] = [piece, ns];
+    const ns = wholeNs * partInRange(selection, start[sample], length[sample]);
+    if (ns > finding.longestNs) [finding.longest, finding.longestNs] = [sample, ns];
   }
 }
 

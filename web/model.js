@@ -3,9 +3,9 @@
 
 export const STATES = /** @type {const} */ (["running", "runnable", "blocked"]);
 export const [RUNNING, RUNNABLE, BLOCKED] = [0, 1, 2];
-/** The low two bits of a piece's flags: enum slice_type. */
+/** The low two bits of a sample's flags: enum slice_type. */
 export const [EXACT, DRAWN, SPREAD] = [0, 1, 2];
-/** A piece's flag: its wait reached past an end of the recording. */
+/** A sample's flag: its wait reached past an end of the recording. */
 export const PARTIAL = 4;
 /** enum waker_type */
 export const WAKER_TYPES = /** @type {const} */ ([
@@ -40,10 +40,10 @@ export const WAKER_TYPES = /** @type {const} */ ([
  */
 
 /**
- * The samples, where they were seen. A thread's are next to each other, by start. A piece's wait
+ * The samples, where they were seen. A thread's are next to each other, by start. A sample's wait
  * lasted `length + cutOff`. `waker` is an index of `wakers`, or -1.
  * @typedef {Record<"share" | "start" | "length" | "cutOff" | "flags" | "waker",
- *   Float64Array>} Pieces
+ *   Float64Array>} Samples
  */
 
 /**
@@ -68,9 +68,9 @@ export const WAKER_TYPES = /** @type {const} */ ([
  * @property {Calls} calls
  * @property {Shares} shares
  * @property {boolean} hasExactTotals whether the threads' `stateNs` are measured
- * @property {Record<"piece" | "skip" | "longer" | "extra", Float64Array>} packedSlices see
+ * @property {Record<"sample" | "skip" | "longer" | "extra", Float64Array>} packedSlices see
  *   slicesOf()
- * @property {Pieces} pieces
+ * @property {Samples} samples
  * @property {Wakers} wakers
  */
 

@@ -4,8 +4,8 @@ import { EXACT } from "dwell/model.js";
 /** @typedef {import("dwell/model.js").Model} Model */
 /** @typedef {{from: number, to: number}} Range */
 /**
- * Where the time of each piece lies. A slice has `ns` of it, evenly over its length.
- * @typedef {Record<"piece" | "start" | "length" | "ns", Float64Array>} Slices
+ * Where the time of each sample lies. A slice has `ns` of it, evenly over its length.
+ * @typedef {Record<"sample" | "start" | "length" | "ns", Float64Array>} Slices
  */
 
 /** @type {WeakMap<Model, Slices>} */
@@ -18,16 +18,16 @@ const unpacked = new WeakMap();
 export function slicesOf(model) {
   const known = unpacked.get(model);
   if (known) return known;
-  const { pieces, packedSlices: { piece, skip, longer, extra } } = model;
-  const [start, length, ns] = [0, 1, 2].map(() => new Float64Array(piece.length));
-  for (let at = 0, end = 0; at < piece.length; at++) {
-    const isExact = (pieces.flags[piece[at]] & 3) === EXACT;
+  const { samples, packedSlices: { sample, skip, longer, extra } } = model;
+  const [start, length, ns] = [0, 1, 2].map(() => new Float64Array(sample.length));
+  for (let at = 0, end = 0; at < sample.length; at++) {
+    const isExact = (samples.flags[sample[at]] & 3) === EXACT;
     start[at] = end + skip[at];
-    length[at] = longer[at] + (isExact ? pieces.length[piece[at]] : 0);
+    length[at] = longer[at] + (isExact ? samples.length[sample[at]] : 0);
     ns[at] = length[at] + extra[at];
     end = start[at] + length[at];
   }
-  const slices = { piece, start, length, ns };
+  const slices = { sample, start, length, ns };
   unpacked.set(model, slices);
   return slices;
 }
@@ -46,13 +46,13 @@ export function partInRange({ from, to }, start, length) {
 /**
  * @param {Model} model
  * @param {Range} range
- * @returns {Float64Array} the time of each piece
+ * @returns {Float64Array} the time of each sample
  */
-export function sumPieces(model, range) {
-  const { piece, start, length, ns } = slicesOf(model);
-  const sums = new Float64Array(model.pieces.share.length);
-  for (let at = 0; at < piece.length; at++) {
-    sums[piece[at]] += ns[at] * partInRange(range, start[at], length[at]);
+export function sumSamples(model, range) {
+  const { sample, start, length, ns } = slicesOf(model);
+  const sums = new Float64Array(model.samples.share.length);
+  for (let at = 0; at < sample.length; at++) {
+    sums[sample[at]] += ns[at] * partInRange(range, start[at], length[at]);
   }
   return sums;
 }
@@ -63,11 +63,11 @@ export function sumPieces(model, range) {
  * @returns {Record<"ns" | "estimatedNs", Float64Array>} by share
  */
 export function sumRange(model, range) {
-  const { share, flags } = model.pieces;
+  const { share, flags } = model.samples;
   const [ns, estimatedNs] = [0, 1].map(() => new Float64Array(model.shares.ns.length));
-  sumPieces(model, range).forEach((own, piece) => {
-    ns[share[piece]] += own;
-    if ((flags[piece] & 3) !== EXACT) estimatedNs[share[piece]] += own;
+  sumSamples(model, range).forEach((own, sample) => {
+    ns[share[sample]] += own;
+    if ((flags[sample] & 3) !== EXACT) estimatedNs[share[sample]] += own;
   });
   return { ns, estimatedNs };
 }

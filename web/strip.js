@@ -23,7 +23,7 @@ function sumBins({ model, selection }, bins) {
   const layerOf = Array.from(shares, (isSelected, share) =>
     (isSelected && !(skipsIdle && model.threads[model.shares.thread[share]].isIdle)
       ? layers.get(activityOf(model, share)) : undefined));
-  const { piece, start, length, ns } = slicesOf(model);
+  const { sample, start, length, ns } = slicesOf(model);
   const scale = bins / model.durationNs;
   /**
    * A layer first holds the changes from bin to bin, so that a long slice costs as a short one.
@@ -36,8 +36,8 @@ function sumBins({ model, selection }, bins) {
     layer[Math.floor(place)] += change * (1 - place % 1);
     layer[Math.floor(place) + 1] += change * (place % 1);
   }
-  for (let at = 0; at < piece.length; at++) {
-    const layer = layerOf[model.pieces.share[piece[at]]];
+  for (let at = 0; at < sample.length; at++) {
+    const layer = layerOf[model.samples.share[sample[at]]];
     if (!layer) continue;
     const width = Math.max(length[at] * scale, 1e-3);
     step(layer, start[at] * scale, ns[at] / width);

@@ -52,7 +52,7 @@ function findingLinks(context, group, { index, activity, objectNs, longest }) {
       `The waits for ${model.texts[object]}`, "waits"));
   }
   if (longest >= 0 && !model.hasSums) {
-    const { start, length, share } = model.pieces;
+    const { start, length, share } = model.samples;
     const middle = (Math.max(start[longest], selection.from) +
       Math.min(start[longest] + length[longest], selection.to)) / 2;
     links.push(link(context, {

@@ -250,57 +250,57 @@ static void keep_slice(void *slices, const struct slice *slice, const struct sha
 	arrput(*(struct slice **)slices, *slice);
 }
 
-static struct piece piece_of(const struct slice *sample, struct window window)
+static struct weighted_sample sample_of(const struct slice *joined, struct window window)
 {
-	struct piece piece = { .start_ns = sample->start_ns,
-			       .end_ns = sample->end_ns,
-			       .ns = sample->ns,
-			       .waits = sample->waits,
-			       .waker = sample->waker,
-			       .type = sample->type,
-			       .is_partial = sample->is_partial };
-	if (sample->type != SLICE_SPREAD) {
-		piece.length_ns = sample->length_ns;
-		piece.start_ns = MIN(MAX(sample->seen_ns, window.from_ns), window.to_ns);
-		piece.end_ns =
-			MIN(MAX(sample->seen_ns + sample->length_ns, window.from_ns), window.to_ns);
+	struct weighted_sample sample = { .start_ns = joined->start_ns,
+					  .end_ns = joined->end_ns,
+					  .ns = joined->ns,
+					  .waits = joined->waits,
+					  .waker = joined->waker,
+					  .type = joined->type,
+					  .is_partial = joined->is_partial };
+	if (joined->type != SLICE_SPREAD) {
+		sample.length_ns = joined->length_ns;
+		sample.start_ns = MIN(MAX(joined->seen_ns, window.from_ns), window.to_ns);
+		sample.end_ns =
+			MIN(MAX(joined->seen_ns + joined->length_ns, window.from_ns), window.to_ns);
 	}
-	return piece;
+	return sample;
 }
 
-static int compare_pieces(const void *left, const void *right)
+static int compare_samples(const void *left, const void *right)
 {
-	const struct piece *a = left, *b = right;
+	const struct weighted_sample *a = left, *b = right;
 	int order = COMPARE(a->share->origin.thread, b->share->origin.thread);
 	return order ?: COMPARE(a->start_ns, b->start_ns) ?: COMPARE(a->first_slice, b->first_slice);
 }
 
-struct error *list_pieces(const struct profile *profile, struct piece **pieces,
-			  struct slice **slices)
+struct error *list_samples(const struct profile *profile, struct weighted_sample **samples,
+			   struct slice **slices)
 {
 	AUTO_ARRAY struct slice *selected = NULL;
 	AUTO_FREE const struct share **shares = index_shares(profile);
 	struct error *error = profile_visit(profile, keep_slice, &selected);
 	sort_by_sample(selected);
-	*pieces = NULL;
+	*samples = NULL;
 	for (size_t first = 0, end = 0; first < arrlenu(selected); first = end) {
-		struct slice sample = join_sample(selected, &end);
-		struct piece piece = piece_of(&sample, profile->window);
-		piece.share = shares[sample.origin];
-		piece.first_slice = first;
-		piece.slice_count = end - first;
-		arrput(*pieces, piece);
+		struct slice joined = join_sample(selected, &end);
+		struct weighted_sample sample = sample_of(&joined, profile->window);
+		sample.share = shares[joined.origin];
+		sample.first_slice = first;
+		sample.slice_count = end - first;
+		arrput(*samples, sample);
 	}
-	array_sort(*pieces, compare_pieces);
+	array_sort(*samples, compare_samples);
 	if (slices)
 		*slices = TAKE(selected);
 	return error;
 }
 
-struct thread_pieces find_thread_pieces(const struct piece *pieces, thread_id thread)
+struct thread_samples find_thread_samples(const struct weighted_sample *samples, thread_id thread)
 {
-	size_t first = search_first(i, arrlenu(pieces), pieces[i].share->origin.thread >= thread);
-	size_t end = search_first(i, arrlenu(pieces), pieces[i].share->origin.thread > thread);
-	return pieces ? (struct thread_pieces){ pieces + first, pieces + end }
-		      : (struct thread_pieces){ 0 };
+	size_t first = search_first(i, arrlenu(samples), samples[i].share->origin.thread >= thread);
+	size_t end = search_first(i, arrlenu(samples), samples[i].share->origin.thread > thread);
+	return samples ? (struct thread_samples){ samples + first, samples + end }
+		       : (struct thread_samples){ 0 };
 }

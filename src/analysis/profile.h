@@ -99,7 +99,7 @@ MUST_CHECK struct error *profile_visit(const struct profile *profile, selected_v
 				       void *context);
 
 /* A sample with the time that it stands for: for whatever draws or exports single ones. */
-struct piece {
+struct weighted_sample {
 	const struct share *share; /* has the thread, state, kind, object and stacks */
 	uint64_t start_ns, end_ns; /* as it was seen, within the window. A tick has no length */
 	uint64_t length_ns;	   /* of a wait as a whole, even where the window cuts it */
@@ -114,11 +114,11 @@ struct piece {
  * Those of each share add up to it. They are by thread and then by start. Unless `slices` is NULL,
  * it gets those that they refer to. The caller frees both stb_ds arrays, even after a failure.
  */
-MUST_CHECK struct error *list_pieces(const struct profile *profile, struct piece **pieces,
-				     struct slice **slices);
+MUST_CHECK struct error *list_samples(const struct profile *profile,
+				      struct weighted_sample **samples, struct slice **slices);
 
 /* One thread's part of such an array. */
-struct thread_pieces {
-	const struct piece *first, *end;
+struct thread_samples {
+	const struct weighted_sample *first, *end;
 };
-struct thread_pieces find_thread_pieces(const struct piece *pieces, thread_id thread);
+struct thread_samples find_thread_samples(const struct weighted_sample *samples, thread_id thread);

@@ -88,12 +88,12 @@ class Timeline:
         """The start and length of a thread's longest wait in `call`, as the other views have it."""
         return self.browser.execute_script("""
             const { readBundle } = await import("dwell/bundle.js");
-            const { pieces, shares, texts } = await readBundle();
-            return [...pieces.share.keys()].filter((at) => {
-              const share = pieces.share[at];
+            const { samples, shares, texts } = await readBundle();
+            return [...samples.share.keys()].filter((at) => {
+              const share = samples.share[at];
               return shares.thread[share] === arguments[0] && shares.state[share] === 2 &&
-                pieces.flags[at] < 2 && texts[shares.site[share]] === "call";
-            }).map((at) => [pieces.start[at], pieces.length[at]]).sort((a, b) => b[1] - a[1])[0];
+                samples.flags[at] < 2 && texts[shares.site[share]] === "call";
+            }).map((at) => [samples.start[at], samples.length[at]]).sort((a, b) => b[1] - a[1])[0];
             """, self.thread(name))
 
 

@@ -16,12 +16,12 @@ const model = {
     thread: [0, 0, 0, 0], state: [0, 2, 2, 0], kind: [0, 1, 1, 0], object: [0, 1, 2, 0],
     operation: [0, 0, 0, 0], ns: [200, 1000, 1004, 400], waits: [0, 1, 1, 0], finding: [0, 1, 1, 0],
   }),
-  pieces: columns({
+  samples: columns({
     share: [0, 1, 2, 3], start: [50, 100, 1200, 2204], length: [0, 1000, 1004, 800],
     cutOff: [0, 0, 0, 0], flags: [1, 0, 0, 2],
   }),
   packedSlices: columns({
-    piece: [0, 0, 1, 2, 3], skip: [0, 1000, -1100, 100, 0], longer: [100, 100, 0, 0, 800],
+    sample: [0, 0, 1, 2, 3], skip: [0, 1000, -1100, 100, 0], longer: [100, 100, 0, 0, 800],
     extra: [0, 0, 0, 0, -400],
   }),
 };

@@ -57,16 +57,16 @@ export class Lanes {
     this.onCpu = [];
     /** @type {number[]} the slices whose state is unknown */
     this.untraced = [];
-    /** Where each thread's pieces begin and end. */
-    this.pieces = model.threads.map(() => ({ first: 0, end: 0 }));
+    /** Where each thread's samples begin and end. */
+    this.samples = model.threads.map(() => ({ first: 0, end: 0 }));
     /** Each thread's time on the critical path. */
     this.pathNs = new Float64Array(model.threads.length);
 
     model.threads.forEach((_, thread) => this.#indexSlices(thread));
-    for (let piece = 0; piece < model.pieces.share.length; piece++) {
-      const own = this.pieces[model.shares.thread[model.pieces.share[piece]]];
-      if (!own.end) own.first = piece;
-      own.end = piece + 1;
+    for (let sample = 0; sample < model.samples.share.length; sample++) {
+      const own = this.samples[model.shares.thread[model.samples.share[sample]]];
+      if (!own.end) own.first = sample;
+      own.end = sample + 1;
     }
     model.path.thread.forEach((thread, step) => {
       if (thread >= 0) this.pathNs[thread] += model.path.start[step + 1] - model.path.start[step];
@@ -207,13 +207,13 @@ export class Lanes {
    * @param {(share: number, from: number, to: number) => void} visit
    */
   eachSample(thread, range, visit) {
-    const { share, flags } = this.model.pieces;
-    const { piece, start, length } = slicesOf(this.model);
-    const { first, end } = this.pieces[thread];
-    for (let at = firstAfter(piece, first - 1, 0, piece.length); piece[at] < end; at++) {
+    const { share, flags } = this.model.samples;
+    const { sample, start, length } = slicesOf(this.model);
+    const { first, end } = this.samples[thread];
+    for (let at = firstAfter(sample, first - 1, 0, sample.length); sample[at] < end; at++) {
       const to = start[at] + length[at];
-      if ((flags[piece[at]] & 3) === DRAWN && to > range.from && start[at] < range.to) {
-        visit(share[piece[at]], start[at], to);
+      if ((flags[sample[at]] & 3) === DRAWN && to > range.from && start[at] < range.to) {
+        visit(share[sample[at]], start[at], to);
       }
     }
   }

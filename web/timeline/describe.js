@@ -78,24 +78,24 @@ function sampled(scene, weights, most) {
  * @param {number} most frames
  */
 function describeRunning(scene, slice, most) {
-  const { lanes, model: { pieces, shares, turnCounts, counters } } = scene;
+  const { lanes, model: { samples, shares, turnCounts, counters } } = scene;
   const { from, to } = lanes.rangeOf(slice);
-  const { first, end } = lanes.pieces[lanes.threadOf(slice)];
+  const { first, end } = lanes.samples[lanes.threadOf(slice)];
   const lines = [];
   for (let at = firstAfter(turnCounts.slice, slice - 1); turnCounts.slice[at] === slice; at++) {
     const { name } = counters[turnCounts.counter[at]];
     lines.push(line(`${name}: ${amount(turnCounts.value[at], turnCounts.marks[at])}`));
   }
   const weights = new Map();
-  let samples = 0;
-  for (let at = firstAfter(pieces.start, from - 1, first, end); at < end; at++) {
-    if (pieces.start[at] >= to) break;
-    const share = pieces.share[at];
-    if (shares.state[share] !== RUNNING || (pieces.flags[at] & 3) !== DRAWN) continue;
+  let ticks = 0;
+  for (let at = firstAfter(samples.start, from - 1, first, end); at < end; at++) {
+    if (samples.start[at] >= to) break;
+    const share = samples.share[at];
+    if (shares.state[share] !== RUNNING || (samples.flags[at] & 3) !== DRAWN) continue;
     weights.set(share, (weights.get(share) ?? 0) + 1);
-    samples++;
+    ticks++;
   }
-  const heading = `${samples ? count(samples) : "No"} on-CPU sample${samples === 1 ? "" : "s"}`;
+  const heading = `${ticks ? count(ticks) : "No"} on-CPU sample${ticks === 1 ? "" : "s"}`;
   return [...lines, aside(heading), ...sampled(scene, weights, most)];
 }
 

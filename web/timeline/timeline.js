@@ -48,12 +48,12 @@ const LEGIBLE_PIXELS = 6;
  * @param {number} thread
  * @returns {number} the slice, or -1
  */
-function linkedSlice({ lanes, model: { pieces }, at }, thread) {
-  const { first, end } = lanes.pieces[thread];
-  const piece = firstAfter(pieces.start, at, first, end) - 1;
-  const isStart = piece >= first && pieces.start[piece] === at &&
-    (pieces.flags[piece] & 3) !== SPREAD;
-  return lanes.sliceAt(thread, isStart ? at + pieces.length[piece] / 2 : at);
+function linkedSlice({ lanes, model: { samples }, at }, thread) {
+  const { first, end } = lanes.samples[thread];
+  const sample = firstAfter(samples.start, at, first, end) - 1;
+  const isStart = sample >= first && samples.start[sample] === at &&
+    (samples.flags[sample] & 3) !== SPREAD;
+  return lanes.sliceAt(thread, isStart ? at + samples.length[sample] / 2 : at);
 }
 
 /** @param {Scene} scene */

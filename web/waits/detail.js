@@ -145,15 +145,16 @@ function wakers(page, row) {
  * @returns {HTMLElement[]}
  */
 function longest({ model, state, selection }, row) {
-  const { share, start, length, flags } = model.pieces;
+  const { share, start, length, flags } = model.samples;
   const { from, to } = selection();
-  const items = row.waits.slice(-MOST_LONGEST).reverse().map(({ piece, lengthNs }) => {
-    const thread = model.shares.thread[share[piece]];
-    const middle = (Math.max(start[piece], from) + Math.min(start[piece] + length[piece], to)) / 2;
-    const seconds = (model.offsetNs + start[piece]) / 1e9;
+  const items = row.waits.slice(-MOST_LONGEST).reverse().map(({ sample, lengthNs }) => {
+    const thread = model.shares.thread[share[sample]];
+    const middle =
+      (Math.max(start[sample], from) + Math.min(start[sample] + length[sample], to)) / 2;
+    const seconds = (model.offsetNs + start[sample]) / 1e9;
     return element("li", {},
       link(state, { tab: "timeline", "timeline.at": Math.round(middle), "timeline.thread": thread },
-        `${flags[piece] & PARTIAL ? "≥" : ""}${time(lengthNs)}`),
+        `${flags[sample] & PARTIAL ? "≥" : ""}${time(lengthNs)}`),
       element("span", { class: "who" }, nameThreads(model, new Set([thread]))),
       element("span", { class: "ns" }, `at ${seconds.toFixed(3)} s`));
   });

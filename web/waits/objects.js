@@ -1,6 +1,6 @@
 // The selection's waits, added up by what they were for.
 import { activityOf, BLOCKED, DRAWN, EXACT, PARTIAL, SPREAD } from "dwell/model.js";
-import { sumPieces } from "dwell/range.js";
+import { sumSamples } from "dwell/range.js";
 
 /** @typedef {import("dwell/model.js").Model} Model */
 /** @typedef {import("dwell/selection.js").Selection} Selection */
@@ -13,8 +13,8 @@ import { sumPieces } from "dwell/range.js";
  */
 
 /**
- * What one piece adds to a row. A sampled short wait stands for `count` of its length.
- * @typedef {{piece: number, ns: number, count: number, lengthNs: number}} Wait
+ * What one sample adds to a row. A sampled short wait stands for `count` of its length.
+ * @typedef {{sample: number, ns: number, count: number, lengthNs: number}} Wait
  */
 
 /**
@@ -41,22 +41,22 @@ const PLACE_BITS = 5;
 
 /**
  * @param {Model} model
- * @returns {Float64Array} how many waits a nanosecond of each piece stands for, unless it is exact
+ * @returns {Float64Array} how many waits a nanosecond of each sample stands for, unless it is exact
  */
 export function countWaits(model) {
-  const { share, length, cutOff, flags } = model.pieces;
-  const ns = sumPieces(model, { from: -Infinity, to: Infinity });
+  const { share, length, cutOff, flags } = model.samples;
+  const ns = sumSamples(model, { from: -Infinity, to: Infinity });
   const rest = model.shares.waits.slice();
   const spreadNs = new Float64Array(rest.length);
-  const rates = flags.map((flag, piece) => {
-    const lengthNs = length[piece] + cutOff[piece];
+  const rates = flags.map((flag, sample) => {
+    const lengthNs = length[sample] + cutOff[sample];
     const rate = (flag & 3) === DRAWN && lengthNs > 0 ? 1 / lengthNs : 0;
-    rest[share[piece]] -= (flag & 3) === EXACT ? 1 : rate * ns[piece];
-    if ((flag & 3) === SPREAD) spreadNs[share[piece]] += ns[piece];
+    rest[share[sample]] -= (flag & 3) === EXACT ? 1 : rate * ns[sample];
+    if ((flag & 3) === SPREAD) spreadNs[share[sample]] += ns[sample];
     return rate;
   });
-  return rates.map((rate, piece) => ((flags[piece] & 3) === SPREAD && ns[piece] > 0
-    ? Math.max(rest[share[piece]], 0) / spreadNs[share[piece]] : rate));
+  return rates.map((rate, sample) => ((flags[sample] & 3) === SPREAD && ns[sample] > 0
+    ? Math.max(rest[share[sample]], 0) / spreadNs[share[sample]] : rate));
 }
 
 /**
@@ -88,16 +88,16 @@ function addTime(model, sum, share, ns, estimatedNs) {
  * @param {Row[]} rowOfShare
  */
 function addWaits(model, selection, counts, rowOfShare) {
-  const { share, length, cutOff, flags } = model.pieces;
-  sumPieces(model, selection).forEach((ns, piece) => {
-    const row = rowOfShare[share[piece]];
+  const { share, length, cutOff, flags } = model.samples;
+  sumSamples(model, selection).forEach((ns, sample) => {
+    const row = rowOfShare[share[sample]];
     if (!row || !(ns > 0)) return;
-    const type = flags[piece] & 3;
-    const count = type === EXACT ? 1 : ns * counts[piece];
+    const type = flags[sample] & 3;
+    const count = type === EXACT ? 1 : ns * counts[sample];
     if (selection.hasRange) row.count += count;
     if (type !== EXACT) row.estimatedCount += count;
     if (type === SPREAD) row.unplacedCount += count;
-    else row.waits.push({ piece, count, ns, lengthNs: length[piece] + cutOff[piece] });
+    else row.waits.push({ sample, count, ns, lengthNs: length[sample] + cutOff[sample] });
   });
 }
 
@@ -153,7 +153,7 @@ export function lengthsOf(model, row) {
   /** @type {(some: Wait[], of?: (wait: Wait) => number) => number} */
   const sum = (some, of = () => 1) => some.reduce((all, wait) => all + wait.count * of(wait), 0);
   /** @param {Wait} wait */
-  const partial = ({ piece }) => Number(Boolean(model.pieces.flags[piece] & PARTIAL));
+  const partial = ({ sample }) => Number(Boolean(model.samples.flags[sample] & PARTIAL));
   /** @param {number} part */
   const percentile = (part) => {
     let wanting = part * sum(waits);
@@ -163,7 +163,8 @@ export function lengthsOf(model, row) {
       isEstimated: row.estimatedCount > row.count / 100,
       isLowerBound: sum(bin, partial) >= sum(bin) / 2 };
   };
-  const longest = { ns: last.lengthNs, isEstimated: (model.pieces.flags[last.piece] & 3) !== EXACT,
+  const longest = { ns: last.lengthNs,
+    isEstimated: (model.samples.flags[last.sample] & 3) !== EXACT,
     isLowerBound: partial(last) > 0 || row.unplacedCount > MOST_UNPLACED * row.count };
   return (row.lengths = { median: percentile(0.5), p99: percentile(0.99), longest });
 }
@@ -208,15 +209,16 @@ export function sumWaiters(model, selection, row, keyOf) {
  * @returns {Group[]} of its known wakers, by name and stack
  */
 export function sumWakers(model, row) {
-  const { pieces, wakers } = model;
+  const { samples, wakers } = model;
   const groups = new Map();
-  for (const { piece, ns } of row.waits) {
-    const waker = pieces.waker[piece];
+  for (const { sample, ns } of row.waits) {
+    const waker = samples.waker[sample];
     if (waker < 0 || !wakers.type[waker]) continue;
     const key = `${wakers.type[waker]}.${wakers.name[waker]}.${wakers.call[waker]}`;
     const group = groupOf(groups, key, waker);
     if (wakers.thread[waker] >= 0) group.threads.add(wakers.thread[waker]);
-    addTime(model, group, pieces.share[piece], ns, (pieces.flags[piece] & 3) === EXACT ? 0 : ns);
+    const isExact = (samples.flags[sample] & 3) === EXACT;
+    addTime(model, group, samples.share[sample], ns, isExact ? 0 : ns);
   }
   return [...groups.values()].sort(byBusyTime);
 }

@@ -141,8 +141,8 @@ struct error *check_firefox(const struct profile *profile)
 
 struct error *render_firefox(FILE *out, const struct profile *profile)
 {
-	AUTO_ARRAY struct piece *pieces = NULL;
-	TRY(list_pieces(profile, &pieces, NULL));
+	AUTO_ARRAY struct weighted_sample *samples = NULL;
+	TRY(list_samples(profile, &samples, NULL));
 	AUTO_ARRAY struct count_point *points = NULL;
 	TRY(count_series(
 		profile, SERIES_BY_PROCESS,
@@ -156,7 +156,8 @@ struct error *render_firefox(FILE *out, const struct profile *profile)
 	fputs(",\n\"libs\":[],\"pages\":[],\"threads\":[", out);
 	array_each(thread, profile->threads) {
 		fputs(thread == profile->threads ? "" : ",", out);
-		print_firefox_thread(out, &tables, thread, find_thread_pieces(pieces, thread->id));
+		print_firefox_thread(out, &tables, thread,
+				     find_thread_samples(samples, thread->id));
 	}
 	fputs("],\n\"counters\":[", out);
 	print_counters(out, profile, points);

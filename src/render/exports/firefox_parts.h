@@ -76,4 +76,4 @@ static inline double firefox_ms(const struct profile *profile, uint64_t time_ns)
 struct figure firefox_pid(const struct profile *profile, process_id id);
 /* An element of "threads". */
 void print_firefox_thread(FILE *out, struct firefox_tables *tables,
-			  const struct thread_profile *thread, struct thread_pieces pieces);
+			  const struct thread_profile *thread, struct thread_samples samples);

@@ -37,77 +37,79 @@ static void add_wait(struct timed_sample **samples, struct timed_sample whole, d
 	}
 }
 
-static struct timed_sample *list_samples(struct firefox_tables *tables, struct thread_pieces pieces)
+static struct timed_sample *list_samples(struct firefox_tables *tables,
+					 struct thread_samples samples)
 {
 	const struct profile *profile = tables->profile;
 	double step_ns = MAX(times_total_ns(&profile->times) / MOST_STEPS, SHORTEST_STEP_NS);
 	double last_ms = firefox_ms(profile, profile->window.to_ns - 1), covered_ms = -1;
-	struct timed_sample *samples = NULL;
-	for (const struct piece *piece = pieces.first; piece != pieces.end; piece++) {
-		struct timed_sample sample = { MIN(firefox_ms(profile, piece->start_ns), last_ms),
-					       piece->ns / 1e6,
-					       firefox_stack(tables, piece->share) };
-		if (piece->type == SLICE_SPREAD) {
-			sample.time_ms = MAX(firefox_ms(profile, piece->end_ns - 1), 0);
-			arrput(samples, sample);
+	struct timed_sample *listed = NULL;
+	for (const struct weighted_sample *sample = samples.first; sample != samples.end;
+	     sample++) {
+		struct timed_sample timed = { MIN(firefox_ms(profile, sample->start_ns), last_ms),
+					      sample->ns / 1e6,
+					      firefox_stack(tables, sample->share) };
+		if (sample->type == SLICE_SPREAD) {
+			timed.time_ms = MAX(firefox_ms(profile, sample->end_ns - 1), 0);
+			arrput(listed, timed);
 			continue;
 		}
-		if (covered_ms >= 0 && sample.time_ms - covered_ms > SHORTEST_BLANK_NS / 1e6) {
-			arrput(samples, ((struct timed_sample){ covered_ms, 0, -1 }));
-			arrput(samples, ((struct timed_sample){ sample.time_ms - 1e-3, 0, -1 }));
+		if (covered_ms >= 0 && timed.time_ms - covered_ms > SHORTEST_BLANK_NS / 1e6) {
+			arrput(listed, ((struct timed_sample){ covered_ms, 0, -1 }));
+			arrput(listed, ((struct timed_sample){ timed.time_ms - 1e-3, 0, -1 }));
 		}
-		double length_ns = (double)piece->end_ns - piece->start_ns;
-		bool is_wait = piece->type == SLICE_EXACT && length_ns > 0;
+		double length_ns = (double)sample->end_ns - sample->start_ns;
+		bool is_wait = sample->type == SLICE_EXACT && length_ns > 0;
 		if (is_wait)
-			add_wait(&samples, sample, length_ns, MAX(step_ns, length_ns / MOST_STEPS));
+			add_wait(&listed, timed, length_ns, MAX(step_ns, length_ns / MOST_STEPS));
 		else
-			arrput(samples, sample);
+			arrput(listed, timed);
 		covered_ms =
-			MAX(covered_ms, sample.time_ms + (is_wait ? length_ns : piece->ns) / 1e6);
+			MAX(covered_ms, timed.time_ms + (is_wait ? length_ns : sample->ns) / 1e6);
 	}
-	array_sort(samples, compare_samples);
-	return samples;
+	array_sort(listed, compare_samples);
+	return listed;
 }
 
-static void print_samples(FILE *out, struct firefox_tables *tables, struct thread_pieces pieces)
+static void print_samples(FILE *out, struct firefox_tables *tables, struct thread_samples samples)
 {
-	AUTO_ARRAY struct timed_sample *samples = list_samples(tables, pieces);
-	size_t count = arrlenu(samples);
+	AUTO_ARRAY struct timed_sample *listed = list_samples(tables, samples);
+	size_t count = arrlenu(listed);
 	begin_table(out, ",", "samples", count);
 	fputs(",\"weightType\":\"tracing-ms\"", out);
-	PRINT_COLUMN(out, "time", count, "%.6f", samples[row].time_ms);
-	PRINT_COLUMN(out, "weight", count, "%.7g", samples[row].weight_ms);
+	PRINT_COLUMN(out, "time", count, "%.6f", listed[row].time_ms);
+	PRINT_COLUMN(out, "weight", count, "%.7g", listed[row].weight_ms);
 	PRINT_COLUMN(out, "stack", count, "%s",
-		     samples[row].stack < 0 ? "null"
-					    : figure_of("%u", (unsigned)samples[row].stack).text);
+		     listed[row].stack < 0 ? "null"
+					   : figure_of("%u", (unsigned)listed[row].stack).text);
 	fputc('}', out);
 }
 
 struct marker {
-	const struct piece *piece;
+	const struct weighted_sample *sample;
 	uint32_t activity, name, stack, object, operation, waker;
 };
 
-static struct marker mark_wait(struct firefox_tables *tables, const struct piece *piece)
+static struct marker mark_wait(struct firefox_tables *tables, const struct weighted_sample *sample)
 {
 	const struct dictionary *dictionary = tables->profile->dictionary;
-	const struct origin *origin = &piece->share->origin;
-	AUTO_FREE char *waker = describe_waker(&tables->profile->sites, &piece->waker);
+	const struct origin *origin = &sample->share->origin;
+	AUTO_FREE char *waker = describe_waker(&tables->profile->sites, &sample->waker);
 	struct label **strings = &tables->strings;
 	return (struct marker){
-		.piece = piece,
+		.sample = sample,
 		.activity = origin_activity(origin),
 		.name = label_number(strings, activity_label(origin_activity(origin))),
-		.stack = firefox_stack(tables, piece->share),
+		.stack = firefox_stack(tables, sample->share),
 		.object = label_number(strings, dictionary_text(dictionary, origin->object)),
 		.operation = label_number(strings, dictionary_text(dictionary, origin->operation)),
 		.waker = label_number(strings, waker),
 	};
 }
 
-static bool is_cut(const struct piece *piece)
+static bool is_cut(const struct weighted_sample *sample)
 {
-	return piece->is_partial || piece->end_ns - piece->start_ns < piece->length_ns;
+	return sample->is_partial || sample->end_ns - sample->start_ns < sample->length_ns;
 }
 
 static struct figure field(const char *key, uint32_t string)
@@ -115,13 +117,13 @@ static struct figure field(const char *key, uint32_t string)
 	return string ? figure_of(",\"%s\":%u", key, string) : (struct figure){ "" };
 }
 
-static void print_markers(FILE *out, struct firefox_tables *tables, struct thread_pieces pieces)
+static void print_markers(FILE *out, struct firefox_tables *tables, struct thread_samples samples)
 {
 	const struct profile *profile = tables->profile;
 	AUTO_ARRAY struct marker *markers = NULL;
-	for (const struct piece *piece = pieces.first; piece != pieces.end; piece++)
-		if (piece->type == SLICE_EXACT)
-			arrput(markers, mark_wait(tables, piece));
+	for (const struct weighted_sample *sample = samples.first; sample != samples.end; sample++)
+		if (sample->type == SLICE_EXACT)
+			arrput(markers, mark_wait(tables, sample));
 	size_t count = arrlenu(markers);
 	uint32_t partial =
 		label_number(&tables->strings, "The recording or the range holds only this part.");
@@ -130,14 +132,14 @@ static void print_markers(FILE *out, struct firefox_tables *tables, struct threa
 	PRINT_COLUMN(out, "category", count, "%u", CATEGORY_OF(markers[row].activity));
 	PRINT_COLUMN(out, "phase", count, "1"); /* an interval */
 	PRINT_COLUMN(out, "startTime", count, "%.6f",
-		     firefox_ms(profile, markers[row].piece->start_ns));
+		     firefox_ms(profile, markers[row].sample->start_ns));
 	PRINT_COLUMN(out, "endTime", count, "%.6f",
-		     firefox_ms(profile, markers[row].piece->end_ns));
+		     firefox_ms(profile, markers[row].sample->end_ns));
 	PRINT_COLUMN(out, "data", count, "{\"type\":\"Wait\",\"cause\":{\"stack\":%u}%s%s%s%s}",
 		     markers[row].stack, field("object", markers[row].object).text,
 		     field("operation", markers[row].operation).text,
 		     field("waker", markers[row].waker).text,
-		     field("note", is_cut(markers[row].piece) ? partial : 0).text);
+		     field("note", is_cut(markers[row].sample) ? partial : 0).text);
 	fputc('}', out);
 }
 
@@ -154,7 +156,7 @@ struct figure firefox_pid(const struct profile *profile, process_id id)
 }
 
 void print_firefox_thread(FILE *out, struct firefox_tables *tables,
-			  const struct thread_profile *thread, struct thread_pieces pieces)
+			  const struct thread_profile *thread, struct thread_samples samples)
 {
 	const struct profile *profile = tables->profile;
 	const struct process *process = thread_process(profile, thread->id);
@@ -174,7 +176,7 @@ void print_firefox_thread(FILE *out, struct firefox_tables *tables,
 		(process->member ? distinct_id(tid, thread->id) : figure_of("%u", tid)).text,
 		tid && tid == process->pid ? "true" : "false",
 		firefox_ms(profile, thread->first_ns), firefox_ms(profile, thread->last_ns));
-	print_samples(out, tables, pieces);
-	print_markers(out, tables, pieces);
+	print_samples(out, tables, samples);
+	print_markers(out, tables, samples);
 	fputc('}', out);
 }

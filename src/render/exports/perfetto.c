@@ -228,27 +228,27 @@ static void write_sample(struct trace *trace, const struct share *share, uint64_
 	write_packet(trace, time_ns, PACKET_PERF_SAMPLE, &sample);
 }
 
-/* Perfetto counts samples and takes no weights, so a piece becomes as many as it weighs. */
+/* Perfetto counts samples and takes no weights, so a sample becomes as many as it weighs. */
 static void write_samples(struct trace *trace)
 {
 	const struct profile *profile = trace->profile;
 	AUTO_FREE bool *has_frame = xcalloc(function_count(profile->dictionary), sizeof(bool));
 	AUTO_FREE bool *has_callstack = xcalloc(call_tree_size(&profile->tree), sizeof(bool));
 	double owed = 0.5;
-	array_each(piece, trace->pieces) {
-		const struct share *share = piece->share;
+	array_each(sample, trace->samples) {
+		const struct share *share = sample->share;
 		if (share->origin.state != STATE_RUNNING)
 			continue;
-		owed += piece->ns / trace->sample_ns;
+		owed += sample->ns / trace->sample_ns;
 		uint64_t count = floor(owed);
 		owed -= count;
 		if (count && !has_callstack[share->call]) {
 			intern_callstack(trace, share->call, has_frame);
 			has_callstack[share->call] = true;
 		}
-		uint64_t length_ns = piece->end_ns - MIN(piece->start_ns, piece->end_ns);
+		uint64_t length_ns = sample->end_ns - MIN(sample->start_ns, sample->end_ns);
 		for (uint64_t i = 0; i < count; i++)
-			write_sample(trace, share, piece->start_ns + length_ns / count * i);
+			write_sample(trace, share, sample->start_ns + length_ns / count * i);
 	}
 }
 
@@ -265,7 +265,7 @@ static uint64_t choose_sample_ns(double running_ns)
 static void trace_deinit(struct trace *trace)
 {
 	schedule_deinit(&trace->schedule);
-	arrfree(trace->pieces);
+	arrfree(trace->samples);
 	arrfree(trace->interned);
 }
 
@@ -274,7 +274,7 @@ struct error *render_perfetto(FILE *out, const struct profile *profile)
 	AUTO(trace_deinit) struct trace trace = { .out = out, .profile = profile };
 	trace.sample_ns = choose_sample_ns(profile->times.state_ns[STATE_RUNNING]);
 	TRY(schedule_init(&trace.schedule, profile));
-	TRY(list_pieces(profile, &trace.pieces, NULL));
+	TRY(list_samples(profile, &trace.samples, NULL));
 	write_defaults(&trace);
 	TRY(write_tracks(&trace));
 	write_schedule(&trace);

@@ -32,7 +32,7 @@ struct trace {
 	FILE *out;
 	const struct profile *profile;
 	struct schedule schedule;
-	struct piece *pieces;
+	struct weighted_sample *samples;
 	uint64_t sample_ns; /* what each on-CPU sample stands for */
 	uint8_t *interned;  /* InternedData, which goes out with the next packet */
 	bool has_begun;

@@ -196,15 +196,15 @@ static void write_untraced(struct trace *trace, thread_id id)
 	}
 }
 
-static uint8_t *describe_wait(const struct profile *profile, const struct piece *piece)
+static uint8_t *describe_wait(const struct profile *profile, const struct weighted_sample *sample)
 {
-	const struct origin *origin = &piece->share->origin;
+	const struct origin *origin = &sample->share->origin;
 	const char *object = dictionary_text(profile->dictionary, origin->object);
 	AUTO_FREE char *untrusted =
 		xasprintf("%s%s%s%s", activity_name(origin), *object ? " " : "", object,
-			  piece->type == SLICE_SPREAD ? " (at unknown times)" : "");
+			  sample->type == SLICE_SPREAD ? " (at unknown times)" : "");
 	AUTO_FREE char *name = text_printable(untrusted);
-	AUTO_FREE char *waker = describe_waker(&profile->sites, &piece->waker);
+	AUTO_FREE char *waker = describe_waker(&profile->sites, &sample->waker);
 	uint8_t *fields = NULL;
 	pb_text(&fields, MARK_CATEGORY, thread_state_name(origin->state));
 	pb_text(&fields, MARK_NAME, name);
@@ -213,9 +213,9 @@ static uint8_t *describe_wait(const struct profile *profile, const struct piece 
 	put_text_argument(&fields, "operation",
 			  dictionary_text(profile->dictionary, origin->operation));
 	put_text_argument(&fields, origin->state == STATE_BLOCKED ? "waker" : "behind", waker);
-	put_number_argument(&fields, "weight_ns", ARGUMENT_INTEGER, llround(piece->ns));
-	put_number_argument(&fields, "exact", ARGUMENT_INTEGER, piece->type == SLICE_EXACT);
-	put_number_argument(&fields, "stack", ARGUMENT_TEXT_ID, piece->share->call + 1);
+	put_number_argument(&fields, "weight_ns", ARGUMENT_INTEGER, llround(sample->ns));
+	put_number_argument(&fields, "exact", ARGUMENT_INTEGER, sample->type == SLICE_EXACT);
+	put_number_argument(&fields, "stack", ARGUMENT_TEXT_ID, sample->share->call + 1);
 	return fields;
 }
 
@@ -225,8 +225,8 @@ static void write_waits(struct trace *trace)
 	AUTO_FREE bool *has_stack = xcalloc(call_tree_size(&profile->tree), sizeof(bool));
 	AUTO_FREE uint64_t *reached_ns =
 		xcalloc(trace->schedule.timeline.lane_count, sizeof *reached_ns);
-	array_each(piece, trace->pieces) {
-		const struct share *share = piece->share;
+	array_each(sample, trace->samples) {
+		const struct share *share = sample->share;
 		thread_id id = share->origin.thread;
 		if (share->origin.state == STATE_RUNNING)
 			continue;
@@ -235,15 +235,15 @@ static void write_waits(struct trace *trace)
 			intern_text(trace, INTERNED_ARGUMENT_VALUES, share->call + 1, stack);
 			has_stack[share->call] = true;
 		}
-		uint8_t *fields = describe_wait(profile, piece);
-		if (piece->type == SLICE_SPREAD) {
-			write_mark(trace, track_id(OF_THREAD, id), MARK_INSTANT, piece->start_ns,
+		uint8_t *fields = describe_wait(profile, sample);
+		if (sample->type == SLICE_SPREAD) {
+			write_mark(trace, track_id(OF_THREAD, id), MARK_INSTANT, sample->start_ns,
 				   fields);
 			continue;
 		}
 		/* Polled waits can overlap a little, and slices on a track cannot. */
-		uint64_t start_ns = MAX(piece->start_ns, reached_ns[id]);
-		reached_ns[id] = MAX(piece->end_ns, start_ns);
+		uint64_t start_ns = MAX(sample->start_ns, reached_ns[id]);
+		reached_ns[id] = MAX(sample->end_ns, start_ns);
 		write_slice(trace, track_id(OF_THREAD, id),
 			    (struct window){ start_ns, reached_ns[id] }, fields);
 	}

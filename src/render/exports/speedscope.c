@@ -21,9 +21,10 @@ struct run {
 	double ns;
 };
 
-static void add_piece(struct run **runs, const struct piece *piece)
+static void add_sample(struct run **runs, const struct weighted_sample *sample)
 {
-	struct run run = { piece->share->call, origin_activity(&piece->share->origin), piece->ns };
+	struct run run = { sample->share->call, origin_activity(&sample->share->origin),
+			   sample->ns };
 	if (*runs && arrlast(*runs).call == run.call && arrlast(*runs).activity == run.activity)
 		arrlast(*runs).ns += run.ns;
 	else
@@ -44,14 +45,15 @@ static void print_stack(struct speedscope *scope, const struct run *run)
 		fprintf(scope->out, ",%u", run->activity);
 }
 
-static void print_profile(struct speedscope *scope, const char *name, struct thread_pieces pieces)
+static void print_profile(struct speedscope *scope, const char *name, struct thread_samples samples)
 {
 	/* What has no moment of its own comes last. */
 	AUTO_ARRAY struct run *runs = NULL;
 	for (int is_spread = 0; is_spread <= 1; is_spread++)
-		for (const struct piece *piece = pieces.first; piece != pieces.end; piece++)
-			if ((piece->type == SLICE_SPREAD) == is_spread)
-				add_piece(&runs, piece);
+		for (const struct weighted_sample *sample = samples.first; sample != samples.end;
+		     sample++)
+			if ((sample->type == SLICE_SPREAD) == is_spread)
+				add_sample(&runs, sample);
 
 	FILE *out = scope->out;
 	fputs("\n{\"type\":\"sampled\",\"unit\":\"nanoseconds\",\"name\":", out);
@@ -106,8 +108,8 @@ static void print_frames(const struct speedscope *scope)
 
 struct error *render_speedscope(FILE *out, const struct profile *profile)
 {
-	AUTO_ARRAY struct piece *pieces = NULL;
-	TRY(list_pieces(profile, &pieces, NULL));
+	AUTO_ARRAY struct weighted_sample *samples = NULL;
+	TRY(list_samples(profile, &samples, NULL));
 	AUTO_FREE uint32_t *frames = xcalloc(function_count(profile->dictionary), sizeof *frames);
 	struct speedscope scope = { .out = out, .profile = profile, .frames = frames };
 	AUTO_FREE char *headline = headline_label(profile);
@@ -123,10 +125,10 @@ struct error *render_speedscope(FILE *out, const struct profile *profile)
 						tid ? figure_of(" (tid %u)", tid).text : "");
 		AUTO_FREE char *name = name_on_host(profile, thread->id, own);
 		fputs(thread == profile->threads ? "" : ",", out);
-		print_profile(&scope, name, find_thread_pieces(pieces, thread->id));
+		print_profile(&scope, name, find_thread_samples(samples, thread->id));
 	}
 	if (!arrlen(profile->threads)) /* speedscope needs one */
-		print_profile(&scope, "No time is selected", (struct thread_pieces){ 0 });
+		print_profile(&scope, "No time is selected", (struct thread_samples){ 0 });
 	fputs("],\n\"shared\":{\"frames\":[", out);
 	print_frames(&scope);
 	fputs("]}}\n", out);

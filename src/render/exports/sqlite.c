@@ -15,7 +15,7 @@
 struct filling {
 	struct database *database;
 	const struct profile *profile;
-	struct piece *pieces; /* a sample's id is one more than its index */
+	struct weighted_sample *samples; /* a sample's id is one more than its index */
 	/* What has a row so far, by id. */
 	bool *has_process, *has_thread, *has_function, *has_stack;
 	struct {
@@ -142,34 +142,34 @@ static void add_total(struct filling *filling, const struct share *share)
 	       sql_if(share->waits > 0, sql_real(share->waits)));
 }
 
-static void add_sample(struct filling *filling, const struct piece *piece)
+static void add_sample(struct filling *filling, const struct weighted_sample *sample)
 {
 	static const char *const types[] = {
 		[SLICE_EXACT] = "exact", [SLICE_DRAWN] = "drawn", [SLICE_SPREAD] = "spread"
 	};
-	bool is_placed = piece->type != SLICE_SPREAD;
-	bool is_wait = is_placed && piece->share->origin.state != STATE_RUNNING;
-	INSERT(filling->database, SQL_SAMPLES, sql_integer(piece - filling->pieces + 1),
-	       total_id(filling, piece->share), sql_text(types[piece->type]),
-	       sql_if(is_placed, moment(filling, piece->start_ns)),
-	       sql_if(is_wait, sql_integer(piece->end_ns - piece->start_ns)), rounded(piece->ns),
-	       sql_if(is_wait, sql_integer(piece->is_partial ||
-					   piece->end_ns - piece->start_ns < piece->length_ns)),
-	       add_waker(filling, piece->waker));
+	bool is_placed = sample->type != SLICE_SPREAD;
+	bool is_wait = is_placed && sample->share->origin.state != STATE_RUNNING;
+	INSERT(filling->database, SQL_SAMPLES, sql_integer(sample - filling->samples + 1),
+	       total_id(filling, sample->share), sql_text(types[sample->type]),
+	       sql_if(is_placed, moment(filling, sample->start_ns)),
+	       sql_if(is_wait, sql_integer(sample->end_ns - sample->start_ns)), rounded(sample->ns),
+	       sql_if(is_wait, sql_integer(sample->is_partial ||
+					   sample->end_ns - sample->start_ns < sample->length_ns)),
+	       add_waker(filling, sample->waker));
 }
 
 /* 0 if the filter left the sample out. */
-static size_t find_sample_id(const struct filling *filling, const struct sample *sample)
+static size_t find_sample_id(const struct filling *filling, const struct sample *wait)
 {
-	const struct piece *pieces = filling->pieces;
-	uint64_t start_ns = MAX(sample->start_ns, filling->profile->window.from_ns);
-	size_t low = search_first(i, arrlenu(pieces),
-				  (COMPARE(pieces[i].share->origin.thread, sample->thread)
-					   ?: COMPARE(pieces[i].start_ns, start_ns)) >= 0);
-	for (; low < arrlenu(pieces) && pieces[low].start_ns == start_ns; low++) {
-		const struct origin *origin = &pieces[low].share->origin;
-		if (pieces[low].type != SLICE_SPREAD && origin->thread == sample->thread &&
-		    origin->state == sample->state)
+	const struct weighted_sample *samples = filling->samples;
+	uint64_t start_ns = MAX(wait->start_ns, filling->profile->window.from_ns);
+	size_t low = search_first(i, arrlenu(samples),
+				  (COMPARE(samples[i].share->origin.thread, wait->thread)
+					   ?: COMPARE(samples[i].start_ns, start_ns)) >= 0);
+	for (; low < arrlenu(samples) && samples[low].start_ns == start_ns; low++) {
+		const struct origin *origin = &samples[low].share->origin;
+		if (samples[low].type != SLICE_SPREAD && origin->thread == wait->thread &&
+		    origin->state == wait->state)
 			return low + 1;
 	}
 	return 0;
@@ -248,9 +248,9 @@ static struct error *fill(struct filling *filling)
 	array_each(share, profile->shares)
 		add_total(filling, share);
 	TRY(add_counters(filling));
-	TRY(list_pieces(profile, &filling->pieces, NULL));
-	array_each(piece, filling->pieces)
-		add_sample(filling, piece);
+	TRY(list_samples(profile, &filling->samples, NULL));
+	array_each(sample, filling->samples)
+		add_sample(filling, sample);
 
 	AUTO(timeline_deinit) struct timeline timeline;
 	TRY(timeline_init(&timeline, profile->recording, profile->window));
@@ -262,7 +262,7 @@ static struct error *fill(struct filling *filling)
 
 static void filling_deinit(struct filling *filling)
 {
-	arrfree(filling->pieces);
+	arrfree(filling->samples);
 	hmfree(filling->wakers);
 	free(filling->has_process);
 	free(filling->has_thread);

@@ -1,4 +1,4 @@
-/* The page's calls, shares and pieces. */
+/* The page's calls, shares and samples. */
 #include <math.h>
 
 #include "analysis/rows.h"
@@ -77,25 +77,27 @@ static void add_shares(struct view *view)
 }
 
 /* Most slices begin where the one before ended, and take their whole length. */
-static void add_slices(struct view *view, const struct piece *pieces, const struct slice *slices)
+static void add_slices(struct view *view, const struct weighted_sample *samples,
+		       const struct slice *slices)
 {
 	struct bundle *bundle = view->bundle;
 	double tick_ns = view->tick_ns, at = 0;
-	struct bundle_column *owner = bundle_column(bundle, "packedSlices.piece", 1, true);
+	struct bundle_column *owner = bundle_column(bundle, "packedSlices.sample", 1, true);
 	struct bundle_column *skip = bundle_column(bundle, "packedSlices.skip", tick_ns, false);
 	struct bundle_column *longer = bundle_column(bundle, "packedSlices.longer", tick_ns, false);
 	struct bundle_column *extra = bundle_column(bundle, "packedSlices.extra", 1, false);
-	array_each(piece, pieces) {
-		double seen = round((piece->end_ns - piece->start_ns) / tick_ns);
-		for (size_t i = 0; i < piece->slice_count; i++) {
-			const struct slice *slice = &slices[piece->first_slice + i];
+	array_each(sample, samples) {
+		double seen = round((sample->end_ns - sample->start_ns) / tick_ns);
+		for (size_t i = 0; i < sample->slice_count; i++) {
+			const struct slice *slice = &slices[sample->first_slice + i];
 			double start = round(view_time_ns(view, slice->start_ns) / tick_ns);
 			double end = round(view_time_ns(view, slice->end_ns) / tick_ns);
 			double extra_ns = slice->ns - (slice->end_ns - slice->start_ns);
-			column_add(owner, piece - pieces);
+			column_add(owner, sample - samples);
 			column_add(skip, (start - at) * tick_ns);
-			column_add(longer, (end - start - (piece->type == SLICE_EXACT ? seen : 0)) *
-						   tick_ns);
+			column_add(longer,
+				   (end - start - (sample->type == SLICE_EXACT ? seen : 0)) *
+					   tick_ns);
 			column_add(extra,
 				   fabs(extra_ns) < 2 ? 0 : slice->ns - (end - start) * tick_ns);
 			at = end;
@@ -103,38 +105,38 @@ static void add_slices(struct view *view, const struct piece *pieces, const stru
 	}
 }
 
-static void add_pieces(struct view *view, const struct piece *pieces)
+static void add_samples(struct view *view, const struct weighted_sample *samples)
 {
 	struct bundle *bundle = view->bundle;
 	double tick_ns = view->tick_ns;
-	struct bundle_column *share = bundle_column(bundle, "pieces.share", 1, true);
-	struct bundle_column *start = bundle_column(bundle, "pieces.start", tick_ns, true);
-	struct bundle_column *length = bundle_column(bundle, "pieces.length", tick_ns, false);
-	struct bundle_column *cut_off = bundle_column(bundle, "pieces.cutOff", tick_ns, false);
-	struct bundle_column *flags = bundle_column(bundle, "pieces.flags", 1, false);
-	struct bundle_column *waker = bundle_column(bundle, "pieces.waker", 1, false);
-	array_each(piece, pieces) {
-		double length_ns = piece->end_ns - piece->start_ns;
-		column_add(share, piece->share - view->profile->shares);
-		column_add(start, view_time_ns(view, piece->start_ns));
+	struct bundle_column *share = bundle_column(bundle, "samples.share", 1, true);
+	struct bundle_column *start = bundle_column(bundle, "samples.start", tick_ns, true);
+	struct bundle_column *length = bundle_column(bundle, "samples.length", tick_ns, false);
+	struct bundle_column *cut_off = bundle_column(bundle, "samples.cutOff", tick_ns, false);
+	struct bundle_column *flags = bundle_column(bundle, "samples.flags", 1, false);
+	struct bundle_column *waker = bundle_column(bundle, "samples.waker", 1, false);
+	array_each(sample, samples) {
+		double length_ns = sample->end_ns - sample->start_ns;
+		column_add(share, sample->share - view->profile->shares);
+		column_add(start, view_time_ns(view, sample->start_ns));
 		column_add(length, length_ns);
-		column_add(cut_off, fmax(piece->length_ns - length_ns, 0));
+		column_add(cut_off, fmax(sample->length_ns - length_ns, 0));
 
-		column_add(flags, piece->type | piece->is_partial << 2);
-		column_add(waker, view_waker(view, &piece->waker));
+		column_add(flags, sample->type | sample->is_partial << 2);
+		column_add(waker, view_waker(view, &sample->waker));
 	}
 }
 
 struct error *add_view_stacks(struct view *view)
 {
-	AUTO_ARRAY struct piece *pieces = NULL;
+	AUTO_ARRAY struct weighted_sample *samples = NULL;
 	AUTO_ARRAY struct slice *slices = NULL;
-	TRY(list_pieces(view->profile, &pieces, &slices));
+	TRY(list_samples(view->profile, &samples, &slices));
 	bundle_set(view->bundle, "hasExactTotals",
 		   json_boolean(view->profile->times.estimated_ns <= 0));
 	add_calls(view);
 	add_shares(view);
-	add_pieces(view, pieces);
-	add_slices(view, pieces, slices);
+	add_samples(view, samples);
+	add_slices(view, samples, slices);
 	return NULL;
 }

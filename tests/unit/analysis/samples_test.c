@@ -16,39 +16,39 @@ static void play(struct scene *scene)
 	scene_finish(scene, 205);
 }
 
-static struct piece *checked_pieces(const struct profile *profile)
+static struct weighted_sample *checked_samples(const struct profile *profile)
 {
-	struct piece *pieces;
-	assert_ok(list_pieces(profile, &pieces, NULL));
+	struct weighted_sample *samples;
+	assert_ok(list_samples(profile, &samples, NULL));
 	array_each(share, profile->shares) {
 		double ns = 0, waits = 0;
-		array_each(piece, pieces) {
-			ns += piece->share == share ? piece->ns : 0;
-			waits += piece->share == share ? piece->waits : 0;
+		array_each(sample, samples) {
+			ns += sample->share == share ? sample->ns : 0;
+			waits += sample->share == share ? sample->waits : 0;
 		}
 		assert_ms(ns, share->ns / 1e6);
 		assert_float_equal(waits, share->waits, 0.001);
 	}
-	return pieces;
+	return samples;
 }
 
-TEST(pieces_have_their_times_and_scaled_weights)
+TEST(samples_have_their_times_and_scaled_weights)
 {
 	SCENE scene;
 	play(&scene);
-	AUTO_ARRAY struct piece *pieces = checked_pieces(scene.profile);
+	AUTO_ARRAY struct weighted_sample *samples = checked_samples(scene.profile);
 	size_t counts[3] = { 0 };
-	array_each(piece, pieces) {
-		counts[piece->type]++;
-		if (piece->share->origin.kind == KIND_LOCK)
-			assert_ms(piece->ns, 1.25);
-		if (piece->type == SLICE_SPREAD)
-			assert_int_equal(piece->share->gap, GAP_LOST);
+	array_each(sample, samples) {
+		counts[sample->type]++;
+		if (sample->share->origin.kind == KIND_LOCK)
+			assert_ms(sample->ns, 1.25);
+		if (sample->type == SLICE_SPREAD)
+			assert_int_equal(sample->share->gap, GAP_LOST);
 	}
 	assert_memory_equal(counts, ((size_t[]){ 1, 44, 1 }), sizeof counts);
 	/* What was lost lies where the ticks stop. */
-	assert_int_equal(arrlast(pieces).type, SLICE_SPREAD);
-	assert_int_equal(arrlast(pieces).end_ns, SCENE_START_NS + from_ms(205));
+	assert_int_equal(arrlast(samples).type, SLICE_SPREAD);
+	assert_int_equal(arrlast(samples).end_ns, SCENE_START_NS + from_ms(205));
 }
 
 TEST(a_range_cuts_a_wait_but_not_its_length)
@@ -57,16 +57,16 @@ TEST(a_range_cuts_a_wait_but_not_its_length)
 	play(&scene);
 	scene.filter.from = (struct moment){ MOMENT_OFFSET, from_ms(60) };
 	scene.filter.kinds = 1 << KIND_SLEEP;
-	AUTO_ARRAY struct piece *pieces = checked_pieces(scene_profile(&scene));
-	assert_int_equal(arrlen(pieces), 1);
-	assert_ms(pieces->end_ns - pieces->start_ns, 40);
-	assert_ms(pieces->length_ns, 100);
+	AUTO_ARRAY struct weighted_sample *samples = checked_samples(scene_profile(&scene));
+	assert_int_equal(arrlen(samples), 1);
+	assert_ms(samples->end_ns - samples->start_ns, 40);
+	assert_ms(samples->length_ns, 100);
 }
 
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
-		cmocka_unit_test(pieces_have_their_times_and_scaled_weights),
+		cmocka_unit_test(samples_have_their_times_and_scaled_weights),
 		cmocka_unit_test(a_range_cuts_a_wait_but_not_its_length),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
