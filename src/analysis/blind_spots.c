@@ -83,8 +83,8 @@ void find_blind_spots(const struct profile *profile, process_id culprits[BLIND_C
 	struct times times[BLIND_COUNT] = { 0 };
 	memset(culprits, 0, BLIND_COUNT * sizeof *culprits);
 	array_each(share, profile->shares) {
-		process_id process = dictionary->threads[share->origin.thread].process;
-		spots found = in_stack[share->origin.user_stack] & in_process[process] &
+		process_id process = dictionary->threads[share->situation.thread].process;
+		spots found = in_stack[share->situation.user_stack] & in_process[process] &
 			      ~evidence.remedied;
 		for (int spot = 0; spot < BLIND_COUNT; spot++) {
 			if (found & 1 << spot) {

@@ -1,6 +1,6 @@
 /* Recognises programs whose real work a recording cannot show. */
 #pragma once
-#include "analysis/profile.h"
+#include "analysis/profile/profile.h"
 
 enum blind_spot {
 	BLIND_PYTHON,

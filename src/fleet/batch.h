@@ -1,6 +1,6 @@
 /* The rows that some buckets of a recording become. A batch has every stack that it names. */
 #pragma once
-#include "analysis/buckets.h"
+#include "analysis/profile/buckets.h"
 
 struct label {
 	const char *name, *value;

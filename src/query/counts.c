@@ -159,12 +159,14 @@ static void add_hit(struct counts *counts, const struct hit *hit)
 	if (counter < 0 || (!hit->user_stack && !hit->kernel_stack) ||
 	    !has_moment(counts->recording, counts->window, time_ns))
 		return;
-	struct hit_origin origin = { counter, hit->thread, hit->user_stack, hit->kernel_stack };
-	struct hit_tally *tally = hmgetp_null(counts->hits, origin);
+	struct hit_situation situation = { counter, hit->thread, hit->user_stack,
+					   hit->kernel_stack };
+	struct hit_tally *tally = hmgetp_null(counts->hits, situation);
 	if (tally)
 		tally->weight += hit->weight;
 	else
-		hmputs(counts->hits, ((struct hit_tally){ .key = origin, .weight = hit->weight }));
+		hmputs(counts->hits,
+		       ((struct hit_tally){ .key = situation, .weight = hit->weight }));
 }
 
 static bool is_cut(const struct counts *counts, const struct count *count)

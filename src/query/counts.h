@@ -33,7 +33,7 @@ static inline bool amount_is_known(struct amount amount)
 
 /* The hits that one thread had at one stack. */
 struct hit_tally {
-	struct hit_origin {
+	struct hit_situation {
 		counter_id counter;
 		thread_id thread;
 		stack_id user_stack, kernel_stack;

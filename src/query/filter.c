@@ -126,10 +126,10 @@ bool *match_stacks(const struct dictionary *dictionary, const char *const *globs
 	return matches;
 }
 
-struct origin sample_origin(const struct sample *sample, const struct filter *filter)
+struct situation sample_situation(const struct sample *sample, const struct filter *filter)
 {
 	bool is_blocked = sample->state == STATE_BLOCKED;
-	return (struct origin){
+	return (struct situation){
 		.thread = sample->thread,
 		.user_stack = sample->user_stack,
 		.kernel_stack = sample->kernel_stack,
@@ -154,29 +154,29 @@ void matcher_deinit(struct matcher *matcher)
 	free(matcher->stacks);
 }
 
-static bool takes_stack(const struct matcher *matcher, const struct origin *origin)
+static bool takes_stack(const struct matcher *matcher, const struct situation *situation)
 {
 	const char *const *globs = matcher->filter->functions;
-	if (globs && origin_gap(origin))
-		return match_function(matcher->dictionary, globs, origin_gap(origin));
-	return !globs || matcher->stacks[origin->user_stack] ||
-	       matcher->stacks[origin->kernel_stack];
+	if (globs && situation_gap(situation))
+		return match_function(matcher->dictionary, globs, situation_gap(situation));
+	return !globs || matcher->stacks[situation->user_stack] ||
+	       matcher->stacks[situation->kernel_stack];
 }
 
-enum match match_origin(const struct matcher *matcher, const struct origin *origin)
+enum match match_situation(const struct matcher *matcher, const struct situation *situation)
 {
 	const struct filter *filter = matcher->filter;
-	if (!mask_takes(filter->states, origin->state) ||
-	    !filter_takes_thread(filter, matcher->dictionary, origin->thread))
+	if (!mask_takes(filter->states, situation->state) ||
+	    !filter_takes_thread(filter, matcher->dictionary, situation->thread))
 		return MATCH_NO;
-	const char *object = dictionary_text(matcher->dictionary, origin->object);
-	if (mask_takes(filter->kinds, origin->kind) &&
-	    (!filter->min_wait_ns || origin->long_enough) &&
+	const char *object = dictionary_text(matcher->dictionary, situation->object);
+	if (mask_takes(filter->kinds, situation->kind) &&
+	    (!filter->min_wait_ns || situation->long_enough) &&
 	    (!filter->objects || (*object && globs_match(filter->objects, object))) &&
-	    takes_stack(matcher, origin))
+	    takes_stack(matcher, situation))
 		return MATCH_YES;
 	bool could_match = filter->kinds || filter->objects
-				   ? origin->state == STATE_BLOCKED
-				   : origin->state != STATE_RUNNING || !filter->min_wait_ns;
-	return origin_gap(origin) && could_match ? MATCH_UNKNOWN : MATCH_NO;
+				   ? situation->state == STATE_BLOCKED
+				   : situation->state != STATE_RUNNING || !filter->min_wait_ns;
+	return situation_gap(situation) && could_match ? MATCH_UNKNOWN : MATCH_NO;
 }

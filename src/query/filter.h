@@ -86,7 +86,7 @@ bool match_function(const struct dictionary *dictionary, const char *const *glob
 
 /* What a thread was doing: all that slices must have in common to be added up. A key: no padding.
  */
-struct origin {
+struct situation {
 	thread_id thread;
 	stack_id user_stack, kernel_stack;
 	string_id object, operation;
@@ -95,20 +95,20 @@ struct origin {
 	bool is_lost;
 };
 
-struct origin sample_origin(const struct sample *sample, const struct filter *filter);
+struct situation sample_situation(const struct sample *sample, const struct filter *filter);
 
-static inline enum gap origin_gap(const struct origin *origin)
+static inline enum gap situation_gap(const struct situation *situation)
 {
-	if (origin->user_stack || origin->kernel_stack)
+	if (situation->user_stack || situation->kernel_stack)
 		return GAP_NONE;
-	return origin->is_lost ? GAP_LOST : GAP_UNSAMPLED;
+	return situation->is_lost ? GAP_LOST : GAP_UNSAMPLED;
 }
 
 /* Whether it is wanting a CPU, or held up by a disk or a lock. Other waits may be idle. */
-static inline bool origin_is_busy(const struct origin *origin)
+static inline bool situation_is_busy(const struct situation *situation)
 {
-	return origin->state != STATE_BLOCKED || origin->kind == KIND_DISK ||
-	       origin->kind == KIND_PAGE_FAULT || origin->kind == KIND_LOCK;
+	return situation->state != STATE_BLOCKED || situation->kind == KIND_DISK ||
+	       situation->kind == KIND_PAGE_FAULT || situation->kind == KIND_LOCK;
 }
 
 /* All of a filter but its times, made ready for one recording. It borrows both. */
@@ -127,4 +127,4 @@ enum match {
 void matcher_init(struct matcher *matcher, const struct filter *filter,
 		  const struct dictionary *dictionary);
 void matcher_deinit(struct matcher *matcher);
-enum match match_origin(const struct matcher *matcher, const struct origin *origin);
+enum match match_situation(const struct matcher *matcher, const struct situation *situation);

@@ -91,7 +91,7 @@ static size_t samples_before(const struct indexed_thread *thread, uint64_t time_
 
 static bool is_gap(const struct slice_index *index, const struct slice *slice)
 {
-	return origin_gap(slice_origin(index->query, slice));
+	return situation_gap(slice_situation(index->query, slice));
 }
 
 /* The sample of the wait that the interval is a part of, or NULL. */

@@ -194,9 +194,9 @@ static void lay_silence(struct layout *layout, double width_ns)
 			double ns = is_lost ? plan->lost_ns : plan->unsampled_ns;
 			if (ns <= 0)
 				continue;
-			struct origin origin = { layout->life->thread, .state = state,
-						 .is_lost = is_lost };
-			struct slice blank = blank_slice(layout->slicer, origin);
+			struct situation situation = { layout->life->thread, .state = state,
+						       .is_lost = is_lost };
+			struct slice blank = blank_slice(layout->slicer, situation);
 			lay(layout, &blank, ns * width_ns / layout->silent_ns, width_ns,
 			    is_lost ? NULL : &layout->life->stand_ins[state]);
 		}

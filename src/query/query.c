@@ -96,9 +96,9 @@ static void add_event(void *context, const struct event *event)
 
 static void add_to_share(struct query *query, const struct slice *slice)
 {
-	while (arrlenu(query->shares) <= slice->origin)
+	while (arrlenu(query->shares) <= slice->situation)
 		arrput(query->shares, (struct share){ 0 });
-	struct share *share = &query->shares[slice->origin];
+	struct share *share = &query->shares[slice->situation];
 	share->ns += slice->ns;
 	share->estimated_ns += slice->estimated_ns;
 	share->waits += slice->waits;
@@ -154,9 +154,9 @@ static void select_shares(struct query *query)
 	size_t kept = 0;
 	array_each(share, query->shares) {
 		share->index = share - query->shares;
-		share->origin = query->origins[share->index].key;
-		share->gap = origin_gap(&share->origin);
-		enum match match = match_origin(&matcher, &share->origin);
+		share->situation = query->situations[share->index].key;
+		share->gap = situation_gap(&share->situation);
+		enum match match = match_situation(&matcher, &share->situation);
 		query->unchecked_ns += match == MATCH_UNKNOWN ? share->ns : 0;
 		if (match == MATCH_YES && share->ns > 0)
 			query->shares[kept++] = *share;
@@ -170,7 +170,7 @@ static int compare_starts(const void *left, const void *right)
 {
 	const struct slice *a = left, *b = right;
 	int order = COMPARE(a->thread, b->thread) ?: COMPARE(a->start_ns, b->start_ns);
-	return order ?: COMPARE(a->end_ns, b->end_ns) ?: COMPARE(a->origin, b->origin);
+	return order ?: COMPARE(a->end_ns, b->end_ns) ?: COMPARE(a->situation, b->situation);
 }
 
 struct error *query_init_keeping(struct query *query, struct recording *recording,
@@ -185,7 +185,7 @@ struct error *query_init_keeping(struct query *query, struct recording *recordin
 	counts_init(&query->counts, recording, filter);
 	struct pass pass = { query, visit, context };
 	struct slice_sink sink = { add_slice, add_event, .wants_turns = visit, .context = &pass };
-	struct error *error = slice_recording(recording, filter, &query->origins, sink);
+	struct error *error = slice_recording(recording, filter, &query->situations, sink);
 	for (thread_id id = 0; id < threads; id++)
 		settle_cuts(&query->threads[id], query->window);
 	counts_finish(&query->counts);
@@ -205,7 +205,7 @@ void query_deinit(struct query *query)
 	array_each(share, query->shares)
 		wait_log_destroy(share->log);
 	arrfree(query->shares);
-	hmfree(query->origins);
+	hmfree(query->situations);
 	free(query->threads);
 	counts_deinit(&query->counts);
 	arrfree(query->slices);
@@ -214,12 +214,12 @@ void query_deinit(struct query *query)
 
 struct error *query_replay(const struct query *query, struct slice_sink sink)
 {
-	/* The same slices come again, so their origins get the same numbers. */
-	struct origin_entry *origins = NULL;
+	/* The same slices come again, so their situations get the same numbers. */
+	struct situation_entry *situations = NULL;
 	if (!query->keeps_slices) {
 		struct error *error =
-			slice_recording(query->recording, query->filter, &origins, sink);
-		hmfree(origins);
+			slice_recording(query->recording, query->filter, &situations, sink);
+		hmfree(situations);
 		return error;
 	}
 	for (size_t i = 0; sink.event && i < arrlenu(query->kept_counts); i++)

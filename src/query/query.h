@@ -9,11 +9,11 @@
 
 /* The time that one thread spent in one state at one stack: what every table is summed from. */
 struct share {
-	struct origin origin;
+	struct situation situation;
 	enum gap gap; /* if it has no stack, why */
 	/* In the profile's call tree: the whole stack, and the call whose self time this is. */
 	call_id call, self_call;
-	uint32_t index; /* of its origin, as in its slices */
+	uint32_t index; /* of its situation, as in its slices */
 	double ns;
 	double estimated_ns; /* the part of ns that does not come from exact waits */
 	double waits, estimated_waits;
@@ -32,8 +32,8 @@ struct query {
 	struct recording *recording;
 	const struct filter *filter;
 	struct window window;
-	struct origin_entry *origins; /* stb_ds map */
-	struct share *shares;	      /* stb_ds array: those selected, in no order, without calls */
+	struct situation_entry *situations; /* stb_ds map */
+	struct share *shares; /* stb_ds array: those selected, in no order, without calls */
 	struct thread_account *threads; /* by thread_id */
 	double unchecked_ns; /* left out for having no sample that the filter could be tried on */
 	struct counts counts;
@@ -57,8 +57,8 @@ MUST_CHECK struct error *query_replay(const struct query *query, struct slice_si
 /* How much of a slice lies in the window and in the filter's intervals, from 0 to 1. */
 double query_part_of(const struct query *query, const struct slice *slice);
 
-static inline const struct origin *slice_origin(const struct query *query,
-						const struct slice *slice)
+static inline const struct situation *slice_situation(const struct query *query,
+						      const struct slice *slice)
 {
-	return &query->origins[slice->origin].key;
+	return &query->situations[slice->situation].key;
 }

@@ -31,7 +31,7 @@ struct slicer {
 	const struct dictionary *dictionary;
 	const struct filter *filter;
 	struct slice_sink sink;
-	struct origin_entry **origins;
+	struct situation_entry **situations;
 	uint32_t recent[1 << RECENT_BITS]; /* indexes of those, by a hash cheaper than the map's */
 	struct life **lives;		   /* by thread_id, or NULL */
 	struct life **living;		   /* stb_ds array of the same */
@@ -47,7 +47,7 @@ static inline uint32_t scatter(uint64_t number)
 
 int compare_by_sample(const void *left, const void *right);
 /* One with no time and no sample. */
-struct slice blank_slice(struct slicer *slicer, struct origin origin);
+struct slice blank_slice(struct slicer *slicer, struct situation situation);
 void emit_slice(struct slicer *slicer, const struct slice *slice);
 /* Emits the time of `place` as an estimate from the sample. */
 void emit_estimate(struct slicer *slicer, struct slice sample, const struct slice *place);

@@ -35,7 +35,7 @@ int compare_by_sample(const void *left, const void *right)
 {
 	const struct slice *a = left, *b = right;
 	int order = COMPARE(a->thread, b->thread) ?: COMPARE(a->seen_ns, b->seen_ns);
-	return order ?: COMPARE(a->origin, b->origin);
+	return order ?: COMPARE(a->situation, b->situation);
 }
 
 void sort_by_sample(struct slice *slices)
@@ -62,21 +62,22 @@ struct slice join_sample(const struct slice *slices, size_t *index)
 	return sample;
 }
 
-struct slice blank_slice(struct slicer *slicer, struct origin origin)
+struct slice blank_slice(struct slicer *slicer, struct situation situation)
 {
-	uint64_t mixed = (uint64_t)scatter(origin.user_stack + origin.state) + origin.thread;
-	uint32_t *recent = &slicer->recent[scatter(scatter(mixed) + origin.kernel_stack) >>
+	uint64_t mixed =
+		(uint64_t)scatter(situation.user_stack + situation.state) + situation.thread;
+	uint32_t *recent = &slicer->recent[scatter(scatter(mixed) + situation.kernel_stack) >>
 					   (32 - RECENT_BITS)];
-	if (!*slicer->origins ||
-	    memcmp(&(*slicer->origins)[*recent], &origin, sizeof origin) != 0) {
-		ptrdiff_t known = hmgeti(*slicer->origins, origin);
+	if (!*slicer->situations ||
+	    memcmp(&(*slicer->situations)[*recent], &situation, sizeof situation) != 0) {
+		ptrdiff_t known = hmgeti(*slicer->situations, situation);
 		if (known < 0)
-			hmputs(*slicer->origins, (struct origin_entry){ origin });
-		*recent = known < 0 ? hmlen(*slicer->origins) - 1 : known;
+			hmputs(*slicer->situations, (struct situation_entry){ situation });
+		*recent = known < 0 ? hmlen(*slicer->situations) - 1 : known;
 	}
-	return (struct slice){ .thread = origin.thread,
-			       .origin = *recent,
-			       .state = origin.state,
+	return (struct slice){ .thread = situation.thread,
+			       .situation = *recent,
+			       .state = situation.state,
 			       .type = SLICE_SPREAD };
 }
 
@@ -109,10 +110,10 @@ static struct slice sample_for(struct slicer *slicer, const struct slice *sample
 {
 	if (sample->thread == thread)
 		return *sample;
-	struct origin origin = (*slicer->origins)[sample->origin].key;
-	origin.thread = thread;
-	origin.object = origin.operation = 0;
-	struct slice pooled = blank_slice(slicer, origin);
+	struct situation situation = (*slicer->situations)[sample->situation].key;
+	situation.thread = thread;
+	situation.object = situation.operation = 0;
+	struct slice pooled = blank_slice(slicer, situation);
 	pooled.length_ns = sample->length_ns;
 	return pooled;
 }
@@ -252,7 +253,7 @@ static void hold_span(struct slicer *slicer, const struct span *span)
 static void hold_sample(struct slicer *slicer, const struct sample *sample)
 {
 	struct life *life = find_life(slicer, sample->thread);
-	struct slice held = blank_slice(slicer, sample_origin(sample, slicer->filter));
+	struct slice held = blank_slice(slicer, sample_situation(sample, slicer->filter));
 	uint64_t samples = MAX(sample->merged, 1);
 	bool is_wait = sample->state != STATE_RUNNING, is_single = sample->start_ns && samples == 1;
 	held.start_ns = held.seen_ns = sample->start_ns;
@@ -286,14 +287,16 @@ static void emit_sum(struct slicer *slicer, const struct sum *sum)
 				 .kind = sum->kind,
 				 .object = sum->object,
 				 .operation = sum->operation };
-	struct origin lost = { sum->thread, .state = sum->state, .is_lost = true };
-	struct origin origin = sum->is_lost ? lost : sample_origin(&sample, slicer->filter);
-	struct slice slice = blank_slice(slicer, origin);
+	struct situation lost = { sum->thread, .state = sum->state, .is_lost = true };
+	struct situation situation =
+		sum->is_lost ? lost : sample_situation(&sample, slicer->filter);
+	struct slice slice = blank_slice(slicer, situation);
 	slice.start_ns = slice.seen_ns = sum->start_ns;
 	slice.end_ns = sum->start_ns + sum->duration_ns;
 	slice.ns = sum->ns;
-	slice.estimated_ns =
-		origin_gap(&origin) && !origin.kind ? sum->ns : MIN(sum->estimated_ns, sum->ns);
+	slice.estimated_ns = situation_gap(&situation) && !situation.kind
+				     ? sum->ns
+				     : MIN(sum->estimated_ns, sum->ns);
 	slice.waits = sum->thousandths_of_waits / 1e3;
 	emit_slice(slicer, &slice);
 }
@@ -314,12 +317,12 @@ static void take_event(void *context, const struct event *event)
 }
 
 struct error *slice_recording(struct recording *recording, const struct filter *filter,
-			      struct origin_entry **origins, struct slice_sink sink)
+			      struct situation_entry **situations, struct slice_sink sink)
 {
 	const struct dictionary *dictionary = &recording->dictionary;
 	AUTO_FREE struct life **lives =
 		xcalloc(dictionary_size(dictionary, TABLE_THREAD), sizeof(struct life *));
-	struct slicer slicer = { dictionary, filter, sink, origins, .lives = lives };
+	struct slicer slicer = { dictionary, filter, sink, situations, .lives = lives };
 	struct error *error = (sink.wants_turns ? recording_replay
 						: recording_skim)(recording, take_event, &slicer);
 	array_each(life, slicer.living)

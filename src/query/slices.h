@@ -22,10 +22,10 @@ struct slice {
 	uint64_t seen_ns, length_ns;
 	struct waker waker;
 	thread_id thread;
-	uint32_t origin; /* an index of the map that slice_recording() fills */
-	uint8_t state;	 /* enum thread_state */
-	uint8_t type;	 /* enum slice_type */
-	bool is_partial; /* see sample_is_partial() */
+	uint32_t situation; /* an index of the map that slice_recording() fills */
+	uint8_t state;	    /* enum thread_state */
+	uint8_t type;	    /* enum slice_type */
+	bool is_partial;    /* see sample_is_partial() */
 };
 
 /* How much of a slice lies in a window, from 0 to 1. */
@@ -42,14 +42,14 @@ struct slice slice_scale(const struct slice *slice, double part);
 
 /*
  * Sorts an stb_ds array by thread, and then so that the slices of each sample are together. Those
- * that have none count as one sample for each origin.
+ * that have none count as one sample for each situation.
  */
 void sort_by_sample(struct slice *slices);
 /* The sample whose slices begin at *index, which moves past them. It has their hull and sums. */
 struct slice join_sample(const struct slice *slices, size_t *index);
 
-struct origin_entry {
-	struct origin key;
+struct situation_entry {
+	struct situation key;
 };
 
 typedef void slice_visitor(void *context, const struct slice *slice);
@@ -63,7 +63,8 @@ struct slice_sink {
 
 /*
  * Reads the recording once, and holds only its latest few seconds. Slices come in no order.
- * `origins` is an stb_ds map that it adds to. Of the filter, only min_wait_ns matters.
+ * `situations` is an stb_ds map that it adds to. Of the filter, only min_wait_ns matters.
  */
 MUST_CHECK struct error *slice_recording(struct recording *recording, const struct filter *filter,
-					 struct origin_entry **origins, struct slice_sink sink);
+					 struct situation_entry **situations,
+					 struct slice_sink sink);

@@ -1,4 +1,4 @@
-/* How long the waits of one origin were, and who ended them, in space that their number does not
+/* How long the waits of one situation were, and who ended them, in space that their number does not
  * set. */
 #pragma once
 #include "query/slices.h"

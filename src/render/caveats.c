@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "analysis/blind_spots.h"
-#include "analysis/coverage.h"
+#include "analysis/profile/coverage.h"
 #include "base/containers.h"
 #include "base/text.h"
 #include "render/figures.h"

@@ -1,6 +1,6 @@
 /* What a reader must know before trusting the figures. */
 #pragma once
-#include "analysis/profile.h"
+#include "analysis/profile/profile.h"
 #include "render/screen.h"
 
 /* Why the recording is not complete, to follow its name; or NULL. The caller frees it. */

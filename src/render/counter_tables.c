@@ -4,8 +4,8 @@
 #include <math.h>
 #include <string.h>
 
-#include "analysis/metrics.h"
-#include "analysis/processes.h"
+#include "analysis/profile/counters.h"
+#include "analysis/profile/processes.h"
 #include "base/containers.h"
 #include "render/counter_notes.h"
 

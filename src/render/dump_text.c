@@ -1,8 +1,8 @@
 #include <string.h>
 
-#include "analysis/groups.h"
-#include "analysis/owner.h"
-#include "analysis/processes.h"
+#include "analysis/profile/groups.h"
+#include "analysis/profile/processes.h"
+#include "analysis/profile/site.h"
 #include "base/containers.h"
 #include "render/dump.h"
 #include "render/figures.h"

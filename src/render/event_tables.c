@@ -1,6 +1,6 @@
 #include "render/event_tables.h"
 
-#include "analysis/functions.h"
+#include "analysis/profile/functions.h"
 #include "base/containers.h"
 #include "render/counter_notes.h"
 #include "render/counter_tables.h"

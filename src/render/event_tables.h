@@ -1,6 +1,6 @@
 /* Where a sampled event happens, for people. */
 #pragma once
-#include "analysis/profile.h"
+#include "analysis/profile/profile.h"
 #include "render/screen.h"
 
 /* The program's own functions, at most `limit`. Nothing if no event has stacks to show. */

@@ -39,7 +39,8 @@ static bool object_names_waker(const struct profile *profile, const struct line 
 {
 	const struct dictionary *dictionary = profile->dictionary;
 	const struct waker *waker = &line->waker.waker;
-	const char *peer = strstr(dictionary_text(dictionary, line->row->origin.object), " with ");
+	const char *peer =
+		strstr(dictionary_text(dictionary, line->row->situation.object), " with ");
 	const char *name = dictionary_text(dictionary, waker_name(dictionary, waker));
 	return peer && !*waker_function(&profile->sites, waker) &&
 	       strcmp(peer + strlen(" with "), name) == 0;
@@ -119,8 +120,8 @@ static struct waker_row leading_waker(const struct profile *profile, const struc
 /* WAKER_UNKNOWN if none has enough of the row's time, or the row tells as much already. */
 static struct waker_row choose_waker(const struct profile *profile, const struct row *row)
 {
-	enum wait_kind kind = row->origin.kind;
-	if (row->origin.state != STATE_BLOCKED || kind == KIND_CHILD || kind == KIND_DISK ||
+	enum wait_kind kind = row->situation.kind;
+	if (row->situation.state != STATE_BLOCKED || kind == KIND_CHILD || kind == KIND_DISK ||
 	    kind == KIND_PAGE_FAULT)
 		return (struct waker_row){ 0 };
 	struct waker_row waker = leading_waker(profile, row, WAKERS_BY_NAME);
@@ -174,7 +175,7 @@ static struct meanwhile *list_questions(const struct profile *profile, const str
 			struct meanwhile question = { .row = line->row,
 						      .waker_name = waker_name(profile->dictionary,
 									       waker) };
-			if (waker->type == WAKER_THREAD && line->row->origin.kind != KIND_LOCK)
+			if (waker->type == WAKER_THREAD && line->row->situation.kind != KIND_LOCK)
 				arrput(questions, question);
 		}
 	}
@@ -185,20 +186,20 @@ struct error *findings_init(struct findings *findings, const struct profile *pro
 			    enum findings_extent extent)
 {
 	*findings = (struct findings){ 0 };
-	struct digest *digest = &findings->digest;
-	digest_init(digest, profile);
-	struct room room = rooms[MIN(digest->telling, COUNT_OF(rooms) - 1)];
+	struct ranking *ranking = &findings->ranking;
+	ranking_init(ranking, profile);
+	struct room room = rooms[MIN(ranking->telling, COUNT_OF(rooms) - 1)];
 	findings->is_alone = room.is_alone;
 	if (extent == FINDINGS_OF_ALL)
 		room.rows = room.wakers = rooms[1].rows;
-	for (size_t i = 0; i < digest->telling; i++) {
-		arrput(findings->panels, plan_panel(profile, &digest->groups[i], room));
-		array_each(thread, digest->groups[i].threads)
+	for (size_t i = 0; i < ranking->telling; i++) {
+		arrput(findings->panels, plan_panel(profile, &ranking->groups[i], room));
+		array_each(thread, ranking->groups[i].threads)
 			arrput(findings->telling, *thread);
 	}
-	for (size_t i = digest->telling; extent == FINDINGS_OF_ALL && i < arrlenu(digest->groups);
+	for (size_t i = ranking->telling; extent == FINDINGS_OF_ALL && i < arrlenu(ranking->groups);
 	     i++)
-		arrput(findings->panels, plan_panel(profile, &digest->groups[i], rooms[0]));
+		arrput(findings->panels, plan_panel(profile, &ranking->groups[i], rooms[0]));
 
 	AUTO_ARRAY struct meanwhile *answers = list_questions(profile, findings->panels);
 	TRY(find_meanwhile(profile, answers));
@@ -223,5 +224,5 @@ void findings_deinit(struct findings *findings)
 	}
 	arrfree(findings->panels);
 	arrfree(findings->telling);
-	digest_deinit(&findings->digest);
+	ranking_deinit(&findings->ranking);
 }

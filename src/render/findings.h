@@ -1,8 +1,8 @@
 /* What the summary says, apart from its layout: the terminal and the page both show this. */
 #pragma once
-#include "analysis/digest.h"
-#include "analysis/processes.h"
-#include "analysis/wakers.h"
+#include "analysis/profile/processes.h"
+#include "analysis/profile/ranking.h"
+#include "analysis/profile/waits.h"
 
 #define SMALLEST_ROW 0.01
 #define MOST_EVENT_SITES 5
@@ -31,8 +31,8 @@ struct panel {
 };
 
 struct findings {
-	struct digest digest;
-	struct panel *panels;		/* stb_ds array, in the order of the digest's groups */
+	struct ranking ranking;
+	struct panel *panels;		/* stb_ds array, in the order of the ranking's groups */
 	struct thread_profile *telling; /* stb_ds array: the threads of the groups that tell */
 	bool is_alone;			/* there is one such group */
 };

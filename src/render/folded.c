@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "analysis/rows.h"
+#include "analysis/profile/rows.h"
 #include "base/containers.h"
 #include "base/text.h"
 
@@ -25,7 +25,7 @@ static void fold(FILE *out, const struct profile *profile, double unit_ns)
 		double units = round(times_total_ns(&row->times) / unit_ns);
 		if (units < 1)
 			break;
-		AUTO_FREE char *thread = fold_name(thread_name(profile, row->origin.thread));
+		AUTO_FREE char *thread = fold_name(thread_name(profile, row->situation.thread));
 		fputs(thread, out);
 		AUTO_ARRAY function_id *functions = call_tree_list(&profile->tree, row->call);
 		array_each(function, functions) {

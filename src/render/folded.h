@@ -2,7 +2,7 @@
 #pragma once
 #include <stdio.h>
 
-#include "analysis/attribution.h"
+#include "analysis/profile/counters.h"
 
 void render_folded(FILE *out, const struct profile *profile);
 /* With events in place of microseconds. */

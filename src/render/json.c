@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "analysis/coverage.h"
+#include "analysis/profile/coverage.h"
 #include "base/containers.h"
 #include "render/caveats.h"
 #include "render/conditions.h"

@@ -1,6 +1,6 @@
 #include "render/json_counters.h"
 
-#include "analysis/functions.h"
+#include "analysis/profile/functions.h"
 #include "base/containers.h"
 #include "base/text.h"
 

@@ -1,6 +1,6 @@
 /* Counters and their metrics in the report's JSON. docs/counters.md describes the keys. */
 #pragma once
-#include "analysis/attribution.h"
+#include "analysis/profile/counters.h"
 #include "render/json_tables.h"
 
 /* Adds `counters`, `counter_marks` and `metrics` to the row of a thread or process. */

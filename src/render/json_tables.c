@@ -2,10 +2,9 @@
 
 #include <math.h>
 
-#include "analysis/functions.h"
-#include "analysis/lengths.h"
-#include "analysis/processes.h"
-#include "analysis/wakers.h"
+#include "analysis/profile/functions.h"
+#include "analysis/profile/processes.h"
+#include "analysis/profile/waits.h"
 #include "base/containers.h"
 #include "base/text.h"
 #include "render/figures.h"
@@ -273,14 +272,14 @@ static void set_busiest_line(struct json_tables *tables, json_t *object, const s
 static void set_row(struct json_tables *tables, json_t *object, const struct row *row,
 		    unsigned facets)
 {
-	const struct origin *origin = &row->origin;
+	const struct situation *situation = &row->situation;
 	if (!(facets & BY_OBJECT))
-		set(object, "state", json_string(thread_state_name(origin->state)));
-	set(object, "kind", kind_or_null(origin->kind));
+		set(object, "state", json_string(thread_state_name(situation->state)));
+	set(object, "kind", kind_or_null(situation->kind));
 	if (facets & BY_OBJECT)
-		set(object, "object", text_or_null(tables, origin->object));
+		set(object, "object", text_or_null(tables, situation->object));
 	if (facets & BY_THREAD)
-		set_thread(tables, object, "thread", origin->thread);
+		set_thread(tables, object, "thread", situation->thread);
 	else
 		set(object, "threads", json_integer(row->threads));
 	set_sum(object, row);
@@ -293,9 +292,9 @@ static void set_row(struct json_tables *tables, json_t *object, const struct row
 		set(object, "wakers", wakers_of(tables, row));
 	else if (!(facets & BY_OBJECT))
 		set(object, "cpu_holders",
-		    origin->state == STATE_RUNNABLE ? wakers_of(tables, row) : json_null());
+		    situation->state == STATE_RUNNABLE ? wakers_of(tables, row) : json_null());
 	if (facets & BY_OBJECT)
-		set(object, "operation", text_or_null(tables, origin->operation));
+		set(object, "operation", text_or_null(tables, situation->operation));
 	set_lengths(tables, object, row);
 }
 
@@ -305,7 +304,7 @@ static void row_table(struct json_tables *tables, struct row_sink sink, unsigned
 	AUTO_ROWS struct row *rows = profile_rows(tables->profile, facets | WITH_SHARES);
 	size_t count = 0;
 	array_each(row, rows) {
-		if ((facets & BY_OBJECT) && row->origin.state != STATE_BLOCKED)
+		if ((facets & BY_OBJECT) && row->situation.state != STATE_BLOCKED)
 			continue;
 		if (count++ == tables->limit)
 			break;
@@ -331,9 +330,9 @@ void json_longest(struct json_tables *tables, struct row_sink sink)
 		set(object, "time", json_string(figure_timestamp(realtime_ns).text));
 		set_thread(tables, object, "thread", sample->thread);
 		set(object, "state", json_string(thread_state_name(sample->state)));
-		set(object, "kind", kind_or_null(row.origin.kind));
-		set(object, "object", text_or_null(tables, row.origin.object));
-		set(object, "operation", text_or_null(tables, row.origin.operation));
+		set(object, "kind", kind_or_null(row.situation.kind));
+		set(object, "object", text_or_null(tables, row.situation.object));
+		set(object, "operation", text_or_null(tables, row.situation.operation));
 		json_set_site(tables, object, &row);
 		set(object, "waker", json_waker(tables, &sample->waker));
 		sink.take(sink.context, object);

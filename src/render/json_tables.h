@@ -2,9 +2,9 @@
 #pragma once
 #include <jansson.h>
 
-#include "analysis/longest.h"
-#include "analysis/metrics.h"
-#include "analysis/rows.h"
+#include "analysis/profile/counters.h"
+#include "analysis/profile/rows.h"
+#include "analysis/profile/waits.h"
 
 struct json_tables {
 	const struct profile *profile;

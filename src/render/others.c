@@ -10,14 +10,14 @@
 #define OTHERS_COLUMNS 50 /* of the line, without the names */
 
 /* "250 pool-*, gc, ...", for the groups that have no rows. Those of one name count as one. */
-static char *name_others(const struct digest *digest, int columns)
+static char *name_others(const struct ranking *ranking, int columns)
 {
 	struct name_count {
 		char *key;
 		size_t value;
 	} *counts = NULL;
-	for (size_t i = digest->telling; i < arrlenu(digest->groups); i++) {
-		const struct thread_group *group = &digest->groups[i];
+	for (size_t i = ranking->telling; i < arrlenu(ranking->groups); i++) {
+		const struct thread_group *group = &ranking->groups[i];
 		size_t count = shget(counts, group->name) + arrlenu(group->threads);
 		shput(counts, group->name, count);
 	}
@@ -40,21 +40,21 @@ static char *name_others(const struct digest *digest, int columns)
 }
 
 void print_others(const struct screen *screen, const struct profile *profile,
-		  const struct digest *digest)
+		  const struct ranking *ranking)
 {
 	AUTO_ARRAY struct thread_profile *threads = NULL;
 	struct times times = { 0 };
 	double busy_ns = 0;
-	for (size_t i = digest->telling; i < arrlenu(digest->groups); i++) {
-		array_each(thread, digest->groups[i].threads)
+	for (size_t i = ranking->telling; i < arrlenu(ranking->groups); i++) {
+		array_each(thread, ranking->groups[i].threads)
 			arrput(threads, *thread);
-		times_add(&times, &digest->groups[i].times);
-		busy_ns += digest->groups[i].busy_ns;
+		times_add(&times, &ranking->groups[i].times);
+		busy_ns += ranking->groups[i].busy_ns;
 	}
 	if (!threads)
 		return;
 	double wall_ns = times_total_ns(&times), running_ns = times.state_ns[STATE_RUNNING];
-	AUTO_FREE char *names = name_others(digest, screen->width - OTHERS_COLUMNS);
+	AUTO_FREE char *names = name_others(ranking, screen->width - OTHERS_COLUMNS);
 	AUTO_FREE char *who =
 		xasprintf("%s (%s)",
 			  figure_count(arrlen(threads), "more thread", "more threads").text, names);

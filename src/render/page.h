@@ -1,6 +1,6 @@
 /* What the tables of the text report share. */
 #pragma once
-#include "analysis/profile.h"
+#include "analysis/profile/profile.h"
 #include "render/grid.h"
 
 struct page {

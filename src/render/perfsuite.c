@@ -5,7 +5,7 @@
 #include <mxml.h>
 #include <string.h>
 
-#include "analysis/processes.h"
+#include "analysis/profile/processes.h"
 #include "base/containers.h"
 #include "base/text.h"
 #include "render/caveats.h"

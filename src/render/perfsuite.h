@@ -2,7 +2,7 @@
 #pragma once
 #include <stdio.h>
 
-#include "analysis/profile.h"
+#include "analysis/profile/profile.h"
 
 /* Fails if the profile's filter would have to split counts. */
 MUST_CHECK struct error *check_perfsuite(const struct profile *profile);

@@ -2,13 +2,14 @@
 
 #include <string.h>
 
-#include "analysis/processes.h"
+#include "analysis/profile/processes.h"
 #include "base/containers.h"
 #include "render/figures.h"
 
-const char *activity_name(const struct origin *origin)
+const char *activity_name(const struct situation *situation)
 {
-	return origin->kind ? wait_kind_name(origin->kind) : thread_state_name(origin->state);
+	return situation->kind ? wait_kind_name(situation->kind)
+			       : thread_state_name(situation->state);
 }
 
 char *frame_location(const struct dictionary *dictionary, frame_id id)
@@ -72,10 +73,10 @@ void add_time_cells(struct grid *grid, const struct times *times, double whole_n
 	grid_add_cell(grid, INK_PLAIN, "%s", figure_estimate(ns, times->estimated_ns).text);
 }
 
-void add_activity_cell(struct grid *grid, const struct origin *origin)
+void add_activity_cell(struct grid *grid, const struct situation *situation)
 {
 	static const enum ink inks[STATE_COUNT] = { INK_GREEN, INK_YELLOW, INK_BLUE };
-	grid_add_cell(grid, inks[origin->state], "%s", activity_name(origin));
+	grid_add_cell(grid, inks[situation->state], "%s", activity_name(situation));
 }
 
 void add_site_cells(struct grid *grid, const struct profile *profile, const struct row *row)

@@ -1,10 +1,10 @@
 /* What the summary and the report say alike. Text that is returned is the caller's to free. */
 #pragma once
-#include "analysis/rows.h"
+#include "analysis/profile/rows.h"
 #include "render/grid.h"
 
 /* The kind of a blocked wait, or else the state. */
-const char *activity_name(const struct origin *origin);
+const char *activity_name(const struct situation *situation);
 /* "mixed.c:64", or nothing. */
 char *frame_location(const struct dictionary *dictionary, frame_id id);
 /* "24% running, 1% waiting for a CPU, 75% blocked". */
@@ -22,7 +22,7 @@ char *site_name(const struct profile *profile, const struct row *row);
 /* Two cells: the time as a percentage, and as it is. */
 void add_time_cells(struct grid *grid, const struct times *times, double whole_ns);
 /* One cell. */
-void add_activity_cell(struct grid *grid, const struct origin *origin);
+void add_activity_cell(struct grid *grid, const struct situation *situation);
 /* Two cells: the function that names the row, and its file and line. */
 void add_site_cells(struct grid *grid, const struct profile *profile, const struct row *row);
 

@@ -1,7 +1,7 @@
 /* The three forms of `dwell report`. docs/report.md describes them. */
 #pragma once
-#include "analysis/attribution.h"
-#include "analysis/longest.h"
+#include "analysis/profile/counters.h"
+#include "analysis/profile/waits.h"
 #include "render/screen.h"
 
 enum report_key {

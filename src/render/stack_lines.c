@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "analysis/owner.h"
+#include "analysis/profile/site.h"
 #include "base/containers.h"
 #include "render/phrases.h"
 

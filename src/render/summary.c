@@ -48,7 +48,7 @@ static void print_rows(const struct screen *screen, const struct profile *profil
 	array_each(line, panel->lines) {
 		grid_add_row(&grid);
 		add_time_cells(&grid, &line->row->times, whole_ns);
-		add_activity_cell(&grid, &line->row->origin);
+		add_activity_cell(&grid, &line->row->situation);
 		add_site_cells(&grid, profile, line->row);
 		add_footnote(&grid, screen, profile, line->row);
 		if (line->ending)
@@ -126,7 +126,7 @@ struct error *render_summary(const struct screen *screen, const struct profile *
 	if (!profile->threads)
 		return NULL;
 	fputc('\n', screen->out);
-	print_others(screen, profile, &findings.digest);
+	print_others(screen, profile, &findings.ranking);
 	/* Left unbroken, so that it can be pasted. */
 	AUTO_FREE char *command = screen_fit(screen, next, INT_MAX, false);
 	fprintf(screen->out, "Next: %s\n", command);

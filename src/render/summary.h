@@ -1,6 +1,6 @@
 /* The first screen: where the time went, in the program's own functions. */
 #pragma once
-#include "analysis/profile.h"
+#include "analysis/profile/profile.h"
 #include "render/screen.h"
 
 /* `saved` ends the headline, and `next` is the commands to suggest. */

@@ -1,5 +1,5 @@
-#include "analysis/functions.h"
-#include "analysis/processes.h"
+#include "analysis/profile/functions.h"
+#include "analysis/profile/processes.h"
 #include "base/containers.h"
 #include "render/caveats.h"
 #include "render/counter_tables.h"

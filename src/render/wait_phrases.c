@@ -33,14 +33,14 @@ struct figure figure_waits(const struct row *row)
 static size_t find_stem(const struct dictionary *dictionary, const struct row *objects,
 			double whole_ns, size_t *count)
 {
-	const char *first = dictionary_text(dictionary, objects[0].origin.object);
+	const char *first = dictionary_text(dictionary, objects[0].situation.object);
 	for (size_t length = strlen(first); length > 1; length--) {
 		if (!strchr(":/", first[length - 1]))
 			continue;
 		double ns = 0;
 		*count = 0;
 		array_each(object, objects) {
-			if (strncmp(dictionary_text(dictionary, object->origin.object), first,
+			if (strncmp(dictionary_text(dictionary, object->situation.object), first,
 				    length) != 0)
 				continue;
 			ns += times_total_ns(&object->times);
@@ -55,7 +55,7 @@ static size_t find_stem(const struct dictionary *dictionary, const struct row *o
 static char *fold_objects(const struct screen *screen, const struct dictionary *dictionary,
 			  const struct row *objects, double whole_ns)
 {
-	const char *first = dictionary_text(dictionary, objects[0].origin.object);
+	const char *first = dictionary_text(dictionary, objects[0].situation.object);
 	double first_ns = times_total_ns(&objects[0].times);
 	AUTO_FREE char *name = screen_fit(screen, first, OBJECT_COLUMNS, true);
 	if (first_ns >= NEARLY_ALL * whole_ns)
@@ -85,7 +85,7 @@ char *describe_objects(const struct screen *screen, const struct profile *profil
 	AUTO_ARRAY struct row *objects = NULL;
 	double named_ns = 0, whole_ns = times_total_ns(&row->times);
 	array_each(object, all) {
-		if (!object->origin.object)
+		if (!object->situation.object)
 			continue;
 		arrput(objects, *object);
 		named_ns += times_total_ns(&object->times);
@@ -95,7 +95,7 @@ char *describe_objects(const struct screen *screen, const struct profile *profil
 	AUTO_FREE char *names = fold_objects(screen, profile->dictionary, objects, named_ns);
 	AUTO_ARRAY struct row *operations = split_row(profile, row, BY_OPERATION);
 	const char *operation =
-		dictionary_text(profile->dictionary, operations[0].origin.operation);
+		dictionary_text(profile->dictionary, operations[0].situation.operation);
 	if (is_assumed(operation) || times_total_ns(&operations[0].times) < MOST_OF_IT * whole_ns)
 		return TAKE(names);
 	return xasprintf("%s, %s", names, operation);
@@ -128,16 +128,16 @@ char *describe_path(const struct screen *screen, const struct profile *profile, 
 	return path;
 }
 
-static const char *verb_of(const struct origin *origin, enum waker_type type)
+static const char *verb_of(const struct situation *situation, enum waker_type type)
 {
-	if (origin->state == STATE_RUNNABLE)
+	if (situation->state == STATE_RUNNABLE)
 		return type == WAKER_THROTTLE ? "held back by"
 		       : type == WAKER_IDLE   ? "waking"
 					      : "behind";
 	if (type == WAKER_HOLDER)
 		return "held by";
 	bool is_thread = type == WAKER_THREAD || type == WAKER_OUTSIDER;
-	return is_thread && origin->kind == KIND_LOCK ? "released by" : "woken by";
+	return is_thread && situation->kind == KIND_LOCK ? "released by" : "woken by";
 }
 
 static char *name_waker(const struct profile *profile, const struct row *row,
@@ -149,7 +149,7 @@ static char *name_waker(const struct profile *profile, const struct row *row,
 	waker.pid = sum->is_one_thread ? waker.pid : 0;
 	AUTO_FREE char *name = describe_waker(&profile->sites, &waker);
 	if (!waker_is_recorded(&waker) ||
-	    waker_name(dictionary, &waker) != dictionary->threads[row->origin.thread].name)
+	    waker_name(dictionary, &waker) != dictionary->threads[row->situation.thread].name)
 		return TAKE(name);
 	return sum->is_one_thread ? xasprintf("%s %u", name, dictionary->threads[waker.thread].tid)
 				  : xasprintf("another %s", name);
@@ -164,8 +164,8 @@ char *describe_ending(const struct profile *profile, const struct row *row,
 	struct figure share = waker->ns < NEARLY_ALL * whole_ns
 				      ? figure_of("%s ", figure_percent(waker->ns, whole_ns).text)
 				      : (struct figure){ 0 };
-	return xasprintf("%s%s %s%s%s", share.text, verb_of(&row->origin, waker->waker.type), name,
-			 *function ? " in " : "", function);
+	return xasprintf("%s%s %s%s%s", share.text, verb_of(&row->situation, waker->waker.type),
+			 name, *function ? " in " : "", function);
 }
 
 char *describe_meanwhile(const struct profile *profile, const struct meanwhile *meanwhile)
@@ -185,7 +185,7 @@ char *describe_meanwhile(const struct profile *profile, const struct meanwhile *
 
 bool waker_goes_without_saying(const struct row *row, const struct waker *waker)
 {
-	enum wait_kind kind = row->origin.kind;
+	enum wait_kind kind = row->situation.kind;
 	return (waker->type == WAKER_TIMER && (kind == KIND_SLEEP || kind == KIND_POLL)) ||
 	       (waker->type == WAKER_DISK && (kind == KIND_DISK || kind == KIND_PAGE_FAULT));
 }
@@ -227,6 +227,6 @@ void print_cpu_holders(const struct screen *screen, const struct profile *profil
 	AUTO_ROWS struct row *rows =
 		sum_rows(profile, threads, thread_count, BY_KIND | WITH_SHARES);
 	array_each(row, rows)
-		if (row->origin.state == STATE_RUNNABLE)
+		if (row->situation.state == STATE_RUNNABLE)
 			print_holders(screen, profile, row);
 }

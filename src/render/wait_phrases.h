@@ -1,9 +1,8 @@
 /* Waits in words: their lengths, objects, call paths and wakers. The caller frees what is returned.
  */
 #pragma once
-#include "analysis/lengths.h"
-#include "analysis/path/meanwhile.h"
-#include "analysis/wakers.h"
+#include "analysis/profile/meanwhile.h"
+#include "analysis/profile/waits.h"
 #include "render/figures.h"
 #include "render/screen.h"
 

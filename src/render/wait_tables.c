@@ -2,7 +2,7 @@
 
 #include <string.h>
 
-#include "analysis/digest.h"
+#include "analysis/profile/ranking.h"
 #include "base/containers.h"
 #include "render/phrases.h"
 #include "render/wait_phrases.h"
@@ -58,11 +58,11 @@ static void add_waker_notes(const struct page *page, struct grid *grid, const st
 {
 	AUTO_ARRAY struct waker_row *wakers =
 		row_wakers(page->profile, row,
-			   row->origin.state == STATE_BLOCKED ? WAKERS_BY_SITE : WAKERS_BY_NAME);
+			   row->situation.state == STATE_BLOCKED ? WAKERS_BY_SITE : WAKERS_BY_NAME);
 	for (size_t i = 0; i < MIN(arrlenu(wakers), most); i++) {
 		if (wakers[i].ns < SMALLEST_NOTE * times_total_ns(&row->times))
 			break;
-		if (row->origin.state != STATE_BLOCKED)
+		if (row->situation.state != STATE_BLOCKED)
 			wakers[i].waker.stack = 0;
 		add_waker_note(page, grid, row, &wakers[i], with_paths);
 	}
@@ -76,8 +76,8 @@ void print_kinds(const struct page *page)
 	for (size_t i = 0; i < MIN(arrlenu(rows), page->limit); i++) {
 		grid_add_row(&grid);
 		add_length_cells(page, &grid, &rows[i]);
-		add_activity_cell(&grid, &rows[i].origin);
-		if (rows[i].origin.state == STATE_RUNNABLE)
+		add_activity_cell(&grid, &rows[i].situation);
+		if (rows[i].situation.state == STATE_RUNNABLE)
 			add_waker_notes(page, &grid, &rows[i], MOST_NOTES, false);
 	}
 	print_section(page, "States and kinds of wait", &grid, arrlenu(rows));
@@ -89,7 +89,7 @@ static void add_site_notes(const struct page *page, struct grid *grid, const str
 {
 	const struct dictionary *dictionary = page->profile->dictionary;
 	AUTO_ARRAY struct row *sites = split_row(page->profile, row, BY_SITE);
-	const char *operation = dictionary_text(dictionary, row->origin.operation);
+	const char *operation = dictionary_text(dictionary, row->situation.operation);
 	double whole_ns = times_total_ns(&row->times);
 	for (size_t i = 0; i < MIN(arrlenu(sites), MOST_NOTES); i++) {
 		double ns = times_total_ns(&sites[i].times);
@@ -102,7 +102,7 @@ static void add_site_notes(const struct page *page, struct grid *grid, const str
 		AUTO_FREE char *location = frame_location(dictionary, sites[i].site.frame);
 		AUTO_FREE char *label =
 			xasprintf("%s%s%s%s in", arrlen(sites) > 1 ? share.text : "",
-				  activity_name(&row->origin), *operation ? " " : "", operation);
+				  activity_name(&row->situation), *operation ? " " : "", operation);
 		AUTO_FREE char *place = xasprintf("%s%s%s", brief, *location ? "  " : "", location);
 		grid_add_note(grid, label, place);
 	}
@@ -116,17 +116,18 @@ void print_objects(const struct page *page)
 			     .footnote_column = 2 };
 	size_t count = 0;
 	array_each(row, rows) {
-		if (row->origin.state != STATE_BLOCKED || count++ >= page->limit)
+		if (row->situation.state != STATE_BLOCKED || count++ >= page->limit)
 			continue;
-		const char *object = dictionary_text(page->profile->dictionary, row->origin.object);
+		const char *object =
+			dictionary_text(page->profile->dictionary, row->situation.object);
 		int room = OBJECT_COLUMNS + page->screen->width - PLAIN_WIDTH;
 		AUTO_FREE char *brief = screen_fit(page->screen, object, room, true);
 		grid_add_row(&grid);
 		add_length_cells(page, &grid, row);
 		grid_add_cell(&grid, *object ? INK_BLUE : INK_FAINT, "%s",
-			      *object			       ? brief
-			      : row->origin.kind == KIND_SLEEP ? "none"
-							       : "unavailable");
+			      *object				  ? brief
+			      : row->situation.kind == KIND_SLEEP ? "none"
+								  : "unavailable");
 		if (text_columns(object) > room)
 			grid_add_note(&grid, "", object);
 		add_site_notes(page, &grid, row);
@@ -175,14 +176,14 @@ static void print_paths_of(const struct page *page, const char *title, const str
 		const struct row *row = &rows[i];
 		grid_add_row(&grid);
 		add_time_cells(&grid, &row->times, page->whole_ns);
-		add_activity_cell(&grid, &row->origin);
+		add_activity_cell(&grid, &row->situation);
 		add_site_cells(&grid, profile, row);
 		/* A server's sums do not say how many threads they are of. */
 		const char *unit =
 			!recording_has(profile->recording, HAS_SAMPLES) ? "rows" : "threads";
 		grid_add_cell(&grid, INK_PLAIN, "%s",
 			      row->threads > 1 ? figure_count(row->threads, "", unit).text
-					       : thread_name(profile, row->origin.thread));
+					       : thread_name(profile, row->situation.thread));
 		add_path_note(page, &grid, row);
 		AUTO_FREE char *objects = describe_objects(page->screen, profile, row);
 		if (*objects)
@@ -229,17 +230,17 @@ static void add_long_wait(const struct page *page, struct grid *grid, const stru
 		grid, INK_PLAIN, "%s",
 		figure_time_of_day(recording_realtime_ns(profile->recording, sample->start_ns))
 			.text);
-	add_activity_cell(grid, &row.origin);
+	add_activity_cell(grid, &row.situation);
 	add_site_cells(grid, profile, &row);
 	grid_add_cell(grid, INK_FAINT, "%u", profile->dictionary->threads[sample->thread].tid);
 	grid_add_cell(grid, INK_PLAIN, "%s", thread_name(profile, sample->thread));
 	add_path_note(page, grid, &row);
 
-	const char *operation = dictionary_text(profile->dictionary, row.origin.operation);
+	const char *operation = dictionary_text(profile->dictionary, row.situation.operation);
 	AUTO_FREE char *object =
-		xasprintf("%s%s%s", dictionary_text(profile->dictionary, row.origin.object),
+		xasprintf("%s%s%s", dictionary_text(profile->dictionary, row.situation.object),
 			  *operation ? ", " : "", operation);
-	if (row.origin.object)
+	if (row.situation.object)
 		grid_add_note(grid, "for", object);
 	struct waker_row waker = { .waker = sample->waker, .is_one_thread = true };
 	if (sample->waker.type)

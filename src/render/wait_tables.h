@@ -1,6 +1,6 @@
 /* The text report's tables that tell of waits. */
 #pragma once
-#include "analysis/longest.h"
+#include "analysis/profile/waits.h"
 #include "render/page.h"
 
 void print_kinds(const struct page *page);

@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "analysis/processes.h"
+#include "analysis/profile/processes.h"
 #include "render/figures.h"
 #include "render/phrases.h"
 #include "render/why.h"
@@ -110,11 +110,11 @@ static void add_part(struct grid *grid, const struct explanation *explanation,
 {
 	const struct profile *profile = explanation->profile;
 	const struct doing *key = &part->key;
-	struct row row = { .origin = { .state = key->state, .kind = key->kind },
+	struct row row = { .situation = { .state = key->state, .kind = key->kind },
 			   .gap = key->gap,
 			   .site = sites_find(&profile->sites, key->stack, key->state) };
 	add_thread_cells(grid, explanation, part);
-	add_activity_cell(grid, &row.origin);
+	add_activity_cell(grid, &row.situation);
 	add_site_cells(grid, profile, &row);
 	add_footnote(grid, profile, key, &row.site);
 }
@@ -137,7 +137,7 @@ static void add_small_parts(struct grid *grid, const struct explanation *explana
 	array_each(group, groups) {
 		if (group - groups < MOST_GROUPS && group->ns >= 2 * smallest_ns) {
 			add_thread_cells(grid, explanation, group);
-			add_activity_cell(grid, &(struct origin){ .state = group->key.state });
+			add_activity_cell(grid, &(struct situation){ .state = group->key.state });
 			grid_add_cell(grid, INK_FAINT, "(%u more)", group->members);
 			continue;
 		}

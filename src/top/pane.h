@@ -1,6 +1,6 @@
 /* A table on the screen. Its order and cursor outlast its entries. */
 #pragma once
-#include "analysis/rows.h"
+#include "analysis/profile/rows.h"
 #include "top/terminal.h"
 
 #define MOST_FIELDS 9

@@ -1,6 +1,6 @@
 /* One reading of a recording: all that is on the screen until the next. */
 #pragma once
-#include "analysis/profile.h"
+#include "analysis/profile/profile.h"
 
 /* Where a thread was when the recording last heard of it. */
 struct presence {

@@ -12,13 +12,13 @@
 #define INDENT 2
 
 /* Stacks of the same functions may differ in their lines. */
-static const struct origin *heaviest_origin(const struct row *row)
+static const struct situation *heaviest_situation(const struct row *row)
 {
 	const struct share *heaviest = row->shares[0];
 	array_each(share, row->shares)
 		if ((*share)->ns > heaviest->ns)
 			heaviest = *share;
-	return &heaviest->origin;
+	return &heaviest->situation;
 }
 
 static void print_frames(const struct screen *screen, const struct profile *profile, stack_id stack)
@@ -31,7 +31,7 @@ static void print_frames(const struct screen *screen, const struct profile *prof
 static void print_waker(const struct screen *screen, const struct profile *profile,
 			const struct row *row)
 {
-	bool is_blocked = row->origin.state == STATE_BLOCKED;
+	bool is_blocked = row->situation.state == STATE_BLOCKED;
 	AUTO_ARRAY struct waker_row *wakers =
 		row_wakers(profile, row, is_blocked ? WAKERS_BY_STACK : WAKERS_BY_NAME);
 	if (!wakers)
@@ -50,15 +50,15 @@ static void print_one_stack(const struct screen *screen, const struct profile *p
 	screen_paragraph(screen, INK_PLAIN, "%s  %s  %s%s%s  in %s",
 			 figure_percent(ns, whole_ns).text,
 			 figure_estimate(ns, row->times.estimated_ns).text,
-			 activity_name(&row->origin), *objects ? " for " : "", objects,
+			 activity_name(&row->situation), *objects ? " for " : "", objects,
 			 row->threads > 1 ? figure_count(row->threads, "", "threads").text
-					  : thread_name(profile, row->origin.thread));
-	const struct origin *origin = heaviest_origin(row);
+					  : thread_name(profile, row->situation.thread));
+	const struct situation *situation = heaviest_situation(row);
 	AUTO_FREE char *gap = row->gap ? site_name(profile, row) : NULL;
 	if (gap)
 		screen_indented(screen, INK_PLAIN, 2 * INDENT, gap);
 	else
-		print_frames(screen, profile, origin->user_stack ?: origin->kernel_stack);
+		print_frames(screen, profile, situation->user_stack ?: situation->kernel_stack);
 	print_waker(screen, profile, row);
 	fputc('\n', screen->out);
 }

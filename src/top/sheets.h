@@ -1,6 +1,6 @@
 /* The texts that fill the screen and scroll. Each is printed as a report would be. */
 #pragma once
-#include "analysis/rows.h"
+#include "analysis/profile/rows.h"
 #include "render/screen.h"
 #include "top/source.h"
 

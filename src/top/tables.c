@@ -71,11 +71,11 @@ static void add_share(struct entry *entry, const struct profile *profile, enum i
 
 static void add_presence(struct entry *entry, struct presence presence)
 {
-	struct origin origin = { .state = presence.state, .kind = presence.kind };
+	struct situation situation = { .state = presence.state, .kind = presence.kind };
 	if (!presence.is_known || presence.state == STATE_GONE)
 		add_cell(entry, INK_FAINT, 0, presence.is_known ? "exited" : "-");
 	else
-		add_cell(entry, INK_GREEN + presence.state, 0, activity_name(&origin));
+		add_cell(entry, INK_GREEN + presence.state, 0, activity_name(&situation));
 }
 
 static struct entry thread_entry(const struct picture *picture, const struct thread_profile *thread)
@@ -126,10 +126,10 @@ static void add_threads(struct entry *entry, const struct profile *profile)
 	AUTO_FCLOSE FILE *keywords = open_memstream(&entry->keywords, &size);
 	array_each(name, names)
 		if (keywords)
-			fprintf(keywords, "%s\n", thread_name(profile, name->origin.thread));
+			fprintf(keywords, "%s\n", thread_name(profile, name->situation.thread));
 	add_cell(entry, INK_FAINT, 0,
 		 entry->row.threads > 1 ? figure_count(entry->row.threads, "", "threads").text
-					: thread_name(profile, entry->row.origin.thread));
+					: thread_name(profile, entry->row.situation.thread));
 }
 
 /* "under main", for a function that has no name; or NULL. */
@@ -166,18 +166,18 @@ static struct entry wait_entry(const struct profile *profile, const struct scree
 	AUTO_FREE char *waker = wakers ? describe_ending(profile, row, wakers, false) : xstrdup("");
 	/* The column's title says as much, and the room is scarce. */
 	char *verb = strstr(waker, "woken by ");
-	if (verb && row->origin.state == STATE_BLOCKED && verb - waker <= (int)strlen("99% "))
+	if (verb && row->situation.state == STATE_BLOCKED && verb - waker <= (int)strlen("99% "))
 		memmove(verb, verb + strlen("woken by "), strlen(verb + strlen("woken by ")) + 1);
 
 	struct entry entry = begin_entry(profile, row);
 	entry.is_idle = is_idle;
-	entry.key = xasprintf("%s %s %u %d", activity_name(&row->origin), site,
-			      row->origin.state == STATE_BLOCKED
+	entry.key = xasprintf("%s %s %u %d", activity_name(&row->situation), site,
+			      row->situation.state == STATE_BLOCKED
 				      ? profile->dictionary->frames[row->site.frame].line
 				      : 0,
 			      is_idle);
 	add_cell(&entry, INK_PLAIN, row->waits, figure_waits(row).text);
-	add_cell(&entry, INK_GREEN + row->origin.state, 0, activity_name(&row->origin));
+	add_cell(&entry, INK_GREEN + row->situation.state, 0, activity_name(&row->situation));
 	AUTO_FREE char *anchor = describe_anchor(profile->dictionary, row);
 	add_cell(&entry, INK_PLAIN, 0, anchor ?: site);
 	add_cell(&entry, INK_PLAIN, 0, objects);
@@ -202,7 +202,7 @@ void tables_fill(struct pane panes[PANE_COUNT], const struct picture *picture,
 
 	AUTO_ROWS struct row *rows = sum_rows(profile, chosen, arrlenu(chosen), FACETS);
 	array_each(row, rows)
-		if (row->origin.state == STATE_RUNNING)
+		if (row->situation.state == STATE_RUNNING)
 			arrput(panes[PANE_FUNCTIONS].entries, function_entry(profile, row));
 
 	for (int is_idle = 0; is_idle <= 1; is_idle++) {
@@ -212,7 +212,7 @@ void tables_fill(struct pane panes[PANE_COUNT], const struct picture *picture,
 				arrput(group, *thread);
 		AUTO_ROWS struct row *waits = sum_rows(profile, group, arrlenu(group), FACETS);
 		array_each(row, waits)
-			if (row->origin.state != STATE_RUNNING)
+			if (row->situation.state != STATE_RUNNING)
 				arrput(panes[PANE_WAITS].entries,
 				       wait_entry(profile, screen, row, is_idle));
 	}

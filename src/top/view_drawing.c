@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "analysis/processes.h"
+#include "analysis/profile/processes.h"
 #include "base/containers.h"
 #include "render/figures.h"
 #include "render/phrases.h"

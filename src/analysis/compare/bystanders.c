@@ -1,7 +1,7 @@
 #include "analysis/compare/bystanders.h"
 
 #include "analysis/path/path.h"
-#include "analysis/rows.h"
+#include "analysis/profile/rows.h"
 
 #define NEARLY_ALL 0.9
 #define A_LITTLE 0.1
@@ -44,9 +44,9 @@ static struct error *time_holdups(const struct profile *profile, double **result
 /* Without a critical path: a main thread's wait counts, unless it is for its own children. */
 static bool may_hold_up(const struct profile *profile, const struct row *wait)
 {
-	const struct process *process = thread_process(profile, wait->origin.thread);
-	bool is_main = profile->dictionary->threads[wait->origin.thread].tid == process->pid;
-	return is_main && wait->origin.kind != KIND_CHILD &&
+	const struct process *process = thread_process(profile, wait->situation.thread);
+	bool is_main = profile->dictionary->threads[wait->situation.thread].tid == process->pid;
+	return is_main && wait->situation.kind != KIND_CHILD &&
 	       (process->flags & PROCESS_TARGET || process->start_ns >= profile->window.from_ns);
 }
 
@@ -63,7 +63,7 @@ struct error *find_bystanders(const struct profile *profile, bool **result)
 	if (waits)
 		TRY(time_holdups(profile, &holdups_ns));
 	array_each(wait, waits) {
-		bool holds_up = holdups_ns ? holdups_ns[wait->origin.thread] >
+		bool holds_up = holdups_ns ? holdups_ns[wait->situation.thread] >
 						     A_LITTLE * profile_duration_ns(profile)
 					   : may_hold_up(profile, wait);
 		array_each(share, wait->shares)

@@ -1,6 +1,6 @@
 /* Finds the waits that last as long as the run does, whatever makes it long. */
 #pragma once
-#include "analysis/profile.h"
+#include "analysis/profile/profile.h"
 
 /*
  * For each of the profile's shares, whether it is such a wait: its thread lives through the run,

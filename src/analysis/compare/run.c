@@ -95,7 +95,7 @@ static const char *frame_name(const struct dictionary *dictionary, frame_id id)
 /* As for a wait, whatever the state: the program's own function, and not a library's. */
 static struct site blamed_site(const struct profile *profile, const struct share *share)
 {
-	return sites_find(&profile->sites, share->origin.user_stack, STATE_BLOCKED);
+	return sites_find(&profile->sites, share->situation.user_stack, STATE_BLOCKED);
 }
 
 char *blamed_function(const struct profile *profile, const struct share *share)
@@ -136,7 +136,7 @@ static struct measurement *find_function(struct measuring *measuring, enum measu
 					 const struct share *share)
 {
 	struct site site = blamed_site(measuring->profile, share);
-	enum thread_state state = measure == MEASURE_FUNCTION ? share->origin.state : 0;
+	enum thread_state state = measure == MEASURE_FUNCTION ? share->situation.state : 0;
 	struct measurement *measurement =
 		find(measuring, (struct place_key){ measure, state, share->gap, site.host,
 						    site.anchor, site.callee });
@@ -150,15 +150,16 @@ static struct measurement *find_function(struct measuring *measuring, enum measu
 	return measurement;
 }
 
-static struct measurement *find_object(struct measuring *measuring, const struct origin *origin)
+static struct measurement *find_object(struct measuring *measuring,
+				       const struct situation *situation)
 {
 	struct measurement *object =
 		find(measuring, (struct place_key){ .measure = MEASURE_OBJECT,
 						    .state = STATE_BLOCKED,
-						    .kind_or_gap = origin->kind,
-						    .what = origin->object });
-	const char *name = dictionary_text(measuring->profile->dictionary, origin->object);
-	object->kind = origin->kind;
+						    .kind_or_gap = situation->kind,
+						    .what = situation->object });
+	const char *name = dictionary_text(measuring->profile->dictionary, situation->object);
+	object->kind = situation->kind;
 	object->name = object->name ?: keep_freeing(measuring->run, without_identities(name));
 	return object;
 }
@@ -188,7 +189,7 @@ static void place_switches(struct measuring *measuring, const struct thread_prof
 		size_t index = found - measuring->run->measurements;
 		if (hmgeti(places, index) < 0)
 			hmputs(places, (struct waits){ .key = index });
-		hmgetp(places, index)->of_state[share->origin.state] += share->waits;
+		hmgetp(places, index)->of_state[share->situation.state] += share->waits;
 	}
 	double blocks = 0, preemptions = 0;
 	map_each(place, places) {
@@ -214,10 +215,10 @@ static void add_threads(struct measuring *measuring, const bool *is_idle)
 	const struct profile *profile = measuring->profile;
 	array_each(share, profile->shares) {
 		bool idles = is_idle[share - profile->shares];
-		add_time(total_of(measuring, MEASURE_STATE, share->origin.state), share, idles);
+		add_time(total_of(measuring, MEASURE_STATE, share->situation.state), share, idles);
 		add_time(find_function(measuring, MEASURE_FUNCTION, share), share, idles);
-		if (share->origin.object)
-			add_time(find_object(measuring, &share->origin), share, idles);
+		if (share->situation.object)
+			add_time(find_object(measuring, &share->situation), share, idles);
 	}
 	if (!filter_takes_all_states(profile->filter))
 		return; /* switches cannot be split so */

@@ -1,6 +1,6 @@
 /* The figures of one run, under names that hold from run to run and from build to build. */
 #pragma once
-#include "analysis/profile.h"
+#include "analysis/profile/profile.h"
 
 enum measure {
 	MEASURE_ELAPSED,

@@ -11,17 +11,17 @@ static void add_part(void *context, const struct interval *interval, const struc
 		     double ns, bool is_estimated)
 {
 	struct sorter *sorter = context;
-	struct origin origin =
-		slice ? *slice_origin(sorter->query, slice)
-		      : (struct origin){ interval->thread, .state = interval->state };
-	struct doing key = { .thread = origin.thread,
-			     .stack = origin.user_stack,
-			     .object = origin.object,
-			     .state = origin.state,
-			     .kind = origin.kind,
-			     .gap = origin_gap(&origin),
+	struct situation situation =
+		slice ? *slice_situation(sorter->query, slice)
+		      : (struct situation){ interval->thread, .state = interval->state };
+	struct doing key = { .thread = situation.thread,
+			     .stack = situation.user_stack,
+			     .object = situation.object,
+			     .state = situation.state,
+			     .kind = situation.kind,
+			     .gap = situation_gap(&situation),
 			     .is_untraced = !interval->is_traced };
-	if (slice && origin.state == STATE_BLOCKED)
+	if (slice && situation.state == STATE_BLOCKED)
 		key.waker = slice->waker;
 	/* Waits without a sample are summed, so they name no thread. */
 	if (!key.waker.type && key.gap && interval->waker_type == WAKER_INTERRUPT)
@@ -29,7 +29,7 @@ static void add_part(void *context, const struct interval *interval, const struc
 	if (hmgeti(sorter->parts, key) < 0)
 		hmputs(sorter->parts, (struct part){ .key = key });
 	struct part *part = hmgetp(sorter->parts, key);
-	if (sorter->takes_all || match_origin(&sorter->matcher, &origin) == MATCH_YES) {
+	if (sorter->takes_all || match_situation(&sorter->matcher, &situation) == MATCH_YES) {
 		part->ns += ns;
 		part->estimated_ns += is_estimated ? ns : 0;
 	} else {
@@ -59,8 +59,8 @@ static bool *match_followed(const struct path *path, struct slice_index *index,
 		const struct slice *slice = find_likest_slice(index, &interval);
 		is_taken[wait - path->followed + 1] =
 			is_taken[wait->within] ||
-			(slice &&
-			 match_origin(matcher, slice_origin(index->query, slice)) == MATCH_YES);
+			(slice && match_situation(matcher, slice_situation(index->query, slice)) ==
+					  MATCH_YES);
 	}
 	return is_taken;
 }

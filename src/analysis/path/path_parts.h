@@ -1,7 +1,7 @@
 /* What the threads on a critical path were doing there. */
 #pragma once
 #include "analysis/path/path.h"
-#include "analysis/profile.h"
+#include "analysis/profile/profile.h"
 #include "query/intervals.h"
 
 struct part {

@@ -2,7 +2,7 @@
 #pragma once
 #include <argp.h>
 
-#include "analysis/profile.h"
+#include "analysis/profile/profile.h"
 #include "render/screen.h"
 
 #define DEFAULT_RECORDING "dwell.rec"

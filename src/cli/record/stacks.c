@@ -2,7 +2,7 @@
 #include <signal.h>
 #include <sys/signalfd.h>
 
-#include "analysis/processes.h"
+#include "analysis/profile/processes.h"
 #include "base/clock.h"
 #include "base/containers.h"
 #include "capture/polling/arch.h"

@@ -2,7 +2,7 @@
 #pragma once
 #include <stdio.h>
 
-#include "analysis/attribution.h"
+#include "analysis/profile/counters.h"
 
 MUST_CHECK struct error *render_svg(FILE *out, const struct profile *profile);
 MUST_CHECK struct error *render_pprof(FILE *out, const struct profile *profile);

@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "analysis/count_series.h"
+#include "analysis/profile/counters.h"
 #include "base/containers.h"
 #include "render/exports/exports.h"
 #include "render/exports/firefox_parts.h"

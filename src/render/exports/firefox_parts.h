@@ -3,7 +3,7 @@
  * whose tables are objects with an array for each column.
  */
 #pragma once
-#include "analysis/profile.h"
+#include "analysis/profile/profile.h"
 #include "render/exports/labels.h"
 #include "render/figures.h"
 

@@ -77,12 +77,12 @@ static uint32_t add_calls(struct firefox_tables *tables, uint32_t prefix, stack_
 uint32_t firefox_stack(struct firefox_tables *tables, const struct share *share)
 {
 	uint32_t *known = &tables->of_shares[share - tables->profile->shares];
-	unsigned activity = origin_activity(&share->origin);
+	unsigned activity = situation_activity(&share->situation);
 	if (!*known && share->gap) {
 		*known = add_call(tables, 0, (struct firefox_place){ 0, share->gap, activity });
 	} else if (!*known) {
-		*known = add_calls(tables, 0, share->origin.user_stack, activity);
-		*known = add_calls(tables, *known, share->origin.kernel_stack, activity);
+		*known = add_calls(tables, 0, share->situation.user_stack, activity);
+		*known = add_calls(tables, *known, share->situation.kernel_stack, activity);
 	}
 	return *known - 1;
 }

@@ -93,16 +93,17 @@ struct marker {
 static struct marker mark_wait(struct firefox_tables *tables, const struct weighted_sample *sample)
 {
 	const struct dictionary *dictionary = tables->profile->dictionary;
-	const struct origin *origin = &sample->share->origin;
+	const struct situation *situation = &sample->share->situation;
 	AUTO_FREE char *waker = describe_waker(&tables->profile->sites, &sample->waker);
 	struct label **strings = &tables->strings;
 	return (struct marker){
 		.sample = sample,
-		.activity = origin_activity(origin),
-		.name = label_number(strings, activity_label(origin_activity(origin))),
+		.activity = situation_activity(situation),
+		.name = label_number(strings, activity_label(situation_activity(situation))),
 		.stack = firefox_stack(tables, sample->share),
-		.object = label_number(strings, dictionary_text(dictionary, origin->object)),
-		.operation = label_number(strings, dictionary_text(dictionary, origin->operation)),
+		.object = label_number(strings, dictionary_text(dictionary, situation->object)),
+		.operation =
+			label_number(strings, dictionary_text(dictionary, situation->operation)),
 		.waker = label_number(strings, waker),
 	};
 }

@@ -2,13 +2,14 @@
 
 #include <string.h>
 
-#include "analysis/rows.h"
+#include "analysis/profile/rows.h"
 #include "base/containers.h"
 
 /* Returns the row's call in `tree`. A thread's name stands as a function. */
 static call_id add_row(struct call_tree *tree, const struct profile *profile, const struct row *row)
 {
-	struct frame thread = { .function = profile->dictionary->threads[row->origin.thread].name };
+	struct frame thread = { .function =
+					profile->dictionary->threads[row->situation.thread].name };
 	call_id call = call_tree_add(tree, 0, frame_function(&thread));
 	AUTO_ARRAY function_id *functions = call_tree_list(&profile->tree, row->call);
 	array_each(function, functions)
@@ -80,8 +81,9 @@ struct flame *lay_out_flames(const struct profile *profile, double least)
 	}
 	array_each(row, rows) {
 		struct flame *flame = &flames[boxes[leaves[row - rows]]];
-		flame->parts[origin_activity(&row->origin)] += times_total_ns(&row->times);
-		flame->estimated_parts[origin_activity(&row->origin)] += row->times.estimated_ns;
+		flame->parts[situation_activity(&row->situation)] += times_total_ns(&row->times);
+		flame->estimated_parts[situation_activity(&row->situation)] +=
+			row->times.estimated_ns;
 	}
 	for (size_t i = arrlenu(flames) - 1; i; i--)
 		add_parts(&flames[boxes[flames[i].caller]], &flames[i]);

@@ -3,7 +3,7 @@
 #include <jansson.h>
 #include <string.h>
 
-#include "analysis/processes.h"
+#include "analysis/profile/processes.h"
 #include "base/containers.h"
 #include "base/text.h"
 #include "render/caveats.h"

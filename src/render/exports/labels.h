@@ -2,16 +2,16 @@
 #pragma once
 #include <stdio.h>
 
-#include "analysis/profile.h"
+#include "analysis/profile/profile.h"
 
 /* Running, runnable, and then blocked with each kind of wait. */
 enum {
 	ACTIVITY_COUNT = STATE_BLOCKED + KIND_COUNT
 };
 
-static inline unsigned origin_activity(const struct origin *origin)
+static inline unsigned situation_activity(const struct situation *situation)
 {
-	return origin->state + (origin->state == STATE_BLOCKED ? origin->kind : 0);
+	return situation->state + (situation->state == STATE_BLOCKED ? situation->kind : 0);
 }
 
 /* "running", "network". */

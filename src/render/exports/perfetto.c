@@ -216,7 +216,7 @@ static void intern_callstack(struct trace *trace, call_id call, bool *has_frame)
 
 static void write_sample(struct trace *trace, const struct share *share, uint64_t time_ns)
 {
-	const struct task *task = &trace->schedule.tasks[share->origin.thread];
+	const struct task *task = &trace->schedule.tasks[share->situation.thread];
 	function_id leaf = call_tree_get(&trace->profile->tree, share->call).function;
 	uint8_t *sample = NULL;
 	pb_number(&sample, SAMPLE_CPU, trace->schedule.no_cpu);
@@ -237,7 +237,7 @@ static void write_samples(struct trace *trace)
 	double owed = 0.5;
 	array_each(sample, trace->samples) {
 		const struct share *share = sample->share;
-		if (share->origin.state != STATE_RUNNING)
+		if (share->situation.state != STATE_RUNNING)
 			continue;
 		owed += sample->ns / trace->sample_ns;
 		uint64_t count = floor(owed);

@@ -2,7 +2,7 @@
 #pragma once
 #include <stdio.h>
 
-#include "analysis/profile.h"
+#include "analysis/profile/profile.h"
 #include "render/exports/protobuf.h"
 #include "render/exports/schedule.h"
 

@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "analysis/count_series.h"
+#include "analysis/profile/counters.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "render/exports/labels.h"
@@ -198,21 +198,21 @@ static void write_untraced(struct trace *trace, thread_id id)
 
 static uint8_t *describe_wait(const struct profile *profile, const struct weighted_sample *sample)
 {
-	const struct origin *origin = &sample->share->origin;
-	const char *object = dictionary_text(profile->dictionary, origin->object);
+	const struct situation *situation = &sample->share->situation;
+	const char *object = dictionary_text(profile->dictionary, situation->object);
 	AUTO_FREE char *untrusted =
-		xasprintf("%s%s%s%s", activity_name(origin), *object ? " " : "", object,
+		xasprintf("%s%s%s%s", activity_name(situation), *object ? " " : "", object,
 			  sample->type == SLICE_SPREAD ? " (at unknown times)" : "");
 	AUTO_FREE char *name = text_printable(untrusted);
 	AUTO_FREE char *waker = describe_waker(&profile->sites, &sample->waker);
 	uint8_t *fields = NULL;
-	pb_text(&fields, MARK_CATEGORY, thread_state_name(origin->state));
+	pb_text(&fields, MARK_CATEGORY, thread_state_name(situation->state));
 	pb_text(&fields, MARK_NAME, name);
-	put_text_argument(&fields, "kind", wait_kind_name(origin->kind));
+	put_text_argument(&fields, "kind", wait_kind_name(situation->kind));
 	put_text_argument(&fields, "object", object);
 	put_text_argument(&fields, "operation",
-			  dictionary_text(profile->dictionary, origin->operation));
-	put_text_argument(&fields, origin->state == STATE_BLOCKED ? "waker" : "behind", waker);
+			  dictionary_text(profile->dictionary, situation->operation));
+	put_text_argument(&fields, situation->state == STATE_BLOCKED ? "waker" : "behind", waker);
 	put_number_argument(&fields, "weight_ns", ARGUMENT_INTEGER, llround(sample->ns));
 	put_number_argument(&fields, "exact", ARGUMENT_INTEGER, sample->type == SLICE_EXACT);
 	put_number_argument(&fields, "stack", ARGUMENT_TEXT_ID, sample->share->call + 1);
@@ -227,8 +227,8 @@ static void write_waits(struct trace *trace)
 		xcalloc(trace->schedule.timeline.lane_count, sizeof *reached_ns);
 	array_each(sample, trace->samples) {
 		const struct share *share = sample->share;
-		thread_id id = share->origin.thread;
-		if (share->origin.state == STATE_RUNNING)
+		thread_id id = share->situation.thread;
+		if (share->situation.state == STATE_RUNNING)
 			continue;
 		if (!has_stack[share->call]) {
 			AUTO_FREE char *stack = printable_stack(profile, share->call);

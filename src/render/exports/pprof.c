@@ -2,7 +2,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "analysis/processes.h"
+#include "analysis/profile/processes.h"
 #include "base/bytes.h"
 #include "base/containers.h"
 #include "render/exports/exports.h"
@@ -209,13 +209,13 @@ static void put_sample(struct pprof *pprof, const struct share *share)
 {
 	const struct profile *profile = pprof->profile;
 	const struct dictionary *dictionary = profile->dictionary;
-	const struct origin *origin = &share->origin;
+	const struct situation *situation = &share->situation;
 	uint8_t *sample = NULL, *list = NULL;
-	if (share->gap || (!origin->kernel_stack && !origin->user_stack)) {
+	if (share->gap || (!situation->kernel_stack && !situation->user_stack)) {
 		put_varint(&list, share->gap ?: GAP_UNSAMPLED);
 	} else {
-		list_locations(pprof, &list, origin->kernel_stack);
-		list_locations(pprof, &list, origin->user_stack);
+		list_locations(pprof, &list, situation->kernel_stack);
+		list_locations(pprof, &list, situation->user_stack);
 	}
 	pb_message(&sample, SAMPLE_LOCATIONS, &list);
 
@@ -223,17 +223,17 @@ static void put_sample(struct pprof *pprof, const struct share *share)
 	pprof->owed += share->ns - value;
 	put_varint(&list, value);
 	for (int state = 0; state < STATE_COUNT && !pprof->event; state++)
-		put_varint(&list, state == origin->state ? value : 0);
+		put_varint(&list, state == situation->state ? value : 0);
 	pb_message(&sample, SAMPLE_VALUES, &list);
 
-	put_label(pprof, &sample, "thread", thread_name(profile, origin->thread));
-	put_id_label(pprof, &sample, "pid", thread_process(profile, origin->thread)->pid);
-	put_id_label(pprof, &sample, "tid", dictionary->threads[origin->thread].tid);
+	put_label(pprof, &sample, "thread", thread_name(profile, situation->thread));
+	put_id_label(pprof, &sample, "pid", thread_process(profile, situation->thread)->pid);
+	put_id_label(pprof, &sample, "tid", dictionary->threads[situation->thread].tid);
 	put_label(pprof, &sample, "host",
-		  process_host(profile, thread_process(profile, origin->thread)));
-	put_label(pprof, &sample, "state", pprof->event ? "" : thread_state_name(origin->state));
-	put_label(pprof, &sample, "kind", wait_kind_name(origin->kind));
-	put_label(pprof, &sample, "object", dictionary_text(dictionary, origin->object));
+		  process_host(profile, thread_process(profile, situation->thread)));
+	put_label(pprof, &sample, "state", pprof->event ? "" : thread_state_name(situation->state));
+	put_label(pprof, &sample, "kind", wait_kind_name(situation->kind));
+	put_label(pprof, &sample, "object", dictionary_text(dictionary, situation->object));
 	pb_message(&pprof->out, PROFILE_SAMPLE, &sample);
 }
 

@@ -4,7 +4,7 @@
  */
 #pragma once
 #include "analysis/path/timeline.h"
-#include "analysis/profile.h"
+#include "analysis/profile/profile.h"
 
 /* For the CPU's holder when that is no selected thread. Its tid is 0. */
 #define NOBODY_NAME "[idle or not recorded]"

@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "analysis/profile.h"
+#include "analysis/profile/profile.h"
 #include "base/containers.h"
 #include "render/exports/exports.h"
 #include "render/exports/labels.h"
@@ -23,7 +23,7 @@ struct run {
 
 static void add_sample(struct run **runs, const struct weighted_sample *sample)
 {
-	struct run run = { sample->share->call, origin_activity(&sample->share->origin),
+	struct run run = { sample->share->call, situation_activity(&sample->share->situation),
 			   sample->ns };
 	if (*runs && arrlast(*runs).call == run.call && arrlast(*runs).activity == run.activity)
 		arrlast(*runs).ns += run.ns;

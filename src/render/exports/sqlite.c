@@ -1,8 +1,8 @@
 /* A profile and its timeline as rows. database.c has the columns. */
 #include <math.h>
 
-#include "analysis/count_series.h"
-#include "analysis/profile.h"
+#include "analysis/profile/counters.h"
+#include "analysis/profile/profile.h"
 #include "base/search.h"
 #include "render/exports/database.h"
 #include "render/exports/exports.h"
@@ -130,13 +130,13 @@ static struct sql_value total_id(const struct filling *filling, const struct sha
 static void add_total(struct filling *filling, const struct share *share)
 {
 	const struct profile *profile = filling->profile;
-	const struct origin *origin = &share->origin;
-	struct site site = sites_find(&profile->sites, origin->user_stack, origin->state);
+	const struct situation *situation = &share->situation;
+	struct site site = sites_find(&profile->sites, situation->user_stack, situation->state);
 	const struct frame *frame = &profile->dictionary->frames[site.frame];
-	INSERT(filling->database, SQL_TOTALS, total_id(filling, share), sql_integer(origin->thread),
-	       sql_text(thread_state_name(origin->state)), sql_text(wait_kind_name(origin->kind)),
-	       string(filling, origin->object), string(filling, origin->operation),
-	       add_stack(filling, share->call),
+	INSERT(filling->database, SQL_TOTALS, total_id(filling, share),
+	       sql_integer(situation->thread), sql_text(thread_state_name(situation->state)),
+	       sql_text(wait_kind_name(situation->kind)), string(filling, situation->object),
+	       string(filling, situation->operation), add_stack(filling, share->call),
 	       string(filling, site_function(&profile->sites, site)), string(filling, frame->file),
 	       sql_id(frame->line), rounded(share->ns), rounded(share->estimated_ns),
 	       sql_if(share->waits > 0, sql_real(share->waits)));
@@ -148,7 +148,7 @@ static void add_sample(struct filling *filling, const struct weighted_sample *sa
 		[SLICE_EXACT] = "exact", [SLICE_DRAWN] = "drawn", [SLICE_SPREAD] = "spread"
 	};
 	bool is_placed = sample->type != SLICE_SPREAD;
-	bool is_wait = is_placed && sample->share->origin.state != STATE_RUNNING;
+	bool is_wait = is_placed && sample->share->situation.state != STATE_RUNNING;
 	INSERT(filling->database, SQL_SAMPLES, sql_integer(sample - filling->samples + 1),
 	       total_id(filling, sample->share), sql_text(types[sample->type]),
 	       sql_if(is_placed, moment(filling, sample->start_ns)),
@@ -164,12 +164,12 @@ static size_t find_sample_id(const struct filling *filling, const struct sample 
 	const struct weighted_sample *samples = filling->samples;
 	uint64_t start_ns = MAX(wait->start_ns, filling->profile->window.from_ns);
 	size_t low = search_first(i, arrlenu(samples),
-				  (COMPARE(samples[i].share->origin.thread, wait->thread)
+				  (COMPARE(samples[i].share->situation.thread, wait->thread)
 					   ?: COMPARE(samples[i].start_ns, start_ns)) >= 0);
 	for (; low < arrlenu(samples) && samples[low].start_ns == start_ns; low++) {
-		const struct origin *origin = &samples[low].share->origin;
-		if (samples[low].type != SLICE_SPREAD && origin->thread == wait->thread &&
-		    origin->state == wait->state)
+		const struct situation *situation = &samples[low].share->situation;
+		if (samples[low].type != SLICE_SPREAD && situation->thread == wait->thread &&
+		    situation->state == wait->state)
 			return low + 1;
 	}
 	return 0;

@@ -2,7 +2,7 @@
 #include <mxml.h>
 #include <string.h>
 
-#include "analysis/rows.h"
+#include "analysis/profile/rows.h"
 #include "base/containers.h"
 #include "base/text.h"
 #include "render/exports/exports.h"

@@ -1,7 +1,7 @@
 /* Text that the traces and the database have in common. It is printable, and the caller frees it.
  */
 #pragma once
-#include "analysis/profile.h"
+#include "analysis/profile/profile.h"
 
 /* Joined by spaces. */
 char *printable_words(const struct dictionary *dictionary, words_id words);

@@ -82,12 +82,12 @@ void diff_stacks_add(struct diff_stacks *stacks, enum side side, const struct ru
 	array_each(share, profile->shares) {
 		AUTO_FREE char *blamed = blamed_function(profile, share);
 		struct diff_share_key key = { .side = side,
-					      .state = share->origin.state,
-					      .kind = share->origin.kind,
+					      .state = share->situation.state,
+					      .kind = share->situation.kind,
 					      .call = calls[share->call],
 					      .self_call = calls[share->self_call],
 					      .finding = finding_of(findings, blamed,
-								    share->origin.state) };
+								    share->situation.state) };
 		key.blamed = key.finding ? find_text(stacks, blamed) : 0;
 		double ns = hmget(stacks->shares, key) +
 			    share->ns / arrlen(stacks->comparison->runs[side]);

@@ -1,7 +1,7 @@
 #include "render/page/view.h"
 
-#include "analysis/lengths.h"
-#include "analysis/processes.h"
+#include "analysis/profile/processes.h"
+#include "analysis/profile/waits.h"
 #include "base/clock.h"
 #include "base/containers.h"
 #include "render/json_tables.h"

@@ -78,7 +78,7 @@ static void add_groups(struct view *view, const struct findings *findings)
 		array_each(thread, panel->group->threads)
 			json_array_append_new(threads,
 					      json_integer(view->thread_indexes[thread->id]));
-		bool is_telling = json_array_size(groups) < findings->digest.telling;
+		bool is_telling = json_array_size(groups) < findings->ranking.telling;
 		json_array_append_new(groups,
 				      json_pack("{so,so,sb,sb}", "name", json_text(panel->name),
 						"threads", threads, "isTelling", is_telling,

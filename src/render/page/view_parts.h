@@ -1,6 +1,6 @@
 /* What the parts of the page's data share. Each part adds its keys and columns to the bundle. */
 #pragma once
-#include "analysis/profile.h"
+#include "analysis/profile/profile.h"
 #include "render/page/bundle.h"
 
 struct view {

@@ -1,7 +1,7 @@
 /* The page's calls, shares and samples. */
 #include <math.h>
 
-#include "analysis/rows.h"
+#include "analysis/profile/rows.h"
 #include "base/containers.h"
 #include "render/page/view_parts.h"
 #include "render/phrases.h"
@@ -51,20 +51,20 @@ static void add_shares(struct view *view)
 
 	const struct profile *profile = view->profile;
 	array_each(share, profile->shares) {
-		const struct origin *origin = &share->origin;
+		const struct situation *situation = &share->situation;
 		struct row row = share_row(profile, share);
 		AUTO_FREE char *site = site_name(profile, &row);
 		AUTO_FREE char *location = frame_location(profile->dictionary, row.site.frame);
 		const double values[COUNT] = {
-			[THREAD] = view->thread_indexes[origin->thread],
-			[STATE] = origin->state,
-			[KIND] = origin->kind,
+			[THREAD] = view->thread_indexes[situation->thread],
+			[STATE] = situation->state,
+			[KIND] = situation->kind,
 			[CALL] = share->call,
 			[SELF] = share->self_call,
-			[OBJECT] = view_text(view,
-					     dictionary_text(profile->dictionary, origin->object)),
+			[OBJECT] = view_text(
+				view, dictionary_text(profile->dictionary, situation->object)),
 			[OPERATION] = view_text(
-				view, dictionary_text(profile->dictionary, origin->operation)),
+				view, dictionary_text(profile->dictionary, situation->operation)),
 			[SITE] = view_text(view, site),
 			[LINE] = view_text(view, location),
 			[NS] = share->ns,

@@ -1,8 +1,8 @@
 /* The page's slices, critical path and counters. web/timeline/data.js describes them. */
 #include <math.h>
 
-#include "analysis/count_series.h"
 #include "analysis/path/path.h"
+#include "analysis/profile/counters.h"
 #include "base/clock.h"
 #include "render/json_tables.h"
 #include "render/page/view_parts.h"
@@ -25,7 +25,7 @@ struct slicing {
 	struct bundle_column *count_slice, *counter, *count, *marks;
 	const struct count_point *turns;
 	struct {
-		struct origin key;
+		struct situation key;
 		int32_t value; /* its place among the shares of its thread */
 	} * shares;
 };
@@ -62,7 +62,7 @@ static void add_slice(struct slicing *slicing, const struct lane *lane,
 	struct view *view = slicing->view;
 	const struct filter *filter = view->profile->filter;
 	const struct sample *sample = slice_sample(lane, slice);
-	int32_t share = sample ? hmget(slicing->shares, sample_origin(sample, filter)) : -1;
+	int32_t share = sample ? hmget(slicing->shares, sample_situation(sample, filter)) : -1;
 	bool is_taken = share >= 0 || slice->state == STATE_UNKNOWN ||
 			(!filter_needs_samples(filter) && mask_takes(filter->states, slice->state));
 	struct waker waker = slice_waker(slice, sample);
@@ -114,7 +114,7 @@ static struct error *add_slices(struct view *view, const struct timeline *timeli
 	array_each(thread, view->threads) {
 		hmdefault(slicing.shares, -1);
 		for (size_t i = 0; i < thread->share_count; i++)
-			hmput(slicing.shares, thread->shares[i].origin, i);
+			hmput(slicing.shares, thread->shares[i].situation, i);
 		column_add(first_slice, slicing.start->count);
 		column_add(first_share,
 			   thread->share_count ? thread->shares - view->profile->shares : 0);

@@ -1,4 +1,4 @@
-#include "analysis/buckets.h"
+#include "analysis/profile/buckets.h"
 #include "analysis/scene.h"
 
 static const char *const phases[] = { "first", "second", "third" };

@@ -1,7 +1,5 @@
-#include "analysis/attribution.h"
-#include "analysis/count_series.h"
 #include "analysis/counted.h"
-#include "analysis/metrics.h"
+#include "analysis/profile/counters.h"
 
 #define THREAD(id) ((struct count_scope){ .thread = (id) })
 #define PROCESS(id) ((struct count_scope){ .process = (id) })

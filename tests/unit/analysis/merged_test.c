@@ -49,7 +49,7 @@ static void a_wait_from_before_a_member_does_not_crowd_out_its_others(void **sta
 	assert_ok(profile_create(merged, &scene.filter, &profile));
 	assert_int_equal(arrlen(profile->shares), 2);
 	array_each(share, profile->shares) {
-		assert_ms(share->ns, share->origin.kind == KIND_LOCK ? 90 : 10);
+		assert_ms(share->ns, share->situation.kind == KIND_LOCK ? 90 : 10);
 		assert_ms(share->estimated_ns, 0);
 	}
 }

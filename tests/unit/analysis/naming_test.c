@@ -1,4 +1,4 @@
-#include "analysis/processes.h"
+#include "analysis/profile/processes.h"
 #include "analysis/scene.h"
 
 #define LIBC "/usr/lib/x86_64-linux-gnu/libc.so.6!"

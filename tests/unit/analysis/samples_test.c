@@ -1,4 +1,4 @@
-#include "analysis/profile.h"
+#include "analysis/profile/profile.h"
 #include "analysis/scene.h"
 
 /* A long wait, four short ones, then 40 ticks and 20 ms of lost ones. */
@@ -40,7 +40,7 @@ TEST(samples_have_their_times_and_scaled_weights)
 	size_t counts[3] = { 0 };
 	array_each(sample, samples) {
 		counts[sample->type]++;
-		if (sample->share->origin.kind == KIND_LOCK)
+		if (sample->share->situation.kind == KIND_LOCK)
 			assert_ms(sample->ns, 1.25);
 		if (sample->type == SLICE_SPREAD)
 			assert_int_equal(sample->share->gap, GAP_LOST);

@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "analysis/functions.h"
+#include "analysis/profile/functions.h"
 #include "base/clock.h"
 #include "base/containers.h"
 #include "recording/writer.h"

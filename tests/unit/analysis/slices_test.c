@@ -1,5 +1,5 @@
-#include "analysis/count_series.h"
 #include "analysis/counted.h"
+#include "analysis/profile/counters.h"
 #include "analysis/seeded.h"
 
 static thread_id begin(struct scene *scene)
@@ -300,7 +300,7 @@ TEST(a_wait_is_whole_however_long_after_its_spans_it_comes)
 	add_checkpoint(&scene, 29e3);
 	assert_ms(total_of(scene_finish(&scene, 30e3), "long"), 20e3);
 	array_each(share, scene.profile->shares)
-		assert_float_equal(share->waits, share->origin.kind == KIND_SLEEP, 0);
+		assert_float_equal(share->waits, share->situation.kind == KIND_SLEEP, 0);
 }
 
 TEST(a_filter_takes_many_intervals)

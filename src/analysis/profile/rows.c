@@ -1,4 +1,4 @@
-#include "analysis/rows.h"
+#include "analysis/profile/rows.h"
 
 #include "base/containers.h"
 
@@ -37,9 +37,9 @@ struct summing {
 
 static call_id call_of(const struct summing *summing, const struct share *share, struct site site)
 {
-	if (share->gap || !share->origin.user_stack || (summing->facets & BY_WHOLE_STACK))
+	if (share->gap || !share->situation.user_stack || (summing->facets & BY_WHOLE_STACK))
 		return share->call;
-	stack_id stack = summing->facets & BY_PATH ? site.path : share->origin.user_stack;
+	stack_id stack = summing->facets & BY_PATH ? site.path : share->situation.user_stack;
 	return summing->profile->tree.of_stacks[stack];
 }
 
@@ -47,29 +47,29 @@ static struct row_key key_of(const struct summing *summing, const struct share *
 			     struct site site)
 {
 	const struct dictionary *dictionary = summing->profile->dictionary;
-	const struct origin *origin = &share->origin;
+	const struct situation *situation = &share->situation;
 	const struct frame *frame = &dictionary->frames[site.frame];
 	unsigned facets = summing->facets;
 	struct row_key key = { 0 };
 	if (facets & BY_THREAD)
-		key.thread = origin->thread;
+		key.thread = situation->thread;
 	else if (facets & BY_THREAD_NAME)
-		key.thread = dictionary->threads[origin->thread].name;
+		key.thread = dictionary->threads[situation->thread].name;
 	if (facets & BY_KIND) {
-		key.state = origin->state;
-		key.kind = origin->kind;
+		key.state = situation->state;
+		key.kind = situation->kind;
 	}
 	if (facets & BY_OBJECT)
-		key.object = origin->object;
+		key.object = situation->object;
 	if (facets & BY_OPERATION)
-		key.operation = origin->operation;
+		key.operation = situation->operation;
 	if (facets & (BY_PATH | BY_USER_STACK | BY_WHOLE_STACK))
 		key.place = call_of(summing, share, site);
 	else if ((facets & BY_SITE) && summing->profile->sites.owners[site.frame] == OWNER_LOADER)
 		key.place = UINT32_MAX;
 	else if (facets & BY_SITE)
 		key.place = share->gap ? share->gap : frame_function(frame);
-	if ((facets & (BY_SITE | BY_PATH)) && origin->state == STATE_BLOCKED)
+	if ((facets & (BY_SITE | BY_PATH)) && situation->state == STATE_BLOCKED)
 		key.line = frame->line;
 	return key;
 }
@@ -90,12 +90,13 @@ static void vote(struct summing *summing, struct row_sum *sum, enum detail detai
 
 static void add_share(struct summing *summing, const struct share *share)
 {
-	const struct origin *origin = &share->origin;
-	struct site site = sites_find(&summing->profile->sites, origin->user_stack, origin->state);
+	const struct situation *situation = &share->situation;
+	struct site site =
+		sites_find(&summing->profile->sites, situation->user_stack, situation->state);
 	struct row_key key = key_of(summing, share, site);
 	struct row_sum *sum = hmgetp_null(summing->sums, key);
 	if (!sum) {
-		struct row row = { .origin = *origin,
+		struct row row = { .situation = *situation,
 				   .gap = share->gap,
 				   .call = call_of(summing, share, site),
 				   .site = site };
@@ -107,8 +108,8 @@ static void add_share(struct summing *summing, const struct share *share)
 	sum->row.estimated_waits += share->estimated_waits;
 	if (summing->facets & WITH_SHARES)
 		arrput(sum->row.shares, share);
-	sum->row.threads += !sum->row.threads || sum->last_thread != origin->thread;
-	sum->last_thread = origin->thread;
+	sum->row.threads += !sum->row.threads || sum->last_thread != situation->thread;
+	sum->last_thread = situation->thread;
 	if (summing->facets & (BY_SITE | BY_PATH)) {
 		vote(summing, sum, DETAIL_LINE, site.frame, share->ns);
 		vote(summing, sum, DETAIL_CALLEE, site.callee, share->ns);
@@ -132,7 +133,7 @@ static int compare_rows(const void *left, const void *right)
 {
 	const struct row *a = left, *b = right;
 	int order = COMPARE(times_total_ns(&b->times), times_total_ns(&a->times));
-	order = order ? order : COMPARE(a->origin.thread, b->origin.thread);
+	order = order ? order : COMPARE(a->situation.thread, b->situation.thread);
 	return order ? order : COMPARE(a->call, b->call);
 }
 
@@ -175,10 +176,10 @@ struct row *split_row(const struct profile *profile, const struct row *row, unsi
 
 struct row share_row(const struct profile *profile, const struct share *share)
 {
-	const struct origin *origin = &share->origin;
-	struct site site = sites_find(&profile->sites, origin->user_stack, origin->state);
+	const struct situation *situation = &share->situation;
+	struct site site = sites_find(&profile->sites, situation->user_stack, situation->state);
 	struct summing summing = { .profile = profile, .facets = BY_USER_STACK };
-	return (struct row){ .origin = *origin,
+	return (struct row){ .situation = *situation,
 			     .gap = share->gap,
 			     .call = call_of(&summing, share, site),
 			     .site = site,

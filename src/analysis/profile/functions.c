@@ -1,4 +1,4 @@
-#include "analysis/functions.h"
+#include "analysis/profile/functions.h"
 
 #include "base/containers.h"
 

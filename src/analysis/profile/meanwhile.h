@@ -1,6 +1,6 @@
 /* What a waker was doing while others waited for it. */
 #pragma once
-#include "analysis/rows.h"
+#include "analysis/profile/rows.h"
 
 struct meanwhile {
 	/* The question: a row with its shares, and the name of the threads that woke it. */

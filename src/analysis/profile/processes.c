@@ -1,4 +1,4 @@
-#include "analysis/processes.h"
+#include "analysis/profile/processes.h"
 
 #include <fnmatch.h>
 #include <string.h>

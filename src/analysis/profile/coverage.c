@@ -1,4 +1,4 @@
-#include "analysis/coverage.h"
+#include "analysis/profile/coverage.h"
 
 #include "base/containers.h"
 
@@ -6,17 +6,17 @@ struct coverage profile_coverage(const struct profile *profile)
 {
 	struct coverage coverage = { 0 };
 	array_each(share, profile->shares) {
-		const struct origin *origin = &share->origin;
+		const struct situation *situation = &share->situation;
 		enum stack_end end =
-			sites_find(&profile->sites, origin->user_stack, origin->state).end;
-		if (origin->state == STATE_RUNNING) {
+			sites_find(&profile->sites, situation->user_stack, situation->state).end;
+		if (situation->state == STATE_RUNNING) {
 			coverage.running_ns += share->ns;
 			coverage.truncated_running_ns += stack_is_truncated(end) ? share->ns : 0;
 		}
 		if (share->gap)
 			coverage.gap_ns[share->gap] += share->ns;
 		else
-			coverage.end_ns[origin->user_stack ? end : STACK_KERNEL_THREAD] +=
+			coverage.end_ns[situation->user_stack ? end : STACK_KERNEL_THREAD] +=
 				share->ns;
 	}
 	double most_ns = 0;

@@ -1,6 +1,6 @@
 /* Chooses the threads that answer "where did the time go?". */
 #pragma once
-#include "analysis/rows.h"
+#include "analysis/profile/rows.h"
 
 /*
  * The target's main thread, or the threads whose names differ at most in their numbers. Those that
@@ -15,14 +15,14 @@ struct thread_group {
 	double child_ns; /* waiting for a process or thread to end */
 };
 
-struct digest {
+struct ranking {
 	/* An stb_ds array. The first `telling` groups deserve rows; the rest are busiest first. */
 	struct thread_group *groups;
 	size_t telling;
 };
 
-void digest_init(struct digest *digest, const struct profile *profile);
-void digest_deinit(struct digest *digest);
+void ranking_init(struct ranking *ranking, const struct profile *profile);
+void ranking_deinit(struct ranking *ranking);
 
 /*
  * Deals the profile's shares to two empty rows, for split_row(). `idle` gets the waits of the

@@ -1,4 +1,4 @@
-#include "analysis/digest.h"
+#include "analysis/profile/ranking.h"
 
 #include <ctype.h>
 #include <string.h>
@@ -43,7 +43,7 @@ static void add_thread(struct thread_group *group, const struct thread_profile *
 	times_add(&group->times, &thread->times);
 	group->busy_ns += thread->busy_ns;
 	for (size_t i = 0; i < thread->share_count; i++)
-		if (thread->shares[i].origin.kind == KIND_CHILD)
+		if (thread->shares[i].situation.kind == KIND_CHILD)
 			group->child_ns += thread->shares[i].ns;
 }
 
@@ -106,9 +106,9 @@ static int compare_groups(const void *left, const void *right)
 }
 
 /* Moves a group up to the end of the telling ones. */
-static void promote(struct digest *digest, struct thread_group *group)
+static void promote(struct ranking *ranking, struct thread_group *group)
 {
-	struct thread_group moved = *group, *place = &digest->groups[digest->telling++];
+	struct thread_group moved = *group, *place = &ranking->groups[ranking->telling++];
 	memmove(place + 1, place, (group - place) * sizeof *group);
 	*place = moved;
 }
@@ -131,51 +131,51 @@ static bool is_slow_step(const struct profile *profile, const struct thread_grou
 	       wall_ns - group->child_ns > MAX(0.15 * duration_ns, 0.5 * wall_ns);
 }
 
-void digest_init(struct digest *digest, const struct profile *profile)
+void ranking_init(struct ranking *ranking, const struct profile *profile)
 {
-	*digest = (struct digest){ .groups = group_threads(profile) };
-	if (!digest->groups)
+	*ranking = (struct ranking){ .groups = group_threads(profile) };
+	if (!ranking->groups)
 		return;
-	array_sort(digest->groups, compare_groups);
-	struct thread_group busiest = digest->groups[0];
+	array_sort(ranking->groups, compare_groups);
+	struct thread_group busiest = ranking->groups[0];
 	double duration_ns = profile_duration_ns(profile);
-	array_each(group, digest->groups)
+	array_each(group, ranking->groups)
 		if (group->is_main && !only_supervises(group, &busiest, duration_ns))
-			promote(digest, group);
+			promote(ranking, group);
 
 	/* Beside a main thread that works, another must do about as much to be worth the room. */
-	bool main_works = digest->telling;
+	bool main_works = ranking->telling;
 	double enough_ns = MAX((main_works ? 0.5 : 0.1) * busiest.busy_ns, 0.02 * duration_ns);
-	for (size_t i = digest->telling; i < arrlenu(digest->groups); i++) {
-		struct thread_group *group = &digest->groups[i];
-		if (digest->telling < MOST_TELLING && !group->is_main && !group->is_idle_part &&
+	for (size_t i = ranking->telling; i < arrlenu(ranking->groups); i++) {
+		struct thread_group *group = &ranking->groups[i];
+		if (ranking->telling < MOST_TELLING && !group->is_main && !group->is_idle_part &&
 		    (group->busy_ns >= enough_ns || (!main_works && is_slow_step(profile, group))))
-			promote(digest, group);
+			promote(ranking, group);
 	}
 	/* Where nothing happens at all, the idle threads are the answer. */
-	if (!digest->telling || busiest.busy_ns < 1e-4 * duration_ns)
-		digest->telling = MIN(arrlenu(digest->groups), MOST_TELLING);
+	if (!ranking->telling || busiest.busy_ns < 1e-4 * duration_ns)
+		ranking->telling = MIN(arrlenu(ranking->groups), MOST_TELLING);
 }
 
-void digest_deinit(struct digest *digest)
+void ranking_deinit(struct ranking *ranking)
 {
-	array_each(group, digest->groups) {
+	array_each(group, ranking->groups) {
 		free(group->name);
 		arrfree(group->threads);
 	}
-	arrfree(digest->groups);
+	arrfree(ranking->groups);
 }
 
 void set_idle_apart(const struct profile *profile, struct row *telling, struct row *idle)
 {
-	AUTO(digest_deinit) struct digest digest;
-	digest_init(&digest, profile);
-	for (size_t i = 0; i < arrlenu(digest.groups); i++) {
-		bool may_idle = i >= digest.telling && filter_takes_all_states(profile->filter);
-		array_each(thread, digest.groups[i].threads) {
+	AUTO(ranking_deinit) struct ranking ranking;
+	ranking_init(&ranking, profile);
+	for (size_t i = 0; i < arrlenu(ranking.groups); i++) {
+		bool may_idle = i >= ranking.telling && filter_takes_all_states(profile->filter);
+		array_each(thread, ranking.groups[i].threads) {
 			for (size_t j = 0; j < thread->share_count; j++) {
 				const struct share *share = &thread->shares[j];
-				struct row *row = may_idle && !origin_is_busy(&share->origin)
+				struct row *row = may_idle && !situation_is_busy(&share->situation)
 							  ? idle
 							  : telling;
 				arrput(row->shares, share);

@@ -1,4 +1,4 @@
-#include "analysis/groups.h"
+#include "analysis/profile/groups.h"
 
 #include "base/containers.h"
 

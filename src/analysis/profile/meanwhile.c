@@ -1,4 +1,4 @@
-#include "analysis/path/meanwhile.h"
+#include "analysis/profile/meanwhile.h"
 
 #include "base/containers.h"
 #include "base/search.h"
@@ -121,14 +121,14 @@ static void match_slice(void *context, const struct slice *slice)
 	const struct profile *profile = asking->profile;
 	if (slice->type == SLICE_SPREAD || !asking->is_waker[slice->thread])
 		return;
-	const struct origin *origin = slice_origin(&profile->query, slice);
+	const struct situation *situation = slice_situation(&profile->query, slice);
 	array_each(inquiry, asking->inquiries) {
 		double ns = waited_during(inquiry->edges, slice);
 		if (ns < 1)
 			continue;
-		struct pastime activity = { .state = slice->state, .kind = origin->kind };
+		struct pastime activity = { .state = slice->state, .kind = situation->kind };
 		add_activity(inquiry, activity, ns);
-		struct site site = sites_find(&profile->sites, origin->user_stack, slice->state);
+		struct site site = sites_find(&profile->sites, situation->user_stack, slice->state);
 		activity.function = site_function(&profile->sites, site);
 		if (activity.function)
 			add_activity(inquiry, activity, ns);

@@ -1,6 +1,6 @@
 /* Time by function. The results are stb_ds arrays for the caller to free, longest first. */
 #pragma once
-#include "analysis/profile.h"
+#include "analysis/profile/profile.h"
 
 struct function_row {
 	function_id function;

@@ -1,6 +1,6 @@
 /* How much of a profile's time has a whole stack. */
 #pragma once
-#include "analysis/profile.h"
+#include "analysis/profile/profile.h"
 
 struct coverage {
 	double end_ns[STACK_END_COUNT];

@@ -1,6 +1,6 @@
 /* Sums a profile's shares into the rows of a table. */
 #pragma once
-#include "analysis/profile.h"
+#include "analysis/profile/profile.h"
 
 /* The part of a row's time that something must have, to be said of the row. */
 #define MOST_OF_IT 0.6
@@ -21,7 +21,7 @@ enum facet {
 
 struct row {
 	/* Of one of its shares: meaningful only in what the facets make common to all. */
-	struct origin origin;
+	struct situation situation;
 	enum gap gap;
 	call_id call; /* under BY_PATH, BY_USER_STACK or BY_WHOLE_STACK */
 
@@ -48,5 +48,5 @@ struct row *sum_rows(const struct profile *profile, const struct thread_profile 
 struct row *profile_rows(const struct profile *profile, unsigned facets);
 /* The same, of the shares of one row. */
 struct row *split_row(const struct profile *profile, const struct row *row, unsigned facets);
-/* Where one share is: a row with its origin, site and user stack, but no time. */
+/* Where one share is: a row with its situation, site and user stack, but no time. */
 struct row share_row(const struct profile *profile, const struct share *share);

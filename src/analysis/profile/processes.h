@@ -1,6 +1,6 @@
 /* Time by process. */
 #pragma once
-#include "analysis/profile.h"
+#include "analysis/profile/profile.h"
 
 struct process_row {
 	process_id id;

@@ -1,7 +1,7 @@
 /* A recording seen through a filter: the time that every report and export is made from. */
 #pragma once
 
-#include "analysis/site.h"
+#include "analysis/profile/site.h"
 #include "query/query.h"
 
 struct times {

@@ -1,4 +1,4 @@
-#include "analysis/buckets.h"
+#include "analysis/profile/buckets.h"
 
 #include "base/clock.h"
 #include "base/containers.h"
@@ -29,17 +29,17 @@ static void add_slice(void *context, const struct slice *slice, const struct sha
 {
 	struct bucketing *bucketing = context;
 	const struct profile *profile = bucketing->profile;
-	const struct origin *origin = &share->origin;
-	const struct thread_profile *thread = bucketing->threads[origin->thread];
+	const struct situation *situation = &share->situation;
+	const struct thread_profile *thread = bucketing->threads[situation->thread];
 	struct bucket_key key = { bucket_of(profile, slice->start_ns),
-				  thread_process(profile, origin->thread)->executable,
-				  profile->dictionary->threads[origin->thread].name,
-				  origin->user_stack,
-				  origin->kernel_stack,
-				  origin->object,
-				  origin->operation,
-				  origin->state,
-				  origin->kind,
+				  thread_process(profile, situation->thread)->executable,
+				  profile->dictionary->threads[situation->thread].name,
+				  situation->user_stack,
+				  situation->kernel_stack,
+				  situation->object,
+				  situation->operation,
+				  situation->state,
+				  situation->kind,
 				  share->gap };
 	for (uint64_t time_s = key.time_s; time_s <= bucket_of(profile, slice->end_ns);
 	     time_s += BUCKET_SECONDS) {

@@ -1,4 +1,4 @@
-#include "analysis/profile.h"
+#include "analysis/profile/profile.h"
 
 #include "analysis/path/timeline.h"
 #include "base/containers.h"
@@ -20,7 +20,7 @@ void times_add(struct times *sum, const struct times *times)
 
 void times_add_share(struct times *sum, const struct share *share)
 {
-	sum->state_ns[share->origin.state] += share->ns;
+	sum->state_ns[share->situation.state] += share->ns;
 	sum->estimated_ns += share->estimated_ns;
 }
 
@@ -33,16 +33,16 @@ int times_compare_busy(const struct times *a, const struct times *b)
 
 static void place_share(struct profile *profile, struct share *share)
 {
-	const struct origin *origin = &share->origin;
+	const struct situation *situation = &share->situation;
 	if (share->gap) {
 		share->call = share->self_call = call_tree_add(&profile->tree, 0, share->gap);
 		return;
 	}
-	share->call = call_tree_join(&profile->tree, profile->dictionary, origin->user_stack,
-				     origin->kernel_stack);
+	share->call = call_tree_join(&profile->tree, profile->dictionary, situation->user_stack,
+				     situation->kernel_stack);
 	/* Every wait ends in the scheduler, so its kernel leaf would say nothing. */
-	bool is_users = origin->state != STATE_RUNNING && origin->user_stack;
-	share->self_call = is_users ? profile->tree.of_stacks[origin->user_stack] : share->call;
+	bool is_users = situation->state != STATE_RUNNING && situation->user_stack;
+	share->self_call = is_users ? profile->tree.of_stacks[situation->user_stack] : share->call;
 }
 
 static void place_hits(struct profile *profile, struct counts *counts)
@@ -72,7 +72,7 @@ static void find_focus(struct profile *profile)
 static int compare_shares(const void *left, const void *right)
 {
 	const struct share *a = left, *b = right;
-	int order = COMPARE(a->origin.thread, b->origin.thread);
+	int order = COMPARE(a->situation.thread, b->situation.thread);
 	return order ? order : COMPARE(a->call, b->call);
 }
 
@@ -107,7 +107,7 @@ static void find_idle_threads(struct profile *profile)
 	double busiest_ns = 0;
 	array_each(thread, profile->threads) {
 		for (size_t i = 0; i < thread->share_count; i++)
-			thread->busy_ns += origin_is_busy(&thread->shares[i].origin)
+			thread->busy_ns += situation_is_busy(&thread->shares[i].situation)
 						   ? thread->shares[i].ns
 						   : 0;
 		busiest_ns = MAX(busiest_ns, thread->busy_ns);
@@ -123,8 +123,9 @@ static void list_threads(struct profile *profile)
 {
 	array_sort(profile->shares, compare_shares);
 	for (size_t first = 0, end = 0; first < arrlenu(profile->shares); first = end) {
-		thread_id id = profile->shares[first].origin.thread;
-		while (end < arrlenu(profile->shares) && profile->shares[end].origin.thread == id)
+		thread_id id = profile->shares[first].situation.thread;
+		while (end < arrlenu(profile->shares) &&
+		       profile->shares[end].situation.thread == id)
 			end++;
 		const struct thread_account *account = &profile->query.threads[id];
 		struct thread_profile thread = { .id = id,
@@ -210,7 +211,7 @@ void profile_destroy(struct profile *profile)
 
 struct selecting {
 	const struct query *query;
-	const struct share **shares; /* by origin; NULL for those left out */
+	const struct share **shares; /* by situation; NULL for those left out */
 	selected_visitor *visit;
 	void *context;
 };
@@ -218,7 +219,7 @@ struct selecting {
 static const struct share **index_shares(const struct profile *profile)
 {
 	const struct share **shares =
-		xcalloc(hmlenu(profile->query.origins) + 1, sizeof(struct share *));
+		xcalloc(hmlenu(profile->query.situations) + 1, sizeof(struct share *));
 	array_each(share, profile->shares)
 		shares[share->index] = share;
 	return shares;
@@ -228,7 +229,8 @@ static void select_slice(void *context, const struct slice *slice)
 {
 	const struct selecting *selecting = context;
 	const struct query *query = selecting->query;
-	const struct share *share = selecting->shares[MIN(slice->origin, hmlenu(query->origins))];
+	const struct share *share =
+		selecting->shares[MIN(slice->situation, hmlenu(query->situations))];
 	struct slice selected = slice_scale(slice, share ? query_part_of(query, slice) : 0);
 	selected.start_ns = MAX(slice->start_ns, query->window.from_ns);
 	selected.end_ns = MIN(slice->end_ns, query->window.to_ns);
@@ -271,7 +273,7 @@ static struct weighted_sample sample_of(const struct slice *joined, struct windo
 static int compare_samples(const void *left, const void *right)
 {
 	const struct weighted_sample *a = left, *b = right;
-	int order = COMPARE(a->share->origin.thread, b->share->origin.thread);
+	int order = COMPARE(a->share->situation.thread, b->share->situation.thread);
 	return order ?: COMPARE(a->start_ns, b->start_ns) ?: COMPARE(a->first_slice, b->first_slice);
 }
 
@@ -286,7 +288,7 @@ struct error *list_samples(const struct profile *profile, struct weighted_sample
 	for (size_t first = 0, end = 0; first < arrlenu(selected); first = end) {
 		struct slice joined = join_sample(selected, &end);
 		struct weighted_sample sample = sample_of(&joined, profile->window);
-		sample.share = shares[joined.origin];
+		sample.share = shares[joined.situation];
 		sample.first_slice = first;
 		sample.slice_count = end - first;
 		arrput(*samples, sample);
@@ -299,8 +301,9 @@ struct error *list_samples(const struct profile *profile, struct weighted_sample
 
 struct thread_samples find_thread_samples(const struct weighted_sample *samples, thread_id thread)
 {
-	size_t first = search_first(i, arrlenu(samples), samples[i].share->origin.thread >= thread);
-	size_t end = search_first(i, arrlenu(samples), samples[i].share->origin.thread > thread);
+	size_t first =
+		search_first(i, arrlenu(samples), samples[i].share->situation.thread >= thread);
+	size_t end = search_first(i, arrlenu(samples), samples[i].share->situation.thread > thread);
 	return samples ? (struct thread_samples){ samples + first, samples + end }
 		       : (struct thread_samples){ 0 };
 }

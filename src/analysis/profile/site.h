@@ -1,7 +1,18 @@
-/* Finds the place in the program's own code that a stack is named after. */
+/* Whose code a frame is, and the place in the program's own code that a stack is named after. */
 #pragma once
-#include "analysis/owner.h"
 #include "base/thread_state.h"
+#include "recording/dictionary.h"
+
+enum owner {
+	OWNER_RUNTIME, /* the kernel, a language's runtime or standard library, or a marker */
+	OWNER_LOADER,  /* ld.so */
+	OWNER_HELPER,  /* inlined from one of the program's headers */
+	OWNER_LIBRARY, /* any other shared library of the system */
+	OWNER_PROGRAM,
+};
+
+/* An array of enum owner by frame_id, for the caller to free. */
+uint8_t *find_owners(const struct dictionary *dictionary);
 
 struct site {
 	frame_id frame;	 /* 0 only for an empty stack */

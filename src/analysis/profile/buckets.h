@@ -1,6 +1,6 @@
 /* A profile's time in fixed stretches of the time of day, summed over threads of one name. */
 #pragma once
-#include "analysis/profile.h"
+#include "analysis/profile/profile.h"
 
 #define BUCKET_SECONDS 10
 
