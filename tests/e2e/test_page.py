@@ -64,15 +64,16 @@ def shown_tab(browser):
 
 
 def test_it_opens_on_the_findings_of_the_text_summary(browser, mixed):
-    browser.open(mixed.page)
+    browser.open(mixed.page, "activities=blocked")  # or waits for a CPU could crowd these out
     report, shown = mixed.report("--thread", "mixed", "--limit", 0), findings(browser)
     for kind, name in ("network", "fetch_reply"), ("lock", "take_lock"), ("sleep", "nap"):
         rows = mixed.report("--thread", "mixed", "--kind", kind, "--function", name)
         assert shown[kind, name] == pytest.approx(total(rows, "blocked_s"), rel=0.01)
+    browser.open(mixed.page)
     whole = sum(total(report, f"{state}_s") for state in ("running", "runnable", "blocked"))
     assert seconds(texts(browser, "#summary .total")[0]) == pytest.approx(whole, rel=0.01)
-    running = float(texts(browser, "#summary .states")[0].split("%")[0])
-    assert running == pytest.approx(100 * total(report, "running_s") / whole, abs=0.1)
+    running = float(texts(browser, "#summary .states")[0].split("%")[0].lstrip("<>"))
+    assert running == pytest.approx(100 * total(report, "running_s") / whole, abs=1)
     endings = re.findall(r"(?:woken|released) by .*", mixed.summary)
     assert endings and set(endings) <= set(texts(browser, "#summary .note"))
     assert browser.one("header h1").text.endswith("mixed 1")

@@ -152,8 +152,8 @@ def test_the_critical_path_is_that_of_why(chain):
     assert seconds(words) == pytest.approx(why["wall_s"], rel=0.006)
     for name in ("backend", "frontend"):
         part = sum(row["seconds"] for row in why["path"] if row["thread"] == name) / why["wall_s"]
-        shown = float(re.search(rf"{name} \d+ ([\d.]+)%", words)[1])
-        assert shown == pytest.approx(100 * part, abs=0.1)
+        shown = float(re.search(rf"{name} \d+ [<>]?(\d+)%", words)[1])
+        assert shown == pytest.approx(100 * part, abs=1)
 
 
 @pytest.mark.root

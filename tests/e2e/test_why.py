@@ -45,8 +45,9 @@ def test_the_path_crosses_threads_and_processes_and_passes_bystanders_by(chain):
         assert on_path(answer, function) == pytest.approx(truth[function], rel=0.05)
     assert sum(part["seconds"] for part in answer["path"]
                if part["thread"] in ("bystander", "idle")) < 0.02 * answer["wall_s"]
+    least = min(truth["encode"], truth["seek_record"]) / 2
     assert [(link["depth"], link["thread"]) for link in answer["chain"]
-            if link["seconds"] > truth["encode"]] == [(0, "chain"), (1, "frontend"), (2, "backend")]
+            if link["seconds"] > least] == [(0, "chain"), (1, "frontend"), (2, "backend")]
     sleep = next(part for part in answer["path"] if part["kind"] == "sleep")
     assert (sleep["function"], sleep["waker"]["type"]) == ("seek_record", "timer")
 

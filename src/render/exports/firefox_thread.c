@@ -37,7 +37,7 @@ static void add_wait(struct timed_sample **samples, struct timed_sample whole, d
 	}
 }
 
-static struct timed_sample *list_samples(struct firefox_tables *tables,
+static struct timed_sample *time_samples(struct firefox_tables *tables,
 					 struct thread_samples samples)
 {
 	const struct profile *profile = tables->profile;
@@ -73,7 +73,7 @@ static struct timed_sample *list_samples(struct firefox_tables *tables,
 
 static void print_samples(FILE *out, struct firefox_tables *tables, struct thread_samples samples)
 {
-	AUTO_ARRAY struct timed_sample *listed = list_samples(tables, samples);
+	AUTO_ARRAY struct timed_sample *listed = time_samples(tables, samples);
 	size_t count = arrlenu(listed);
 	begin_table(out, ",", "samples", count);
 	fputs(",\"weightType\":\"tracing-ms\"", out);
