@@ -24,7 +24,8 @@ struct hole {
 /* What is done with one state of a span. */
 struct plan {
 	double placed_ns, weight_ns, squared_weights;
-	double scale; /* of the drawn samples */
+	double uncertain_ns; /* of placed_ns: the ends of polled waits */
+	double scale;	     /* of the drawn samples */
 	double lost_ns, unsampled_ns;
 	const struct slice *stand_in;
 };
@@ -51,6 +52,8 @@ static void clip_waits(struct layout *layout, size_t *next)
 		if (wait.end_ns > wait.start_ns) {
 			arrput(layout->slicer->waits, wait);
 			layout->plans[wait.state].placed_ns += wait.end_ns - wait.start_ns;
+			layout->plans[wait.state].uncertain_ns +=
+				wait.type == SLICE_DRAWN ? LONG_WAIT_NS : 0;
 			at_ns = wait.end_ns;
 		}
 		if (placed[*next].end_ns > end_ns)
@@ -61,8 +64,12 @@ static void clip_waits(struct layout *layout, size_t *next)
 /* The totals are right where waits exceed them. A wait then keeps the end at which it goes on. */
 static void fit_wait(const struct layout *layout, struct slice *wait)
 {
-	double scale =
-		MIN(layout->span->state_ns[wait->state] / layout->plans[wait->state].placed_ns, 1);
+	const struct plan *plan = &layout->plans[wait->state];
+	double total_ns = layout->span->state_ns[wait->state];
+	/* Polled waits that are too long must not leave the short ones with nothing. */
+	double part = plan->weight_ns / (plan->weight_ns + plan->placed_ns);
+	double spared_ns = MIN(MIN(plan->uncertain_ns, plan->weight_ns), part * total_ns);
+	double scale = MIN((total_ns - spared_ns) / plan->placed_ns, 1);
 	uint64_t whole_ns = wait->end_ns - wait->start_ns;
 	uint64_t ns = MIN((uint64_t)(scale * whole_ns), whole_ns);
 	if (wait->end_ns == span_end_ns(layout->span))
@@ -116,12 +123,15 @@ static void place_waits(struct layout *layout)
 		layout->plans[state].placed_ns = placed_ns[state];
 }
 
-static void weigh(struct plan *plan, const struct slice *sample)
+static void weigh(struct layout *layout, const struct slice *sample)
 {
+	struct plan *plan = &layout->plans[sample->state];
 	plan->weight_ns += sample->ns;
 	plan->squared_weights += sample->ns * sample->ns;
 	/* Any one of them: the last would favour what a thread does before it sleeps. */
-	if (!plan->stand_in || scatter(sample->seen_ns) < scatter(plan->stand_in->seen_ns))
+	uint64_t base_ns = layout->span->start_ns; /* a merge moves all times */
+	if (!plan->stand_in ||
+	    scatter(sample->seen_ns - base_ns) < scatter(plan->stand_in->seen_ns - base_ns))
 		plan->stand_in = sample;
 }
 
@@ -213,8 +223,9 @@ static bool fit_samples(struct layout *layout, struct slice *first, struct slice
 		ns += sample->ns * layout->plans[sample->state].scale;
 	double excess_ns =
 		layout->silent_ns < SHORTEST_SILENCE_NS ? fabs(ns - room_ns) : ns - room_ns;
+	/* Where their time ends is known only to within one of them. */
 	if (end - first < TELLING_SAMPLES / 2 || room_ns <= 0 || ns <= 0 ||
-	    excess_ns < SHORTEST_SILENCE_NS / 2.0)
+	    excess_ns < ns / (end - first))
 		return false;
 	for (struct slice *sample = first; sample < end; sample++)
 		sample->ns *= room_ns / ns;
@@ -305,11 +316,11 @@ void slice_spans(struct slicer *slicer, struct life *life, size_t count)
 	for (const struct span *span = life->spans; span < life->spans + count; span++) {
 		struct layout layout = { .slicer = slicer, .life = life, .span = span };
 		clip_waits(&layout, &placed);
-		place_waits(&layout);
 		uint64_t end_ns = span == &arrlast(life->spans) ? UINT64_MAX : span_end_ns(span);
 		size_t first = drawn;
 		for (; drawn < arrlenu(life->drawn) && life->drawn[drawn].seen_ns < end_ns; drawn++)
-			weigh(&layout.plans[life->drawn[drawn].state], &life->drawn[drawn]);
+			weigh(&layout, &life->drawn[drawn]);
+		place_waits(&layout);
 		for (int state = 0; state < STATE_COUNT; state++)
 			plan_state(&layout, state);
 		for (int round = 0; round < MOST_FITTING_ROUNDS && first < drawn; round++)

@@ -125,9 +125,12 @@ static void add_slice(void *context, const struct slice *slice)
 		cut->all_ns += ns;
 		cut->inside_ns += part * ns;
 	}
-	struct slice selected = slice_scale(slice, part);
-	if (selected.ns > 0)
+	if (part == 1) {
+		add_to_share(query, slice);
+	} else if (part > 0) {
+		struct slice selected = slice_scale(slice, part);
 		add_to_share(query, &selected);
+	}
 }
 
 static void settle_cuts(struct thread_account *thread, struct window window)

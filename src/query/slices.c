@@ -10,6 +10,7 @@
 #define PATIENCE_NS (10 * NS_PER_S)
 /* The longest life, less its waits for a CPU, of a thread that pools its samples. */
 #define BRIEF_NS NS_PER_S
+#define FEW_PLACES 16
 
 /* The brief threads of one program and name. A launcher is not its daemon's like. */
 struct program {
@@ -38,12 +39,21 @@ int compare_by_sample(const void *left, const void *right)
 	return order ?: COMPARE(a->situation, b->situation);
 }
 
+/* A thread's samples come nearly in order, so most need only move a few places. */
 void sort_by_sample(struct slice *slices)
 {
 	for (size_t i = 1; i < arrlenu(slices); i++) {
-		if (compare_by_sample(&slices[i - 1], &slices[i]) > 0) {
-			array_sort(slices, compare_by_sample);
-			return;
+		size_t place = i;
+		while (place && compare_by_sample(&slices[place - 1], &slices[i]) > 0) {
+			if (i - --place > FEW_PLACES) {
+				array_sort(slices, compare_by_sample);
+				return;
+			}
+		}
+		if (place < i) {
+			struct slice moved = slices[i];
+			memmove(&slices[place + 1], &slices[place], (i - place) * sizeof moved);
+			slices[place] = moved;
 		}
 	}
 }

@@ -1,7 +1,5 @@
 #include "query/wait_log.h"
 
-#include <string.h>
-
 #include "base/containers.h"
 #include "base/search.h"
 
@@ -33,13 +31,18 @@ static struct length_bin *find_bin(struct wait_log *log, uint32_t place)
 	return &log->bins[low];
 }
 
+static inline int compare_wakers(const struct waker *a, const struct waker *b)
+{
+	int order = COMPARE(a->thread, b->thread) ?: COMPARE(a->stack, b->stack);
+	return order ?: COMPARE(a->type, b->type) ?: COMPARE(a->pid, b->pid) ?: COMPARE(a->name, b->name);
+}
+
 /* NULL if it is not there, and not to be added. */
 static struct waker_tally *find_waker(struct wait_log *log, struct waker waker, bool may_add)
 {
 	size_t count = arrlenu(log->wakers);
-	size_t low =
-		search_first(i, count, memcmp(&log->wakers[i].waker, &waker, sizeof waker) >= 0);
-	if (low < count && memcmp(&log->wakers[low].waker, &waker, sizeof waker) == 0)
+	size_t low = search_first(i, count, compare_wakers(&log->wakers[i].waker, &waker) >= 0);
+	if (low < count && compare_wakers(&log->wakers[low].waker, &waker) == 0)
 		return &log->wakers[low];
 	if (!may_add)
 		return NULL;

@@ -212,6 +212,16 @@ TEST(a_phase_with_too_few_samples_pushes_no_other_past_a_long_wait)
 	assert_ms(total_of(in_range(&scene, 500, 1000), "after"), 300);
 }
 
+TEST(a_polled_wait_that_is_too_long_leaves_room_for_short_ones)
+{
+	SCENE scene;
+	thread_id thread = begin(&scene);
+	add_span(&scene, span_of(thread, 0, 20, 0, 100));
+	add_polled_wait(&scene, thread, 0, 105, "long");
+	add_polled_wait(&scene, thread, 110, 4, "short");
+	assert_in_range(total_of(scene_finish(&scene, 120), "short"), from_ms(3), from_ms(4));
+}
+
 TEST(running_time_without_stacks_lies_between_the_waits)
 {
 	SCENE scene;
@@ -392,6 +402,7 @@ int main(void)
 		cmocka_unit_test(waits_beyond_the_total_are_cut_down_to_it),
 		cmocka_unit_test(a_range_has_what_was_seen_in_it),
 		cmocka_unit_test(a_phase_with_too_few_samples_pushes_no_other_past_a_long_wait),
+		cmocka_unit_test(a_polled_wait_that_is_too_long_leaves_room_for_short_ones),
 		cmocka_unit_test(running_time_without_stacks_lies_between_the_waits),
 		cmocka_unit_test(counts_go_to_running_time_only),
 		cmocka_unit_test(lost_time_stays_lost_in_a_range),
