@@ -174,6 +174,8 @@ static inline struct profile *scene_profile(struct scene *scene)
 	profile_destroy(scene->profile);
 	scene->profile = NULL;
 	assert_ok(profile_create(scene->recording, &scene->filter, &scene->profile));
+	if (!scene->profile)
+		abort();
 	return scene->profile;
 }
 
