@@ -101,8 +101,8 @@ void find_blind_spots(const struct profile *profile, process_id culprits[BLIND_C
 	struct times times[BLIND_COUNT] = { 0 };
 	memset(culprits, 0, BLIND_COUNT * sizeof *culprits);
 	array_each(share, profile->shares) {
-		process_id process = dictionary->threads[share->origin.thread].process;
-		spots found = evidence.in_stack[share->origin.user_stack] &
+		process_id process = dictionary->threads[share->situation.thread].process;
+		spots found = evidence.in_stack[share->situation.user_stack] &
 			      evidence.in_process[process] & ~evidence.remedied;
 		for (int spot = 0; spot < BLIND_COUNT; spot++) {
 			if (found & 1 << spot) {
@@ -135,21 +135,21 @@ struct shortfall find_shortfall(const struct profile *profile, enum stack_end re
 	/* A short stack may have lost its runtime's frames, so all those of its process count. */
 	AUTO_FREE spots *found = xcalloc(dictionary_size(dictionary, TABLE_PROCESS), sizeof *found);
 	array_each(share, profile->shares) {
-		process_id process = dictionary->threads[share->origin.thread].process;
-		found[process] |=
-			evidence.in_stack[share->origin.user_stack] & evidence.in_process[process];
+		process_id process = dictionary->threads[share->situation.thread].process;
+		found[process] |= evidence.in_stack[share->situation.user_stack] &
+				  evidence.in_process[process];
 	}
 	double ns[RUNTIME_COUNT][2] = { 0 };
 	struct shortfall most = { 0 };
 	array_each(share, profile->shares) {
-		const struct origin *origin = &share->origin;
-		if (reason ? sites_find(&profile->sites, origin->user_stack, origin->state).end !=
-				     reason
+		const struct situation *situation = &share->situation;
+		if (reason ? sites_find(&profile->sites, situation->user_stack, situation->state)
+					     .end != reason
 			   : share->gap != GAP_UNSAMPLED)
 			continue;
 		struct shortfall own = {
-			runtime_of(found[dictionary->threads[origin->thread].process]),
-			origin->state == STATE_RUNNING
+			runtime_of(found[dictionary->threads[situation->thread].process]),
+			situation->state == STATE_RUNNING
 		};
 		ns[own.runtime][own.is_running] += share->ns;
 		if (ns[own.runtime][own.is_running] > ns[most.runtime][most.is_running])

@@ -28,7 +28,7 @@ struct error *flight_init(struct flight *flight, struct retention *retention,
 
 struct error *flight_check_engine(const struct flight *flight, const struct engine *engine)
 {
-	if (!flight->slow_ns || engine->has_requests)
+	if (!flight->slow_ns || (engine->capabilities & HAS_REQUESTS))
 		return NULL;
 	return error_new("--save-slow needs requests, which the %s engine does not see here\n"
 			 "They take root, and Linux 6.3 or kprobes. See 'dwell doctor'.",

@@ -336,7 +336,8 @@ struct error *recorder_start(struct recorder *recorder)
 				: add_whole_words(dictionary, options->title, options->title_words),
 		.frequency_hz = options->capture.frequency_hz,
 		.has_timeline = recorder->engine->has_timeline,
-		.has_requests = recorder->engine->has_requests,
+		.capabilities = HAS_SAMPLES | recorder->engine->capabilities |
+				(recorder->engine->has_timeline ? HAS_TIMELINE : 0),
 		.identity = (uint64_t)arc4random() << 32 | arc4random(),
 	};
 	if (options->capture.target == TARGET_COMMAND)

@@ -123,7 +123,7 @@ static struct entry *add_row(struct pane *pane, const struct profile *profile, s
 	AUTO_FCLOSE FILE *keywords = open_memstream(&entry->keywords, &size);
 	array_each(name, names)
 		if (keywords)
-			fprintf(keywords, "%s\n", thread_name(profile, name->origin.thread));
+			fprintf(keywords, "%s\n", thread_name(profile, name->situation.thread));
 	return entry;
 }
 
@@ -143,7 +143,7 @@ static void add_wait(struct pane *pane, const struct profile *profile, struct ro
 		     bool is_idle)
 {
 	struct table *table = &pane->table;
-	bool is_blocked = row->origin.state == STATE_BLOCKED;
+	bool is_blocked = row->situation.state == STATE_BLOCKED;
 	AUTO_FREE char *site = site_name(profile, row);
 	AUTO_FREE char *anchor = describe_anchor(profile->dictionary, row->site);
 	AUTO_FREE char *objects = describe_objects(&table->screen, profile, row);
@@ -155,10 +155,10 @@ static void add_wait(struct pane *pane, const struct profile *profile, struct ro
 		memmove(verb, verb + strlen("woken by "), strlen(verb + strlen("woken by ")) + 1);
 
 	uint32_t line = is_blocked ? profile->dictionary->frames[row->site.frame].line : 0;
-	char *key = xasprintf("%s %s %u %d", activity_name(&row->origin), site, line, is_idle);
+	char *key = xasprintf("%s %s %u %d", activity_name(&row->situation), site, line, is_idle);
 	add_row(pane, profile, row, key)->is_idle = is_idle;
 	put_wait_count(table, row);
-	put_activity(table, row->origin.state, row->origin.kind, true);
+	put_activity(table, row->situation.state, row->situation.kind, true);
 	table_name(table, "function", *anchor ? anchor : site);
 	table_name(table, "object", objects);
 	table_name(table, "waker", waker);
@@ -179,7 +179,7 @@ void tables_fill(struct pane panes[PANE_COUNT], const struct picture *picture,
 
 	AUTO_ROWS struct row *rows = sum_rows(profile, chosen, arrlenu(chosen), FACETS);
 	array_each(row, rows)
-		if (row->origin.state == STATE_RUNNING)
+		if (row->situation.state == STATE_RUNNING)
 			add_function(&panes[PANE_FUNCTIONS], profile, row);
 
 	for (int is_idle = 0; is_idle <= 1; is_idle++) {
@@ -189,7 +189,7 @@ void tables_fill(struct pane panes[PANE_COUNT], const struct picture *picture,
 				arrput(group, *thread);
 		AUTO_ROWS struct row *waits = sum_rows(profile, group, arrlenu(group), FACETS);
 		array_each(row, waits)
-			if (row->origin.state != STATE_RUNNING)
+			if (row->situation.state != STATE_RUNNING)
 				add_wait(&panes[PANE_WAITS], profile, row, is_idle);
 	}
 }

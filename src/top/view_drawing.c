@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "analysis/processes.h"
+#include "analysis/profile/processes.h"
 #include "base/containers.h"
 #include "render/text/caveats.h"
 #include "render/text/phrases.h"
@@ -16,13 +16,13 @@
 #define INDENT 2
 
 /* Stacks of the same functions may differ in their lines. */
-static const struct origin *heaviest_origin(const struct row *row)
+static const struct situation *heaviest_situation(const struct row *row)
 {
 	const struct share *heaviest = row->shares[0];
 	array_each(share, row->shares)
 		if ((*share)->ns > heaviest->ns)
 			heaviest = *share;
-	return &heaviest->origin;
+	return &heaviest->situation;
 }
 
 static void print_frames(const struct screen *screen, const struct profile *profile, stack_id stack)
@@ -35,7 +35,7 @@ static void print_frames(const struct screen *screen, const struct profile *prof
 static void print_waker(const struct screen *screen, const struct profile *profile,
 			const struct row *row)
 {
-	bool is_blocked = row->origin.state == STATE_BLOCKED;
+	bool is_blocked = row->situation.state == STATE_BLOCKED;
 	AUTO_ARRAY struct waker_row *wakers =
 		row_wakers(profile, row, is_blocked ? WAKERS_BY_STACK : WAKERS_BY_NAME);
 	if (!wakers)
@@ -55,13 +55,13 @@ static void print_one_stack(const struct screen *screen, const struct profile *p
 	screen_paragraph(screen, INK_PLAIN, "%s  %s  %s%s%s  in %s",
 			 figure_percent(ns, whole_ns).text,
 			 figure_estimate(ns, row->times.estimated_ns).text,
-			 activity_name(&row->origin), *objects ? " for " : "", objects, threads);
-	const struct origin *origin = heaviest_origin(row);
+			 activity_name(&row->situation), *objects ? " for " : "", objects, threads);
+	const struct situation *situation = heaviest_situation(row);
 	AUTO_FREE char *gap = row->gap ? site_name(profile, row) : NULL;
 	if (gap)
 		screen_indented(screen, INK_PLAIN, 2 * INDENT, gap);
 	else
-		print_frames(screen, profile, origin->user_stack ?: origin->kernel_stack);
+		print_frames(screen, profile, situation->user_stack ?: situation->kernel_stack);
 	print_waker(screen, profile, row);
 	fputc('\n', screen->out);
 }

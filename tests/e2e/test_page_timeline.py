@@ -88,12 +88,12 @@ class Timeline:
         """The start and length of a thread's longest wait in `call`, as the other views have it."""
         return self.browser.execute_script("""
             const { readBundle } = await import("dwell/bundle.js");
-            const { pieces, shares, texts } = await readBundle();
-            return [...pieces.share.keys()].filter((at) => {
-              const share = pieces.share[at];
+            const { samples, shares, texts } = await readBundle();
+            return [...samples.share.keys()].filter((at) => {
+              const share = samples.share[at];
               return shares.thread[share] === arguments[0] && shares.state[share] === 2 &&
-                pieces.flags[at] < 2 && texts[shares.site[share]] === "call";
-            }).map((at) => [pieces.start[at], pieces.length[at]]).sort((a, b) => b[1] - a[1])[0];
+                samples.flags[at] < 2 && texts[shares.site[share]] === "call";
+            }).map((at) => [samples.start[at], samples.length[at]]).sort((a, b) => b[1] - a[1])[0];
             """, self.thread(name))
 
 
@@ -152,8 +152,8 @@ def test_the_critical_path_is_that_of_why(chain):
     assert seconds(words) == pytest.approx(why["wall_s"], rel=0.006)
     for name in ("backend", "frontend"):
         part = sum(row["seconds"] for row in why["path"] if row["thread"] == name) / why["wall_s"]
-        shown = float(re.search(rf"{name} \d+ ([\d.]+)%", words)[1])
-        assert shown == pytest.approx(100 * part, abs=0.1)
+        shown = float(re.search(rf"{name} \d+ [<>]?(\d+)%", words)[1])
+        assert shown == pytest.approx(100 * part, abs=1)
 
 
 @pytest.mark.root

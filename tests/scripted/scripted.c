@@ -317,7 +317,12 @@ static struct error *create(const struct capture_options *options __attribute__(
 	const struct script *script = machine_script();
 	struct player *player = xcalloc(1, sizeof *player);
 	*player = (struct player){
-		.engine = { .type = &player->type, .fd = -1, .has_timeline = script->has_timeline },
+		.engine = { .type = &player->type,
+			    .fd = -1,
+			    .has_timeline = script->has_timeline,
+			    .capabilities = strcmp(script->engine, "bpf") == 0
+						    ? HAS_EXACT_WAITS | HAS_WAKERS
+						    : 0 },
 		.type = { .name = script->engine,
 			  .start = start,
 			  .drain = drain,

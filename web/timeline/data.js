@@ -1,5 +1,6 @@
 // What src/render/page/view_timeline.c adds to the model, and how to find things in it.
 import { BLOCKED, DRAWN, RUNNING, STATES } from "dwell/model.js";
+import { slicesOf } from "dwell/range.js";
 
 /** The state of a slice that has only totals and samples, beside those of STATES. */
 export const UNKNOWN = 3;
@@ -56,16 +57,16 @@ export class Lanes {
     this.onCpu = [];
     /** @type {number[]} the slices whose state is unknown */
     this.untraced = [];
-    /** Where each thread's pieces begin and end. */
-    this.pieces = model.threads.map(() => ({ first: 0, end: 0 }));
+    /** Where each thread's samples begin and end. */
+    this.samples = model.threads.map(() => ({ first: 0, end: 0 }));
     /** Each thread's time on the critical path. */
     this.pathNs = new Float64Array(model.threads.length);
 
     model.threads.forEach((_, thread) => this.#indexSlices(thread));
-    for (let piece = 0; piece < model.pieces.share.length; piece++) {
-      const own = this.pieces[model.shares.thread[model.pieces.share[piece]]];
-      if (!own.end) own.first = piece;
-      own.end = piece + 1;
+    for (let sample = 0; sample < model.samples.share.length; sample++) {
+      const own = this.samples[model.shares.thread[model.samples.share[sample]]];
+      if (!own.end) own.first = sample;
+      own.end = sample + 1;
     }
     model.path.thread.forEach((thread, step) => {
       if (thread >= 0) this.pathNs[thread] += model.path.start[step + 1] - model.path.start[step];
@@ -200,20 +201,20 @@ export class Lanes {
   }
 
   /**
-   * Visits the samples that stand for a thread's time in a range, each with a stretch around it
-   * that is as long as its weight.
+   * Visits the slices that a thread's drawn samples stand for in a range.
    * @param {number} thread
    * @param {Range} range
    * @param {(share: number, from: number, to: number) => void} visit
    */
   eachSample(thread, range, visit) {
-    const { share, start, length, extra, flags } = this.model.pieces;
-    const { first, end } = this.pieces[thread];
-    for (let piece = first; piece < end; piece++) {
-      if ((flags[piece] & 3) !== DRAWN) continue;
-      const from = start[piece] - extra[piece] / 2;
-      const to = from + length[piece] + extra[piece];
-      if (to > range.from && from < range.to) visit(share[piece], from, to);
+    const { share, flags } = this.model.samples;
+    const { sample, start, length } = slicesOf(this.model);
+    const { first, end } = this.samples[thread];
+    for (let at = firstAfter(sample, first - 1, 0, sample.length); sample[at] < end; at++) {
+      const to = start[at] + length[at];
+      if ((flags[sample[at]] & 3) === DRAWN && to > range.from && start[at] < range.to) {
+        visit(share[sample[at]], start[at], to);
+      }
     }
   }
 }

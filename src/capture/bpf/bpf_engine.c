@@ -228,8 +228,8 @@ static struct error *set_up(struct bpf_engine *bpf)
 		TRY(watch(bpf, *fd));
 	bpf->programs.shared->pace = pace_for(0, 1);
 	bpf->paced_ns = monotonic_ns();
-	bpf->engine.has_requests =
-		request_feed_init(&bpf->requests, &bpf->programs, bpf->options, bpf->sink);
+	if (request_feed_init(&bpf->requests, &bpf->programs, bpf->options, bpf->sink))
+		bpf->engine.capabilities |= HAS_REQUESTS;
 	TRY(programs_attach(&bpf->programs));
 	return cpu_clock_init(&bpf->cpu_clock, bpf->options->frequency_hz,
 			      bpf->programs.cpu_clock_fd, &bpf->programs.shared->timer_period_ns);
@@ -247,6 +247,7 @@ static struct error *bpf_create(const struct capture_options *options,
 	bpf->options = options;
 	bpf->sink = sink;
 	struct error *error = set_up(bpf);
+	bpf->engine.capabilities |= HAS_EXACT_WAITS | HAS_WAKERS;
 	bpf->engine.has_timeline &= !bpf->programs.floor;
 	if (error)
 		bpf_destroy(&bpf->engine);

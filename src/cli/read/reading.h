@@ -2,7 +2,7 @@
 #pragma once
 #include <argp.h>
 
-#include "analysis/attribution.h"
+#include "analysis/profile/counters.h"
 #include "render/text/screen.h"
 
 #define DEFAULT_RECORDING "dwell.rec"
@@ -22,6 +22,7 @@ struct reading {
 	size_t limit; /* 0 if it is not given */
 	const char *event_name;
 
+	bool is_detailed; /* see profile_create_detailed() */
 	struct recording *recording;
 	struct profile *profile;
 	struct attribution event; /* if it has a name */

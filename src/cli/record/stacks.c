@@ -5,7 +5,7 @@
 #include <sys/mman.h>
 #include <sys/signalfd.h>
 
-#include "analysis/processes.h"
+#include "analysis/profile/processes.h"
 #include "base/clock.h"
 #include "base/containers.h"
 #include "cli/choices.h"

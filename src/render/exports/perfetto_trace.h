@@ -2,7 +2,7 @@
 #pragma once
 #include <stdio.h>
 
-#include "analysis/pieces.h"
+#include "analysis/profile/profile.h"
 #include "render/exports/protobuf.h"
 #include "render/exports/schedule.h"
 
@@ -32,7 +32,7 @@ struct trace {
 	FILE *out;
 	const struct profile *profile;
 	struct schedule schedule;
-	struct piece *pieces;
+	struct weighted_sample *samples;
 	uint64_t sample_ns; /* what each on-CPU sample stands for */
 	uint8_t *interned;  /* InternedData, which goes out with the next packet */
 	bool has_begun;

@@ -1,8 +1,9 @@
 /* A profile and its timeline as rows. database.c has the columns. */
 #include <math.h>
 
-#include "analysis/count_series.h"
-#include "analysis/pieces.h"
+#include "analysis/profile/counters.h"
+#include "analysis/profile/profile.h"
+#include "base/search.h"
 #include "render/exports/database.h"
 #include "render/exports/exports.h"
 #include "render/exports/schedule.h"
@@ -14,7 +15,7 @@
 struct filling {
 	struct database *database;
 	const struct profile *profile;
-	struct piece *pieces; /* a sample's id is one more than its index */
+	struct weighted_sample *samples; /* a sample's id is one more than its index */
 	/* What has a row so far, by id. */
 	bool *has_process, *has_thread, *has_function, *has_stack;
 	struct {
@@ -48,9 +49,9 @@ static void add_recording(struct filling *filling)
 	       moment(filling, profile->window.from_ns), moment(filling, profile->window.to_ns),
 	       sql_integer(chunk->cpus), sql_integer(chunk->frequency_hz),
 	       sql_integer(recording->complete), sql_integer(filter_is_set(profile->filter)),
-	       sql_integer(chunk->has_timeline), rounded(profile->lost_samples),
-	       sql_integer(recording->lost_threads), sql_integer(recording->missed_turns),
-	       rounded(profile->unchecked_ns));
+	       sql_integer(recording_has(profile->recording, HAS_TIMELINE)),
+	       rounded(profile->lost_samples), sql_integer(recording->lost_threads),
+	       sql_integer(recording->missed_turns), rounded(profile->unchecked_ns));
 	array_each(note, recording->notes)
 		INSERT(filling->database, SQL_NOTES, string(filling, *note));
 }
@@ -129,53 +130,46 @@ static struct sql_value total_id(const struct filling *filling, const struct sha
 static void add_total(struct filling *filling, const struct share *share)
 {
 	const struct profile *profile = filling->profile;
-	const struct origin *origin = &share->origin;
-	struct site site = sites_find(&profile->sites, origin->user_stack, origin->state);
+	const struct situation *situation = &share->situation;
+	struct site site = sites_find(&profile->sites, situation->user_stack, situation->state);
 	const struct frame *frame = &profile->dictionary->frames[site.frame];
-	INSERT(filling->database, SQL_TOTALS, total_id(filling, share), sql_integer(origin->thread),
-	       sql_text(thread_state_name(origin->state)), sql_text(wait_kind_name(origin->kind)),
-	       string(filling, origin->object), string(filling, origin->operation),
-	       add_stack(filling, share->call),
+	INSERT(filling->database, SQL_TOTALS, total_id(filling, share),
+	       sql_integer(situation->thread), sql_text(thread_state_name(situation->state)),
+	       sql_text(wait_kind_name(situation->kind)), string(filling, situation->object),
+	       string(filling, situation->operation), add_stack(filling, share->call),
 	       string(filling, site_function(&profile->sites, site)), string(filling, frame->file),
 	       sql_id(frame->line), rounded(share->ns), rounded(share->estimated_ns),
 	       sql_if(share->waits > 0, sql_real(share->waits)));
 }
 
-static void add_sample(struct filling *filling, const struct piece *piece)
+static void add_sample(struct filling *filling, const struct weighted_sample *sample)
 {
 	static const char *const types[] = {
-		[PIECE_EXACT] = "exact", [PIECE_DRAWN] = "drawn", [PIECE_SPREAD] = "spread"
+		[SLICE_EXACT] = "exact", [SLICE_DRAWN] = "drawn", [SLICE_SPREAD] = "spread"
 	};
-	bool is_placed = piece->type != PIECE_SPREAD;
-	bool is_wait = is_placed && piece->share->origin.state != STATE_RUNNING;
-	INSERT(filling->database, SQL_SAMPLES, sql_integer(piece - filling->pieces + 1),
-	       total_id(filling, piece->share), sql_text(types[piece->type]),
-	       sql_if(is_placed, moment(filling, piece->start_ns)),
-	       sql_if(is_wait, sql_integer(piece->end_ns - piece->start_ns)), rounded(piece->ns),
-	       sql_if(is_wait, sql_integer(piece->is_partial ||
-					   piece->end_ns - piece->start_ns < piece->length_ns)),
-	       add_waker(filling, piece->waker));
+	bool is_placed = sample->type != SLICE_SPREAD;
+	bool is_wait = is_placed && sample->share->situation.state != STATE_RUNNING;
+	INSERT(filling->database, SQL_SAMPLES, sql_integer(sample - filling->samples + 1),
+	       total_id(filling, sample->share), sql_text(types[sample->type]),
+	       sql_if(is_placed, moment(filling, sample->start_ns)),
+	       sql_if(is_wait, sql_integer(sample->end_ns - sample->start_ns)), rounded(sample->ns),
+	       sql_if(is_wait, sql_integer(sample->is_partial ||
+					   sample->end_ns - sample->start_ns < sample->length_ns)),
+	       add_waker(filling, sample->waker));
 }
 
 /* 0 if the filter left the sample out. */
-static size_t find_sample_id(const struct filling *filling, const struct sample *sample)
+static size_t find_sample_id(const struct filling *filling, const struct sample *wait)
 {
-	const struct piece *pieces = filling->pieces;
-	uint64_t start_ns = MAX(sample->start_ns, filling->profile->window.from_ns);
-	size_t low = 0, high = arrlenu(pieces);
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		int order = COMPARE(pieces[middle].share->origin.thread, sample->thread)
-				    ?: COMPARE(pieces[middle].start_ns, start_ns);
-		if (order < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	for (; low < arrlenu(pieces) && pieces[low].start_ns == start_ns; low++) {
-		const struct origin *origin = &pieces[low].share->origin;
-		if (pieces[low].type != PIECE_SPREAD && origin->thread == sample->thread &&
-		    origin->state == sample->state)
+	const struct weighted_sample *samples = filling->samples;
+	uint64_t start_ns = MAX(wait->start_ns, filling->profile->window.from_ns);
+	size_t low = search_first(i, arrlenu(samples),
+				  (COMPARE(samples[i].share->situation.thread, wait->thread)
+					   ?: COMPARE(samples[i].start_ns, start_ns)) >= 0);
+	for (; low < arrlenu(samples) && samples[low].start_ns == start_ns; low++) {
+		const struct situation *situation = &samples[low].share->situation;
+		if (samples[low].type != SLICE_SPREAD && situation->thread == wait->thread &&
+		    situation->state == wait->state)
 			return low + 1;
 	}
 	return 0;
@@ -254,9 +248,9 @@ static struct error *fill(struct filling *filling)
 	array_each(share, profile->shares)
 		add_total(filling, share);
 	TRY(add_counters(filling));
-	TRY(place_shares(profile, &filling->pieces));
-	array_each(piece, filling->pieces)
-		add_sample(filling, piece);
+	TRY(list_samples(profile, &filling->samples, NULL));
+	array_each(sample, filling->samples)
+		add_sample(filling, sample);
 
 	AUTO(timeline_deinit) struct timeline timeline;
 	TRY(timeline_init(&timeline, profile->recording, profile->window));
@@ -268,7 +262,7 @@ static struct error *fill(struct filling *filling)
 
 static void filling_deinit(struct filling *filling)
 {
-	arrfree(filling->pieces);
+	arrfree(filling->samples);
 	hmfree(filling->wakers);
 	free(filling->has_process);
 	free(filling->has_thread);

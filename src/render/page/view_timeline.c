@@ -1,8 +1,8 @@
 /* The page's slices, critical path and counters. web/timeline/data.js describes them. */
 #include <math.h>
 
-#include "analysis/count_series.h"
 #include "analysis/path/path.h"
+#include "analysis/profile/counters.h"
 #include "base/clock.h"
 #include "render/page/view_parts.h"
 #include "render/table/json.h"
@@ -25,7 +25,7 @@ struct slicing {
 	struct bundle_column *count_slice, *counter, *count, *marks;
 	const struct count_point *turns;
 	struct {
-		struct origin key;
+		struct situation key;
 		int32_t value; /* its place among the shares of its thread */
 	} * shares;
 };
@@ -36,7 +36,7 @@ static struct bundle_column *time_column(const struct view *view, const char *na
 }
 
 /* Only a sample has the waker's stack, and tells one sort of interrupt from another. */
-static struct waker slice_waker(const struct slice *slice, const struct sample *sample)
+static struct waker slice_waker(const struct lane_slice *slice, const struct sample *sample)
 {
 	if (sample && sample->waker.type && (!slice->waker || slice->waker == sample->waker.thread))
 		return sample->waker;
@@ -56,12 +56,13 @@ static void add_turn_counts(struct slicing *slicing, thread_id thread, struct wi
 	}
 }
 
-static void add_slice(struct slicing *slicing, const struct lane *lane, const struct slice *slice)
+static void add_slice(struct slicing *slicing, const struct lane *lane,
+		      const struct lane_slice *slice)
 {
 	struct view *view = slicing->view;
 	const struct filter *filter = view->profile->filter;
 	const struct sample *sample = slice_sample(lane, slice);
-	int32_t share = sample ? hmget(slicing->shares, sample_origin(sample, filter)) : -1;
+	int32_t share = sample ? hmget(slicing->shares, sample_situation(sample, filter)) : -1;
 	bool is_taken = share >= 0 || slice->state == STATE_UNKNOWN ||
 			(!filter_needs_samples(filter) && mask_takes(filter->states, slice->state));
 	struct waker waker = slice_waker(slice, sample);
@@ -113,7 +114,7 @@ static struct error *add_slices(struct view *view, const struct timeline *timeli
 	array_each(thread, view->threads) {
 		hmdefault(slicing.shares, -1);
 		for (size_t i = 0; i < thread->share_count; i++)
-			hmput(slicing.shares, thread->shares[i].origin, i);
+			hmput(slicing.shares, thread->shares[i].situation, i);
 		column_add(first_slice, slicing.start->count);
 		column_add(first_share,
 			   thread->share_count ? thread->shares - view->profile->shares : 0);
@@ -129,7 +130,7 @@ static void add_path(struct view *view, const struct timeline *timeline)
 	struct bundle_column *start = time_column(view, "path.start");
 	struct bundle_column *thread = bundle_column(view->bundle, "path.thread", 1, true);
 	thread_id subject = choose_subject(timeline, view->profile->filter), last = 0;
-	if (!subject || !timeline->recording->first_chunk.has_timeline) {
+	if (!subject || !recording_has(timeline->recording, HAS_TIMELINE)) {
 		bundle_set(view->bundle, "pathFacts", json_null());
 		return;
 	}
@@ -191,10 +192,7 @@ static struct error *add_counters(struct view *view)
 
 struct error *add_view_timeline(struct view *view)
 {
-	const struct profile *profile = view->profile;
-	AUTO(timeline_deinit) struct timeline timeline;
-	TRY(timeline_init(&timeline, profile->recording, profile->window));
-	TRY(add_slices(view, &timeline));
-	add_path(view, &timeline);
+	TRY(add_slices(view, profile_timeline(view->profile)));
+	add_path(view, profile_timeline(view->profile));
 	return add_counters(view);
 }

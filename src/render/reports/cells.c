@@ -1,4 +1,4 @@
-#include "analysis/processes.h"
+#include "analysis/profile/processes.h"
 #include "base/containers.h"
 #include "render/reports/tables.h"
 
@@ -29,7 +29,7 @@ void put_activity(struct table *table, enum thread_state state, enum wait_kind k
 		table_name(table, "state", thread_state_name(state));
 	table_name(table, "kind", kind ? wait_kind_name(kind) : NULL);
 	table_text(table, "activity", state_ink(state), "%s",
-		   activity_name(&(struct origin){ .state = state, .kind = kind }));
+		   activity_name(&(struct situation){ .state = state, .kind = kind }));
 }
 
 void put_thread(struct table *table, const char *key, const struct profile *profile, thread_id id)

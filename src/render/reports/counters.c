@@ -4,7 +4,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "analysis/metrics.h"
+#include "analysis/profile/counters.h"
 #include "base/containers.h"
 #include "base/text.h"
 #include "render/reports/tables.h"

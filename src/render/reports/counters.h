@@ -1,6 +1,6 @@
 /* Counts and their metrics for people. */
 #pragma once
-#include "analysis/profile.h"
+#include "analysis/profile/profile.h"
 #include "render/text/figures.h"
 #include "render/text/screen.h"
 

@@ -1,6 +1,6 @@
 #include <math.h>
 
-#include "analysis/coverage.h"
+#include "analysis/profile/coverage.h"
 #include "base/containers.h"
 #include "render/reports/conditions.h"
 #include "render/reports/events.h"

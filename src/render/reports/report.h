@@ -1,7 +1,7 @@
 /* `dwell report` in each format. docs/report.md describes them. */
 #pragma once
-#include "analysis/attribution.h"
-#include "analysis/longest.h"
+#include "analysis/profile/counters.h"
+#include "analysis/profile/waits.h"
 #include "render/table/table.h"
 
 enum report_key {

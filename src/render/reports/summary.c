@@ -46,7 +46,7 @@ static void print_rows(const struct screen *screen, const struct profile *profil
 	array_each(line, panel->lines) {
 		table_row(&table);
 		put_time(&table, "seconds", &line->row->times, whole_ns);
-		put_activity(&table, line->row->origin.state, line->row->origin.kind, true);
+		put_activity(&table, line->row->situation.state, line->row->situation.kind, true);
 		put_line(&table, profile, line->row);
 		add_footnote(&table, profile, line->row);
 		if (line->ending)
@@ -104,14 +104,14 @@ static void print_panel(const struct screen *screen, const struct profile *profi
 }
 
 /* "250 pool-*, gc, ...", for the groups that have no rows. Those of one name count as one. */
-static char *name_others(const struct digest *digest, int columns)
+static char *name_others(const struct ranking *ranking, int columns)
 {
 	struct name_count {
 		char *key;
 		size_t value;
 	} *counts = NULL;
-	for (size_t i = digest->telling; i < arrlenu(digest->groups); i++) {
-		const struct thread_group *group = &digest->groups[i];
+	for (size_t i = ranking->telling; i < arrlenu(ranking->groups); i++) {
+		const struct thread_group *group = &ranking->groups[i];
 		size_t count = shget(counts, group->name) + arrlenu(group->threads);
 		shput(counts, group->name, count);
 	}
@@ -135,21 +135,21 @@ static char *name_others(const struct digest *digest, int columns)
 
 /* "250 more threads (pool-*), idle in await_job." Nothing if there are none. */
 static void print_others(const struct screen *screen, const struct profile *profile,
-			 const struct digest *digest)
+			 const struct ranking *ranking)
 {
 	AUTO_ARRAY struct thread_profile *threads = NULL;
 	struct times times = { 0 };
 	double busy_ns = 0;
-	for (size_t i = digest->telling; i < arrlenu(digest->groups); i++) {
-		array_each(thread, digest->groups[i].threads)
+	for (size_t i = ranking->telling; i < arrlenu(ranking->groups); i++) {
+		array_each(thread, ranking->groups[i].threads)
 			arrput(threads, *thread);
-		times_add(&times, &digest->groups[i].times);
-		busy_ns += digest->groups[i].busy_ns;
+		times_add(&times, &ranking->groups[i].times);
+		busy_ns += ranking->groups[i].busy_ns;
 	}
 	if (!threads)
 		return;
 	double wall_ns = times_total_ns(&times), running_ns = times.state_ns[STATE_RUNNING];
-	AUTO_FREE char *names = name_others(digest, screen->width - OTHERS_COLUMNS);
+	AUTO_FREE char *names = name_others(ranking, screen->width - OTHERS_COLUMNS);
 	AUTO_FREE char *who =
 		xasprintf("%s (%s)",
 			  figure_count(arrlen(threads), "more thread", "more threads").text, names);
@@ -193,7 +193,7 @@ struct error *render_summary(const struct screen *screen, const struct profile *
 	if (!profile->threads)
 		return NULL;
 	fputc('\n', screen->out);
-	print_others(screen, profile, &findings.digest);
+	print_others(screen, profile, &findings.ranking);
 	/* Left unbroken, so that it can be pasted. */
 	AUTO_FREE char *command = screen_fit(screen, next, INT_MAX, false);
 	fprintf(screen->out, "Next: %s\n", command);

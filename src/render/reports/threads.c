@@ -1,6 +1,6 @@
 /* The tables that split time by state: threads, processes and functions. */
-#include "analysis/functions.h"
-#include "analysis/processes.h"
+#include "analysis/profile/functions.h"
+#include "analysis/profile/processes.h"
 #include "base/containers.h"
 #include "render/reports/tables.h"
 

@@ -1,7 +1,7 @@
 /* The tables of waits: by kind, object and call path, and the longest. */
 #include <string.h>
 
-#include "analysis/digest.h"
+#include "analysis/profile/ranking.h"
 #include "base/containers.h"
 #include "render/reports/tables.h"
 
@@ -44,12 +44,13 @@ static void add_waker_note(struct table *table, const struct profile *profile,
 static void add_waker_notes(struct table *table, const struct profile *profile,
 			    const struct row *row, size_t most, bool with_paths)
 {
-	AUTO_ARRAY struct waker_row *wakers = row_wakers(
-		profile, row, row->origin.state == STATE_BLOCKED ? WAKERS_BY_SITE : WAKERS_BY_NAME);
+	AUTO_ARRAY struct waker_row *wakers =
+		row_wakers(profile, row,
+			   row->situation.state == STATE_BLOCKED ? WAKERS_BY_SITE : WAKERS_BY_NAME);
 	for (size_t i = 0; i < MIN(arrlenu(wakers), most); i++) {
 		if (wakers[i].ns < SMALLEST_NOTE * times_total_ns(&row->times))
 			break;
-		if (row->origin.state != STATE_BLOCKED)
+		if (row->situation.state != STATE_BLOCKED)
 			wakers[i].waker.stack = 0;
 		add_waker_note(table, profile, row, &wakers[i], with_paths);
 	}
@@ -61,7 +62,7 @@ static void add_site_notes(struct table *table, const struct profile *profile,
 {
 	const struct dictionary *dictionary = profile->dictionary;
 	AUTO_ARRAY struct row *sites = split_row(profile, row, BY_SITE);
-	const char *operation = dictionary_text(dictionary, row->origin.operation);
+	const char *operation = dictionary_text(dictionary, row->situation.operation);
 	double whole_ns = times_total_ns(&row->times);
 	for (size_t i = 0; i < MIN(arrlenu(sites), MOST_NOTES); i++) {
 		double ns = times_total_ns(&sites[i].times);
@@ -74,7 +75,7 @@ static void add_site_notes(struct table *table, const struct profile *profile,
 		AUTO_FREE char *location = frame_location(dictionary, sites[i].site.frame);
 		AUTO_FREE char *label =
 			xasprintf("%s%s%s%s in", arrlen(sites) > 1 ? share.text : "",
-				  activity_name(&row->origin), *operation ? " " : "", operation);
+				  activity_name(&row->situation), *operation ? " " : "", operation);
 		AUTO_FREE char *place = xasprintf("%s%s%s", brief, *location ? "  " : "", location);
 		table_note(table, label, place);
 	}
@@ -131,15 +132,15 @@ static void put_wait(struct table *table, const struct report *report, const str
 		     unsigned facets)
 {
 	const struct profile *profile = report->profile;
-	const struct origin *origin = &row->origin;
-	put_activity(table, origin->state, origin->kind, !(facets & BY_OBJECT));
+	const struct situation *situation = &row->situation;
+	put_activity(table, situation->state, situation->kind, !(facets & BY_OBJECT));
 	if (facets & BY_OBJECT) {
-		put_string(table, "object", profile->dictionary, origin->object);
-		put_string(table, "operation", profile->dictionary, origin->operation);
+		put_string(table, "object", profile->dictionary, situation->object);
+		put_string(table, "operation", profile->dictionary, situation->operation);
 	}
 	if (facets & BY_THREAD) {
-		put_thread(table, "thread", profile, origin->thread);
-		put_host(table, profile, thread_process(profile, origin->thread));
+		put_thread(table, "thread", profile, situation->thread);
+		put_host(table, profile, thread_process(profile, situation->thread));
 	} else {
 		table_count(table, "threads", row->threads);
 	}
@@ -156,7 +157,7 @@ static void put_wait(struct table *table, const struct report *report, const str
 		put_wakers(table, "wakers", report, row);
 	else if (!(facets & BY_OBJECT))
 		put_wakers(table, "cpu_holders", report,
-			   origin->state == STATE_RUNNABLE ? row : NULL);
+			   situation->state == STATE_RUNNABLE ? row : NULL);
 	put_lengths(table, profile, row);
 }
 
@@ -172,7 +173,7 @@ static void put_waits(struct table *table, const struct report *report, const st
 	AUTO_ROWS struct row *rows = whole ? split_row(report->profile, whole, facets)
 					   : profile_rows(report->profile, facets);
 	array_each(row, rows) {
-		if (((facets & BY_OBJECT) && row->origin.state != STATE_BLOCKED) ||
+		if (((facets & BY_OBJECT) && row->situation.state != STATE_BLOCKED) ||
 		    !table_row(table))
 			continue;
 		put_wait(table, report, row, facets);
@@ -184,7 +185,7 @@ static void put_waits(struct table *table, const struct report *report, const st
 static void add_kind_notes(struct table *table, const struct profile *profile,
 			   const struct row *row)
 {
-	if (row->origin.state == STATE_RUNNABLE)
+	if (row->situation.state == STATE_RUNNABLE)
 		add_waker_notes(table, profile, row, MOST_NOTES, false);
 }
 
@@ -204,10 +205,10 @@ const struct report_table kinds_table = {
 static void add_object_notes(struct table *table, const struct profile *profile,
 			     const struct row *row)
 {
-	const char *object = dictionary_text(profile->dictionary, row->origin.object);
+	const char *object = dictionary_text(profile->dictionary, row->situation.object);
 	int room = OBJECT_COLUMNS + table->screen.width - PLAIN_WIDTH;
 	AUTO_FREE char *brief = screen_fit(&table->screen, object, room, true);
-	const char *for_none = row->origin.kind == KIND_SLEEP ? "none" : "unavailable";
+	const char *for_none = row->situation.kind == KIND_SLEEP ? "none" : "unavailable";
 	table_text(table, "object", *object ? INK_BLUE : INK_FAINT, "%s",
 		   *object ? brief : for_none);
 	if (text_columns(object) > room)
@@ -299,11 +300,11 @@ static void add_long_wait_notes(struct table *table, const struct profile *profi
 				const struct row *row, const struct waker *waker)
 {
 	add_path_note(table, profile, row);
-	const char *operation = dictionary_text(profile->dictionary, row->origin.operation);
+	const char *operation = dictionary_text(profile->dictionary, row->situation.operation);
 	AUTO_FREE char *object =
-		xasprintf("%s%s%s", dictionary_text(profile->dictionary, row->origin.object),
+		xasprintf("%s%s%s", dictionary_text(profile->dictionary, row->situation.object),
 			  *operation ? ", " : "", operation);
-	if (row->origin.object)
+	if (row->situation.object)
 		table_note(table, "for", object);
 	if (waker->type)
 		add_waker_note(table, profile, row,
@@ -331,9 +332,9 @@ static void fill_longest(struct table *table, const struct report *report)
 		table_figure(table, "time", INK_PLAIN, 0, figure_time_of_day(realtime_ns));
 		put_thread(table, "thread", profile, sample->thread);
 		put_host(table, profile, thread_process(profile, sample->thread));
-		put_activity(table, sample->state, row.origin.kind, true);
-		put_string(table, "object", profile->dictionary, row.origin.object);
-		put_string(table, "operation", profile->dictionary, row.origin.operation);
+		put_activity(table, sample->state, row.situation.kind, true);
+		put_string(table, "object", profile->dictionary, row.situation.object);
+		put_string(table, "operation", profile->dictionary, row.situation.operation);
 		put_site(table, report, &row);
 		put_waker_group(table, report, &sample->waker);
 		if (table_is_for_people(table))

@@ -1,6 +1,6 @@
 #include <string.h>
 
-#include "analysis/processes.h"
+#include "analysis/profile/processes.h"
 #include "render/reports/tables.h"
 #include "render/reports/why.h"
 #include "render/text/advice.h"

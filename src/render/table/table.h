@@ -4,7 +4,7 @@
  * and CSV leave as they come, so their rows are never in memory together.
  */
 #pragma once
-#include "analysis/lengths.h"
+#include "analysis/profile/waits.h"
 #include "render/table/json.h"
 #include "render/text/figures.h"
 #include "render/text/screen.h"

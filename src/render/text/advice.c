@@ -136,7 +136,7 @@ static unsigned engine_circumstances(const struct recording *recording)
 static bool has_running_stacks(const struct profile *profile)
 {
 	array_each(share, profile->shares)
-		if (share->origin.state == STATE_RUNNING && !share->gap)
+		if (share->situation.state == STATE_RUNNING && !share->gap)
 			return true;
 	return false;
 }
@@ -170,7 +170,7 @@ static bool is_known_to_be_root(const struct recording *recording)
 
 char *describe_missing_turns(const struct recording *recording)
 {
-	if (recording->has_sums)
+	if (!recording_has(recording, HAS_SAMPLES))
 		return xstrdup("sums from a server have no timeline\nUse a recording from the host "
 			       "itself.");
 	if (engine_circumstances(recording) & POLLED)
@@ -179,7 +179,7 @@ char *describe_missing_turns(const struct recording *recording)
 				 engine_of(recording),
 				 is_known_to_be_root(recording) ? ""
 								: ", which works only as root");
-	if (!recording->first_chunk.has_timeline)
+	if (!recording_has(recording, HAS_TIMELINE))
 		return xstrdup("the recording has no timeline\nRecord without --timeline=off.");
 	if (recording->missed_turns)
 		return xstrdup("threads switched faster than the timeline's budget allows\n"

@@ -3,7 +3,7 @@
 #include <math.h>
 #include <string.h>
 
-#include "analysis/coverage.h"
+#include "analysis/profile/coverage.h"
 #include "base/containers.h"
 #include "base/text.h"
 #include "render/text/advice.h"

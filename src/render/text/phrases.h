@@ -1,13 +1,12 @@
 /* What several commands say alike. Text that is returned is the caller's to free. */
 #pragma once
-#include "analysis/lengths.h"
-#include "analysis/path/meanwhile.h"
-#include "analysis/wakers.h"
+#include "analysis/profile/meanwhile.h"
+#include "analysis/profile/waits.h"
 #include "render/text/figures.h"
 #include "render/text/screen.h"
 
 /* The kind of a blocked wait, or else the state. */
-const char *activity_name(const struct origin *origin);
+const char *activity_name(const struct situation *situation);
 /* "mixed.c:64", or nothing. */
 char *frame_location(const struct dictionary *dictionary, frame_id id);
 /* "24% running, 1% waiting for a CPU, 75% blocked". */
@@ -27,7 +26,7 @@ char *describe_anchor(const struct dictionary *dictionary, struct site site);
 /* A server's sums do not say how many threads they are of. */
 static inline bool counts_threads(const struct profile *profile)
 {
-	return !profile->recording->has_sums;
+	return recording_has(profile->recording, HAS_SAMPLES);
 }
 
 /* "12 threads", or the name of the row's only one. */

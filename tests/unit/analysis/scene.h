@@ -3,7 +3,7 @@
 #include <string.h>
 #include <sys/mman.h>
 
-#include "analysis/functions.h"
+#include "analysis/profile/functions.h"
 #include "base/clock.h"
 #include "base/containers.h"
 #include "recording/writer.h"
@@ -174,6 +174,8 @@ static inline struct profile *scene_profile(struct scene *scene)
 	profile_destroy(scene->profile);
 	scene->profile = NULL;
 	assert_ok(profile_create(scene->recording, &scene->filter, &scene->profile));
+	if (!scene->profile)
+		abort();
 	return scene->profile;
 }
 

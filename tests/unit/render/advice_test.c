@@ -2,27 +2,28 @@
 #include "render/capture.h"
 #include "render/text/advice.h"
 
-struct situation {
+struct circumstance {
 	const char *engine, *program, *frames;
 	enum thread_state state;
 	enum stack_end reason;
 };
 
 /* One thread, all of whose stacks end for that reason. */
-static struct profile *stage(struct scene *scene, struct situation situation)
+static struct profile *stage(struct scene *scene, struct circumstance circumstance)
 {
 	scene_init(scene);
 	thread_id thread = scene_thread(scene, 1, 1, "app", "app");
 	struct dictionary *dictionary = &scene->dictionary;
 	dictionary->processes[dictionary->threads[thread].process].executable =
-		scene_text(scene, situation.program);
-	stack_id root = situation.reason ? dictionary_add_root(dictionary, situation.reason) : 0;
-	stack_id stack = scene_stack(scene, root, situation.frames, FRAME_NATIVE);
-	bool is_running = situation.state == STATE_RUNNING;
+		scene_text(scene, circumstance.program);
+	stack_id root =
+		circumstance.reason ? dictionary_add_root(dictionary, circumstance.reason) : 0;
+	stack_id stack = scene_stack(scene, root, circumstance.frames, FRAME_NATIVE);
+	bool is_running = circumstance.state == STATE_RUNNING;
 	add_span(scene, span_of(thread, 0, is_running ? 100 : 0, 0, is_running ? 0 : 100));
-	if (situation.reason && is_running)
+	if (circumstance.reason && is_running)
 		add_ticks(scene, thread, 0, 50, stack);
-	else if (situation.reason)
+	else if (circumstance.reason)
 		add_sample(scene, (struct sample){ .thread = thread,
 						   .state = STATE_BLOCKED,
 						   .start_ns = SCENE_START_NS,
@@ -31,14 +32,14 @@ static struct profile *stage(struct scene *scene, struct situation situation)
 						   .user_stack = stack });
 	struct profile *profile = scene_finish(scene, 100);
 	scene->recording->first_chunk.engine =
-		dictionary_add_string(&scene->recording->dictionary, situation.engine);
+		dictionary_add_string(&scene->recording->dictionary, circumstance.engine);
 	return profile;
 }
 
-static const char *advice_in(struct situation situation)
+static const char *advice_in(struct circumstance circumstance)
 {
 	SCENE scene;
-	const char *advice = advise_on_stacks(stage(&scene, situation), situation.reason);
+	const char *advice = advise_on_stacks(stage(&scene, circumstance), circumstance.reason);
 	assert_non_null(advice);
 	return advice;
 }
@@ -56,7 +57,7 @@ TEST(a_flag_is_only_for_those_who_can_pass_it)
 	for (size_t i = 0; i < COUNT_OF(programs); i++) {
 		for (int reason = STACK_OVER_LIMIT; reason < STACK_END_COUNT; reason++) {
 			for (int is_polled = 0; is_polled <= 1; is_polled++) {
-				const char *advice = advice_in((struct situation){
+				const char *advice = advice_in((struct circumstance){
 					is_polled ? "proc" : "bpf", programs[i][0], programs[i][1],
 					STATE_BLOCKED, reason });
 				bool is_java = strstr(programs[i][0], "java");
@@ -75,7 +76,7 @@ TEST(a_flag_is_only_for_those_who_can_pass_it)
 TEST(advice_follows_the_runtime_and_the_engine)
 {
 	static const struct {
-		struct situation situation;
+		struct circumstance circumstance;
 		const char *advice;
 	} cases[] = {
 		{ { "bpf", "app", "f", STATE_RUNNING, STACK_NO_UNWIND_INFO }, "-fasynchronous" },
@@ -90,14 +91,14 @@ TEST(advice_follows_the_runtime_and_the_engine)
 		{ { "proc", "app", "f", STATE_RUNNING, STACK_WHOLE }, "other engines" },
 	};
 	for (size_t i = 0; i < COUNT_OF(cases); i++)
-		assert_has(advice_in(cases[i].situation), cases[i].advice);
+		assert_has(advice_in(cases[i].circumstance), cases[i].advice);
 }
 
 TEST(root_is_not_told_to_be_root)
 {
 	for (int is_root = 0; is_root <= 1; is_root++) {
 		SCENE scene;
-		stage(&scene, (struct situation){ "perf", "app", .frames = "f" });
+		stage(&scene, (struct circumstance){ "perf", "app", .frames = "f" });
 		struct dictionary *dictionary = &scene.recording->dictionary;
 		struct condition uid = { .key = dictionary_add_string(dictionary, "uid") };
 		uid.value = dictionary_add_string(dictionary, is_root ? "0" : "1000");

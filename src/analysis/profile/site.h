@@ -1,0 +1,42 @@
+/* Whose code a frame is, and the place in the program's own code that a stack is named after. */
+#pragma once
+#include "base/thread_state.h"
+#include "recording/dictionary.h"
+
+enum owner {
+	OWNER_RUNTIME, /* the kernel, a language's runtime or standard library, or a marker */
+	OWNER_LOADER,  /* ld.so */
+	OWNER_HELPER,  /* inlined from one of the program's headers */
+	OWNER_LIBRARY, /* any other shared library of the system */
+	OWNER_PROGRAM,
+};
+
+/* An array of enum owner by frame_id, for the caller to free. */
+uint8_t *find_owners(const struct dictionary *dictionary);
+
+struct site {
+	frame_id frame;	 /* 0 only for an empty stack */
+	frame_id host;	 /* the function that it was inlined into, or else the same */
+	frame_id callee; /* the library or runtime function that it had called, if any */
+	frame_id anchor; /* if `frame` has no name, its nearest caller that has one */
+	stack_id path;	 /* the stack without the runtime's inner workings */
+	enum stack_end end;
+};
+
+struct sites {
+	const struct dictionary *dictionary;
+	uint8_t *owners;	     /* enum owner, by frame_id */
+	struct landmarks *landmarks; /* by stack_id */
+};
+
+void sites_init(struct sites *sites, const struct dictionary *dictionary);
+void sites_deinit(struct sites *sites);
+
+/* The site's function or, if that has no name, its anchor's. 0 if neither says anything. */
+string_id site_function(const struct sites *sites, struct site site);
+
+/*
+ * Running time goes to the innermost frame of the program or a library. A wait goes to the
+ * program's if there is one. Failing those, it is the loader's entry point or the leaf.
+ */
+struct site sites_find(const struct sites *sites, stack_id user_stack, enum thread_state state);
