@@ -74,9 +74,9 @@ struct slice join_sample(const struct slice *slices, size_t *index)
 
 struct slice blank_slice(struct slicer *slicer, struct situation situation)
 {
-	uint64_t mixed =
-		(uint64_t)scatter(situation.user_stack + situation.state) + situation.thread;
-	uint32_t *recent = &slicer->recent[scatter(scatter(mixed) + situation.kernel_stack) >>
+	uint64_t stacks = (uint64_t)scatter(situation.user_stack) + situation.kernel_stack;
+	uint64_t mixed = (uint64_t)scatter(scatter(stacks) + situation.thread) + situation.object;
+	uint32_t *recent = &slicer->recent[scatter(mixed * STATE_COUNT + situation.state) >>
 					   (32 - RECENT_BITS)];
 	if (!*slicer->situations ||
 	    memcmp(&(*slicer->situations)[*recent], &situation, sizeof situation) != 0) {
