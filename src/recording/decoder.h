@@ -1,6 +1,7 @@
 /* One pass over a file: the events just as they were written, with the dictionary's numbers. */
 #pragma once
-#include "recording/recording.h"
+#include "base/error.h"
+#include "recording/events.h"
 
 struct decoding {
 	int fd;

@@ -264,3 +264,5 @@ struct event {
 		struct condition condition;
 	};
 };
+
+typedef void event_visitor(void *context, const struct event *event);

@@ -3,7 +3,7 @@
  * in its state between spans, and that an open wait goes on. See recording_replay().
  */
 #pragma once
-#include "recording/recording.h"
+#include "recording/events.h"
 
 struct implied;
 

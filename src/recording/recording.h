@@ -62,8 +62,6 @@ static inline void recording_cleanup(struct recording **recording)
 	recording_close(*recording);
 }
 
-typedef void event_visitor(void *context, const struct event *event);
-
 /*
  * Visits the events that the file had when it was opened, with what it leaves implied spelt out:
  *
