@@ -4,6 +4,7 @@
 
 #include "base/containers.h"
 #include "recording/decoder.h"
+#include "recording/recording.h"
 #include "recording/schema.h"
 #include "recording/writer.h"
 
