@@ -328,3 +328,5 @@ struct event {
 		struct request_count request_count;
 	};
 };
+
+typedef void event_visitor(void *context, const struct event *event);
