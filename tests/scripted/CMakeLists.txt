@@ -1,5 +1,5 @@
 # The scripted engine, for the tests in unit/scripted and, as `play`, for the end-to-end tests.
-add_library(dwell_scripted STATIC machine.c script.c scripted.c)
+add_library(dwell_scripted STATIC exchanges.c machine.c script.c scripted.c)
 target_include_directories(dwell_scripted PUBLIC ..)
 target_link_libraries(dwell_scripted PUBLIC dwell_recorder dwell_render)
 

@@ -17,7 +17,7 @@ struct line {
 
 struct parser {
 	struct script *script;
-	size_t repeated_from;
+	size_t repeated_from, repeated_messages_from;
 	unsigned long repeats; /* 0 outside a `repeat` */
 };
 
@@ -64,9 +64,10 @@ static char *take_option(struct line *line, const char *name)
 	return NULL;
 }
 
-static uint32_t take_number(struct line *line, const char *name)
+static uint32_t take_number(struct line *line, const char *name, uint32_t otherwise)
 {
-	return strtoul(take_option(line, name) ?: "0", NULL, 10);
+	const char *text = take_option(line, name);
+	return text ? strtoul(text, NULL, 10) : otherwise;
 }
 
 static struct error *take_time(struct line *line, const char *name, uint64_t *time_ns)
@@ -82,7 +83,7 @@ static struct error *parse_recording(struct parser *parser, struct line *line)
 	script->host = take_option(line, "host") ?: script->host;
 	script->has_timeline = strcmp(take_option(line, "timeline") ?: "", "off") != 0;
 	script->is_attached = take_option(line, "attached");
-	script->exit_status = take_number(line, "status");
+	script->exit_status = take_number(line, "status", 0);
 	TRY(take_time(line, "period", &script->period_ns));
 	TRY(take_time(line, "cut", &script->cut_ns));
 	TRY(take_time(line, "keep", &script->keep_ns));
@@ -93,7 +94,7 @@ static struct error *parse_recording(struct parser *parser, struct line *line)
 static struct error *parse_process(struct parser *parser, struct line *line)
 {
 	struct scripted_process process = { .pid = strtoul(line->words[1], NULL, 10),
-					    .ppid = take_number(line, "parent") };
+					    .ppid = take_number(line, "parent", 0) };
 	for (size_t i = 2; i < arrlenu(line->words); i++)
 		arrput(process.argv, line->words[i]);
 	arrput(parser->script->processes, process);
@@ -106,7 +107,7 @@ static struct error *parse_thread(struct parser *parser, struct line *line)
 	if (!script->processes || parser->repeats)
 		return error_new("a thread comes after its process, and outside any `repeat`");
 	struct scripted_thread thread = { .tid = strtoul(line->words[1], NULL, 10),
-					  .starter_tid = take_number(line, "by"),
+					  .starter_tid = take_number(line, "by", 0),
 					  .process = arrlenu(script->processes) - 1,
 					  .name = line->words[2] };
 	TRY(take_time(line, "at", &thread.start_ns));
@@ -171,6 +172,18 @@ static struct error *take_counts(struct script *script, struct line *line,
 	return NULL;
 }
 
+static void take_socket_facts(struct line *line, struct wait_facts *facts)
+{
+	const char *side = take_option(line, "side") ?: "";
+	const char *awaits = take_option(line, "awaits");
+	facts->file.is_listening = strcmp(side, "listener") == 0;
+	facts->file.side = strcmp(side, "inbound") == 0	   ? SIDE_ACCEPTED
+			   : strcmp(side, "outbound") == 0 ? SIDE_OPENED
+							   : SIDE_UNKNOWN;
+	facts->process_awaits_reply = awaits;
+	facts->thread_awaits_reply = awaits && strcmp(awaits, "thread") == 0;
+}
+
 static struct error *parse_step(struct parser *parser, struct line *line, enum thread_state state)
 {
 	struct scripted_step step = { .state = state, .stack = line->words[2] };
@@ -178,13 +191,15 @@ static struct error *parse_step(struct parser *parser, struct line *line, enum t
 		return error_new("a step comes after its thread");
 	TRY(parse_duration(line->words[1], &step.length_ns));
 	if (state == STATE_RUNNING) {
-		step.cpu = take_number(line, "cpu");
+		step.cpu = take_number(line, "cpu", 0);
 		TRY(take_counts(parser->script, line, &step));
 	} else {
 		TRY(parse_waker(&step, take_option(line, "by") ?: (char[]){ "" }));
 	}
-	if (state == STATE_BLOCKED)
+	if (state == STATE_BLOCKED) {
 		TRY(parse_object(&step, take_option(line, "on") ?: (char[]){ "other" }));
+		take_socket_facts(line, &step.facts);
+	}
 	arrput(arrlast(parser->script->threads).steps, step);
 	return NULL;
 }
@@ -204,11 +219,33 @@ static struct error *parse_wait(struct parser *parser, struct line *line)
 	return parse_step(parser, line, STATE_BLOCKED);
 }
 
+static struct error *parse_message(struct parser *parser, struct line *line)
+{
+	if (!parser->script->threads)
+		return error_new("a message comes after its thread");
+	struct scripted_thread *thread = &arrlast(parser->script->threads);
+	const char *verb = line->words[0];
+	struct scripted_message message = {
+		.steps_before = arrlenu(thread->steps),
+		.is_call = strcmp(verb, "call") == 0 || strcmp(verb, "result") == 0,
+		.is_answer = arrlen(line->words) == 1,
+		.is_out_of_turn = take_option(line, "turn"),
+		.address = arrlast(line->words),
+		.connection = take_number(line, "conn", thread->tid),
+		.parent_connection = take_number(line, "for", thread->tid),
+		.weight = take_number(line, "weight", 1),
+	};
+	TRY(take_time(line, "queued", &message.queued_ns));
+	arrput(thread->messages, message);
+	return NULL;
+}
+
 static struct error *parse_repeat(struct parser *parser, struct line *line)
 {
 	if (!parser->script->threads || parser->repeats)
 		return error_new("`repeat` comes after a thread, and is not nested");
 	parser->repeated_from = arrlenu(arrlast(parser->script->threads).steps);
+	parser->repeated_messages_from = arrlenu(arrlast(parser->script->threads).messages);
 	parser->repeats = strtoul(line->words[1], NULL, 10);
 	return NULL;
 }
@@ -218,7 +255,13 @@ static struct error *parse_end(struct parser *parser, struct line *line __attrib
 	if (!parser->repeats)
 		return error_new("`end` has no `repeat` of 1 or more");
 	struct scripted_thread *thread = &arrlast(parser->script->threads);
+	size_t messages_end = arrlenu(thread->messages);
 	for (size_t end = arrlenu(thread->steps); --parser->repeats;) {
+		for (size_t i = parser->repeated_messages_from; i < messages_end; i++) {
+			struct scripted_message message = thread->messages[i];
+			message.steps_before += arrlenu(thread->steps) - parser->repeated_from;
+			arrput(thread->messages, message);
+		}
 		for (size_t i = parser->repeated_from; i < end; i++) {
 			struct scripted_step step = thread->steps[i];
 			arrput(thread->steps, step);
@@ -236,6 +279,8 @@ static const struct verb {
 	{ "thread", 2, 2, parse_thread },	{ "run", 2, 2, parse_run },
 	{ "ready", 2, 2, parse_ready },		{ "wait", 2, 2, parse_wait },
 	{ "repeat", 1, 1, parse_repeat },	{ "end", 0, 0, parse_end },
+	{ "request", 1, 1, parse_message },	{ "reply", 0, 0, parse_message },
+	{ "call", 1, 1, parse_message },	{ "result", 0, 0, parse_message },
 };
 
 static void line_deinit(struct line *line)
@@ -294,8 +339,10 @@ void script_deinit(struct script *script)
 {
 	array_each(process, script->processes)
 		arrfree(process->argv);
-	array_each(thread, script->threads)
+	array_each(thread, script->threads) {
 		arrfree(thread->steps);
+		arrfree(thread->messages);
+	}
 	arrfree(script->processes);
 	arrfree(script->threads);
 	arrfree(script->counters);

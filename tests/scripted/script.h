@@ -10,8 +10,20 @@
  *   thread TID NAME [at=TIME] [by=TID]                 of the last process; `by` started it
  *   run TIME STACK [cpu=N] [count:COUNTER=N...]
  *   ready TIME STACK [by=WAKER]                        waits for a CPU, which `by` has
- *   wait TIME STACK [on=KIND[:OBJECT]] [by=WAKER]
+ *   wait TIME STACK [on=KIND[:OBJECT]] [by=WAKER] [side=listener|inbound|outbound]
+ *                   [awaits=thread|process]            who has a call outstanding
  *   repeat N ... end                                   not nested
+ *
+ * These take no time, and happen between the thread's steps:
+ *
+ *   request ADDRESS [conn=N] [queued=TIME] [weight=N] [turn=off]   reads what came `queued` ago
+ *   reply [conn=N]                                     sends the last of the answer
+ *   call ADDRESS [conn=N] [weight=N] [for=N]           for the request on that connection
+ *   result [conn=N] [queued=TIME]                      reads the last of the call's reply
+ *
+ * ADDRESS is IPV4:PORT or a path. `conn` and `for` are the thread's TID unless given. Each request
+ * is counted once, and listed with its `weight` unless that is 0. One without a reply is
+ * unanswered, and `turn=off` puts it out of turn.
  *
  * A thread takes its steps one after the other, and then exits. The recording ends with the last
  * thread, or at `cut`. It begins `day` after noon UTC on 1 January 2026.
@@ -40,6 +52,15 @@ struct scripted_step {
 	const char *waker_stack; /* or NULL */
 };
 
+/* A thread reads or sends on a connection. */
+struct scripted_message {
+	size_t steps_before;
+	bool is_call, is_answer, is_out_of_turn;
+	const char *address; /* unless it is an answer */
+	uint32_t connection, parent_connection, weight;
+	uint64_t queued_ns;
+};
+
 struct scripted_process {
 	uint32_t pid, ppid;
 	const char **argv; /* stb_ds array */
@@ -49,8 +70,9 @@ struct scripted_thread {
 	uint32_t tid, starter_tid;
 	size_t process; /* an index */
 	const char *name;
-	uint64_t start_ns;	     /* from the start of the recording */
-	struct scripted_step *steps; /* stb_ds array, never empty */
+	uint64_t start_ns;		   /* from the start of the recording */
+	struct scripted_step *steps;	   /* stb_ds array, never empty */
+	struct scripted_message *messages; /* stb_ds array */
 };
 
 struct script {

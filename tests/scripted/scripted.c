@@ -4,6 +4,7 @@
 
 #include "base/containers.h"
 #include "recorder/recorder.h"
+#include "scripted/exchanges.h"
 #include "scripted/machine.h"
 
 #define NEVER UINT64_MAX
@@ -28,6 +29,7 @@ struct player {
 	const struct script *script;
 	const struct capture_sink *sink;
 	struct actor *actors; /* stb_ds array; a thread's key is its index plus one */
+	struct scripted_exchanges exchanges;
 };
 
 static uint64_t key_of(const struct player *player, const struct actor *actor)
@@ -301,6 +303,7 @@ static struct error *checkpoint(struct engine *engine, uint64_t time_ns, bool is
 		send_wait(player, actor, true);
 		report(player, actor, false, is_last);
 	}
+	exchanges_send(&player->exchanges, player->sink, time_ns, is_last);
 	return NULL;
 }
 
@@ -308,6 +311,7 @@ static void destroy(struct engine *engine)
 {
 	struct player *player = (struct player *)engine;
 	arrfree(player->actors);
+	exchanges_deinit(&player->exchanges);
 	free(player);
 }
 
@@ -336,6 +340,8 @@ static struct error *create(const struct capture_options *options __attribute__(
 				       .step_end_ns = SCRIPTED_START_NS + thread->start_ns };
 		arrput(player->actors, actor);
 	}
+	exchanges_init(&player->exchanges, script);
+	player->engine.capabilities |= player->exchanges.all ? HAS_REQUESTS : 0;
 	*result = &player->engine;
 	return NULL;
 }
