@@ -12,6 +12,7 @@ void filter_deinit(struct filter *filter)
 	arrfree(filter->pids);
 	arrfree(filter->objects);
 	arrfree(filter->functions);
+	arrfree(filter->requests);
 	arrfree(filter->intervals);
 }
 

@@ -35,6 +35,9 @@ struct filter {
 	uint64_t min_wait_ns;
 	struct moment from, to;
 	uint64_t last_ns;
+	/* The time of these requests, by id, or of those that took longer. See `intervals`. */
+	uint64_t *requests;
+	uint64_t slower_than_ns;
 	struct interval *intervals; /* only this time; by thread and start, and with no overlap */
 };
 
