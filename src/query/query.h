@@ -4,6 +4,7 @@
  */
 #pragma once
 #include "query/counts.h"
+#include "query/idle.h"
 #include "query/slices.h"
 #include "query/wait_log.h"
 
@@ -61,4 +62,9 @@ static inline const struct situation *slice_situation(const struct query *query,
 						      const struct slice *slice)
 {
 	return &query->situations[slice->situation].key;
+}
+
+static inline enum idleness slice_idleness(const struct query *query, const struct slice *slice)
+{
+	return situation_is_busy(slice_situation(query, slice)) ? NOT_IDLE : IDLE_FOR_EVENT;
 }
