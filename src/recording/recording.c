@@ -9,6 +9,7 @@
 #include "base/containers.h"
 #include "recording/block.h"
 #include "recording/decoder.h"
+#include "recording/folding.h"
 #include "recording/implied.h"
 #include "recording/output_file.h"
 #include "recording/schema.h"
@@ -258,6 +259,7 @@ static struct error *open_part(int fd, const char *name, struct extent extent,
 	recording->file_bytes = MIN((uint64_t)status.st_size, extent.end);
 	TRY(check_file_header(fd, name));
 	TRY(survey_file(recording, extent.last_ns));
+	recording->folded = fold_stacks(&recording->dictionary);
 	*result = TAKE(recording);
 	return NULL;
 }
@@ -305,6 +307,7 @@ void recording_close(struct recording *recording)
 	free(recording->source->name);
 	free(recording->source);
 	dictionary_deinit(&recording->dictionary);
+	free(recording->folded);
 	arrfree(recording->notes);
 	arrfree(recording->counters);
 	arrfree(recording->members);
@@ -328,11 +331,33 @@ struct error *recording_decode(struct recording *recording, event_visitor *visit
 	return decode_again(recording, &decoding);
 }
 
+void recording_unfold(struct recording *recording)
+{
+	free(TAKE(recording->folded));
+}
+
+struct folding {
+	const stack_id *folded;
+	event_visitor *visit;
+	void *context;
+};
+
+static void visit_folded(void *context, const struct event *event)
+{
+	const struct folding *folding = context;
+	struct event copy = *event;
+	fold_event(folding->folded, &copy);
+	folding->visit(folding->context, &copy);
+}
+
 static struct error *replay(struct recording *recording, bool without_turns, event_visitor *visit,
 			    void *context)
 {
-	struct implied *implied = implied_create(
-		dictionary_size(&recording->dictionary, TABLE_THREAD), visit, context);
+	struct folding folding = { recording->folded, visit, context };
+	size_t threads = dictionary_size(&recording->dictionary, TABLE_THREAD);
+	struct implied *implied = recording->folded
+					  ? implied_create(threads, visit_folded, &folding)
+					  : implied_create(threads, visit, context);
 	struct decoding decoding = decoding_of(recording, implied_visit, implied);
 	decoding.without_turns = without_turns;
 	struct error *error = decode_again(recording, &decoding);

@@ -32,6 +32,8 @@ struct recording {
 	struct condition *conditions; /* stb_ds map: the latest of each key */
 	uint64_t steal_ns, lost_threads, missed_turns;
 
+	stack_id *folded; /* from fold_stacks(); NULL if replays give stacks as they are */
+
 	struct recording_source *source;
 };
 
@@ -67,6 +69,7 @@ static inline void recording_cleanup(struct recording **recording)
  *
  * - A thread's spans come in order and do not overlap. They leave gaps only where the file is
  *   damaged, and reach end_ns unless the thread was gone by then.
+ * - Stacks are without an interpreter's machinery: see folding.h.
  * - Each wait comes once. One that never ended has SAMPLE_OPEN, and lasts as far as is known.
  *
  * A thread's turns are in order, but samples in none. Spans and samples may reach outside start_ns
@@ -78,6 +81,8 @@ MUST_CHECK struct error *recording_replay(struct recording *recording, event_vis
 /* The same, but quicker, since it may leave out the turns. */
 MUST_CHECK struct error *recording_skim(struct recording *recording, event_visitor *visit,
 					void *context);
+/* From now on, replays leave the machinery in. */
+void recording_unfold(struct recording *recording);
 /* Visits them just as they were written. */
 MUST_CHECK struct error *recording_decode(struct recording *recording, event_visitor *visit,
 					  void *context);
