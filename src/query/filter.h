@@ -35,6 +35,7 @@ struct filter {
 	uint64_t min_wait_ns;
 	struct moment from, to;
 	uint64_t last_ns;
+	bool native;		    /* stacks keep an interpreter's machinery */
 	struct interval *intervals; /* only this time; by thread and start, and with no overlap */
 };
 

@@ -185,6 +185,8 @@ struct error *query_init_keeping(struct query *query, struct recording *recordin
 				 .window = filter_window(filter, recording),
 				 .threads = xcalloc(threads, sizeof *query->threads),
 				 .keeps_slices = visit };
+	if (filter->native)
+		recording_unfold(recording);
 	counts_init(&query->counts, recording, filter);
 	struct pass pass = { query, visit, context };
 	struct slice_sink sink = { add_slice, add_event, .wants_turns = visit, .context = &pass };

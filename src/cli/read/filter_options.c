@@ -19,6 +19,7 @@ enum {
 	OPTION_FROM,
 	OPTION_TO,
 	OPTION_LAST,
+	OPTION_NATIVE,
 };
 
 static const struct argp_option options[] = {
@@ -38,6 +39,7 @@ static const struct argp_option options[] = {
 	{ "from", OPTION_FROM, "TIME", 0, "Begin at an offset (2.5, 1m) or an RFC 3339 time", 0 },
 	{ "to", OPTION_TO, "TIME", 0, "End at an offset or an RFC 3339 time", 0 },
 	{ "last", OPTION_LAST, "TIME", 0, "Only the recording's last TIME", 0 },
+	{ "native", OPTION_NATIVE, NULL, 0, "Keep an interpreter's own C functions in stacks", 0 },
 	{ 0 },
 };
 
@@ -130,6 +132,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		filter->last_ns = parse_time_option("--last", value);
 		if (!filter->last_ns)
 			fail_usage("--last must be more than 0");
+		return 0;
+	case OPTION_NATIVE:
+		filter->native = true;
 		return 0;
 	case ARGP_KEY_END:
 		if (filter->to.base && filter->from.base == filter->to.base &&
