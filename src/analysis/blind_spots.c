@@ -13,15 +13,14 @@
  */
 static const struct sign {
 	const char *program, *function;
-	const char *remedied_by; /* a function whose presence shows that the remedy is in use */
+	bool is_remedied_by_names; /* a perf map that names a script's functions is the remedy */
 	enum runtime runtime;
 } signs[] = {
-	[BLIND_PYTHON] = { .function = "_PyEval_EvalFrame*", .remedied_by = "py::*" },
 	[BLIND_INTERPRETER] = { .function = "@(vm_exec_core|rb_vm_exec|execute_ex|"
 					    "Perl_runops_standard|luaV_execute)" },
 	[BLIND_JAVA] = { "java", .function = "\\[generated code]" },
 	[BLIND_NODE] = { "node?(js)", .function = "\\[generated code]",
-			 .remedied_by = "@(JS|LazyCompile|Function):*" },
+			 .is_remedied_by_names = true },
 	[BLIND_GOROUTINES] = { .function = "runtime.@(schedule|findRunnable|findrunnable)" },
 	[BLIND_CONTAINER_CLIENT] = { .program = "@(docker|docker-compose|podman-remote|nerdctl|ctr|"
 						"crictl|kubectl|lxc|incus)" },
@@ -41,6 +40,13 @@ static bool matches(const char *glob, const char *name)
 	return glob && fnmatch(glob, name, FNM_EXTMATCH) == 0;
 }
 
+/* Earlier releases recorded a perf map's names as it had them. */
+static bool is_listed_script(const struct frame *frame, const char *name)
+{
+	return frame->type == FRAME_JIT &&
+	       (frame->file || matches("@(JS|LazyCompile|Function):*", name));
+}
+
 struct evidence {
 	spots *in_stack, *in_process;
 	spots remedied;
@@ -55,11 +61,14 @@ static void read_stacks(const struct dictionary *dictionary, struct evidence *ev
 		evidence->in_stack[0] |= !signs[spot].function << spot;
 	for (stack_id id = 1; id < dictionary_size(dictionary, TABLE_STACK); id++) {
 		const struct stack *stack = &dictionary->stacks[id];
-		string_id function = dictionary->frames[stack->leaf].function;
+		const struct frame *frame = &dictionary->frames[stack->leaf];
+		string_id function = frame->function;
 		const char *name = dictionary_text(dictionary, function);
 		for (int spot = 0; spot < SIGN_COUNT && !(in_name[function] & looked_at); spot++) {
 			in_name[function] |= matches(signs[spot].function, name) << spot;
-			evidence->remedied |= matches(signs[spot].remedied_by, name) << spot;
+			evidence->remedied |=
+				(signs[spot].is_remedied_by_names && is_listed_script(frame, name))
+				<< spot;
 		}
 		in_name[function] |= looked_at;
 		evidence->in_stack[id] = evidence->in_stack[stack->callers] | in_name[function];

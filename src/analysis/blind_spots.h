@@ -3,8 +3,7 @@
 #include "analysis/profile/profile.h"
 
 enum blind_spot {
-	BLIND_PYTHON,
-	BLIND_INTERPRETER, /* of another language */
+	BLIND_INTERPRETER, /* Python's is read, or else the recorder leaves a note */
 	BLIND_JAVA,
 	BLIND_NODE,
 	BLIND_GOROUTINES,

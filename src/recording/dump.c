@@ -14,6 +14,7 @@ struct history {
 struct dump_reader {
 	struct dump *dump;
 	struct dictionary *dictionary;
+	const stack_id *folded;
 	struct history *histories; /* stb_ds map, in the order of dump.threads */
 	struct {
 		stack_id key, value;
@@ -27,7 +28,8 @@ static stack_id reduce_to_lines(struct dump_reader *reader, stack_id stack)
 	if (hmgeti(reader->by_lines, stack) >= 0)
 		return hmget(reader->by_lines, stack);
 	struct dictionary *dictionary = reader->dictionary;
-	AUTO_ARRAY frame_id *frames = dictionary_list_frames(dictionary, stack);
+	AUTO_ARRAY frame_id *frames =
+		dictionary_list_frames(dictionary, reader->folded ? reader->folded[stack] : stack);
 	stack_id lines = 0;
 	array_each(id, frames) {
 		struct frame line = dictionary->frames[*id];
@@ -113,7 +115,9 @@ static void visit(void *context, const struct event *event)
 
 struct error *dump_read(struct dump *dump, struct recording *recording)
 {
-	struct dump_reader reader = { .dump = dump, .dictionary = &recording->dictionary };
+	struct dump_reader reader = { .dump = dump,
+				      .dictionary = &recording->dictionary,
+				      .folded = recording->folded };
 	struct error *error = recording_decode(recording, visit, &reader);
 	dump->dictionary = recording->dictionary;
 	dictionary_init(&recording->dictionary);

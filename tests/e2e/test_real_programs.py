@@ -26,9 +26,8 @@ def test_redis_under_load(dwell):
     assert "futex" not in summary and "[k]" not in summary
 
 
-@pytest.mark.parametrize("name, hint", [("python3", "-X perf"), ("node", "--perf-basic-prof")])
-def test_the_summary_says_what_a_runtime_hides(dwell, name, hint):
-    assert hint in " ".join(record_program(dwell, name).stderr.split())
+def test_the_summary_says_what_a_runtime_hides(dwell):
+    assert "--perf-basic-prof" in " ".join(record_program(dwell, "node").stderr.split())
 
 
 def test_a_client_gets_a_warning(dwell):

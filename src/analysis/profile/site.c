@@ -1,8 +1,10 @@
 #include "analysis/profile/site.h"
 
-#include "base/containers.h"
 #include <fnmatch.h>
 #include <string.h>
+
+#include "base/containers.h"
+#include "recording/folding.h"
 
 /* Each list is of globs, and ends with NULL. */
 
@@ -106,7 +108,7 @@ static enum owner find_owner(struct list *lists, const struct dictionary *dictio
 	if (frame->type == FRAME_KERNEL || frame->type == FRAME_MARKER)
 		return OWNER_RUNTIME;
 	if (frame->type != FRAME_NATIVE)
-		return OWNER_PROGRAM;
+		return frame->flags & ROLE_LIBRARY ? OWNER_LIBRARY : OWNER_PROGRAM;
 	string_id path = dictionary->modules[frame->module].path;
 	if (is_listed(&lists[LOADERS], dictionary, path))
 		return OWNER_LOADER;
@@ -141,6 +143,38 @@ uint8_t *find_owners(const struct dictionary *dictionary)
 	return owners;
 }
 
+const char *find_package(const struct dictionary *dictionary, frame_id id)
+{
+	static const char *const homes[] = { "/site-packages/", "/dist-packages/", "/lib-dynload/",
+					     "/node_modules/",	"<frozen ",	   "node:" };
+	const struct frame *frame = &dictionary->frames[id];
+	bool is_script = frame_is_script(frame);
+	if (is_script && !(frame->flags & ROLE_LIBRARY))
+		return NULL;
+	const char *path = dictionary_text(
+		dictionary, is_script ? frame->file : dictionary->modules[frame->module].path);
+	for (size_t i = 0; i < COUNT_OF(homes); i++)
+		if (strstr(path, homes[i]))
+			return strstr(path, homes[i]) + strlen(homes[i]);
+	const char *version = is_script ? strstr(path, "/python3.") : NULL;
+	const char *slash = version ? strchr(version + 1, '/') : NULL;
+	return slash ? slash + 1 : NULL;
+}
+
+char *callee_name(const struct dictionary *dictionary, frame_id callee)
+{
+	const struct frame *frame = &dictionary->frames[callee];
+	const char *function = dictionary_text(dictionary, frame->function);
+	const char *package = find_package(dictionary, callee);
+	if (!package)
+		return xstrdup(function);
+	int length = strcspn(package, "/.>");
+	if (frame->flags & (FRAME_UNNAMED | ROLE_IMPORT))
+		return xstrndup(package, length);
+	const char *dot = frame_is_script(frame) ? strrchr(function, '.') : NULL;
+	return xasprintf("%.*s.%s", length, package, dot ? dot + 1 : function);
+}
+
 struct landmark {
 	stack_id at;
 	frame_id callee, host;
@@ -150,7 +184,9 @@ struct landmark {
 struct landmarks {
 	struct landmark program; /* the innermost frame of the program */
 	struct landmark code;	 /* the same, or of a library */
-	frame_id named;		 /* the innermost of those that has a name */
+	struct landmark script;	 /* the innermost of the user's script, or else of its libraries */
+	frame_id collector;
+	frame_id named; /* the innermost of those that has a name */
 	frame_id root;
 	frame_id host; /* of the code since the last real call, the outermost */
 	stack_id path;
@@ -160,6 +196,25 @@ static void note_callee(struct landmark *landmark, frame_id id, const struct fra
 {
 	if (!landmark->callee && !(frame->flags & (FRAME_INLINED | FRAME_UNNAMED)))
 		landmark->callee = id;
+}
+
+static void extend_script(const struct sites *sites, stack_id id, struct landmarks *marks)
+{
+	const struct dictionary *dictionary = sites->dictionary;
+	frame_id leaf = dictionary->stacks[id].leaf;
+	const struct frame *frame = &dictionary->frames[leaf];
+	struct landmark *script = &marks->script;
+	if (frame->flags & ROLE_COLLECTOR)
+		marks->collector = leaf;
+	else if (frame_is_script(frame) && !(frame->flags & FRAME_UNNAMED) &&
+		 sites->owners[leaf] >= sites->owners[dictionary->stacks[script->at].leaf])
+		*script = (struct landmark){ .at = id, .host = leaf };
+	else if (!script->at || script->callee || frame->flags & ROLE_MACHINERY)
+		return;
+	else if (find_package(dictionary, leaf)) /* a stripped extension still has that name */
+		script->callee = leaf;
+	else
+		note_callee(script, leaf, frame);
 }
 
 static struct landmarks extend(const struct sites *sites, stack_id id)
@@ -188,6 +243,7 @@ static struct landmarks extend(const struct sites *sites, stack_id id)
 		note_callee(&marks.code, stack.leaf, frame);
 	if (owner >= OWNER_LIBRARY && !(frame->flags & FRAME_UNNAMED))
 		marks.named = stack.leaf;
+	extend_script(sites, id, &marks);
 	return marks;
 }
 
@@ -216,6 +272,13 @@ struct site sites_find(const struct sites *sites, stack_id user_stack, enum thre
 			     .end = root->type == FRAME_MARKER ? root->end : STACK_WHOLE };
 	struct landmark mark =
 		state == STATE_BLOCKED && marks->program.at ? marks->program : marks->code;
+	if (marks->collector && marks->script.at) {
+		site.frame = site.host = marks->collector;
+		site.anchor = marks->script.host;
+		return site;
+	}
+	if (marks->script.at)
+		mark = marks->script;
 	if (!mark.at) {
 		bool is_loading = sites->owners[marks->root] == OWNER_LOADER;
 		site.frame = is_loading ? marks->root : dictionary->stacks[user_stack].leaf;

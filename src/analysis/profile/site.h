@@ -7,7 +7,7 @@ enum owner {
 	OWNER_RUNTIME, /* the kernel, a language's runtime or standard library, or a marker */
 	OWNER_LOADER,  /* ld.so */
 	OWNER_HELPER,  /* inlined from one of the program's headers */
-	OWNER_LIBRARY, /* any other shared library of the system */
+	OWNER_LIBRARY, /* any other shared library of the system, or a script's library */
 	OWNER_PROGRAM,
 };
 
@@ -18,7 +18,7 @@ struct site {
 	frame_id frame;	 /* 0 only for an empty stack */
 	frame_id host;	 /* the function that it was inlined into, or else the same */
 	frame_id callee; /* the library or runtime function that it had called, if any */
-	frame_id anchor; /* if `frame` has no name, its nearest caller that has one */
+	frame_id anchor; /* if `frame` is nameless or the collector, its nearest named caller */
 	stack_id path;	 /* the stack without the runtime's inner workings */
 	enum stack_end end;
 };
@@ -35,8 +35,14 @@ void sites_deinit(struct sites *sites);
 /* The site's function or, if that has no name, its anchor's. 0 if neither says anything. */
 string_id site_function(const struct sites *sites, struct site site);
 
+/* The rest of the frame's path, from the name of a script's library on; NULL if it is in none. */
+const char *find_package(const struct dictionary *dictionary, frame_id id);
+/* "usleep" or, in a script's library, "psycopg2.execute". "" for frame 0. The caller frees it. */
+char *callee_name(const struct dictionary *dictionary, frame_id callee);
+
 /*
  * Running time goes to the innermost frame of the program or a library. A wait goes to the
- * program's if there is one. Failing those, it is the loader's entry point or the leaf.
+ * program's if there is one. Failing those, it is the loader's entry point or the leaf. Where a
+ * script's frames are, both go to the innermost of the user's, or else of its libraries'.
  */
 struct site sites_find(const struct sites *sites, stack_id user_stack, enum thread_state state);

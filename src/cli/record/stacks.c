@@ -27,6 +27,7 @@
 enum {
 	OPTION_JSON = 0x100,
 	OPTION_FULL,
+	OPTION_NATIVE,
 };
 
 struct request {
@@ -34,7 +35,7 @@ struct request {
 	const char *target;
 	uint32_t rounds;
 	uint64_t interval_ns;
-	bool json, full;
+	bool json, full, native;
 };
 
 static const struct argp_option options[] = {
@@ -42,6 +43,7 @@ static const struct argp_option options[] = {
 	{ "interval", 'i', "TIME", 0, "From one round to the next (200ms)", 0 },
 	{ "pid", 'p', "PID|NAME", 0, "The process; -p may be left out", 0 },
 	{ "full", OPTION_FULL, NULL, 0, "Every frame, thread and stack", 0 },
+	{ "native", OPTION_NATIVE, NULL, 0, "Keep an interpreter's own C functions in stacks", 0 },
 	{ "json", OPTION_JSON, NULL, 0, "Everything, as JSON", 0 },
 	{ 0 },
 };
@@ -68,6 +70,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		return 0;
 	case OPTION_FULL:
 		request->full = true;
+		return 0;
+	case OPTION_NATIVE:
+		request->native = true;
 		return 0;
 	case OPTION_JSON:
 		request->json = true;
@@ -230,6 +235,8 @@ static struct error *show_stacks(const struct request *request)
 	TRY(record_rounds(request, pid, file, &dump.end));
 	AUTO(recording_cleanup) struct recording *recording = NULL;
 	TRY(recording_open_fd(take_fd(&file), RECORDING_NAME, &recording));
+	if (request->native)
+		recording_unfold(recording);
 	TRY(dump_read(&dump, recording));
 	return print_dump(request, &dump);
 }

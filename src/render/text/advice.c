@@ -62,8 +62,7 @@ static const struct {
 	  "The bpf engine can" },
 	{ STACK_GENERATED_CODE, PYTHON,
 	  "they end at generated code that Python's perf map does not list, such as a trampoline "
-	  "of "
-	  "-X perf from before a fork" },
+	  "from before a fork. Leave out -X perf, which dwell does not need" },
 	{ STACK_GENERATED_CODE, NODE,
 	  "some of V8's generated code keeps no frame. No option of Node changes that" },
 	{ STACK_GENERATED_CODE, 0,
@@ -85,8 +84,6 @@ static const struct {
 };
 
 static const char *const blind_spots[BLIND_COUNT] = {
-	[BLIND_PYTHON] = "shows the interpreter's C functions, not Python's own. From Python 3.12 "
-			 "on, -X perf adds those.",
 	[BLIND_INTERPRETER] = "shows its interpreter's C functions, not the script's own.",
 	[BLIND_JAVA] = "has Java methods with no name. Run it with -XX:+PreserveFramePointer "
 		       "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, and then: dwell "
