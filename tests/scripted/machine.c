@@ -4,6 +4,7 @@
 
 #include "base/containers.h"
 #include "recording/successor.h"
+#include "runtimes/python/python.h"
 #include "scripted/scripted.h"
 #include "symbols/symbolizer.h"
 #include "target/machine.h"
@@ -146,6 +147,19 @@ static uint32_t add_frame(char *text, enum symbol_origin origin, const char *mod
 	symbol.function = strsep(&text, "@");
 	symbol.file = strsep(&text, ":") ?: "";
 	symbol.line = strtoul(text ?: "0", NULL, 10);
+	if (strstr(symbol.file, ".py") || strstr(symbol.file, "<frozen")) {
+		symbol.origin = SYMBOL_INTERPRETED;
+		symbol.roles = python_runtime.roles_of_file(symbol.file, NULL);
+	} else if (strcmp(symbol.function, "[gc]") == 0) {
+		symbol = (struct symbol){ SYMBOL_INTERPRETED,
+					  "[garbage collection]",
+					  "",
+					  .module_path = "",
+					  .build_id = "",
+					  .roles = ROLE_LIBRARY | ROLE_COLLECTOR };
+	} else if (python_runtime.is_machinery("", symbol.function)) {
+		symbol.roles = ROLE_MACHINERY;
+	}
 	return machine.names.symbol(machine.names.context, &symbol);
 }
 

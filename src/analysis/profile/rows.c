@@ -1,9 +1,10 @@
 #include "analysis/profile/rows.h"
 
 #include "base/containers.h"
+#include "recording/folding.h"
 
 struct row_key {
-	uint32_t thread, state, kind, object, operation, place, line;
+	uint32_t thread, state, kind, object, operation, place, file, line;
 };
 
 enum detail {
@@ -69,6 +70,8 @@ static struct row_key key_of(const struct summing *summing, const struct share *
 		key.place = UINT32_MAX;
 	else if (facets & BY_SITE)
 		key.place = share->gap ? share->gap : frame_function(frame);
+	if ((facets & BY_SITE) && frame_is_script(frame)) /* each module has its <module> */
+		key.file = frame->file;
 	if ((facets & (BY_SITE | BY_PATH)) && situation->state == STATE_BLOCKED)
 		key.line = frame->line;
 	return key;

@@ -22,10 +22,9 @@ char *describe_aside(const struct profile *profile, const struct row *row, const
 	const struct dictionary *dictionary = profile->dictionary;
 	AUTO_FREE char *anchor = describe_anchor(dictionary, row->site);
 	char *text = xstrdup(objects);
-	if (!*objects && row->site.callee)
-		phrase_add(
-			&text, "in %s",
-			dictionary_text(dictionary, dictionary->frames[row->site.callee].function));
+	AUTO_FREE char *callee = callee_name(dictionary, row->site.callee);
+	if (*callee && (!*objects || find_package(dictionary, row->site.callee)))
+		phrase_add(&text, "%sin %s", *objects ? ", " : "", callee);
 	phrase_add(&text, "%s%s", *text && *anchor ? ", " : "", anchor);
 	return text;
 }

@@ -49,10 +49,8 @@ static void add_footnote(struct table *table, const struct profile *profile,
 			  (key->kind == KIND_DISK && key->waker.type == WAKER_DISK);
 	AUTO_FREE char *waker =
 		is_obvious ? xstrdup("") : describe_waker(&profile->sites, &key->waker);
-	const char *callee =
-		key->state == STATE_BLOCKED && !key->object
-			? dictionary_text(dictionary, dictionary->frames[site->callee].function)
-			: "";
+	AUTO_FREE char *callee = callee_name(
+		dictionary, key->state == STATE_BLOCKED && !key->object ? site->callee : 0);
 	const char *const pieces[][2] = {
 		{ "", dictionary_text(dictionary, key->object) },
 		{ "in ", callee },
