@@ -19,5 +19,8 @@ enum round_flag {
 	ROUND_DEADLOCK = 1 << 26, /* it only says that the thread's holders lead back to it */
 };
 
+/* In a round, a task's weight_ns is so much for each task that it stands for. */
+#define ROUND_TASK_WEIGHT 1000000
+
 #define ROUND_NO_STACK_SHIFT 27 /* two bits of enum no_stack */
 #define ROUND_FLAGS (~0U << 24)

@@ -95,6 +95,13 @@ struct capture_sink {
 	 */
 	void (*wait_changed)(void *context, uint64_t thread_key, const struct drawn_time *time);
 	void (*waker)(void *context, const struct capture_waker *waker);
+	/*
+	 * For an engine that cannot walk a runtime's stack itself: notes of the thread as it is
+	 * now, or NULL if it has no runtime. `wait` is NULL if it may be running. They last until
+	 * the sink's next call.
+	 */
+	const struct runtime_notes *(*walk_runtime)(void *context, uint64_t thread_key,
+						    const struct wait_facts *wait);
 	void (*turn)(void *context, const struct observed_turn *turn);
 	/* Before the thread's last report, or right after it. */
 	void (*counts)(void *context, const struct observed_counts *counts);

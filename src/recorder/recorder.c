@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
+#include "base/round_flags.h"
 #include "recorder/conditions.h"
 #include "recorder/counts.h"
 #include "recorder/flight.h"
@@ -99,6 +100,16 @@ static void on_sample(void *context, const struct capture_sample *sample)
 	struct recorder *recorder = context;
 	processes_settle(&recorder->processes);
 	samples_add(&recorder->samples, sample);
+	if (sample->round_flags & ROUND_THREAD)
+		count_tasks(&recorder->samples, sample->thread_key);
+}
+
+static const struct runtime_notes *walk_runtime(void *context, uint64_t thread_key,
+						const struct wait_facts *wait)
+{
+	struct recorder *recorder = context;
+	processes_settle(&recorder->processes);
+	return samples_walk_runtime(&recorder->samples, thread_key, wait);
 }
 
 static void on_wait_changed(void *context, uint64_t thread_key, const struct drawn_time *time)
@@ -233,6 +244,7 @@ static struct error *set_up(struct recorder *recorder)
 						.sample = on_sample,
 						.is_helper = is_helper,
 						.waker = on_waker,
+						.walk_runtime = walk_runtime,
 						.turn = on_turn,
 						.counts = on_counts,
 						.hit = on_hit,
@@ -450,7 +462,7 @@ static void serve(struct recorder *recorder, int fd, uint64_t timeout_ns)
 	if (engine && (fds[1].revents || !fds[0].revents))
 		engine->type->drain(engine);
 	processes_settle(&recorder->processes);
-	if (!recorder->is_finishing)
+	if (!recorder->is_finishing && !recorder->options->capture.rounds)
 		poll_tasks(&recorder->task_polls, &recorder->samples);
 	if (is_gathering && monotonic_ns() < recorder->next_batch_ns)
 		return;

@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
+#include "base/round_flags.h"
 
 #define TASK_POLL_INTERVAL_NS (40 * NS_PER_MS)
 /* Polls are at least so many times their own CPU time apart. */
@@ -47,4 +48,13 @@ void poll_tasks(struct task_polls *polls, struct samples *samples)
 	polls->last_ns = now_ns;
 	polls->next_ns =
 		now_ns + MAX(TASK_POLL_INTERVAL_NS, TASK_POLL_THRIFT * (own_cpu_ns() - cpu_ns));
+}
+
+void count_tasks(struct samples *samples, uint64_t thread_key)
+{
+	struct task_poll poll = { samples, threads_find(samples->threads, thread_key),
+				  monotonic_ns(), ROUND_TASK_WEIGHT };
+	if (poll.thread)
+		runtime_reader_visit_tasks(symbolizer_runtimes(samples->symbolizer),
+					   samples_ids_of(samples, poll.thread), add_task, &poll);
 }

@@ -9,3 +9,5 @@ struct task_polls {
 
 /* Does nothing unless a poll is due. */
 void poll_tasks(struct task_polls *polls, struct samples *samples);
+/* For a round of `dwell stacks`: those of one thread, now. */
+void count_tasks(struct samples *samples, uint64_t thread_key);

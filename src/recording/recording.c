@@ -152,6 +152,8 @@ static void survey_event(void *context, const struct event *event)
 		hmputs(recording->conditions, condition);
 	} else if (event->type == EVENT_CLOSING) {
 		recording->closing = event->closing;
+	} else if (event->type == EVENT_TASK) {
+		recording->has_tasks = true;
 	} else if (event->type == EVENT_SUM) {
 		recording->capabilities &= ~HAS_SAMPLES;
 	}

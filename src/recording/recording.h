@@ -19,6 +19,7 @@ struct recording {
 	struct chunk first_chunk;     /* of a merged one, as far as it holds for all members */
 	struct member *members;	      /* stb_ds array */
 	bool has_many_hosts;
+	bool has_tasks;
 	uint32_t capabilities;	   /* enum capability: those that all its members have */
 	uint64_t start_ns, end_ns; /* the first chunk's start; the last checkpoint */
 	uint64_t file_bytes;

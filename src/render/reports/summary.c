@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analysis/profile/tasks.h"
 #include "base/containers.h"
 #include "render/reports/counters.h"
 #include "render/reports/events.h"
@@ -178,6 +179,8 @@ struct error *render_summary(const struct screen *screen, const struct profile *
 {
 	AUTO(findings_deinit) struct findings findings;
 	TRY(findings_init(&findings, profile, FINDINGS_FOR_A_SCREEN));
+	AUTO_ARRAY struct row *tasks = NULL;
+	TRY(profile_tasks(profile, &tasks));
 
 	print_headline(screen, profile, saved);
 	AUTO_FREE char *incomplete = describe_incomplete(profile->recording);
@@ -187,6 +190,7 @@ struct error *render_summary(const struct screen *screen, const struct profile *
 		print_cpu_holders(screen, profile, findings.telling, arrlenu(findings.telling));
 	array_each(panel, findings.panels)
 		print_panel(screen, profile, panel);
+	print_script_findings(screen, profile, tasks);
 	print_counts_briefly(screen, profile);
 	print_event_sites(screen, profile, MOST_EVENT_SITES);
 	print_caveats(screen, profile, false);
