@@ -179,6 +179,18 @@ static struct runtime_lock add_calls(struct samples *samples, const struct watch
 					samples_ids_of(samples, thread), stack);
 }
 
+const struct runtime_notes *samples_walk_runtime(struct samples *samples, uint64_t thread_key,
+						 const struct wait_facts *wait)
+{
+	const struct watched_thread *thread = threads_find(samples->threads, thread_key);
+	if (!thread)
+		return NULL;
+	struct runtime_reader *reader = symbolizer_runtimes(samples->symbolizer);
+	struct read_thread ids = samples_ids_of(samples, thread);
+	return wait ? runtime_reader_walk_blocked(reader, ids, lock_address(wait))
+		    : runtime_reader_walk_running(reader, ids);
+}
+
 static void add_holder(struct samples *samples, const struct watched_thread *waiter, uint64_t wait,
 		       const struct runtime_lock *lock)
 {

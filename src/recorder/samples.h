@@ -33,6 +33,8 @@ void samples_deinit(struct samples *samples);
 /* As in struct capture_sink. */
 void samples_add(struct samples *samples, const struct capture_sample *sample);
 void samples_add_waker(struct samples *samples, const struct capture_waker *waker);
+const struct runtime_notes *samples_walk_runtime(struct samples *samples, uint64_t thread_key,
+						 const struct wait_facts *wait);
 /* Borrows the name. */
 void samples_add_hit(struct samples *samples, const char *counter, const struct capture_hit *hit);
 void samples_change_wait(struct samples *samples, uint64_t thread_key,

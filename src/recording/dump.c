@@ -18,7 +18,8 @@ struct dump_reader {
 	struct history *histories; /* stb_ds map, in the order of dump.threads */
 	struct {
 		stack_id key, value;
-	} * by_lines; /* stb_ds map */
+	} * by_lines;		  /* stb_ds map */
+	struct task_group *tasks; /* stb_ds map */
 	uint64_t first_round_ns, round_ns;
 };
 
@@ -104,6 +105,21 @@ static void add_deadlock(struct dump_reader *reader, thread_id first)
 	arrput(dump->deadlocks, TAKE(cycle));
 }
 
+static void add_task(struct dump_reader *reader, const struct parked_task *task)
+{
+	struct activity key = { reduce_to_lines(reader, task->stack), STATE_BLOCKED,
+				.kind = task->kind };
+	if (hmgeti(reader->tasks, key) < 0)
+		hmputs(reader->tasks, (struct task_group){ .key = key });
+	hmgetp(reader->tasks, key)->tasks += (double)task->weight_ns / ROUND_TASK_WEIGHT;
+}
+
+static int compare_tasks(const void *left, const void *right)
+{
+	const struct task_group *a = left, *b = right;
+	return COMPARE(b->tasks, a->tasks) ?: COMPARE(a->key.stack, b->key.stack);
+}
+
 static void visit(void *context, const struct event *event)
 {
 	uint32_t flags = event->type == EVENT_SAMPLE ? event->sample.flags : 0;
@@ -111,6 +127,8 @@ static void visit(void *context, const struct event *event)
 		add_thread_sample(context, &event->sample);
 	else if (flags & ROUND_DEADLOCK)
 		add_deadlock(context, event->sample.thread);
+	else if (event->type == EVENT_TASK)
+		add_task(context, &event->task);
 }
 
 struct error *dump_read(struct dump *dump, struct recording *recording)
@@ -129,6 +147,10 @@ struct error *dump_read(struct dump *dump, struct recording *recording)
 		dump->threads[history->latest.thread].never_moved =
 			dump->rounds > 1 && history->rounds_unmoved == dump->rounds;
 	}
+	map_each(group, reader.tasks)
+		arrput(dump->tasks, *group);
+	array_sort(dump->tasks, compare_tasks);
+	hmfree(reader.tasks);
 	hmfree(reader.histories);
 	hmfree(reader.by_lines);
 	return error;
@@ -141,6 +163,7 @@ void dump_deinit(struct dump *dump)
 	arrfree(dump->deadlocks);
 	dictionary_deinit(&dump->dictionary);
 	arrfree(dump->threads);
+	arrfree(dump->tasks);
 	hmfree(dump->counts);
 	arrfree(dump->notes);
 }

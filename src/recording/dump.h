@@ -35,6 +35,12 @@ struct activity_count {
 	uint32_t value; /* in how many rounds */
 };
 
+/* Parked tasks with the same stack. Of many, only some are read, so the number is an estimate. */
+struct task_group {
+	struct activity key;
+	double tasks; /* in all rounds together */
+};
+
 enum dump_end {
 	DUMP_FINISHED,
 	DUMP_INTERRUPTED,
@@ -51,6 +57,7 @@ struct dump {
 	enum dump_end end;
 	struct dumped_thread *threads; /* stb_ds array */
 	struct activity_count *counts; /* stb_ds map */
+	struct task_group *tasks;      /* stb_ds array, the largest first */
 	/* stb_ds arrays. In each, a thread waits for the next, and the last for the first. */
 	struct thread_activity **deadlocks;
 	string_id *notes; /* stb_ds array */

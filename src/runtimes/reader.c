@@ -366,15 +366,31 @@ struct runtime_lock runtime_reader_add_calls(struct runtime_reader *reader,
 								: (struct runtime_lock){ 0 };
 }
 
-struct runtime_calls runtime_reader_read_running(struct runtime_reader *reader,
-						 struct read_thread thread)
+const struct runtime_notes *runtime_reader_walk_running(struct runtime_reader *reader,
+							struct read_thread thread)
 {
-	add_codes(reader, NULL, 0);
 	struct reading reading;
 	struct runtime_thread *located =
 		begin_reading(reader, thread, &reading) ? locate_thread(&reading) : NULL;
-	const struct runtime_notes *notes = located ? walk_now(&reading, located, 0) : NULL;
-	return notes ? describe_own(&reading, notes) : (struct runtime_calls){ 0 };
+	if (located && !walk_now(&reading, located, 0))
+		reader->walk->notes.end = WALK_TORN;
+	return located ? &reader->walk->notes : NULL;
+}
+
+const struct runtime_notes *runtime_reader_walk_blocked(struct runtime_reader *reader,
+							struct read_thread thread,
+							uint64_t waited_address)
+{
+	struct reading reading;
+	struct runtime_thread *located =
+		begin_reading(reader, thread, &reading) ? locate_thread(&reading) : NULL;
+	if (!located)
+		return NULL;
+	struct runtime_walk *walk = aim_walk(&reading, located);
+	walk->waited_address = waited_address;
+	reading.type->walk(&reading.memory, walk);
+	located->state = walk->thread;
+	return &walk->notes;
 }
 
 void runtime_reader_visit_tasks(struct runtime_reader *reader, struct read_thread thread,

@@ -56,11 +56,15 @@ struct runtime_lock runtime_reader_add_calls(struct runtime_reader *reader,
 					     struct read_thread thread, struct stack_copy *stack);
 
 /*
- * The calls of a thread that may be running. It is read until two walks in a row agree, and has no
- * calls if they never do. A stack_copy that holds nothing but these can be named.
+ * These give notes for a stack_copy, which needs nothing else to be named. They last until the next
+ * call, and are NULL if the thread has no runtime. A running thread is read until two walks in a
+ * row agree, and is WALK_TORN if they never do. The caller checks that a blocked one did not run.
  */
-struct runtime_calls runtime_reader_read_running(struct runtime_reader *reader,
-						 struct read_thread thread);
+const struct runtime_notes *runtime_reader_walk_running(struct runtime_reader *reader,
+							struct read_thread thread);
+const struct runtime_notes *runtime_reader_walk_blocked(struct runtime_reader *reader,
+							struct read_thread thread,
+							uint64_t waited_address);
 
 /* The calls last for the call. The task stands for so many: of many, only some are read. */
 typedef void task_visitor(void *context, const struct runtime_calls *calls, double stands_for);

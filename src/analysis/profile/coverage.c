@@ -7,10 +7,13 @@ struct coverage profile_coverage(const struct profile *profile)
 	struct coverage coverage = { 0 };
 	array_each(share, profile->shares) {
 		const struct situation *situation = &share->situation;
-		enum stack_end end =
-			sites_find(&profile->sites, situation->user_stack, situation->state).end;
+		struct site site =
+			sites_find(&profile->sites, situation->user_stack, situation->state);
+		enum stack_end end = site.end;
 		if (situation->state == STATE_RUNNING) {
 			coverage.running_ns += share->ns;
+			coverage.importing_ns += site.roles & ROLE_IMPORT ? share->ns : 0;
+			coverage.collecting_ns += site.roles & ROLE_COLLECTOR ? share->ns : 0;
 			coverage.truncated_running_ns += stack_is_truncated(end) ? share->ns : 0;
 		}
 		if (share->gap)

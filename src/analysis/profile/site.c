@@ -190,6 +190,7 @@ struct landmarks {
 	frame_id root;
 	frame_id host; /* of the code since the last real call, the outermost */
 	stack_id path;
+	unsigned roles;
 };
 
 static void note_callee(struct landmark *landmark, frame_id id, const struct frame *frame)
@@ -243,6 +244,7 @@ static struct landmarks extend(const struct sites *sites, stack_id id)
 		note_callee(&marks.code, stack.leaf, frame);
 	if (owner >= OWNER_LIBRARY && !(frame->flags & FRAME_UNNAMED))
 		marks.named = stack.leaf;
+	marks.roles |= frame->flags & ALL_ROLES;
 	extend_script(sites, id, &marks);
 	return marks;
 }
@@ -269,6 +271,7 @@ struct site sites_find(const struct sites *sites, stack_id user_stack, enum thre
 	const struct landmarks *marks = &sites->landmarks[user_stack];
 	const struct frame *root = &dictionary->frames[marks->root];
 	struct site site = { .path = marks->path,
+			     .roles = marks->roles,
 			     .end = root->type == FRAME_MARKER ? root->end : STACK_WHOLE };
 	struct landmark mark =
 		state == STATE_BLOCKED && marks->program.at ? marks->program : marks->code;

@@ -21,6 +21,7 @@ struct site {
 	frame_id anchor; /* if `frame` is nameless or the collector, its nearest named caller */
 	stack_id path;	 /* the stack without the runtime's inner workings */
 	enum stack_end end;
+	unsigned roles; /* enum frame_role: those that any frame of the stack has */
 };
 
 struct sites {

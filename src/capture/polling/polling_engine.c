@@ -14,6 +14,7 @@
 #include "capture/polling/sources/stops.h"
 #include "capture/polling/threads/counting.h"
 #include "capture/polling/threads/discovery.h"
+#include "capture/polling/threads/scripts.h"
 #include "capture/polling/threads/states.h"
 
 /* With many threads, the rounds slow down to take no more than this part of a CPU. */
@@ -43,12 +44,18 @@ static void on_activity(void *context, struct polled_thread *thread, bool is_run
 	if (has_perf(polling))
 		perf_source_cover(&polling->perf, thread, false);
 	/* Polling may be faster than the rate that was asked for. */
-	const struct poller *poller = &polling->poller;
+	struct poller *poller = &polling->poller;
 	uint64_t wanted_period_ns = NS_PER_S / poller->options->frequency_hz;
 	if (!is_running || arc4random_uniform(wanted_period_ns) >= poller->period_ns)
 		return;
 	uint64_t weight_ns = (double)interval_ns * wanted_period_ns / poller->period_ns;
-	if (polling->tracer && thread->seen_ns - thread->report.begin_ns >= YOUNGEST_TO_STOP_NS)
+	bool is_read = take_running_script(poller, thread, &poller->stack);
+	if (thread->runs_script)
+		sample_running(poller, thread, weight_ns,
+			       &(struct capture_sample){ .stack = poller->stack.copy,
+							 .is_unsampled = !is_read });
+	else if (polling->tracer &&
+		 thread->seen_ns - thread->report.begin_ns >= YOUNGEST_TO_STOP_NS)
 		request_stop(polling->tracer, thread, weight_ns);
 }
 
@@ -192,9 +199,10 @@ static struct error *set_up(struct polling_engine *polling)
 			"estimates waits by polling, misses the briefest processes, and stops "
 			"running threads for a moment, which can cut their reads and writes short";
 	} else {
-		polling->engine.blind_spots = "estimates waits by polling and misses the briefest "
-					      "processes. It has no on-CPU stacks, so running time "
-					      "is [unsampled]; the perf and bpf engines have them";
+		polling->engine.blind_spots =
+			"estimates waits by polling and misses the briefest "
+			"processes. It has no on-CPU stacks but Python's, so other running time "
+			"is [unsampled]; the perf and bpf engines have them";
 	}
 	return NULL;
 }

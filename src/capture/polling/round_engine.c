@@ -52,7 +52,7 @@ static void send_snapshot(struct round *round, struct snapshot *snapshot)
 	if (!stack->end && !is_same_program)
 		stack->end = STACK_MOVED_ON;
 	if (stack->end == STACK_MOVED_ON)
-		stack->copy.known_registers = 0;
+		stack->copy = (struct stack_copy){ 0 };
 	struct capture_sample sample = {
 		.thread_key = thread->report.id.key,
 		.times = { { .start_ns = round->start_ns,
@@ -80,6 +80,11 @@ static void send_snapshot(struct round *round, struct snapshot *snapshot)
 /* Empties the array. */
 static void take_batch(struct round_engine *rounds, struct round *round, struct snapshot *batch)
 {
+	/* Which runtime it runs must be known before its stacks are taken. */
+	array_each(snapshot, batch)
+		if (!snapshot->thread->process->code_start)
+			follow_program(&(struct round){ .poller = round->poller },
+				       snapshot->thread);
 	take_snapshots(&rounds->source, batch);
 	array_each(snapshot, batch)
 		follow_program(round, snapshot->thread);

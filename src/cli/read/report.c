@@ -1,4 +1,5 @@
 #include "render/reports/report.h"
+#include "analysis/profile/tasks.h"
 #include "base/containers.h"
 #include "cli/choices.h"
 #include "cli/commands.h"
@@ -24,8 +25,8 @@ struct request {
 };
 
 static const struct argp_option options[] = {
-	{ "by", OPTION_BY, "KEY", 0, "One table: thread, process, function, stack, kind or object",
-	  0 },
+	{ "by", OPTION_BY, "KEY", 0,
+	  "One table: thread, process, function, stack, kind, object or task", 0 },
 	{ "limit", READING_LIMIT, "N", 0, "At most N rows in a table; 0 for all", 0 },
 	{ "longest", OPTION_LONGEST, "N", 0, "The N longest single waits, with their wakers", 0 },
 	{ "event", READING_EVENT, "NAME", 0, "Where the event of 'record --sample-on' happens", 0 },
@@ -109,6 +110,8 @@ static struct error *report(struct request *request)
 	AUTO(longest_deinit) struct longest longest = { 0 };
 	if (request->longest)
 		TRY(longest_init(&longest, reading->profile, request->longest));
+	AUTO_ARRAY struct row *tasks = NULL;
+	TRY(profile_tasks(reading->profile, &tasks));
 	enum table_format format = reading->json ? AS_JSON : request->csv ? AS_CSV : AS_TEXT;
 	size_t for_people = request->key ? TABLE_ROWS : OVERVIEW_ROWS;
 	struct report report = {
@@ -117,6 +120,7 @@ static struct error *report(struct request *request)
 		.key = request->key,
 		.limit = reading->limit ?: (format == AS_TEXT ? for_people : SIZE_MAX),
 		.longest = request->longest ? &longest : NULL,
+		.tasks = tasks,
 		.event = reading->event_name ? &reading->event : NULL,
 	};
 	struct screen screen = screen_of(stdout);

@@ -23,6 +23,7 @@ static const struct choice {
 	[REPORT_BY_STACK] = { "stack", "paths", &paths_table, explain_lengths },
 	[REPORT_BY_KIND] = { "kind", "kinds", &kinds_table, explain_lengths },
 	[REPORT_BY_OBJECT] = { "object", "objects", &objects_table, explain_lengths },
+	[REPORT_BY_TASK] = { "task", "tasks", &tasks_table, explain_tasks },
 }, longest_choice = { .table = &longest_table, .after = explain_longest };
 
 const char *report_key_name(enum report_key key)
@@ -62,6 +63,7 @@ static void print_overview(const struct screen *screen, const struct report *rep
 	} else {
 		print_table(screen, report, &functions_table);
 	}
+	print_script_findings(screen, report->profile, report->tasks);
 }
 
 static void print_text(const struct screen *screen, const struct report *report,
@@ -69,7 +71,7 @@ static void print_text(const struct screen *screen, const struct report *report,
 {
 	const struct profile *profile = report->profile;
 	print_headline(screen, profile, "");
-	if (profile->threads) {
+	if (profile->threads || report->tasks) {
 		AUTO_FREE char *states = describe_states(&profile->times);
 		screen_paragraph(screen, INK_PLAIN, "%s %s: %s.",
 				 filter_is_set(profile->filter) ? "The filter selects"
@@ -138,8 +140,11 @@ static void print_json(FILE *out, const struct report *report)
 	put_table(&document, "counters", &whole, &counters_table);
 	put_table(&document, "metrics", &whole, &metrics_table);
 	put_event(&document, report);
-	for (int key = REPORT_OVERVIEW + 1; key < REPORT_KEY_COUNT; key++)
-		put_table(&document, choices[key].json_key, report, choices[key].table);
+	for (int key = REPORT_OVERVIEW + 1; key < REPORT_KEY_COUNT; key++) {
+		bool is_known = key != REPORT_BY_TASK || report->profile->recording->has_tasks;
+		put_table(&document, choices[key].json_key, report,
+			  is_known ? choices[key].table : NULL);
+	}
 	put_table(&document, "callers", report, has_focus ? &callers_table : NULL);
 	put_table(&document, "callees", report, has_focus ? &callees_table : NULL);
 	put_table(&document, "waits", report, &waits_table);

@@ -12,6 +12,7 @@ enum report_key {
 	REPORT_BY_STACK,
 	REPORT_BY_KIND,
 	REPORT_BY_OBJECT,
+	REPORT_BY_TASK,
 	REPORT_KEY_COUNT,
 };
 
@@ -25,6 +26,7 @@ struct report {
 	 * tables. */
 	const struct longest *longest;
 	const struct attribution *event;
+	const struct row *tasks; /* from profile_tasks() */
 
 	struct report_names *names; /* for render_report() to set; see tables.h */
 };

@@ -101,6 +101,19 @@ static void put_deadlocks(struct table *document, const struct dump *dump)
 	table_end(&deadlocks);
 }
 
+static void put_tasks(struct table *document, const struct dump *dump)
+{
+	struct table table = table_within(document, "tasks", SIZE_MAX);
+	array_each(group, dump->tasks) {
+		table_row(&table);
+		table_json(&table, "at_once", json_real(group->tasks / dump->rounds));
+		table_flag(&table, "estimated", true);
+		put_activity(&table, STATE_BLOCKED, group->key.kind, false);
+		put_stack(&table, dump, &group->key);
+	}
+	table_end(&table);
+}
+
 void render_dump_json(FILE *out, const struct dump *dump)
 {
 	static const char *const ends[] = { [DUMP_FINISHED] = "finished",
@@ -123,5 +136,6 @@ void render_dump_json(FILE *out, const struct dump *dump)
 	array_each(group, groups)
 		put_group(&table, dump, group);
 	table_end(&table);
+	put_tasks(&document, dump);
 	table_end(&document);
 }

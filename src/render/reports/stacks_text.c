@@ -1,3 +1,4 @@
+#include <math.h>
 #include <string.h>
 
 #include "analysis/profile/groups.h"
@@ -11,6 +12,7 @@
 #define MOST_NAMES 4
 #define MOST_TIDS 3
 #define MOST_OBJECTS 3
+#define MOST_TASK_GROUPS 10
 /* Over several rounds, a busy thread has ever new stacks. */
 #define MOST_SEEN_ONCE 5
 
@@ -218,6 +220,24 @@ static void print_group(const struct screen *screen, const struct dump *dump, co
 	print_activity(screen, dump, owners, &group->activity);
 }
 
+static void print_tasks(const struct screen *screen, const struct dump *dump, const uint8_t *owners)
+{
+	size_t total = arrlenu(dump->tasks), shown = owners ? MIN(total, MOST_TASK_GROUPS) : total;
+	for (size_t i = 0; i < shown; i++) {
+		const struct task_group *group = &dump->tasks[i];
+		fputc('\n', screen->out);
+		screen_paragraph(
+			screen, state_ink(STATE_BLOCKED), "About %s parked (%s)",
+			figure_count(MAX(round(group->tasks / dump->rounds), 1), "task", "tasks")
+				.text,
+			wait_kind_name(group->key.kind));
+		print_activity(screen, dump, owners, &group->key);
+	}
+	if (shown < total)
+		fprintf(screen->out, "\nTasks have %zu more stacks. --full shows all.\n",
+			total - shown);
+}
+
 static void print_remarks(const struct screen *screen, const struct dump *dump, size_t left_out)
 {
 	if (left_out || dump->end || dump->debugger_pid || dump->notes)
@@ -256,5 +276,6 @@ void render_dump_text(const struct screen *screen, const struct dump *dump, bool
 		if (!is_rare || seen_once <= MOST_SEEN_ONCE)
 			print_group(screen, dump, owners, group);
 	}
+	print_tasks(screen, dump, owners);
 	print_remarks(screen, dump, seen_once - MIN(seen_once, MOST_SEEN_ONCE));
 }

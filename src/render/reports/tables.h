@@ -34,6 +34,13 @@ void explain_longest(const struct screen *screen, const struct report *report);
 /* The paths without their waits' lengths, and with those of idle threads apart. */
 void print_brief_paths(const struct screen *screen, const struct report *report);
 
+/* scripts.c */
+extern const struct report_table tasks_table;
+void explain_tasks(const struct screen *screen, const struct report *report);
+/* The first of the tasks, and the time in imports and the collector, where there is any. */
+void print_script_findings(const struct screen *screen, const struct profile *profile,
+			   const struct row *tasks);
+
 /* counters.c. For people, nothing is printed of a recording without counters. */
 extern const struct report_table counters_table, metrics_table;
 void print_count_totals(const struct screen *screen, const struct report *report);

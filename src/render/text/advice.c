@@ -32,6 +32,8 @@ static const struct {
 	{ UNSAMPLED, PROC | RUNNING | NEVER_SEEN_RUNNING,
 	  "The proc engine has a running thread's stack only if it stops the thread: see 'dwell "
 	  "doctor' for other engines" },
+	{ UNSAMPLED, PYTHON | POLLED | RUNNING,
+	  "The [unsampled] part is Python that moved on as it was read. The bpf engine sees that" },
 	{ UNSAMPLED, 0,
 	  "No sample fell in the [unsampled] part: record for longer, or with a higher -F" },
 	{ STACK_OVER_LIMIT, PERF | RUNNING,

@@ -91,7 +91,9 @@ static struct read_thread self(void)
 
 static struct runtime_calls read_calls(struct made_python *python)
 {
-	return runtime_reader_read_running(&python->reader, self());
+	struct stack_copy stack = { .notes = runtime_reader_walk_running(&python->reader, self()) };
+	runtime_reader_add_calls(&python->reader, self(), &stack);
+	return stack.calls;
 }
 
 static void new_code_at_an_old_address_has_its_own_name(void **state)

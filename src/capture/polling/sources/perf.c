@@ -63,6 +63,9 @@ static void handle_sample(struct perf_source *source, const struct perf_event_he
 		return;
 	}
 	thread->explained_ns += taken.weight;
+	/* By now the script's own stack is another, and the interpreter's alone says nothing. */
+	if (thread->runs_script)
+		return;
 	sample_running(poller, thread, taken.weight,
 		       &(struct capture_sample){ .stack = taken.stack, .end = taken.end });
 }
@@ -376,6 +379,8 @@ void perf_source_drain(struct perf_source *source)
 void perf_source_settle(struct perf_source *source, struct polled_thread *thread)
 {
 	uint64_t period_ns = source->attributes.sample_period;
+	if (thread->runs_script)
+		thread->explained_ns = thread->seen.running_ns;
 	/* Each CPU's timer may be up to a period short of its next tick, so a little is no sign. */
 	if (thread->perf != PERF_COVERED || thread->is_gone ||
 	    thread->seen.running_ns < thread->explained_ns + 4 * period_ns)

@@ -5,6 +5,7 @@
 
 #include "base/containers.h"
 #include "base/parallel.h"
+#include "capture/polling/threads/scripts.h"
 
 #define MOST_ATTEMPTS 12
 #define LEAST_SHARE 32
@@ -58,6 +59,24 @@ static void give_end(struct snapshot *snapshot, enum stack_end end)
 {
 	snapshot->no_stack = NO_STACK_NONE;
 	snapshot->stack.end = end;
+}
+
+/* After the native stacks, since the sink serves one thread at a time. */
+static void add_scripts(const struct attempt *attempt)
+{
+	struct poller *poller = attempt->source->poller;
+	array_each(each, attempt->snapshots) {
+		struct snapshot *snapshot = *each;
+		struct polled_thread *thread = snapshot->thread;
+		if (snapshot->state == STATE_BLOCKED)
+			add_blocked_script(poller, thread, &thread->seen, &snapshot->stack);
+		if (snapshot->state != STATE_RUNNING)
+			continue;
+		if (take_running_script(poller, thread, &snapshot->stack))
+			give_end(snapshot, STACK_WHOLE);
+		else if (thread->runs_script)
+			give_end(snapshot, STACK_MOVED_ON);
+	}
 }
 
 /* Returns whether there is nothing more to wait for. */
@@ -223,6 +242,7 @@ void take_snapshots(struct snapshot_source *source, struct snapshot *snapshots)
 	for (int i = 0; i < MOST_ATTEMPTS && attempt.snapshots; i++) {
 		parallel_for(arrlenu(attempt.snapshots), source->poller->options->workers,
 			     LEAST_SHARE, read_snapshot, &attempt);
+		add_scripts(&attempt);
 		sample_those_running(&attempt);
 		if (source->tracer)
 			stop_those_running(&attempt);

@@ -77,6 +77,7 @@ struct polled_thread {
 	} perf;
 	uint64_t
 		explained_ns; /* of seen.running_ns: by samples, or as from before there were any */
+	bool runs_script;     /* whose calls are read at the polls, in place of any other source */
 	bool has_system_time;
 	bool is_being_stopped;
 	double running_share; /* of its last interval, as far as that was since its last sleep */

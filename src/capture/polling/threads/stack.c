@@ -16,6 +16,7 @@
 void taken_stack_deinit(struct taken_stack *stack)
 {
 	arrfree(stack->bytes);
+	free(TAKE(stack->notes));
 }
 
 /* glibc registers a list that lies in the thread's control block, just above its stack. */
@@ -66,11 +67,20 @@ static void take_blocked(struct task *task, const struct task_syscall *call,
 	}
 }
 
+void mark_moved_on(struct taken_stack *stack)
+{
+	stack->end = STACK_MOVED_ON;
+	stack->copy.segments[0].size = 0;
+	/* The descriptor may have been closed, and its number used again. */
+	stack->facts.file = (struct waited_file){ .type = stack->facts.file.type };
+}
+
 enum thread_state read_thread(struct task *task, const struct schedstat *before,
 			      uint32_t stack_limit_bytes, struct task_stat *stat,
 			      struct taken_stack *stack)
 {
 	*stack = (struct taken_stack){ .bytes = stack->bytes,
+				       .notes = stack->notes,
 				       .facts.system_call = UNKNOWN_SYSTEM_CALL };
 	if (!task_read_stat(task, stat) || task_has_exited(stat))
 		return STATE_GONE;
@@ -90,11 +100,7 @@ enum thread_state read_thread(struct task *task, const struct schedstat *before,
 		take_blocked(task, &call, stack_limit_bytes, stack);
 
 	/* Reading `syscall` again would not do: the thread may be back in the same call. */
-	if (!stack->end && !task_has_not_run(task, before)) {
-		stack->end = STACK_MOVED_ON;
-		stack->copy.segments[0].size = 0;
-		/* The descriptor may have been closed, and its number used again. */
-		stack->facts.file = (struct waited_file){ .type = stack->facts.file.type };
-	}
+	if (!stack->end && !task_has_not_run(task, before))
+		mark_moved_on(stack);
 	return STATE_BLOCKED;
 }

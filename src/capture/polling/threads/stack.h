@@ -10,7 +10,8 @@ struct taken_stack {
 	struct stack_copy copy;
 	enum stack_end end; /* overrules the unwinder, unless it is STACK_WHOLE */
 	struct wait_facts facts;
-	uint8_t *bytes; /* stb_ds array, which `copy` points into */
+	uint8_t *bytes;		     /* stb_ds array, which `copy` points into */
+	struct runtime_notes *notes; /* room for copy.notes, or NULL */
 };
 
 void taken_stack_deinit(struct taken_stack *stack);
@@ -23,6 +24,9 @@ void taken_stack_deinit(struct taken_stack *stack);
 enum thread_state read_thread(struct task *task, const struct schedstat *before,
 			      uint32_t stack_limit_bytes, struct task_stat *stat,
 			      struct taken_stack *stack);
+
+/* The thread ran while this was being taken. */
+void mark_moved_on(struct taken_stack *stack);
 
 /* Copies the memory above the sp that is in stack->copy, which has initial_sp too. */
 void copy_stack_memory(pid_t tid, uint32_t stack_limit_bytes, struct taken_stack *stack);

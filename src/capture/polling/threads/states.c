@@ -6,6 +6,7 @@
 #include "base/containers.h"
 #include "capture/polling/threads/counting.h"
 #include "capture/polling/threads/program.h"
+#include "capture/polling/threads/scripts.h"
 #include "capture/polling/threads/waits.h"
 
 /* What has been idle for a time is polled again after this part of that time. */
@@ -139,7 +140,8 @@ static void end_interval(struct poller *poller, struct polled_thread *thread,
 			 const struct interval *interval, const struct schedstat *now,
 			 uint64_t now_ns)
 {
-	bool has_next_stack = poller->samples_running && thread->perf != PERF_REFUSED;
+	bool has_next_stack =
+		thread->runs_script || (poller->samples_running && thread->perf != PERF_REFUSED);
 	uint64_t preempted_ns = has_next_stack ? interval->preempted_ns : 0;
 	uint64_t woken_ns = thread->wait.is_open ? interval->woken_ns : 0;
 	end_wait(poller, thread, interval);
@@ -253,6 +255,8 @@ static void poll_thread(struct poller *poller, struct polled_thread *thread, boo
 	struct task_stat stat;
 	enum thread_state state = read_thread(
 		&thread->task, &now, poller->options->stack_limit_bytes, &stat, &poller->stack);
+	if (state == STATE_BLOCKED)
+		add_blocked_script(poller, thread, &now, &poller->stack);
 	if (!must_count && is_poll_void(poller, thread, state))
 		return;
 	struct interval interval =
