@@ -79,8 +79,10 @@ static const struct open_waits *find_waker(struct samples *samples, thread_id th
 static void write_time(struct samples *samples, struct sample sample, const struct drawn_time *time)
 {
 	sample.state = time->state;
-	if (time->state != STATE_BLOCKED)
-		sample.kind = sample.object = sample.operation = sample.flags = 0;
+	if (time->state != STATE_BLOCKED) {
+		sample.kind = sample.object = sample.operation = 0;
+		sample.flags &= ROUND_FLAGS;
+	}
 	sample.start_ns = time->start_ns;
 	sample.duration_ns = time->duration_ns;
 	sample.threshold_ns = time->threshold_ns;
@@ -400,7 +402,7 @@ static void describe_wait(struct samples *samples, const struct queued *item, ui
 	sample->kind = object.kind;
 	sample->object = object.object;
 	sample->operation = object.operation;
-	sample->flags = object.flags;
+	sample->flags = item->round_flags | object.flags;
 }
 
 static void take_sample(struct samples *samples, const struct queued *item,
