@@ -121,7 +121,8 @@ fuzz fuzz-briefly:
 bench: build-plain
 	@scripts/install-packages fleet
 	-@scripts/install-packages bench # Ubuntu names perf after its kernel
-	$(SUDO) env DWELL_BUILD=$(BUILD) $(foreach name,$(filter DWELL_BENCH_%,$(.VARIABLES)),$(name)=$($(name))) \
+	$(if $(filter python,$(BENCH)),@scripts/fetch-pythons $(DWELL_PYTHONS) peers)
+	$(SUDO) env DWELL_BUILD=$(BUILD) DWELL_PYTHONS=$(DWELL_PYTHONS) $(foreach name,$(filter DWELL_BENCH_%,$(.VARIABLES)),$(name)=$($(name))) \
 		/usr/bin/python3 -B bench/run.py $(BENCH)
 
 lint: build-plain

@@ -8,6 +8,7 @@ import diffing
 import fleet
 import page
 import production
+import python
 import stacks
 import unwinding
 import why
@@ -26,8 +27,9 @@ BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (
     page.page,
     diffing.diffing,
     fleet.fleet,
+    python.python,
 )}
-ONLY_BY_NAME = ("production", "churn", "diffing")  # ten minutes or more each
+ONLY_BY_NAME = ("production", "churn", "diffing", "python")  # ten minutes or more each
 
 if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
     sys.exit(f"No benchmark {unknown.pop()}. There are: {', '.join(BENCHMARKS)}")

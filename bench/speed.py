@@ -7,6 +7,7 @@ import argparse
 import math
 import time
 from collections.abc import Callable
+from contextlib import AbstractContextManager
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -64,7 +65,12 @@ class Trials:
 def measure(folder: Path, load: str, budgets_s: dict[str, float]) -> dict[str, Trials]:
     """The tools, by name, take turns in one run of the load."""
     trials = {name: Trials(tool_named(name, folder), each) for name, each in budgets_s.items()}
-    with LOADS[load](folder) as (pid, progress):
+    take_turns(LOADS[load](folder), trials)
+    return trials
+
+
+def take_turns(load: AbstractContextManager, trials: dict[str, Trials]) -> None:
+    with load as (pid, progress):
         time.sleep(1)
         while unfinished := [each for each in trials.values() if not each.are_enough()]:
             chosen = min(unfinished, key=lambda each: each.spent_s / each.budget_s)
@@ -72,7 +78,6 @@ def measure(folder: Path, load: str, budgets_s: dict[str, float]) -> dict[str, T
                 chosen.add(pid, progress)
             except DidNotRun as reason:
                 chosen.failure = reason
-    return trials
 
 
 def describe(trials: Trials) -> str:
