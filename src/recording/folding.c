@@ -1,5 +1,7 @@
 #include "recording/folding.h"
 
+#include <fnmatch.h>
+
 #include "base/containers.h"
 #include "recording/schema.h"
 
@@ -9,6 +11,13 @@ static bool has_machinery(const struct dictionary *dictionary)
 		if (dictionary->frames[id].flags & ROLE_MACHINERY)
 			return true;
 	return false;
+}
+
+/* Stacks that were read without a stop lack libc's start of a thread, and all must share a root. */
+static bool is_in_libc(const struct dictionary *dictionary, const struct frame *frame)
+{
+	const char *path = dictionary_text(dictionary, dictionary->modules[frame->module].path);
+	return fnmatch("*/@(libc.so|libc-2.|libpthread)*", path, FNM_EXTMATCH) == 0;
 }
 
 stack_id *fold_stacks(struct dictionary *dictionary)
@@ -23,7 +32,7 @@ stack_id *fold_stacks(struct dictionary *dictionary)
 		const struct frame *frame = &dictionary->frames[stack.leaf];
 		stack_id callers = folded[stack.callers];
 		has_script[id] = has_script[stack.callers] || frame_is_script(frame);
-		if (frame->flags & ROLE_MACHINERY)
+		if (frame->flags & ROLE_MACHINERY || (!callers && is_in_libc(dictionary, frame)))
 			folded[id] = callers;
 		else
 			folded[id] = dictionary_add_call(dictionary, callers, stack.leaf);

@@ -4,11 +4,14 @@
 #include <sys/syscall.h>
 #include <sys/uio.h>
 
+#define XXH_INLINE_ALL
+#include <xxhash.h>
+
 #include "base/containers.h"
 
 enum {
 	MAX_CODES_BYTES = 32 << 20, /* past that, all are forgotten, and read again as they come */
-	MAX_WALKS = 6,
+	MAX_WALKS = 12,
 	MAX_TASKS_READ = 64,
 	/* The evaluator's native frame is nearly always this close to a wait. */
 	COMPARED_STACK_BYTES = 8192,
@@ -97,7 +100,6 @@ void runtime_reader_deinit(struct runtime_reader *reader)
 	hmfree(reader->processes);
 	codes_clear(&reader->codes);
 	free(reader->walk);
-	arrfree(reader->earlier_notes);
 	arrfree(reader->calls);
 	arrfree(reader->holder_calls);
 }
@@ -147,39 +149,41 @@ static struct runtime_thread *locate_thread(const struct reading *reading)
 	return list ? remember_thread(reading, list) : NULL;
 }
 
-/* A running thread moves on within its innermost function. */
-static bool agree(const struct runtime_note *earlier, const struct runtime_notes *notes)
+/* Without the innermost position: a running thread moves on within that function. */
+static uint64_t hash_walk(const struct runtime_notes *notes)
 {
-	if (arrlenu(earlier) != notes->own_count)
-		return false;
-	for (size_t i = 0; i < notes->own_count; i++)
-		if (earlier[i].key != notes->notes[i].key ||
-		    (i && earlier[i].position != notes->notes[i].position))
-			return false;
-	return true;
+	uint64_t hash = 1;
+	for (size_t i = 0; i < notes->own_count; i++) {
+		uint64_t call[] = { notes->notes[i].key, i ? notes->notes[i].position : 0 };
+		hash = XXH3_64bits_withSeed(call, sizeof call, hash);
+	}
+	return hash;
 }
 
-/* Of the task, or with 0 of the thread. NULL if no two walks in a row agree. */
+/*
+ * Of the task, or with 0 of the thread. NULL if too few walks agree. Unless the first two do, calls
+ * change faster than they are read, and two walks may be torn alike by chance. Then it takes three.
+ */
 static const struct runtime_notes *walk_until_agreed(const struct reading *reading, uint64_t task)
 {
 	struct runtime_walk *walk = reading->reader->walk;
-	struct runtime_note **earlier = &reading->reader->earlier_notes;
-	bool has_earlier = false;
+	uint64_t hashes[MAX_WALKS] = { 0 };
 	for (int attempt = 0; attempt < MAX_WALKS; attempt++) {
 		if (task)
 			reading->type->walk_task(&reading->memory, walk, task);
 		else
 			reading->type->walk(&reading->memory, walk);
-		bool is_linked = walk->notes.end != WALK_TORN;
-		if (is_linked && has_earlier && agree(*earlier, &walk->notes))
-			return &walk->notes;
 		/* To wait for a running task to park would count its time as parked. */
-		if (task && !is_linked)
+		if (walk->notes.end == WALK_TORN && task)
 			return NULL;
-		has_earlier = is_linked;
-		array_clear(*earlier);
-		for (size_t i = 0; i < walk->notes.own_count; i++)
-			arrput(*earlier, walk->notes.notes[i]);
+		if (walk->notes.end == WALK_TORN)
+			continue;
+		hashes[attempt] = hash_walk(&walk->notes);
+		int alike = 0;
+		for (int i = 0; i <= attempt; i++)
+			alike += hashes[i] == hashes[attempt];
+		if (alike == (attempt == 1 ? 2 : 3))
+			return &walk->notes;
 	}
 	return NULL;
 }

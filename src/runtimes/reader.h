@@ -19,7 +19,6 @@ struct runtime_reader {
 	struct runtime_process *processes;
 	struct codes codes;
 	struct runtime_walk *walk;
-	struct runtime_note *earlier_notes;
 	struct runtime_call *calls, *holder_calls;
 };
 
@@ -57,8 +56,8 @@ struct runtime_lock runtime_reader_add_calls(struct runtime_reader *reader,
 
 /*
  * These give notes for a stack_copy, which needs nothing else to be named. They last until the next
- * call, and are NULL if the thread has no runtime. A running thread is read until two walks in a
- * row agree, and is WALK_TORN if they never do. The caller checks that a blocked one did not run.
+ * call, and are NULL if the thread has no runtime. A running thread is read until enough walks
+ * agree, and is WALK_TORN if they never do. The caller checks that a blocked one did not run.
  */
 const struct runtime_notes *runtime_reader_walk_running(struct runtime_reader *reader,
 							struct read_thread thread);

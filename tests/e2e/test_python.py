@@ -2,13 +2,15 @@
 import json
 import os
 import re
+import select
 import signal
 import subprocess
 from pathlib import Path
 
 import pytest
 
-from harness import ROOT, Dwell, seconds_in, wait_until
+from harness import ROOT, Dwell, seconds_in, wait_until, wait_until_asleep
+from test_daemons import recorder_of
 
 PROGRAMS = Path(__file__).with_name("programs")
 PYTHONS = Path(os.environ.get("DWELL_PYTHONS", ROOT / "build" / "pythons")).resolve()
@@ -85,7 +87,7 @@ def test_parked_threads(tmp_path, spawn, version, engine):
     process, threads = park(spawn, python(version))
     record_parked(dwell, spawn, process, threads)
     assert_agreement(dwell, threads)
-    [frames, *_] = [frames for _, frames, _ in dwell.folded() if "through_c" in frames]
+    [frames, *_] = [frames for _, frames, _ in dwell.folded("--native") if "through_c" in frames]
     assert_native_calls_in_between(frames)
     by_kind = {kind: dwell.folded("--kind", kind) for kind in set(KINDS.values())}
     assert {name: kind for name in KINDS for kind, rows in by_kind.items()
@@ -96,6 +98,7 @@ def test_an_ordinary_users_dump(nobody, spawn):
     process = spawn(DEBIANS, nobody.adopt(PROGRAMS / "parked.py"), stdin=subprocess.PIPE,
                     cwd=nobody.folder, **nobody.user)
     threads = json.loads(process.stdout.readline())
+    wait_until_asleep(process.pid)
     groups = json.loads(nobody.run("stacks", "--json", process.pid).stdout)["groups"]
     dumped = {member["tid"]: [[frame["function"], frame["file"], frame["line"]]
                               for frame in group["frames"] if (frame["file"] or "").endswith(".py")]
@@ -151,6 +154,48 @@ def test_the_gil_has_its_holders_stack(tmp_path, spawn, version, engine):
     assert {holder["tid"] for holder in holders()} == {process.pid}
 
 
+def start_tasks(spawn, interpreter, dwell):
+    process = spawn(interpreter, dwell.adopt(PROGRAMS / "tasks.py"), stdin=subprocess.PIPE,
+                    cwd=dwell.folder, **dwell.user)
+    assert process.stdout.readline() == "parked\n"
+    return process
+
+
+def test_a_running_coroutine_without_root(each_poller, spawn):
+    process = start_tasks(spawn, DEBIANS, each_poller)
+
+    def running():
+        return [frames for _, frames, _ in each_poller.folded("--state", "running")
+                if "crunch" in frames]
+    record_until(each_poller, spawn, process.pid, running)
+    assert all(frames[0] == "<module>" and frames[frames.index("crunch") - 1] == "main"
+               for frames in running())
+
+
+def test_a_dump_has_a_running_threads_frames(nobody, spawn):
+    process = start_tasks(spawn, DEBIANS, nobody)
+    groups = json.loads(nobody.run("stacks", "--json", "-n", 3, "-i", 0, process.pid).stdout)
+    assert any(group["state"] != "blocked" and group["stack"][-2:] == ["main", "crunch"]
+               for group in groups["groups"])
+
+
+@pytest.mark.runtimes
+def test_parked_tasks(tmp_path, spawn):
+    dwell = Dwell(tmp_path, engine="proc")
+    process = start_tasks(spawn, python("3.14"), dwell)
+    dumped = json.loads(dwell.run("stacks", "--json", process.pid).stdout)["tasks"]
+    assert [(row["at_once"], row["kind"], row["stack"][0]) for row in dumped] == [
+        (5, "sleep", "doze"), (3, "lock", "queue_up")]
+    summary = dwell.record("-p", process.pid, "--", "sh", "-c", f"""
+        until {dwell.program} report --by task 2>&1 | grep -q queue_up; do sleep 0.1; done""").stderr
+    assert re.search(r"Parked tasks.*\n.* sleep +doze +tasks.py:8 +in asyncio.sleep", summary)
+    rows = dwell.report()["tasks"]
+    assert [(row["kind"], row["function"]) for row in rows] == [("sleep", "doze"),
+                                                                ("lock", "queue_up")]
+    assert [row["function"] for row in dwell.report("--kind", "lock")["tasks"]] == ["queue_up"]
+    assert not seconds_in(dwell.folded(), "doze")
+
+
 @pytest.mark.root
 def test_names_outlive_a_launched_process(dwell, spawn):
     """The recorder is stopped from before the function is compiled until the process has gone."""
@@ -164,13 +209,18 @@ def test_names_outlive_a_launched_process(dwell, spawn):
         last_words()"""
     recorder = spawn(dwell.program, "record", "-q", "--engine", "bpf", DEBIANS, "-c", script,
                      stdin=subprocess.PIPE)
-    status = Path(f"/proc/{int(recorder.stdout.readline())}/status")
+    script_pid = int(recorder.stdout.readline())
     dwell.wait_until_recording()
     wait_until(lambda: seconds_in(dwell.folded(), "wait_for_the_test"), "Python is recognized")
-    recorder.send_signal(signal.SIGSTOP)
-    print(file=recorder.stdin, flush=True)
-    wait_until(lambda: "State:\tZ" in status.read_text(), "the script has ended")
-    recorder.send_signal(signal.SIGCONT)
+    writer, ending = recorder_of(dwell), os.pidfd_open(script_pid)
+    assert writer
+    os.kill(writer, signal.SIGSTOP)
+    try:
+        print(file=recorder.stdin, flush=True)
+        assert select.select([ending], [], [], 60)[0], "the script has ended"
+    finally:
+        os.kill(writer, signal.SIGCONT)
+        os.close(ending)
     assert recorder.wait() == 0
     assert seconds_in(dwell.folded(), "last_words") > 0
 
