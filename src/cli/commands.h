@@ -21,6 +21,7 @@ int record_main(int argc, char **argv);
 int stop_main(int argc, char **argv);
 int report_main(int argc, char **argv);
 int why_main(int argc, char **argv);
+int requests_main(int argc, char **argv);
 int stacks_main(int argc, char **argv);
 int top_main(int argc, char **argv);
 int view_main(int argc, char **argv);

@@ -11,6 +11,7 @@ static const struct subcommand commands[] = {
 	{ "stop", stop_main, "End a recording that is in progress" },
 	{ "report", report_main, "Show where the time went" },
 	{ "why", why_main, "Show what set the elapsed time, and what a change would gain" },
+	{ "requests", requests_main, "Show how long requests took, and what made the slow ones slow" },
 	{ "stacks", stacks_main, "Show what every thread of a process is doing now" },
 	{ "top", top_main, "Watch threads, functions and waits live" },
 	{ "view", view_main, "Make a page with a flame graph, a timeline and the waits" },

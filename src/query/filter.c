@@ -3,6 +3,7 @@
 #include <fnmatch.h>
 #include <string.h>
 
+#include "base/clock.h"
 #include "base/containers.h"
 
 void filter_deinit(struct filter *filter)
@@ -33,12 +34,42 @@ bool filter_takes_all_states(const struct filter *filter)
 
 bool filter_is_set(const struct filter *filter)
 {
-	return filter->threads || filter->hosts || filter->pids || filter_has_range(filter) ||
-	       !filter_takes_all_states(filter);
+	return filter->threads || filter->hosts || filter->pids || filter_has_range(filter) || filter_names_requests(filter) ||
+ !filter_takes_all_states(filter);
+}
+
+bool filter_takes_request(const struct filter *filter, uint64_t id, uint64_t length_ns)
+{
+	bool has_id = !filter->requests;
+	array_each(wanted, filter->requests)
+		has_id |= *wanted == id;
+	return has_id && (!filter->slower_than_ns || length_ns > filter->slower_than_ns);
+}
+
+/* On the day when the recording began, or on the next if that is nearer to the recording. */
+static uint64_t date_time_of_day(uint64_t ns, const struct recording *recording)
+{
+	uint64_t began_ns = recording->first_chunk.realtime_ns;
+	uint64_t ended_ns = recording_realtime_ns(recording, recording->end_ns);
+	uint64_t on_days_ns[2];
+	for (int later = 0; later < 2; later++) {
+		struct tm day = { 0 };
+		localtime_r(&(time_t){ began_ns / NS_PER_S }, &day);
+		uint64_t seconds = ns / NS_PER_S;
+		day = (struct tm){ seconds % 60, seconds / 60 % 60, seconds / 3600,
+				   day.tm_mday + later, day.tm_mon, day.tm_year, .tm_isdst = -1 };
+		time_t at_s = mktime(&day);
+		on_days_ns[later] = MAX(at_s, 0) * NS_PER_S + ns % NS_PER_S;
+	}
+	/* A printed time is cut to milliseconds, so it can be just before the start. */
+	return on_days_ns[on_days_ns[0] + NS_PER_MS < began_ns &&
+			  on_days_ns[0] + on_days_ns[1] < began_ns + ended_ns];
 }
 
 static uint64_t place_moment(struct moment moment, const struct recording *recording)
 {
+	if (moment.base == MOMENT_OF_DAY)
+		moment = (struct moment){ MOMENT_REALTIME, date_time_of_day(moment.ns, recording) };
 	uint64_t origin_ns =
 		moment.base == MOMENT_REALTIME ? recording->first_chunk.realtime_ns : 0;
 	uint64_t offset_ns = moment.ns - MIN(moment.ns, origin_ns);
@@ -166,9 +197,15 @@ static bool takes_stack(const struct matcher *matcher, const struct situation *s
 
 enum match match_situation(const struct matcher *matcher, const struct situation *situation)
 {
+	return filter_takes_thread(matcher->filter, matcher->dictionary, situation->thread)
+		       ? match_activity(matcher, situation)
+		       : MATCH_NO;
+}
+
+enum match match_activity(const struct matcher *matcher, const struct situation *situation)
+{
 	const struct filter *filter = matcher->filter;
-	if (!mask_takes(filter->states, situation->state) ||
-	    !filter_takes_thread(filter, matcher->dictionary, situation->thread))
+	if (!mask_takes(filter->states, situation->state))
 		return MATCH_NO;
 	const char *object = dictionary_text(matcher->dictionary, situation->object);
 	if (mask_takes(filter->kinds, situation->kind) &&

@@ -17,6 +17,8 @@ struct walk {
 	uint64_t at_ns;		  /* only ever falls */
 	struct pursuit *pursuits; /* a stack, with the subject at the bottom */
 	int hops;		  /* since at_ns last fell */
+	path_guide *guide;	  /* or NULL */
+	void *context;
 };
 
 static int rank_of(const struct timeline *timeline, thread_id id)
@@ -112,16 +114,19 @@ static void walk_on(struct walk *walk)
 	}
 	const struct lane_slice *slice = lane_slice_at(lane, walk->at_ns - 1);
 	uint64_t start_ns = MAX(slice->start_ns, pursuit.floor_ns);
-	if (!slice->waker || walk->hops++ >= MOST_HOPS) {
+	thread_id waker = walk->guide && slice->state == STATE_BLOCKED
+				  ? walk->guide(walk->context, pursuit.thread, slice)
+				  : slice->waker;
+	if (!waker || walk->hops++ >= MOST_HOPS) {
 		take_step(walk, slice, start_ns);
-	} else if (lanes[slice->waker].end_ns < walk->at_ns) {
-		take_step(walk, slice, MAX(start_ns, lanes[slice->waker].end_ns));
+	} else if (lanes[waker].end_ns < walk->at_ns) {
+		take_step(walk, slice, MAX(start_ns, lanes[waker].end_ns));
 	} else {
 		struct step wait = { start_ns, walk->at_ns, pursuit.thread, slice - lane->slices,
 				     pursuit.within };
 		arrput(walk->path->followed, wait);
-		struct pursuit next = { slice->waker,
-					find_link(walk->path, pursuit.link, slice->waker),
+		struct pursuit next = { waker,
+					find_link(walk->path, pursuit.link, waker),
 					MAX(slice->follow_ns, pursuit.floor_ns),
 					arrlenu(walk->path->followed) };
 		arrput(walk->pursuits, next);
@@ -141,8 +146,8 @@ static void sum_links(struct path *path)
 	}
 }
 
-void path_init_within(struct path *path, const struct timeline *timeline, thread_id subject,
-		      struct window window)
+void path_init_guided(struct path *path, const struct timeline *timeline, thread_id subject,
+		      struct window window, path_guide *guide, void *context)
 {
 	const struct lane *lane = &timeline->lanes[subject];
 	uint64_t from_ns = MAX(window.from_ns, lane->start_ns);
@@ -150,12 +155,18 @@ void path_init_within(struct path *path, const struct timeline *timeline, thread
 	*path = (struct path){ timeline, subject, .window = { from_ns, to_ns } };
 	hmputs(path->links, ((struct link){ .key = { 0, subject }, .first_ns = from_ns }));
 
-	struct walk walk = { .path = path, .at_ns = to_ns };
+	struct walk walk = { .path = path, .at_ns = to_ns, .guide = guide, .context = context };
 	arrput(walk.pursuits, ((struct pursuit){ .thread = subject, .floor_ns = from_ns }));
 	while (arrlen(walk.pursuits))
 		walk_on(&walk);
 	arrfree(walk.pursuits);
 	sum_links(path);
+}
+
+void path_init_within(struct path *path, const struct timeline *timeline, thread_id subject,
+		      struct window window)
+{
+	path_init_guided(path, timeline, subject, window, NULL, NULL);
 }
 
 void path_init(struct path *path, const struct timeline *timeline, thread_id subject)

@@ -43,6 +43,11 @@ void path_init(struct path *path, const struct timeline *timeline, thread_id sub
 /* The same, for a part of the subject's life. The cost follows the path, not the timeline. */
 void path_init_within(struct path *path, const struct timeline *timeline, thread_id subject,
 		      struct window window);
+
+/* The thread to follow from a blocked slice of another, in place of its waker; or 0. */
+typedef thread_id path_guide(void *context, thread_id thread, const struct lane_slice *slice);
+void path_init_guided(struct path *path, const struct timeline *timeline, thread_id subject,
+		      struct window window, path_guide *guide, void *context);
 void path_deinit(struct path *path);
 
 static inline uint64_t path_wall_ns(const struct path *path)

@@ -7,13 +7,17 @@ struct sorter {
 	struct part *parts;
 };
 
-static void add_part(void *context, const struct interval *interval, const struct slice *slice,
-		     double ns, bool is_estimated)
+struct situation portion_situation(const struct query *query, const struct interval *interval,
+				   const struct slice *slice)
 {
-	struct sorter *sorter = context;
-	struct situation situation =
-		slice ? *slice_situation(sorter->query, slice)
-		      : (struct situation){ interval->thread, .state = interval->state };
+	return slice ? *slice_situation(query, slice)
+		     : (struct situation){ interval->thread, .state = interval->state };
+}
+
+struct doing portion_doing(const struct query *query, const struct interval *interval,
+			   const struct slice *slice)
+{
+	struct situation situation = portion_situation(query, interval, slice);
 	struct doing key = { .thread = situation.thread,
 			     .stack = situation.user_stack,
 			     .object = situation.object,
@@ -26,6 +30,15 @@ static void add_part(void *context, const struct interval *interval, const struc
 	/* Waits without a sample are summed, so they name no thread. */
 	if (!key.waker.type && key.gap && interval->waker_type == WAKER_INTERRUPT)
 		key.waker.type = WAKER_INTERRUPT;
+	return key;
+}
+
+static void add_part(void *context, const struct interval *interval, const struct slice *slice,
+		     double ns, bool is_estimated)
+{
+	struct sorter *sorter = context;
+	struct situation situation = portion_situation(sorter->query, interval, slice);
+	struct doing key = portion_doing(sorter->query, interval, slice);
 	if (hmgeti(sorter->parts, key) < 0)
 		hmputs(sorter->parts, (struct part){ .key = key });
 	struct part *part = hmgetp(sorter->parts, key);
@@ -37,7 +50,7 @@ static void add_part(void *context, const struct interval *interval, const struc
 	}
 }
 
-static struct interval interval_of(const struct path *path, const struct step *step)
+struct interval step_interval(const struct path *path, const struct step *step)
 {
 	const struct lane_slice *slice = &path->timeline->lanes[step->thread].slices[step->slice];
 	return (struct interval){ step->thread,
@@ -55,7 +68,7 @@ static bool *match_followed(const struct path *path, struct slice_index *index,
 	if (!matcher->filter->kinds && !matcher->filter->objects)
 		return is_taken;
 	array_each(wait, path->followed) {
-		struct interval interval = interval_of(path, wait);
+		struct interval interval = step_interval(path, wait);
 		const struct slice *slice = find_likest_slice(index, &interval);
 		is_taken[wait - path->followed + 1] =
 			is_taken[wait->within] ||
@@ -74,7 +87,7 @@ struct part *find_parts(const struct path *path, struct slice_index *index)
 		AUTO_ARRAY struct interval *intervals = NULL;
 		array_each(step, path->steps)
 			if (is_taken[step->within] == takes_all)
-				arrput(intervals, interval_of(path, step));
+				arrput(intervals, step_interval(path, step));
 		sorter.takes_all = takes_all;
 		attribute_intervals(index, intervals, add_part, &sorter);
 	}
@@ -92,8 +105,7 @@ static int compare_parts(const void *left, const void *right)
 	return COMPARE(b->ns, a->ns);
 }
 
-/* The key, with what the grouping goes by in place of the ids. */
-static struct doing group_of(const struct profile *profile, struct doing key,
+struct doing doing_group(const struct profile *profile, struct doing key,
 			     enum part_grouping grouping)
 {
 	const struct dictionary *dictionary = profile->dictionary;
@@ -127,7 +139,7 @@ struct part *rank_parts(const struct profile *profile, const struct part *parts,
 	array_each(part, parts) {
 		if (part->ns <= 0)
 			continue;
-		struct doing key = group_of(profile, part->key, grouping);
+		struct doing key = doing_group(profile, part->key, grouping);
 		if (hmgeti(groups, key) < 0)
 			hmputs(groups, (struct group){ .key = key });
 		struct group *group = hmgetp(groups, key);

@@ -20,6 +20,13 @@ struct part {
 	double passed_over_ns; /* what the filter did not take; no part of ns */
 };
 
+struct interval step_interval(const struct path *path, const struct step *step);
+/* Of what a portion_visitor is given. */
+struct situation portion_situation(const struct query *query, const struct interval *interval,
+				   const struct slice *slice);
+struct doing portion_doing(const struct query *query, const struct interval *interval,
+			   const struct slice *slice);
+
 /*
  * An stb_ds array for the caller to free, in no order. With what was passed over, it adds up to the
  * path. The index's query has the filter, which names no threads. One for kinds or objects also
@@ -32,6 +39,10 @@ enum part_grouping {
 	PARTS_BY_SITE,	/* and thread name */
 	PARTS_BY_STATE, /* and thread name, and nothing else */
 };
+
+/* The key, with what the grouping goes by in place of the ids. */
+struct doing doing_group(const struct profile *profile, struct doing key,
+			 enum part_grouping grouping);
 
 /*
  * Sums those that took any time into a new array, longest first. Each keeps the key of its longest

@@ -2,12 +2,15 @@
 
 #include <math.h>
 
+#include "analysis/requests/stretches.h"
 #include "base/clock.h"
 #include "base/containers.h"
 #include "base/search.h"
 
 #define NARROWEST_BAR_NS 256
 #define BARS_IN_DOUBLING 16
+/* Threads that are busy for so many times as long as all requests took have other work. */
+#define OTHER_WORK 10
 
 /* A key: no padding. */
 struct identity {
@@ -22,6 +25,7 @@ struct listing {
 struct gathering {
 	struct traffic *traffic;
 	uint64_t member;
+	double in_turn, out_of_turn; /* of the requests in the whole recording */
 	struct listing *listings; /* stb_ds maps */
 	struct service_place {
 		uint64_t key;
@@ -77,6 +81,8 @@ static void take_count(struct gathering *gathering, const struct request_count *
 {
 	uint32_t index = find_service(gathering, type_of(count->flags), count->address);
 	struct service *service = &gathering->traffic->services[index];
+	if (service->type == SERVICE_REQUESTS)
+		*(count->flags & REQUEST_OUT_OF_TURN ? &gathering->out_of_turn : &gathering->in_turn) += count->count;
 	struct slice during = { .start_ns = count->start_ns,
 				.end_ns = count->start_ns + count->duration_ns };
 	const struct profile *profile = gathering->traffic->profile;
@@ -108,38 +114,97 @@ static void gather(void *context, const struct event *event)
 		take_count(gathering, &event->request_count);
 }
 
+static double served_ns(const struct traffic *traffic)
+{
+	double ns = 0;
+	array_each(request, traffic->requests)
+		ns += request->flags & REQUEST_IS_CALL ? 0 : (double)request->weight * request_ns(request);
+	return ns;
+}
+
+static void add_stretches(struct gathering *gathering)
+{
+	struct traffic *traffic = gathering->traffic;
+	const struct profile *profile = traffic->profile;
+	const struct thread *threads = profile->dictionary->threads;
+	struct timeline whole = *profile_timeline(profile);
+	whole.window = (struct window){ profile->recording->start_ns, profile->recording->end_ns };
+	AUTO(slice_index_deinit) struct slice_index index;
+	slice_index_init(&index, &profile->query);
+	AUTO_ARRAY struct stretch *stretches = list_stretches(&whole, &index);
+	AUTO_FREE double *names_ns =
+		xcalloc(dictionary_size(profile->dictionary, TABLE_STRING), sizeof *names_ns);
+	array_each(stretch, stretches)
+		names_ns[threads[stretch->thread].name] +=
+			stretch->weight * (stretch->window.to_ns - stretch->window.from_ns);
+	double least_ns = gathering->out_of_turn > gathering->in_turn ? 0 : OTHER_WORK * served_ns(traffic);
+	array_each(stretch, stretches) {
+		string_id name = threads[stretch->thread].name;
+		if (names_ns[name] <= least_ns)
+			continue;
+		struct request request = {
+			.start_ns = stretch->window.from_ns,
+			.end_ns = stretch->window.to_ns,
+			.read_ns = stretch->window.from_ns,
+			.reader = stretch->thread,
+			.sender = stretch->thread,
+			.weight = MIN(MAX(round(stretch->weight), 1), UINT32_MAX),
+			.service = find_service(gathering, SERVICE_STRETCHES, name),
+			.is_estimated = stretch->is_estimated,
+		};
+		arrput(traffic->requests, request);
+	}
+}
+
 static int compare_starts(const void *left, const void *right)
 {
-	const struct listing *a = *(struct listing *const *)left;
-	const struct listing *b = *(struct listing *const *)right;
-	return COMPARE(a->request.start_ns, b->request.start_ns) ?: COMPARE(a, b);
+	const struct request *a = left, *b = right;
+	return COMPARE(a->start_ns, b->start_ns)
+		       ?: COMPARE(a->id, b->id) ?: COMPARE(a->reader, b->reader);
+}
+
+static int compare_ids(const void *left, const void *right)
+{
+	return COMPARE(((const struct request *)left)->id, ((const struct request *)right)->id);
 }
 
 /*
  * An id is the microsecond of the start, or the next one that is free. Unlike a place in a list,
- * that stays the same when only the end of a file is read, and while the file grows.
+ * that stays the same when only the end of a file is read, and while the file grows. Stretches have
+ * the odd ones, since they are not always listed. Until now, an id and a parent are one more than
+ * the index of a listing.
  */
-static void number_requests(struct gathering *gathering)
+static void number_requests(struct traffic *traffic, size_t listings)
 {
-	struct traffic *traffic = gathering->traffic;
-	uint64_t origin_ns = traffic->profile->recording->start_ns, id = 0;
-	AUTO_ARRAY struct listing **order = NULL;
-	map_each(listing, gathering->listings)
-		if (listing->request.weight)
-			arrput(order, listing);
-	array_sort(order, compare_starts);
-	arrsetcap(traffic->requests, arrlenu(order));
-	array_each(each, order) {
-		struct request *request = &(*each)->request;
-		id = MAX(id + 1, (MAX(request->start_ns, origin_ns) - origin_ns) / NS_PER_US);
-		request->id = id;
-		arrput(traffic->requests, *request);
+	uint64_t origin_ns = traffic->profile->recording->start_ns, last[2] = { 0 };
+	AUTO_FREE uint64_t *ids = xcalloc(listings + 1, sizeof *ids);
+	array_sort(traffic->requests, compare_starts);
+	array_each(request, traffic->requests) {
+		bool is_stretch = !request->id;
+		uint64_t since_ns = MAX(request->start_ns, origin_ns) - origin_ns;
+		last[is_stretch] = MAX(last[is_stretch] + 1, since_ns / NS_PER_US / 2);
+		ids[request->id] = 2 * last[is_stretch];
+		request->id = 2 * last[is_stretch] + is_stretch;
 	}
-	array_each(each, order) {
-		const struct listing *parent = hmgetp_null(gathering->listings, (*each)->parent);
-		if (parent && parent->request.id && (*each)->parent.connection)
-			traffic->requests[each - order].parent =
-				traffic_find(traffic, parent->request.id) - traffic->requests + 1;
+	array_sort(traffic->requests, compare_ids);
+	array_each(request, traffic->requests) {
+		const struct request *parent =
+			request->parent ? traffic_find(traffic, ids[request->parent]) : NULL;
+		bool is_sound = parent && request->flags & ~parent->flags & REQUEST_IS_CALL;
+		request->parent = is_sound ? parent - traffic->requests + 1 : 0;
+	}
+}
+
+static void list_requests(struct gathering *gathering)
+{
+	arrsetcap(gathering->traffic->requests, hmlenu(gathering->listings));
+	map_each(listing, gathering->listings) {
+		struct request request = listing->request;
+		request.id = listing - gathering->listings + 1;
+		if (listing->parent.connection)
+			request.parent = hmgeti(gathering->listings, listing->parent) + 1;
+		if (request.weight)
+			arrput(gathering->traffic->requests, request);
 	}
 }
 
@@ -190,7 +255,7 @@ static void count_listed(struct service *service)
 		struct bar bar = bar_around(request_ns(request));
 		bar.count = request->weight;
 		bar.ns = bar.count * request_ns(request);
-		service->is_estimated |= request->weight > 1;
+		service->is_estimated |= request->weight > 1 || request->is_estimated;
 		if (request->flags & REQUEST_UNANSWERED)
 			service->unanswered += bar.count;
 		else
@@ -206,7 +271,7 @@ static void count_recorded(struct service *service)
 		service->unanswered += !!((*each)->flags & REQUEST_OPEN);
 }
 
-static int compare_lengths(const void *left, const void *right)
+int compare_request_lengths(const void *left, const void *right)
 {
 	const struct request *a = *(const struct request *const *)left;
 	const struct request *b = *(const struct request *const *)right;
@@ -222,7 +287,7 @@ static void count_services(struct traffic *traffic)
 		if (is_selected(traffic->profile, request))
 			arrput(traffic->services[request->service].listed, request);
 	array_each(service, traffic->services) {
-		array_sort(service->listed, compare_lengths);
+		array_sort(service->listed, compare_request_lengths);
 		if (is_narrowed || service->type == SERVICE_STRETCHES)
 			count_listed(service);
 		else
@@ -232,7 +297,7 @@ static void count_services(struct traffic *traffic)
 	}
 }
 
-static double all_time_ns(const struct service *service)
+double service_all_ns(const struct service *service)
 {
 	double ns = service->ns;
 	array_each(each, service->listed)
@@ -257,7 +322,7 @@ static void rank_services(struct traffic *traffic)
 {
 	AUTO_ARRAY struct ranked_service *ranked = NULL;
 	array_each(service, traffic->services)
-		arrput(ranked, ((struct ranked_service){ *service, all_time_ns(service),
+		arrput(ranked, ((struct ranked_service){ *service, service_all_ns(service),
 							 service - traffic->services }));
 	array_sort(ranked, compare_services);
 	AUTO_FREE uint32_t *places = xcalloc(arrlenu(ranked) + 1, sizeof *places);
@@ -274,9 +339,13 @@ struct error *traffic_init(struct traffic *traffic, const struct profile *profil
 	*traffic = (struct traffic){ .profile = profile };
 	struct gathering gathering = { .traffic = traffic };
 	struct error *error = recording_skim(profile->recording, gather, &gathering);
-	number_requests(&gathering);
+	list_requests(&gathering);
+	size_t listings = hmlenu(gathering.listings);
 	hmfree(gathering.listings);
+	if (profile->details)
+		add_stretches(&gathering);
 	hmfree(gathering.places);
+	number_requests(traffic, listings);
 	count_services(traffic);
 	rank_services(traffic);
 	return error;

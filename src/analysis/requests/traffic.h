@@ -13,6 +13,7 @@ struct request {
 	uint32_t flags;	  /* enum request_flag. If unanswered, its length is a lower bound */
 	uint32_t service; /* an index */
 	uint32_t parent;  /* of a call: one more than its request's index, or 0 */
+	bool is_estimated; /* of a stretch: an end of it rests on samples */
 	struct request_calls calls[PEERS_PER_REQUEST];
 };
 
@@ -20,6 +21,9 @@ static inline uint64_t request_ns(const struct request *request)
 {
 	return request->end_ns - request->start_ns;
 }
+
+/* For sorting pointers to them, the longest first. */
+int compare_request_lengths(const void *left, const void *right);
 
 /* Answered requests that took at least low_ns, and less than low_ns + width_ns. */
 struct bar {
@@ -60,9 +64,9 @@ struct traffic {
 };
 
 /*
- * Reads the recording, and borrows the profile, which need not be detailed. Of its filter, the
- * range selects requests by their end, and threads, pids and hosts by who read or sent them. Deinit
- * even after a failure.
+ * Reads the recording, and borrows the profile. Of its filter, the range selects requests by their
+ * end, and threads, pids and hosts by who read or sent them. Only a detailed profile gives
+ * stretches, for threads whose work the requests do not tell of. Deinit even after a failure.
  */
 MUST_CHECK struct error *traffic_init(struct traffic *traffic, const struct profile *profile);
 void traffic_deinit(struct traffic *traffic);
@@ -74,6 +78,9 @@ static inline bool service_is_empty(const struct service *service)
 {
 	return service->count + service->unanswered + service->out_of_turn <= 0;
 }
+
+/* With the time that unanswered ones are known to have taken. */
+double service_all_ns(const struct service *service);
 
 /*
  * The latency that a part of the answered requests, from 0 to 1, did not exceed. It is exact where

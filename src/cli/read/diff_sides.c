@@ -6,6 +6,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
+#include "analysis/requests/selection.h"
 #include "cli/messages.h"
 #include "render/text/caveats.h"
 #include "render/text/figures.h"
@@ -68,8 +69,11 @@ static struct error *add_run(const char *path, struct recording *recording, bool
 		say("warning: %s %s%s", path, incomplete, has_company ? "\nIt is left out." : "");
 	if (incomplete && has_company)
 		return NULL;
+	struct filter selected = *filter;
+	TRY(select_requests(recording, &selected));
+	AUTO_ARRAY struct interval *intervals __attribute__((unused)) = selected.intervals;
 	AUTO(profile_cleanup) struct profile *profile = NULL;
-	TRY(profile_create(recording, filter, &profile));
+	TRY(profile_create(recording, &selected, &profile));
 	if (!profile->threads)
 		say("warning: nothing in %s%s", path,
 		    filter_is_set(filter) ? " matches the filter" : "");

@@ -16,6 +16,8 @@ enum {
 	OPTION_OBJECT,
 	OPTION_FUNCTION,
 	OPTION_MIN_WAIT,
+	OPTION_REQUEST,
+	OPTION_SLOWER_THAN,
 	OPTION_FROM,
 	OPTION_TO,
 	OPTION_LAST,
@@ -36,21 +38,31 @@ static const struct argp_option options[] = {
 	  0 },
 	{ "function", OPTION_FUNCTION, "NAME", 0, "Only stacks with this function in any frame",
 	  0 },
-	{ "from", OPTION_FROM, "TIME", 0, "Begin at an offset (2.5, 1m) or an RFC 3339 time", 0 },
-	{ "to", OPTION_TO, "TIME", 0, "End at an offset or an RFC 3339 time", 0 },
+	{ "request", OPTION_REQUEST, "ID", 0, "Only the time of this request", 0 },
+	{ "slower-than", OPTION_SLOWER_THAN, "TIME", 0, "Only the time of requests that took longer", 0 },
+	{ "from", OPTION_FROM, "TIME", 0, "Begin at an offset (2.5, 1m), a time of day (14:30:00) or an RFC 3339 time", 0 },
+	{ "to", OPTION_TO, "TIME", 0, "End at such a time", 0 },
 	{ "last", OPTION_LAST, "TIME", 0, "Only the recording's last TIME", 0 },
 	{ "native", OPTION_NATIVE, NULL, 0, "Keep an interpreter's own C functions in stacks", 0 },
 	{ 0 },
 };
+
+static bool parse_time_of_day(const char *text, uint64_t *ns)
+{
+	AUTO_FREE char *on_first_day = xasprintf("1970-01-01T%sZ", text);
+	return parse_rfc3339(on_first_day, ns);
+}
 
 static struct moment parse_moment(const char *option, const char *text)
 {
 	struct moment moment = { .base = MOMENT_REALTIME };
 	if (parse_rfc3339(text, &moment.ns))
 		return moment;
+	if (parse_time_of_day(text, &moment.ns))
+		return (struct moment){ MOMENT_OF_DAY, moment.ns };
 	if (strchr(text, ':') || strchr(text, '-'))
 		fail_usage("%s: '%s' is not a time\nGive an offset from the start, such as 2.5 or "
-			   "1m, or a time such as\n2026-03-01T14:30:00+01:00.",
+			   "1m, or a time such as\n14:30:00 or 2026-03-01T14:30:00+01:00.",
 			   option, text);
 	return (struct moment){ MOMENT_OFFSET, parse_time_option(option, text) };
 }
@@ -65,6 +77,24 @@ static void add_pids(struct filter *filter, char *list)
 				   word);
 		arrput(filter->pids, pid);
 	}
+}
+
+static void add_requests(struct filter *filter, char *list)
+{
+	while (list) {
+		char *word = strsep(&list, ","), *end;
+		uint64_t id = strtoull(word, &end, 10);
+		if (*end || !id || *word == '-')
+			fail_usage("--request: '%s' is not an id\n'dwell requests' lists the slowest, with their ids.", word);
+		arrput(filter->requests, id);
+	}
+}
+
+/* Zero would mean that it is unset, and everything lasts a nanosecond. */
+static void lower_least(const char *option, const char *text, uint64_t *least_ns)
+{
+	uint64_t ns = MAX(parse_time_option(option, text), 1);
+	*least_ns = *least_ns ? MIN(*least_ns, ns) : ns;
 }
 
 static uint32_t parse_mask(const char *option, char *list, const char *const *names, size_t count)
@@ -116,12 +146,15 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 	case OPTION_FUNCTION:
 		arrput(filter->functions, value);
 		return 0;
-	case OPTION_MIN_WAIT: {
-		/* Zero would mean that it is unset, and every wait lasts a nanosecond. */
-		uint64_t ns = MAX(parse_time_option("--min-wait", value), 1);
-		filter->min_wait_ns = filter->min_wait_ns ? MIN(filter->min_wait_ns, ns) : ns;
+	case OPTION_MIN_WAIT:
+		lower_least("--min-wait", value, &filter->min_wait_ns);
 		return 0;
-	}
+	case OPTION_REQUEST:
+		add_requests(filter, value);
+		return 0;
+	case OPTION_SLOWER_THAN:
+		lower_least("--slower-than", value, &filter->slower_than_ns);
+		return 0;
 	case OPTION_FROM:
 		filter->from = parse_moment("--from", value);
 		return 0;
@@ -138,7 +171,7 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		return 0;
 	case ARGP_KEY_END:
 		if (filter->to.base && filter->from.base == filter->to.base &&
-		    filter->from.ns >= filter->to.ns)
+		    filter->to.base != MOMENT_OF_DAY && filter->from.ns >= filter->to.ns)
 			fail_usage("--from must be earlier than --to");
 		return 0;
 	default:

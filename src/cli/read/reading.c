@@ -4,6 +4,7 @@
 #include <string.h>
 #include <sys/ioctl.h>
 
+#include "analysis/requests/selection.h"
 #include "base/containers.h"
 #include "cli/choices.h"
 #include "cli/commands.h"
@@ -82,6 +83,8 @@ static void explain_emptiness(const struct reading *reading)
 	else if (!takes_any_thread(reading))
 		say("nothing matches the filter: there is no such thread or process\n"
 		    "'dwell report --by thread' and '--by process' list them.");
+	else if (arrlen(filter->intervals) == 1)
+		say("nothing matches the filter: no request took that long\n'dwell requests' shows how long they took.");
 	else if (filter->objects)
 		say("nothing matches the filter\n'dwell report --by object' lists the objects.");
 	else if (filter->functions)
@@ -101,12 +104,14 @@ struct error *reading_open(struct reading *reading)
 				 reading->path);
 	TRY(recording_open_tail(reading->path, reading->filter.last_ns ?: UINT64_MAX,
 				&reading->recording));
+	if (!reading->traces_requests)
+		TRY(select_requests(reading->recording, &reading->filter));
 	TRY((reading->is_detailed ? profile_create_detailed : profile_create)(
 		reading->recording, &reading->filter, &reading->profile));
 	AUTO_FREE char *incomplete = describe_incomplete(reading->recording);
 	if (incomplete)
 		say("warning: %s %s", reading->path, incomplete);
-	if (!reading->profile->threads)
+	if (!reading->profile->threads && !reading->traces_requests)
 		explain_emptiness(reading);
 	if (reading->event_name) {
 		counter_id counter;

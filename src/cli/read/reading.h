@@ -23,6 +23,7 @@ struct reading {
 	const char *event_name;
 
 	bool is_detailed; /* see profile_create_detailed() */
+	bool traces_requests; /* the command itself sees to --request and --slower-than */
 	struct recording *recording;
 	struct profile *profile;
 	struct attribution event; /* if it has a name */

@@ -6,6 +6,7 @@
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/read/reading.h"
+#include "cli/read/requests.h"
 #include "render/text/advice.h"
 
 #define DEFAULT_ROWS 15
@@ -90,6 +91,10 @@ static struct error *check_cuts(const struct recording *recording, const struct 
 static struct error *explain(struct request *request)
 {
 	struct reading *reading = &request->reading;
+	if (filter_names_requests(&reading->filter) && request->cuts)
+		fail_usage("--cut does not go with --request or --slower-than");
+	if (filter_names_requests(&reading->filter))
+		return explain_selected_requests(reading);
 	AUTO(filter_deinit) struct filter part_filter = take_part_filter(&reading->filter);
 	TRY(reading_open(reading));
 	if (!recording_has(reading->recording, HAS_SAMPLES))

@@ -29,10 +29,7 @@ struct error *print_summary(const char *recording_path, char *const *typed, FILE
 	AUTO_FREE char *saved = xasprintf("Saved to %s (%s).", recording_path,
 					  figure_bytes(reading.recording->file_bytes).text);
 	AUTO_FREE char *file = recording_argument(recording_path);
-	AUTO_FREE char *next = recording_has(reading.recording, HAS_TIMELINE)
-				       ? xasprintf("dwell why%s, dwell report%s", file, file)
-				       : xasprintf("dwell report%s", file);
 	struct screen screen = screen_of(out);
-	TRY(render_summary(&screen, reading.profile, saved, next));
+	TRY(render_summary(&screen, reading.profile, saved, file));
 	return finish_output(out, "the summary's stream");
 }

@@ -7,6 +7,7 @@
 #include "render/reports/counters.h"
 #include "render/reports/events.h"
 #include "render/reports/findings.h"
+#include "render/reports/requests.h"
 #include "render/reports/tables.h"
 #include "render/text/caveats.h"
 
@@ -174,8 +175,39 @@ static void print_others(const struct screen *screen, const struct profile *prof
 		screen_paragraph(screen, INK_PLAIN, "%s, %s%s", who, how, end.text);
 }
 
+/* Left unbroken, so that it can be pasted. */
+static void print_next(const struct screen *screen, const struct profile *profile,
+		       enum traffic_role role, const char *file)
+{
+	const char *first = recording_has(profile->recording, HAS_TIMELINE) ? "why" : NULL;
+	const char *const commands[][2] = {
+		[NO_TRAFFIC] = { first, "report" },
+		[AS_CLIENT] = { first, "requests" },
+		[AS_SERVER] = { "requests", "view" },
+	};
+	AUTO_FREE char *next = NULL;
+	for (size_t i = 0; i < COUNT_OF(*commands); i++)
+		if (commands[role][i])
+			phrase_add(&next, "%sdwell %s%s", next ? ", " : "", commands[role][i], file);
+	AUTO_FREE char *printable = screen_fit(screen, next, INT_MAX, false);
+	fprintf(screen->out, "Next: %s\n", printable);
+}
+
+/* Under a server's requests, a group of threads has room for its first line only. */
+static void print_panel_briefly(const struct screen *screen, const struct profile *profile,
+				struct panel panel)
+{
+	AUTO_ARRAY struct line *lines = NULL;
+	if (arrlen(panel.lines))
+		arrput(lines, (struct line){ .row = panel.lines[0].row });
+	panel.lines = lines;
+	panel.listed_processes = 0;
+	panel.room = (struct room){ 0 };
+	print_panel(screen, profile, &panel);
+}
+
 struct error *render_summary(const struct screen *screen, const struct profile *profile,
-			     const char *saved, const char *next)
+			     const char *saved, const char *file)
 {
 	AUTO(findings_deinit) struct findings findings;
 	TRY(findings_init(&findings, profile, FINDINGS_FOR_A_SCREEN));
@@ -186,10 +218,16 @@ struct error *render_summary(const struct screen *screen, const struct profile *
 	AUTO_FREE char *incomplete = describe_incomplete(profile->recording);
 	if (incomplete)
 		screen_paragraph(screen, INK_YELLOW, "The recording %s.", incomplete);
-	if (!findings.is_alone)
+	enum traffic_role role;
+	TRY(print_requests_briefly(screen, profile, &role));
+	if (!findings.is_alone && role != AS_SERVER)
 		print_cpu_holders(screen, profile, findings.telling, arrlenu(findings.telling));
-	array_each(panel, findings.panels)
-		print_panel(screen, profile, panel);
+	array_each(panel, findings.panels) {
+		if (role == AS_SERVER)
+			print_panel_briefly(screen, profile, *panel);
+		else
+			print_panel(screen, profile, panel);
+	}
 	print_script_findings(screen, profile, tasks);
 	print_counts_briefly(screen, profile);
 	print_event_sites(screen, profile, MOST_EVENT_SITES);
@@ -198,8 +236,6 @@ struct error *render_summary(const struct screen *screen, const struct profile *
 		return NULL;
 	fputc('\n', screen->out);
 	print_others(screen, profile, &findings.ranking);
-	/* Left unbroken, so that it can be pasted. */
-	AUTO_FREE char *command = screen_fit(screen, next, INT_MAX, false);
-	fprintf(screen->out, "Next: %s\n", command);
+	print_next(screen, profile, role, file);
 	return NULL;
 }

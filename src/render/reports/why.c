@@ -85,13 +85,10 @@ static void put_part_thread(struct table *table, const struct explanation *expla
 		table_text(table, "traced", INK_YELLOW, "?");
 }
 
-static void put_part(struct table *table, const struct report *report,
-		     const struct explanation *explanation, const struct part *part)
+void put_doing(struct table *table, const struct report *report, const struct doing *key)
 {
-	const struct profile *profile = explanation->profile;
-	const struct doing *key = &part->key;
+	const struct profile *profile = report->profile;
 	struct row row = { .site = sites_find(&profile->sites, key->stack, key->state) };
-	put_part_thread(table, explanation, part);
 	put_activity(table, key->state, key->kind, true);
 	put_string(table, "object", profile->dictionary, key->object);
 	/* Programs find the gap at the end of the stack, and not in place of a function. */
@@ -109,6 +106,13 @@ static void put_part(struct table *table, const struct report *report,
 		arrput(functions, key->gap);
 	put_functions(table, report, functions);
 	put_waker_group(table, report, &key->waker);
+}
+
+static void put_part(struct table *table, const struct report *report,
+		     const struct explanation *explanation, const struct part *part)
+{
+	put_part_thread(table, explanation, part);
+	put_doing(table, report, &part->key);
 }
 
 /* A compiler spreads its time over hundreds of functions, which matter only together. */
@@ -153,7 +157,7 @@ static void print_parts(const struct screen *screen, const struct explanation *e
 	AUTO_ARRAY struct part *small = NULL;
 	for (size_t i = 0; i < arrlenu(parts); i++) {
 		if (limit == SIZE_MAX || (i < limit && parts[i].ns >= smallest_ns))
-			put_part(&table, NULL, explanation, &parts[i]);
+			put_part(&table, &(struct report){ .profile = explanation->profile }, explanation, &parts[i]);
 		else
 			arrput(small, parts[i]);
 	}

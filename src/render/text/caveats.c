@@ -55,6 +55,10 @@ char *describe_filter(const struct filter *filter)
 		add_option(&text, "function", *function);
 	if (filter->min_wait_ns)
 		add_option(&text, "min-wait", figure_time(filter->min_wait_ns).text);
+	array_each(id, filter->requests)
+		add_option(&text, "request", figure_of("%llu", (unsigned long long)*id).text);
+	if (filter->slower_than_ns)
+		add_option(&text, "slower-than", figure_time(filter->slower_than_ns).text);
 	return text;
 }
 

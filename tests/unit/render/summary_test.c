@@ -5,7 +5,7 @@
 static char *summarize(struct scene *scene)
 {
 	struct profile *profile = scene_finish(scene, 1000);
-	char *text = CAPTURE(assert_ok(render_summary(&screen, profile, "Saved.", "dwell report")));
+	char *text = CAPTURE(assert_ok(render_summary(&screen, profile, "Saved.", "")));
 	assert_plain(text);
 	return text;
 }

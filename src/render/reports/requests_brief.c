@@ -1,0 +1,146 @@
+/* The requests on the first screen. */
+#include "render/reports/requests_parts.h"
+
+#define MOST_SERVICES 3
+#define MOST_ROWS 4
+/* Requests that took less than this part of the time on CPUs are a side line of the program. */
+#define LEAST_SERVING 0.05
+#define LEAST_CALLING 0.1 /* of the recording's length */
+#define LEAST_OF_FIRST 0.05
+/* Tracing needs the whole timeline in memory, which the first screen must not cost past this. */
+#define MOST_TRACED_BYTES (24 << 20)
+
+/* A command that talks to a thread of its own is no server, and `why` follows it through. */
+static bool serves_own_main_thread(const struct traffic *traffic, const struct service *service)
+{
+	const struct profile *profile = traffic->profile;
+	const struct thread *threads = profile->dictionary->threads;
+	thread_id server = service->listed ? service->listed[0]->reader : 0;
+	array_each(peer, traffic->services) {
+		if (peer->type != SERVICE_CALLS || peer->name != service->name || !peer->listed)
+			continue;
+		thread_id caller = peer->listed[0]->sender;
+		return threads[caller].process == threads[server].process &&
+		       threads[caller].tid == thread_process(profile, caller)->pid;
+	}
+	return false;
+}
+
+static bool is_served_here(const struct traffic *traffic, const struct service *peer)
+{
+	array_each(service, traffic->services)
+		if (service->type == SERVICE_REQUESTS && service->name == peer->name)
+			return true;
+	return false;
+}
+
+static bool matters(const struct traffic *traffic, const struct service *service)
+{
+	const struct profile *profile = traffic->profile;
+	double ns = service_all_ns(service);
+	if (service_is_empty(service))
+		return false;
+	if (service->type == SERVICE_CALLS)
+		return ns >= LEAST_CALLING * profile_duration_ns(profile) &&
+		       !is_served_here(traffic, service);
+	return !serves_own_main_thread(traffic, service) &&
+	       (ns >= LEAST_SERVING * profile->times.state_ns[STATE_RUNNING] ||
+		service->out_of_turn > MAX(service->count, 100));
+}
+
+/* The first that matters of a type; or NULL. */
+static const struct service *find_leader(const struct traffic *traffic, enum service_type type)
+{
+	array_each(service, traffic->services)
+		if (service->type == type && matters(traffic, service))
+			return service;
+	return NULL;
+}
+
+static void print_lines(const struct screen *screen, const struct traffic *traffic,
+			const struct service *leader, const struct service *explained)
+{
+	size_t shown = 0;
+	array_each(service, traffic->services)
+		if (leader && service->type == leader->type && matters(traffic, service) &&
+		    service_all_ns(service) >= LEAST_OF_FIRST * service_all_ns(leader) &&
+		    shown++ < MOST_SERVICES && service != explained)
+			print_service_line(screen, traffic->profile, service);
+}
+
+static void print_study(const struct screen *screen, const struct service_study *study)
+{
+	const struct latencies *latencies = &study->latencies;
+	const struct request *slowest = study->service->listed[0];
+	if (latencies->is_even) {
+		const struct request_group *group = latencies->typical.path ? &latencies->typical : &latencies->slow;
+		screen_paragraph(screen, INK_PLAIN, "None stands out. Their time goes to:");
+		print_group(screen, &study->handlers, group, MOST_ROWS);
+		return;
+	}
+	print_slow(screen, study, MOST_ROWS);
+	AUTO_FREE char *typical = describe_group(&study->handlers, &latencies->typical, screen->width - 16);
+	AUTO_FREE char *worst = describe_request(study, slowest, screen->width - 16);
+	if (latencies->slow.count > 1 && *worst)
+		screen_paragraph(screen, INK_PLAIN, "The slowest:   %s.", worst);
+	if (*typical)
+		screen_paragraph(screen, INK_PLAIN, "A typical one: %s.", typical);
+}
+
+static const struct service *find_stretches(const struct traffic *traffic)
+{
+	array_each(service, traffic->services)
+		if (service->type == SERVICE_STRETCHES && service->listed)
+			return service;
+	return NULL;
+}
+
+/* Where requests mostly have no latency, the busiest threads' stretches stand in for them. */
+static void print_server(const struct screen *screen, const struct traffic *traffic)
+{
+	const struct service *leader = find_leader(traffic, SERVICE_REQUESTS), *studied = leader;
+	print_service_line(screen, traffic->profile, leader);
+	if (leader->out_of_turn > leader->count && find_stretches(traffic)) {
+		studied = find_stretches(traffic);
+		print_service_line(screen, traffic->profile, studied);
+	}
+	if (traffic->profile->details && studied->listed) {
+		AUTO(tracer_deinit) struct tracer tracer;
+		tracer_init(&tracer, traffic);
+		AUTO(service_study_deinit) struct service_study study;
+		service_study_init(&study, &tracer, studied);
+		print_study(screen, &study);
+	}
+	print_lines(screen, traffic, leader, leader);
+}
+
+static struct error *print_traced_server(const struct screen *screen, const struct profile *profile)
+{
+	struct filter filter = *profile->filter;
+	filter.intervals = NULL;
+	AUTO(profile_cleanup) struct profile *detailed = NULL;
+	TRY(profile_create_detailed(profile->recording, &filter, &detailed));
+	AUTO(traffic_deinit) struct traffic traffic;
+	TRY(traffic_init(&traffic, detailed));
+	if (find_leader(&traffic, SERVICE_REQUESTS))
+		print_server(screen, &traffic);
+	return NULL;
+}
+
+struct error *print_requests_briefly(const struct screen *screen, const struct profile *profile,
+				     enum traffic_role *role)
+{
+	*role = NO_TRAFFIC;
+	if (!recording_has(profile->recording, HAS_REQUESTS))
+		return NULL;
+	AUTO(traffic_deinit) struct traffic traffic;
+	TRY(traffic_init(&traffic, profile));
+	const struct service *peer = find_leader(&traffic, SERVICE_CALLS);
+	*role = find_leader(&traffic, SERVICE_REQUESTS) ? AS_SERVER : peer ? AS_CLIENT : NO_TRAFFIC;
+	if (*role == AS_SERVER && profile->recording->file_bytes <= MOST_TRACED_BYTES)
+		TRY(print_traced_server(screen, profile));
+	else if (*role == AS_SERVER)
+		print_server(screen, &traffic);
+	print_lines(screen, &traffic, peer, NULL);
+	return NULL;
+}
