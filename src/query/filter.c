@@ -129,12 +129,17 @@ bool *match_stacks(const struct dictionary *dictionary, const char *const *globs
 struct situation sample_situation(const struct sample *sample, const struct filter *filter)
 {
 	bool is_blocked = sample->state == STATE_BLOCKED;
+	uint32_t flags = SAMPLE_ON_LISTENER | SAMPLE_ON_INBOUND | SAMPLE_ON_OUTBOUND |
+			 SAMPLE_THREAD_AWAITS_REPLY;
+	if (sample->kind == KIND_POLL || sample->kind == KIND_NETWORK)
+		flags |= SAMPLE_PROCESS_AWAITS_REPLY;
 	return (struct situation){
 		.thread = sample->thread,
 		.user_stack = sample->user_stack,
 		.kernel_stack = sample->kernel_stack,
 		.object = is_blocked ? sample->object : 0,
 		.operation = is_blocked ? sample->operation : 0,
+		.flags = is_blocked ? sample->flags & flags : 0,
 		.state = sample->state,
 		.kind = is_blocked ? sample->kind : KIND_NONE,
 		.long_enough = filter->min_wait_ns && sample->state != STATE_RUNNING &&

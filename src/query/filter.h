@@ -90,6 +90,7 @@ struct situation {
 	thread_id thread;
 	stack_id user_stack, kernel_stack;
 	string_id object, operation;
+	uint32_t flags; /* enum sample_flag: its socket, and the replies that were awaited */
 	uint8_t state, kind;
 	bool long_enough; /* a wait of at least the filter's min_wait_ns */
 	bool is_lost;
@@ -102,13 +103,6 @@ static inline enum gap situation_gap(const struct situation *situation)
 	if (situation->user_stack || situation->kernel_stack)
 		return GAP_NONE;
 	return situation->is_lost ? GAP_LOST : GAP_UNSAMPLED;
-}
-
-/* Whether it is wanting a CPU, or held up by a disk or a lock. Other waits may be idle. */
-static inline bool situation_is_busy(const struct situation *situation)
-{
-	return situation->state != STATE_BLOCKED || situation->kind == KIND_DISK ||
-	       situation->kind == KIND_PAGE_FAULT || situation->kind == KIND_LOCK;
 }
 
 /* All of a filter but its times, made ready for one recording. It borrows both. */

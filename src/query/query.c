@@ -13,6 +13,7 @@ struct pass {
 	struct query *query;
 	event_visitor *visit;
 	void *context;
+	struct situation_tally *tallies;
 };
 
 double query_part_of(const struct query *query, const struct slice *slice)
@@ -114,6 +115,7 @@ static void add_to_share(struct query *query, const struct slice *slice)
 static void add_slice(void *context, const struct slice *slice)
 {
 	struct query *query = ((struct pass *)context)->query;
+	tally_slice(&((struct pass *)context)->tallies, slice);
 	if (query->keeps_slices)
 		arrput(query->slices, *slice);
 	if (query->counts.counters && filter_has_range(query->filter))
@@ -158,7 +160,11 @@ static void select_shares(struct query *query)
 	array_each(share, query->shares) {
 		share->index = share - query->shares;
 		share->situation = query->situations[share->index].key;
+		share->role = query->roles[share->index];
 		share->gap = situation_gap(&share->situation);
+		struct thread_account *thread = &query->threads[share->situation.thread];
+		thread->running_ns += share->situation.state == STATE_RUNNING ? share->ns : 0;
+		thread->unidle_ns += share->role.is_idle ? 0 : share->ns;
 		enum match match = match_situation(&matcher, &share->situation);
 		query->unchecked_ns += match == MATCH_UNKNOWN ? share->ns : 0;
 		if (match == MATCH_YES && share->ns > 0)
@@ -186,12 +192,14 @@ struct error *query_init_keeping(struct query *query, struct recording *recordin
 				 .threads = xcalloc(threads, sizeof *query->threads),
 				 .keeps_slices = visit };
 	counts_init(&query->counts, recording, filter);
-	struct pass pass = { query, visit, context };
+	struct pass pass = { query, visit, .context = context };
 	struct slice_sink sink = { add_slice, add_event, .wants_turns = visit, .context = &pass };
 	struct error *error = slice_recording(recording, filter, &query->situations, sink);
 	for (thread_id id = 0; id < threads; id++)
 		settle_cuts(&query->threads[id], query->window);
 	counts_finish(&query->counts);
+	query->roles = find_wait_roles(recording, query->situations, pass.tallies);
+	arrfree(pass.tallies);
 	select_shares(query);
 	array_sort(query->slices, compare_starts);
 	return error;
@@ -209,6 +217,7 @@ void query_deinit(struct query *query)
 		wait_log_destroy(share->log);
 	arrfree(query->shares);
 	hmfree(query->situations);
+	free(query->roles);
 	free(query->threads);
 	counts_deinit(&query->counts);
 	arrfree(query->slices);

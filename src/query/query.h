@@ -11,6 +11,7 @@
 /* The time that one thread spent in one state at one stack: what every table is summed from. */
 struct share {
 	struct situation situation;
+	struct wait_role role;
 	enum gap gap; /* if it has no stack, why */
 	/* In the profile's call tree: the whole stack, and the call whose self time this is. */
 	call_id call, self_call;
@@ -26,6 +27,7 @@ struct thread_account {
 	double switches, preemptions, lost_samples;
 	double doubt_ns; /* how far the window's cut through a span may have put a state off */
 	uint64_t first_ns, last_ns;
+	double running_ns, unidle_ns; /* whether or not the filter takes those states */
 	struct cut_span *cuts; /* only while the recording is read */
 };
 
@@ -34,6 +36,7 @@ struct query {
 	const struct filter *filter;
 	struct window window;
 	struct situation_entry *situations; /* stb_ds map */
+	struct wait_role *roles; /* by situation */
 	struct share *shares; /* stb_ds array: those selected, in no order, without calls */
 	struct thread_account *threads; /* by thread_id */
 	double unchecked_ns; /* left out for having no sample that the filter could be tried on */
@@ -64,7 +67,7 @@ static inline const struct situation *slice_situation(const struct query *query,
 	return &query->situations[slice->situation].key;
 }
 
-static inline enum idleness slice_idleness(const struct query *query, const struct slice *slice)
+static inline struct wait_role slice_role(const struct query *query, const struct slice *slice)
 {
-	return situation_is_busy(slice_situation(query, slice)) ? NOT_IDLE : IDLE_FOR_EVENT;
+	return query->roles[slice->situation];
 }

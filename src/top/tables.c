@@ -5,7 +5,7 @@
 #include "base/containers.h"
 #include "render/reports/tables.h"
 
-#define FACETS (BY_KIND | BY_SITE | WITH_SHARES)
+#define FACETS (BY_KIND | BY_SITE | WITH_SHARES | IDLE_LAST)
 
 static const struct layout threads_layout = {
 	"Threads",
@@ -53,7 +53,7 @@ void tables_init(struct pane panes[PANE_COUNT])
 	panes[PANE_THREADS] = (struct pane){ "busiest first", .layout = &threads_layout };
 	panes[PANE_FUNCTIONS] = (struct pane){ "hottest first", .layout = &functions_layout };
 	panes[PANE_WAITS] =
-		(struct pane){ "longest first, idle threads last", .layout = &waits_layout };
+		(struct pane){ "longest first, idle waits last", .layout = &waits_layout };
 }
 
 /* Of the window, so that 100% is one thread all the time. */
@@ -139,8 +139,7 @@ static void add_function(struct pane *pane, const struct profile *profile, struc
 			   *anchor ? anchor : basename(module));
 }
 
-static void add_wait(struct pane *pane, const struct profile *profile, struct row *row,
-		     bool is_idle)
+static void add_wait(struct pane *pane, const struct profile *profile, struct row *row)
 {
 	struct table *table = &pane->table;
 	bool is_blocked = row->situation.state == STATE_BLOCKED;
@@ -155,8 +154,8 @@ static void add_wait(struct pane *pane, const struct profile *profile, struct ro
 		memmove(verb, verb + strlen("woken by "), strlen(verb + strlen("woken by ")) + 1);
 
 	uint32_t line = is_blocked ? profile->dictionary->frames[row->site.frame].line : 0;
-	char *key = xasprintf("%s %s %u %d", activity_name(&row->situation), site, line, is_idle);
-	add_row(pane, profile, row, key)->is_idle = is_idle;
+	char *key = xasprintf("%s %s %u %d", activity_name(&row->situation), site, line, row->is_idle);
+	add_row(pane, profile, row, key)->is_idle = row->is_idle;
 	put_wait_count(table, row);
 	put_activity(table, row->situation.state, row->situation.kind, true);
 	table_name(table, "function", *anchor ? anchor : site);
@@ -178,18 +177,10 @@ void tables_fill(struct pane panes[PANE_COUNT], const struct picture *picture,
 	}
 
 	AUTO_ROWS struct row *rows = sum_rows(profile, chosen, arrlenu(chosen), FACETS);
-	array_each(row, rows)
+	array_each(row, rows) {
 		if (row->situation.state == STATE_RUNNING)
 			add_function(&panes[PANE_FUNCTIONS], profile, row);
-
-	for (int is_idle = 0; is_idle <= 1; is_idle++) {
-		AUTO_ARRAY struct thread_profile *group = NULL;
-		array_each(thread, chosen)
-			if ((thread->is_idle && !thread_key) == is_idle)
-				arrput(group, *thread);
-		AUTO_ROWS struct row *waits = sum_rows(profile, group, arrlenu(group), FACETS);
-		array_each(row, waits)
-			if (row->situation.state != STATE_RUNNING)
-				add_wait(&panes[PANE_WAITS], profile, row, is_idle);
+		else
+			add_wait(&panes[PANE_WAITS], profile, row);
 	}
 }

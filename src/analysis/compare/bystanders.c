@@ -1,7 +1,7 @@
 #include "analysis/compare/bystanders.h"
 
 #include "analysis/path/path.h"
-#include "analysis/profile/rows.h"
+#include "analysis/profile/ranking.h"
 
 #define NEARLY_ALL 0.9
 #define A_LITTLE 0.1
@@ -27,7 +27,7 @@ static struct error *time_holdups(const struct profile *profile, double **result
 		return NULL;
 	AUTO(timeline_deinit) struct timeline timeline;
 	TRY(timeline_init(&timeline, profile->recording, profile->window));
-	thread_id subject = choose_subject(&timeline, &(struct filter){ 0 });
+	thread_id subject = choose_subject(profile, &(struct filter){ 0 });
 	if (!subject)
 		return NULL;
 	AUTO(path_deinit) struct path path;

@@ -1,5 +1,7 @@
 #include "analysis/path/explanation.h"
 
+#include "analysis/profile/ranking.h"
+
 struct error *explanation_init(struct explanation *explanation, struct recording *recording,
 			       const struct profile *profile, const struct filter *part_filter,
 			       const struct cut *cuts)
@@ -8,7 +10,7 @@ struct error *explanation_init(struct explanation *explanation, struct recording
 	AUTO(query_deinit) struct query query;
 	TRY(timeline_init_with_query(&explanation->timeline, recording, profile->window, &query,
 				     part_filter));
-	thread_id subject = choose_subject(&explanation->timeline, profile->filter);
+	thread_id subject = choose_subject(profile, profile->filter);
 	if (!subject)
 		return NULL;
 	path_init(&explanation->path, &explanation->timeline, subject);

@@ -19,33 +19,6 @@ struct walk {
 	int hops;		  /* since at_ns last fell */
 };
 
-static int rank_of(const struct timeline *timeline, thread_id id)
-{
-	const struct dictionary *dictionary = &timeline->recording->dictionary;
-	const struct thread *thread = &dictionary->threads[id];
-	const struct process *process = &dictionary->processes[thread->process];
-	if (thread->tid != process->pid)
-		return 1;
-	bool is_launcher = ends_early(timeline->window, timeline->lanes[id].end_ns);
-	return process->flags & PROCESS_TARGET && !is_launcher ? 3 : 2;
-}
-
-thread_id choose_subject(const struct timeline *timeline, const struct filter *filter)
-{
-	const struct dictionary *dictionary = &timeline->recording->dictionary;
-	const struct lane *lanes = timeline->lanes;
-	thread_id best = 0;
-	for (thread_id id = 1; id < timeline->lane_count; id++) {
-		if (!window_overlap_ns(timeline->window, lanes[id].start_ns, lanes[id].end_ns) ||
-		    !filter_takes_thread(filter, dictionary, id))
-			continue;
-		int order = best ? rank_of(timeline, id) - rank_of(timeline, best) : 1;
-		if (order > 0 || (order == 0 && lanes[id].running_ns > lanes[best].running_ns))
-			best = id;
-	}
-	return best;
-}
-
 /* Threads that wait for each other in turn would make the tree as deep as the path is long. */
 static uint32_t find_link(struct path *path, uint32_t waiter, thread_id thread)
 {

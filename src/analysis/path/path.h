@@ -31,13 +31,6 @@ struct path {
 	struct link *links;    /* stb_ds map. The first is the subject */
 };
 
-/*
- * Of the threads that the filter takes and that lived in the window: a target's main thread, unless
- * it ends early, else any main thread, else any; the busiest if there are several. 0 if there is
- * none.
- */
-thread_id choose_subject(const struct timeline *timeline, const struct filter *filter);
-
 /* Borrows the timeline. */
 void path_init(struct path *path, const struct timeline *timeline, thread_id subject);
 /* The same, for a part of the subject's life. The cost follows the path, not the timeline. */

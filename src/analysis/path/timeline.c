@@ -34,11 +34,6 @@ static void take_span(struct gathering *gathering, const struct span *span)
 	lane->end_ns = MAX(span_end_ns(span), lane->start_ns);
 	draft->unplaced_ns += span->state_ns[STATE_RUNNABLE] + span->state_ns[STATE_BLOCKED];
 	lane->is_gone = span->next_state == STATE_GONE;
-	double inside_ns =
-		window_overlap_ns(gathering->timeline->window, span->start_ns, lane->end_ns);
-	if (inside_ns > 0)
-		lane->running_ns +=
-			inside_ns * span->state_ns[STATE_RUNNING] / (lane->end_ns - span->start_ns);
 }
 
 static void gather(void *context, const struct event *event)

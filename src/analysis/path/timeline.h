@@ -31,7 +31,6 @@ struct lane {
 	uint64_t start_ns, end_ns;
 	thread_id parent; /* that forked it, if that is recorded */
 	bool is_gone;
-	double running_ns;	   /* roughly, within the window */
 	struct lane_slice *slices; /* stb_ds arrays, in order of time */
 	struct sighting *sightings;
 };

@@ -96,27 +96,25 @@ static struct times time_thread(const struct filter *filter, const struct thread
 	return times;
 }
 
-bool is_idle_beside(double busy_ns, double wall_ns, double busiest_ns, double duration_ns)
-{
-	return busy_ns < 0.05 * wall_ns && busiest_ns > 0.05 * duration_ns &&
-	       busiest_ns > 10 * busy_ns;
-}
-
 static void find_idle_threads(struct profile *profile)
 {
 	double busiest_ns = 0;
 	array_each(thread, profile->threads) {
-		for (size_t i = 0; i < thread->share_count; i++)
-			thread->busy_ns += situation_is_busy(&thread->shares[i].situation)
-						   ? thread->shares[i].ns
-						   : 0;
+		for (size_t i = 0; i < thread->share_count; i++) {
+			const struct share *share = &thread->shares[i];
+			enum wait_kind kind = share->situation.kind;
+			if (share->role.is_idle)
+				thread->idle_ns += share->ns;
+			else if (share->situation.state != STATE_BLOCKED || (kind && kind != KIND_CHILD))
+				thread->busy_ns += share->ns;
+		}
 		busiest_ns = MAX(busiest_ns, thread->busy_ns);
 	}
 	if (!filter_takes_all_states(profile->filter))
 		return;
 	array_each(thread, profile->threads)
-		thread->is_idle = is_idle_beside(thread->busy_ns, times_total_ns(&thread->times),
-						 busiest_ns, profile_duration_ns(profile));
+		thread->is_idle = thread->busy_ns < 0.05 * times_total_ns(&thread->times) &&
+				  thread->busy_ns < 0.1 * busiest_ns;
 }
 
 static void list_threads(struct profile *profile)

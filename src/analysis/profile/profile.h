@@ -25,15 +25,12 @@ struct thread_profile {
 	struct times times; /* what the filter selects; exact unless that takes samples or a cut */
 	double switches, preemptions; /* in the whole window */
 	uint64_t first_ns, last_ns;
-	double busy_ns; /* wanting a CPU, or held up by a disk or a lock */
-	bool is_idle;	/* beside the busiest thread; never if the filter selects only part of its
-			   time */
+	double idle_ns; /* in idle waits */
+	double busy_ns; /* the rest, less its waits for a child and those of which nothing is known */
+	bool is_idle; /* hardly busy, beside one that is; never if the filter selects part of its time */
 	const struct share *shares;
 	size_t share_count;
 };
-
-/* Whether threads that were busy for so little of their time have no part in what another did. */
-bool is_idle_beside(double busy_ns, double wall_ns, double busiest_ns, double duration_ns);
 
 struct profile {
 	struct recording *recording;
@@ -75,6 +72,12 @@ static inline void profile_cleanup(struct profile **profile)
 static inline double profile_duration_ns(const struct profile *profile)
 {
 	return profile->window.to_ns - profile->window.from_ns;
+}
+
+/* Idle waits go last, or are left out, unless the filter asks for certain waits or functions. */
+static inline bool is_set_apart(const struct profile *profile, const struct share *share)
+{
+	return share->role.is_idle && filter_takes_all_states(profile->filter);
 }
 
 static inline const struct counts *profile_counts(const struct profile *profile)

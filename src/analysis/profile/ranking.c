@@ -6,6 +6,7 @@
 #include "base/containers.h"
 
 #define MOST_TELLING 4
+#define STANDSTILL 1e-3 /* of the time, for the busiest group */
 
 /* The main thread of the one target; with several targets, or only a launcher, none is special. */
 static const struct thread_profile *find_main_thread(const struct profile *profile)
@@ -42,29 +43,21 @@ static void add_thread(struct thread_group *group, const struct thread_profile *
 	arrput(group->threads, *thread);
 	times_add(&group->times, &thread->times);
 	group->busy_ns += thread->busy_ns;
-	for (size_t i = 0; i < thread->share_count; i++)
-		if (thread->shares[i].situation.kind == KIND_CHILD)
-			group->child_ns += thread->shares[i].ns;
+	group->idle_ns += thread->idle_ns;
 }
 
 /* A server's housekeepers often have the same name as its workers. */
-static void add_group(struct thread_group **groups, const struct profile *profile,
-		      struct thread_group namesakes)
+static void add_group(struct thread_group **groups, struct thread_group namesakes)
 {
-	double busiest_ns = 0;
-	array_each(thread, namesakes.threads)
-		busiest_ns = MAX(busiest_ns, thread->busy_ns);
 	struct thread_group busy = { .name = namesakes.name, .is_main = namesakes.is_main };
-	struct thread_group idle = { .is_idle_part = true };
-	array_each(thread, namesakes.threads) {
-		bool is_idle = is_idle_beside(thread->busy_ns, times_total_ns(&thread->times),
-					      busiest_ns, profile_duration_ns(profile));
-		add_thread(is_idle ? &idle : &busy, thread);
-	}
+	struct thread_group idle = { .is_main = namesakes.is_main, .is_idle = true };
+	array_each(thread, namesakes.threads)
+		add_thread(thread->is_idle ? &idle : &busy, thread);
 	arrfree(namesakes.threads);
-	arrput(*groups, busy);
+	if (busy.threads)
+		arrput(*groups, busy);
 	if (idle.threads) {
-		idle.name = xstrdup(busy.name);
+		idle.name = busy.threads ? xstrdup(busy.name) : busy.name;
 		arrput(*groups, idle);
 	}
 }
@@ -93,15 +86,22 @@ static struct thread_group *group_threads(const struct profile *profile)
 	}
 	struct thread_group *groups = NULL;
 	map_each(pattern, patterns)
-		add_group(&groups, profile, pattern->value);
+		add_group(&groups, pattern->value);
 	shfree(patterns);
 	return groups;
+}
+
+/* The stages of a pipeline are all busy throughout, but the others wait for the one that runs. */
+static double weight_ns(const struct thread_group *group)
+{
+	return group->busy_ns + MIN(group->busy_ns, times_total_ns(&group->times) -
+			group->times.state_ns[STATE_BLOCKED]);
 }
 
 static int compare_groups(const void *left, const void *right)
 {
 	const struct thread_group *a = left, *b = right;
-	int order = COMPARE(b->busy_ns, a->busy_ns);
+	int order = COMPARE(weight_ns(b), weight_ns(a));
 	return order ? order : COMPARE(a->threads[0].id, b->threads[0].id);
 }
 
@@ -113,22 +113,12 @@ static void promote(struct ranking *ranking, struct thread_group *group)
 	*place = moved;
 }
 
-static bool only_supervises(const struct thread_group *group, const struct thread_group *busiest,
-			    double duration_ns)
+/* Not if it is blocked throughout, nor if it mostly rests or leaves the work to its children. */
+static bool leads(const struct thread_group *group, double busiest_ns)
 {
 	double wall_ns = times_total_ns(&group->times);
-	return group->child_ns > MAX(0.5 * wall_ns, 0.8 * group->times.state_ns[STATE_BLOCKED]) ||
-	       is_idle_beside(group->busy_ns, wall_ns, busiest->busy_ns, duration_ns);
-}
-
-/* A command that waits for much of the time, and then ends, is a step of a script and not idle. */
-static bool is_slow_step(const struct profile *profile, const struct thread_group *group)
-{
-	thread_id first = group->threads[0].id;
-	double wall_ns = times_total_ns(&group->times), duration_ns = profile_duration_ns(profile);
-	return profile->dictionary->threads[first].tid == thread_process(profile, first)->pid &&
-	       thread_process(profile, first)->start_ns >= profile->window.from_ns &&
-	       wall_ns - group->child_ns > MAX(0.15 * duration_ns, 0.5 * wall_ns);
+	return group->is_main && group->times.state_ns[STATE_BLOCKED] < 0.95 * wall_ns &&
+	       group->busy_ns >= 0.5 * MIN(wall_ns, busiest_ns);
 }
 
 void ranking_init(struct ranking *ranking, const struct profile *profile)
@@ -137,23 +127,20 @@ void ranking_init(struct ranking *ranking, const struct profile *profile)
 	if (!ranking->groups)
 		return;
 	array_sort(ranking->groups, compare_groups);
-	struct thread_group busiest = ranking->groups[0];
-	double duration_ns = profile_duration_ns(profile);
+	double busiest_ns = ranking->groups[0].busy_ns;
 	array_each(group, ranking->groups)
-		if (group->is_main && !only_supervises(group, &busiest, duration_ns))
+		if (leads(group, busiest_ns))
 			promote(ranking, group);
 
 	/* Beside a main thread that works, another must do about as much to be worth the room. */
-	bool main_works = ranking->telling;
-	double enough_ns = MAX((main_works ? 0.5 : 0.1) * busiest.busy_ns, 0.02 * duration_ns);
+	double enough_ns = (ranking->telling ? 0.5 : 0.1) * busiest_ns;
 	for (size_t i = ranking->telling; i < arrlenu(ranking->groups); i++) {
 		struct thread_group *group = &ranking->groups[i];
-		if (ranking->telling < MOST_TELLING && !group->is_main && !group->is_idle_part &&
-		    (group->busy_ns >= enough_ns || (!main_works && is_slow_step(profile, group))))
+		if (ranking->telling < MOST_TELLING && !group->is_idle && group->busy_ns >= enough_ns)
 			promote(ranking, group);
 	}
 	/* Where nothing happens at all, the idle threads are the answer. */
-	if (!ranking->telling || busiest.busy_ns < 1e-4 * duration_ns)
+	if (!ranking->telling || busiest_ns < STANDSTILL * profile_duration_ns(profile))
 		ranking->telling = MIN(arrlenu(ranking->groups), MOST_TELLING);
 }
 
@@ -166,20 +153,46 @@ void ranking_deinit(struct ranking *ranking)
 	arrfree(ranking->groups);
 }
 
-void set_idle_apart(const struct profile *profile, struct row *telling, struct row *idle)
+static int rank_as_subject(const struct profile *profile, thread_id id, double most_ns)
 {
-	AUTO(ranking_deinit) struct ranking ranking;
-	ranking_init(&ranking, profile);
-	for (size_t i = 0; i < arrlenu(ranking.groups); i++) {
-		bool may_idle = i >= ranking.telling && filter_takes_all_states(profile->filter);
-		array_each(thread, ranking.groups[i].threads) {
-			for (size_t j = 0; j < thread->share_count; j++) {
-				const struct share *share = &thread->shares[j];
-				struct row *row = may_idle && !situation_is_busy(&share->situation)
-							  ? idle
-							  : telling;
-				arrput(row->shares, share);
-			}
-		}
+	const struct process *process = thread_process(profile, id);
+	const struct thread_account *account = &profile->query.threads[id];
+	if (profile->dictionary->threads[id].tid != process->pid)
+		return 1;
+	bool is_target =
+		process->flags & PROCESS_TARGET && !ends_early(profile->window, account->last_ns);
+	if (is_target && profile->recording->closing.exited)
+		return 4;
+	return account->unidle_ns < 0.5 * most_ns ? 1 : 2 + is_target;
+}
+
+thread_id choose_subject(const struct profile *profile, const struct filter *filter)
+{
+	const struct thread_account *accounts = profile->query.threads;
+	AUTO_ARRAY thread_id *taken = NULL;
+	double most_ns = 0;
+	for (thread_id id = 1; id < dictionary_size(profile->dictionary, TABLE_THREAD); id++) {
+		if (accounts[id].last_ns <= accounts[id].first_ns ||
+		    !filter_takes_thread(filter, profile->dictionary, id))
+			continue;
+		arrput(taken, id);
+		most_ns = MAX(most_ns, accounts[id].unidle_ns);
+	}
+	thread_id best = 0;
+	array_each(id, taken) {
+		int order = !best ? 1 : rank_as_subject(profile, *id, most_ns) -
+					     rank_as_subject(profile, best, most_ns);
+		if ((order ?: COMPARE(accounts[*id].unidle_ns + accounts[*id].running_ns,
+				      accounts[best].unidle_ns + accounts[best].running_ns)) > 0)
+			best = *id;
+	}
+	return best;
+}
+
+void set_idle_apart(const struct profile *profile, struct row *busy, struct row *idle)
+{
+	array_each(share, profile->shares) {
+		struct row *row = is_set_apart(profile, share) ? idle : busy;
+		arrput(row->shares, share);
 	}
 }

@@ -4,15 +4,14 @@
 
 /*
  * The target's main thread, or the threads whose names differ at most in their numbers. Those that
- * are idle beside their namesakes are a group apart.
+ * are idle are a group apart.
  */
 struct thread_group {
 	char *name; /* with * for a number that varies */
-	bool is_main, is_idle_part;
+	bool is_main, is_idle;
 	struct thread_profile *threads; /* stb_ds array */
 	struct times times;
-	double busy_ns;	 /* wanting a CPU, or held up by a disk or a lock */
-	double child_ns; /* waiting for a process or thread to end */
+	double idle_ns, busy_ns; /* the sums of its threads' */
 };
 
 struct ranking {
@@ -25,8 +24,14 @@ void ranking_init(struct ranking *ranking, const struct profile *profile);
 void ranking_deinit(struct ranking *ranking);
 
 /*
- * Deals the profile's shares to two empty rows, for split_row(). `idle` gets the waits of the
- * threads that deserve no rows, other than for a CPU, a disk or a lock; and nothing if the filter
- * asks for certain states, waits or functions. The caller frees both rows' shares.
+ * The thread that a critical path starts from, of those that the filter takes, whatever it says of
+ * their states: the main thread of a command that exited; else a main thread that is not idle, a
+ * target's first; else any. The busiest if there are several, and 0 if there is none.
  */
-void set_idle_apart(const struct profile *profile, struct row *telling, struct row *idle);
+thread_id choose_subject(const struct profile *profile, const struct filter *filter);
+
+/*
+ * Deals the profile's shares to two empty rows, for split_row(). `idle` gets the idle waits, unless
+ * the filter asks for certain states, waits or functions. The caller frees both rows' shares.
+ */
+void set_idle_apart(const struct profile *profile, struct row *busy, struct row *idle);

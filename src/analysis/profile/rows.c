@@ -3,7 +3,7 @@
 #include "base/containers.h"
 
 struct row_key {
-	uint32_t thread, state, kind, object, operation, place, line;
+	uint32_t thread, state, kind, object, operation, place, line, is_idle;
 };
 
 enum detail {
@@ -55,10 +55,14 @@ static struct row_key key_of(const struct summing *summing, const struct share *
 		key.thread = situation->thread;
 	else if (facets & BY_THREAD_NAME)
 		key.thread = dictionary->threads[situation->thread].name;
+	key.is_idle = facets & IDLE_LAST && is_set_apart(summing->profile, share);
 	if (facets & BY_KIND) {
 		key.state = situation->state;
-		key.kind = situation->kind;
+		/* A loop's idle wait is the same, whatever sort of descriptor ends it. */
+		key.kind = key.is_idle ? KIND_NONE : situation->kind;
 	}
+	if (facets & IDLE_LAST && facets & BY_OBJECT && share->role.is_one_of_many)
+		return (struct row_key){ .object = UINT32_MAX, .is_idle = key.is_idle };
 	if (facets & BY_OBJECT)
 		key.object = situation->object;
 	if (facets & BY_OPERATION)
@@ -99,11 +103,16 @@ static void add_share(struct summing *summing, const struct share *share)
 		struct row row = { .situation = *situation,
 				   .gap = share->gap,
 				   .call = call_of(summing, share, site),
-				   .site = site };
+				   .site = site, .is_idle = key.is_idle };
 		hmputs(summing->sums, ((struct row_sum){ .key = key, .row = row }));
 		sum = &summing->sums[hmlen(summing->sums) - 1];
 	}
 	times_add_share(&sum->row.times, share);
+	sum->row.idle_ns += share->role.is_idle ? share->ns : 0;
+	sum->row.one_of_many_ns += share->role.is_one_of_many ? share->ns : 0;
+	sum->row.directions |= share->role.direction;
+	if (sum->row.situation.kind != situation->kind && summing->facets & BY_KIND)
+		sum->row.situation.kind = KIND_POLL;
 	sum->row.waits += share->waits;
 	sum->row.estimated_waits += share->estimated_waits;
 	if (summing->facets & WITH_SHARES)
@@ -132,7 +141,7 @@ static struct row finish_row(const struct row_sum *sum)
 static int compare_rows(const void *left, const void *right)
 {
 	const struct row *a = left, *b = right;
-	int order = COMPARE(times_total_ns(&b->times), times_total_ns(&a->times));
+	int order = COMPARE(a->is_idle, b->is_idle) ?: COMPARE(times_total_ns(&b->times), times_total_ns(&a->times));
 	order = order ? order : COMPARE(a->situation.thread, b->situation.thread);
 	return order ? order : COMPARE(a->call, b->call);
 }
@@ -182,7 +191,7 @@ struct row share_row(const struct profile *profile, const struct share *share)
 	return (struct row){ .situation = *situation,
 			     .gap = share->gap,
 			     .call = call_of(&summing, share, site),
-			     .site = site,
+			     .site = site, .directions = share->role.direction,
 			     .threads = 1 };
 }
 

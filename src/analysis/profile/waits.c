@@ -136,8 +136,6 @@ struct waker_row *row_wakers(const struct profile *profile, const struct row *ro
 	return rows;
 }
 
-#define NEARLY_ALL 0.9
-
 struct search {
 	const struct profile *profile;
 	struct longest *longest;
@@ -146,7 +144,6 @@ struct search {
 	struct selected {
 		struct situation key;
 		const struct share *share;
-		bool is_idle;
 	} * selected;
 };
 
@@ -175,10 +172,7 @@ static void consider(void *context, const struct event *event)
 	const struct sample *sample = &event->sample;
 	if (event->type != EVENT_SAMPLE || sample->state == STATE_RUNNING || !sample->start_ns)
 		return;
-	const struct recording *recording = profile->recording;
-	bool is_lasting =
-		sample->duration_ns > NEARLY_ALL * (recording->end_ns - recording->start_ns);
-	if ((sample->duration_ns < search->floor_ns && !is_lasting) ||
+	if (sample->duration_ns < search->floor_ns ||
 	    !window_overlap_ns(profile->window, sample->start_ns,
 			       sample->start_ns + sample->duration_ns))
 		return;
@@ -186,10 +180,6 @@ static void consider(void *context, const struct event *event)
 	const struct selected *selected = hmgetp_null(search->selected, situation);
 	if (!selected)
 		return;
-	if (selected->is_idle && is_lasting) {
-		search->longest->idle_waits++;
-		return;
-	}
 	arrput(search->longest->waits, ((struct long_wait){ *sample, selected->share }));
 	if (arrlenu(search->longest->waits) / 2 > search->count)
 		keep_longest(search);
@@ -199,13 +189,11 @@ struct error *longest_init(struct longest *longest, const struct profile *profil
 {
 	*longest = (struct longest){ 0 };
 	struct search search = { .profile = profile, .longest = longest, .count = count };
-	array_each(thread, profile->threads) {
-		for (size_t i = 0; i < thread->share_count; i++) {
-			const struct share *share = &thread->shares[i];
-			if (share->log)
-				hmputs(search.selected, ((struct selected){ share->situation, share,
-									    thread->is_idle }));
-		}
+	array_each(share, profile->shares) {
+		if (is_set_apart(profile, share))
+			longest->omits_idle = true;
+		else if (share->log)
+			hmputs(search.selected, ((struct selected){ share->situation, share }));
 	}
 	struct error *error = recording_skim(profile->recording, consider, &search);
 	keep_longest(&search);

@@ -3,6 +3,7 @@
 
 #include "analysis/path/path.h"
 #include "analysis/profile/counters.h"
+#include "analysis/profile/ranking.h"
 #include "base/clock.h"
 #include "render/page/view_parts.h"
 #include "render/table/json.h"
@@ -129,7 +130,7 @@ static void add_path(struct view *view, const struct timeline *timeline)
 {
 	struct bundle_column *start = time_column(view, "path.start");
 	struct bundle_column *thread = bundle_column(view->bundle, "path.thread", 1, true);
-	thread_id subject = choose_subject(timeline, view->profile->filter), last = 0;
+	thread_id subject = choose_subject(view->profile, view->profile->filter), last = 0;
 	if (!subject || !recording_has(timeline->recording, HAS_TIMELINE)) {
 		bundle_set(view->bundle, "pathFacts", json_null());
 		return;

@@ -117,7 +117,7 @@ static struct waker_row choose_waker(const struct profile *profile, const struct
 {
 	enum wait_kind kind = row->situation.kind;
 	if (row->situation.state != STATE_BLOCKED || kind == KIND_CHILD || kind == KIND_DISK ||
-	    kind == KIND_PAGE_FAULT)
+	    kind == KIND_PAGE_FAULT || row->is_idle || is_for_any_of_many(profile, row))
 		return (struct waker_row){ 0 };
 	struct waker_row waker = leading_waker(profile, row, WAKERS_BY_NAME);
 	if (waker.ns < times_total_ns(&row->times) / 3 ||
@@ -139,18 +139,24 @@ static struct panel plan_panel(const struct profile *profile, const struct threa
 		.group = group,
 		.room = room,
 		.processes = sum_processes(profile, group->threads, threads),
-		.rows = sum_rows(profile, group->threads, threads, BY_KIND | BY_SITE | WITH_SHARES),
+		.rows = sum_rows(profile, group->threads, threads, BY_KIND | BY_SITE | WITH_SHARES | IDLE_LAST),
 	};
 	panel.name = name_group(profile, group, panel.processes);
 	if (arrlen(panel.processes) > 1 && labels_differ(profile, panel.processes)) {
 		panel.listed_processes = room.rows = MIN(room.rows, MOST_PROCESSES);
 		array_sort(panel.processes, compare_lengths);
 	}
+	panel.whole_ns = times_total_ns(&group->times);
 	array_each(row, panel.rows) {
-		size_t shown = arrlenu(panel.lines);
+		panel.idle = panel.idle ?: row->is_idle ? row : NULL;
+		panel.idle_ns += row->is_idle ? times_total_ns(&row->times) : 0;
+	}
+	panel.busy_rows = panel.idle ? (size_t)(panel.idle - panel.rows) : arrlenu(panel.rows);
+	for (size_t shown = 0; shown < MIN(panel.busy_rows, room.rows); shown++) {
+		const struct row *row = &panel.rows[shown];
 		struct line line = { .row = row };
-		double part = times_total_ns(&row->times) / times_total_ns(&group->times);
-		if (shown == room.rows || (shown >= 3 && part < SMALLEST_ROW))
+		double part = times_total_ns(&row->times) / (panel.whole_ns - panel.idle_ns);
+		if (shown >= 3 && part < SMALLEST_ROW)
 			break;
 		if (room.wakers && part >= SMALLEST_WITH_WAKER)
 			line.waker = choose_waker(profile, row);

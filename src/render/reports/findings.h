@@ -28,6 +28,9 @@ struct panel {
 	size_t listed_processes;
 	struct row *rows;   /* all of the group's time, with their shares */
 	struct line *lines; /* one for each of the first rows */
+	size_t busy_rows; /* the others are idle waits, which come last and have no lines */
+	const struct row *idle; /* the longest of those, or NULL */
+	double whole_ns, idle_ns;
 };
 
 struct findings {

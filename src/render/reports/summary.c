@@ -31,6 +31,25 @@ static void add_ending(struct table *table, const struct line *line)
 	table_note(table, label, line->meanwhile ?: "");
 }
 
+/* One for all idle waits, named after the place that has most of them. */
+static void add_idle_row(struct table *table, const struct profile *profile,
+			 const struct panel *panel)
+{
+	struct times times = { 0 };
+	for (size_t i = panel->busy_rows; i < arrlenu(panel->rows); i++)
+		times_add(&times, &panel->rows[i].times);
+	table_row(table);
+	put_time(table, "seconds", &times, panel->whole_ns);
+	table_text(table, "activity", INK_FAINT, "idle");
+	if (times_total_ns(&panel->idle->times) < MOST_OF_IT * panel->idle_ns) {
+		table_text(table, "function", INK_FAINT, "(%zu places)",
+			   arrlenu(panel->rows) - panel->busy_rows);
+		return;
+	}
+	put_line(table, profile, panel->idle);
+	add_footnote(table, profile, panel->idle);
+}
+
 static void print_rows(const struct screen *screen, const struct profile *profile,
 		       const struct panel *panel)
 {
@@ -42,7 +61,7 @@ static void print_rows(const struct screen *screen, const struct profile *profil
 		.footnotes_beside = true,
 	};
 	struct table table = table_begin(AS_TEXT, screen, &layout, SIZE_MAX);
-	double whole_ns = times_total_ns(&panel->group->times);
+	double whole_ns = panel->whole_ns;
 	array_each(line, panel->lines) {
 		table_row(&table);
 		put_time(&table, "seconds", &line->row->times, whole_ns);
@@ -53,14 +72,16 @@ static void print_rows(const struct screen *screen, const struct profile *profil
 			add_ending(&table, line);
 	}
 	struct times rest = { 0 };
-	for (size_t i = arrlenu(panel->lines); i < arrlenu(panel->rows); i++)
+	for (size_t i = arrlenu(panel->lines); i < panel->busy_rows; i++)
 		times_add(&rest, &panel->rows[i].times);
-	if (panel->room.has_rest && times_total_ns(&rest) >= SMALLEST_ROW * whole_ns) {
+	if (panel->room.has_rest && times_total_ns(&rest) >= SMALLEST_ROW * (whole_ns - panel->idle_ns) && panel->busy_rows) {
 		table_row(&table);
 		put_time(&table, "seconds", &rest, whole_ns);
 		table_text(&table, "function", INK_FAINT, "(%zu more)",
-			   arrlenu(panel->rows) - arrlenu(panel->lines));
+			   panel->busy_rows - arrlenu(panel->lines));
 	}
+	if (panel->idle && panel->idle_ns >= SMALLEST_ROW * whole_ns)
+		add_idle_row(&table, profile, panel);
 	table_end(&table);
 }
 

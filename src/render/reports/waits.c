@@ -8,6 +8,7 @@
 #define MOST_NOTES 3	  /* of one sort, under one row */
 #define SMALLEST_NOTE 0.1 /* of the row's time */
 #define IDLE_ROWS 3
+#define KIND_FACETS (BY_KIND | WITH_SHARES)
 #define PATH_FACETS (BY_KIND | BY_PATH | WITH_SHARES)
 #define OBJECT_COLUMNS 24 /* what is left of a plain screen beside the figures */
 
@@ -30,7 +31,7 @@ void explain_lengths(const struct screen *screen, const struct report *report)
 static void add_waker_note(struct table *table, const struct profile *profile,
 			   const struct row *row, const struct waker_row *waker, bool with_path)
 {
-	if (waker_goes_without_saying(row, &waker->waker))
+	if (waker_goes_without_saying(row, &waker->waker) || is_for_any_of_many(profile, row))
 		return;
 	struct site site = sites_find(&profile->sites, waker->waker.stack, STATE_BLOCKED);
 	with_path &= site.frame && profile->dictionary->frames[site.frame].type != FRAME_MARKER;
@@ -62,7 +63,7 @@ static void add_site_notes(struct table *table, const struct profile *profile,
 {
 	const struct dictionary *dictionary = profile->dictionary;
 	AUTO_ARRAY struct row *sites = split_row(profile, row, BY_SITE);
-	const char *operation = dictionary_text(dictionary, row->situation.operation);
+	const char *operation = dictionary_text(dictionary, row->one_of_many_ns > 0 ? 0 : row->situation.operation);
 	double whole_ns = times_total_ns(&row->times);
 	for (size_t i = 0; i < MIN(arrlenu(sites), MOST_NOTES); i++) {
 		double ns = times_total_ns(&sites[i].times);
@@ -74,7 +75,7 @@ static void add_site_notes(struct table *table, const struct profile *profile,
 			screen_fit(&table->screen, name, table->screen.width / 2, false);
 		AUTO_FREE char *location = frame_location(dictionary, sites[i].site.frame);
 		AUTO_FREE char *label =
-			xasprintf("%s%s%s%s in", arrlen(sites) > 1 ? share.text : "",
+			xasprintf("%s%s%s%s%s in", arrlen(sites) > 1 ? share.text : "", row->is_idle ? "idle: " : "",
 				  activity_name(&row->situation), *operation ? " " : "", operation);
 		AUTO_FREE char *place = xasprintf("%s%s%s", brief, *location ? "  " : "", location);
 		table_note(table, label, place);
@@ -127,6 +128,14 @@ static void put_wakers(struct table *table, const char *key, const struct report
 	table_end(&list);
 }
 
+static void put_direction(struct table *table, const struct row *row)
+{
+	const char *name = row->directions == DIRECTION_INBOUND	   ? "inbound"
+			   : row->directions == DIRECTION_OUTBOUND ? "outbound"
+								   : NULL;
+	table_json(table, "direction", name ? json_string(name) : json_null());
+}
+
 /* The cells of a row that was summed by these facets. */
 static void put_wait(struct table *table, const struct report *report, const struct row *row,
 		     unsigned facets)
@@ -137,6 +146,7 @@ static void put_wait(struct table *table, const struct report *report, const str
 	if (facets & BY_OBJECT) {
 		put_string(table, "object", profile->dictionary, situation->object);
 		put_string(table, "operation", profile->dictionary, situation->operation);
+		put_direction(table, row);
 	}
 	if (facets & BY_THREAD) {
 		put_thread(table, "thread", profile, situation->thread);
@@ -145,6 +155,7 @@ static void put_wait(struct table *table, const struct report *report, const str
 		table_count(table, "threads", row->threads);
 	}
 	put_time(table, "seconds", &row->times, times_total_ns(&profile->times));
+	table_time(table, "idle_s", row->idle_ns, 0);
 	put_wait_count(table, row);
 	if (facets & (BY_SITE | BY_PATH)) {
 		put_site(table, report, row);
@@ -170,6 +181,8 @@ typedef void add_notes(struct table *table, const struct profile *profile, const
 static void put_waits(struct table *table, const struct report *report, const struct row *whole,
 		      unsigned facets, add_notes *notes)
 {
+	if (table_is_for_people(table) && facets != KIND_FACETS)
+		facets |= IDLE_LAST;
 	AUTO_ROWS struct row *rows = whole ? split_row(report->profile, whole, facets)
 					   : profile_rows(report->profile, facets);
 	array_each(row, rows) {
@@ -177,6 +190,8 @@ static void put_waits(struct table *table, const struct report *report, const st
 		    !table_row(table))
 			continue;
 		put_wait(table, report, row, facets);
+		if (row->is_idle)
+			table_text(table, "activity", INK_FAINT, "idle");
 		if (notes && table_is_for_people(table))
 			notes(table, report->profile, row);
 	}
@@ -191,7 +206,7 @@ static void add_kind_notes(struct table *table, const struct profile *profile,
 
 static void fill_kinds(struct table *table, const struct report *report)
 {
-	put_waits(table, report, NULL, BY_KIND | WITH_SHARES, add_kind_notes);
+	put_waits(table, report, NULL, KIND_FACETS, add_kind_notes);
 }
 
 const struct report_table kinds_table = {
@@ -205,7 +220,7 @@ const struct report_table kinds_table = {
 static void add_object_notes(struct table *table, const struct profile *profile,
 			     const struct row *row)
 {
-	const char *object = dictionary_text(profile->dictionary, row->situation.object);
+	AUTO_FREE char *object = row->one_of_many_ns > 0 ? xstrdup(ANY_DESCRIPTOR) : name_object(profile, row);
 	int room = OBJECT_COLUMNS + table->screen.width - PLAIN_WIDTH;
 	AUTO_FREE char *brief = screen_fit(&table->screen, object, room, true);
 	const char *for_none = row->situation.kind == KIND_SLEEP ? "none" : "unavailable";
@@ -282,12 +297,14 @@ const struct report_table paths_table = {
 
 void print_brief_paths(const struct screen *screen, const struct report *report)
 {
-	static const char *const titles[] = { "Call paths", "Where the less busy threads wait" };
+	static const char *const titles[] = { "Call paths", "Idle waits" };
 	size_t limits[] = { report->limit,
 			    report->limit == SIZE_MAX ? SIZE_MAX : MIN(report->limit, IDLE_ROWS) };
 	struct row parts[2] = { 0 };
 	set_idle_apart(report->profile, &parts[0], &parts[1]);
-	for (int i = 0; i < 2 && (!i || parts[i].shares); i++) {
+	for (int i = 0; i < 2; i++) {
+		if (!parts[i].shares)
+			continue;
 		struct table table = table_begin(AS_TEXT, screen, &paths_table.layout, limits[i]);
 		table.title = titles[i];
 		put_waits(&table, report, &parts[i], PATH_FACETS, add_brief_notes);
@@ -301,8 +318,8 @@ static void add_long_wait_notes(struct table *table, const struct profile *profi
 {
 	add_path_note(table, profile, row);
 	const char *operation = dictionary_text(profile->dictionary, row->situation.operation);
-	AUTO_FREE char *object =
-		xasprintf("%s%s%s", dictionary_text(profile->dictionary, row->situation.object),
+	AUTO_FREE char *name = name_object(profile, row);
+	AUTO_FREE char *object = xasprintf("%s%s%s", name,
 			  *operation ? ", " : "", operation);
 	if (row->situation.object)
 		table_note(table, "for", object);
@@ -335,6 +352,8 @@ static void fill_longest(struct table *table, const struct report *report)
 		put_activity(table, sample->state, row.situation.kind, true);
 		put_string(table, "object", profile->dictionary, row.situation.object);
 		put_string(table, "operation", profile->dictionary, row.situation.operation);
+		put_direction(table, &row);
+		table_flag(table, "idle", wait->share->role.is_idle);
 		put_site(table, report, &row);
 		put_waker_group(table, report, &sample->waker);
 		if (table_is_for_people(table))
@@ -357,10 +376,8 @@ const struct report_table longest_table = {
 
 void explain_longest(const struct screen *screen, const struct report *report)
 {
-	size_t idle = report->longest->idle_waits;
-	if (idle)
+	if (report->longest->omits_idle)
 		screen_paragraph(screen, INK_PLAIN,
-				 "Left out: %s that waited throughout. --state blocked shows all.",
-				 figure_count(idle, "idle thread", "idle threads").text);
+				 "Idle waits, which are for new work, are left out. --state blocked has them.");
 	explain_lengths(screen, report);
 }

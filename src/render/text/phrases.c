@@ -139,20 +139,31 @@ struct figure figure_waits(const struct row *row)
 	return figure_of("%s%.0f", row->estimated_waits > 0 ? "~" : "", MAX(row->waits, 1));
 }
 
+char *name_object(const struct profile *profile, const struct row *row)
+{
+	const char *object = dictionary_text(profile->dictionary, row->situation.object);
+	const char *address = strchr(object, ' ');
+	if (row->directions != DIRECTION_INBOUND || !address || strncmp(address, " at ", 4) == 0 || strncmp(address, " with ", 6) == 0 || strncmp(address, " inode ", 7) == 0)
+		return xstrdup(object);
+	/* An accepted Unix socket has the path of its listener. */
+	const char *side = strncmp(object, "unix", 4) == 0 ? "at" : "from";
+	return xasprintf("%.*s %s%s", (int)(address - object), object, side, address);
+}
+
 /* The length of what most of the time's objects start with, up to a host's ":" or a folder's "/".
  */
-static size_t find_stem(const struct dictionary *dictionary, const struct row *objects,
+static size_t find_stem(const struct profile *profile, const struct row *objects,
 			double whole_ns, size_t *count)
 {
-	const char *first = dictionary_text(dictionary, objects[0].situation.object);
+	AUTO_FREE char *first = name_object(profile, objects);
 	for (size_t length = strlen(first); length > 1; length--) {
 		if (!strchr(":/", first[length - 1]))
 			continue;
 		double ns = 0;
 		*count = 0;
 		array_each(object, objects) {
-			if (strncmp(dictionary_text(dictionary, object->situation.object), first,
-				    length) != 0)
+			AUTO_FREE char *name = name_object(profile, object);
+			if (strncmp(name, first, length) != 0)
 				continue;
 			ns += times_total_ns(&object->times);
 			++*count;
@@ -163,17 +174,17 @@ static size_t find_stem(const struct dictionary *dictionary, const struct row *o
 	return 0;
 }
 
-static char *fold_objects(const struct screen *screen, const struct dictionary *dictionary,
+static char *fold_objects(const struct screen *screen, const struct profile *profile,
 			  const struct row *objects, double whole_ns)
 {
-	const char *first = dictionary_text(dictionary, objects[0].situation.object);
+	AUTO_FREE char *first = name_object(profile, objects);
 	double first_ns = times_total_ns(&objects[0].times);
 	AUTO_FREE char *name = screen_fit(screen, first, OBJECT_COLUMNS, true);
 	if (first_ns >= NEARLY_ALL * whole_ns)
 		return TAKE(name);
 	size_t count = 0;
 	size_t stem =
-		first_ns < whole_ns / 2 ? find_stem(dictionary, objects, whole_ns, &count) : 0;
+		first_ns < whole_ns / 2 ? find_stem(profile, objects, whole_ns, &count) : 0;
 	if (!stem)
 		return xasprintf("%s (%s) and %zu more", name,
 				 figure_percent(first_ns, whole_ns).text, arrlenu(objects) - 1);
@@ -186,7 +197,7 @@ static char *fold_objects(const struct screen *screen, const struct dictionary *
 static bool is_assumed(const char *operation)
 {
 	return !*operation || strcmp(operation, "read") == 0 || strcmp(operation, "receive") == 0 ||
-	       strcmp(operation, "poll") == 0;
+	       strcmp(operation, "poll") == 0 || strcmp(operation, "reply") == 0;
 }
 
 char *describe_objects(const struct screen *screen, const struct profile *profile,
@@ -203,7 +214,9 @@ char *describe_objects(const struct screen *screen, const struct profile *profil
 	}
 	if (!objects || named_ns < whole_ns / 2)
 		return xstrdup("");
-	AUTO_FREE char *names = fold_objects(screen, profile->dictionary, objects, named_ns);
+	if (row->one_of_many_ns > whole_ns / 2)
+		return xstrdup(ANY_DESCRIPTOR);
+	AUTO_FREE char *names = fold_objects(screen, profile, objects, named_ns);
 	AUTO_ARRAY struct row *operations = split_row(profile, row, BY_OPERATION);
 	const char *operation =
 		dictionary_text(profile->dictionary, operations[0].situation.operation);
@@ -299,6 +312,16 @@ bool waker_goes_without_saying(const struct row *row, const struct waker *waker)
 	enum wait_kind kind = row->situation.kind;
 	return (waker->type == WAKER_TIMER && (kind == KIND_SLEEP || kind == KIND_POLL)) ||
 	       (waker->type == WAKER_DISK && (kind == KIND_DISK || kind == KIND_PAGE_FAULT));
+}
+
+bool is_for_any_of_many(const struct profile *profile, const struct row *row)
+{
+	double ns = row->one_of_many_ns;
+	array_each(share, row->shares) {
+		const char *operation = dictionary_text(profile->dictionary, (*share)->situation.operation);
+		ns += strcmp(operation, "reply") == 0 ? (*share)->ns : 0;
+	}
+	return ns > times_total_ns(&row->times) / 2;
 }
 
 static void print_holders(const struct screen *screen, const struct profile *profile,

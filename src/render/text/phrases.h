@@ -5,6 +5,8 @@
 #include "render/text/figures.h"
 #include "render/text/screen.h"
 
+#define ANY_DESCRIPTOR "any client or event"
+
 /* The kind of a blocked wait, or else the state. */
 const char *activity_name(const struct situation *situation);
 /* "mixed.c:64", or nothing. */
@@ -43,6 +45,9 @@ void print_headline(const struct screen *screen, const struct profile *profile, 
 /* "385", or "~385" if enough of the waits are estimated; "-" if there are none. */
 struct figure figure_waits(const struct row *row);
 
+/* The object of a row by object; "tcp from 10.0.0.9:51234" for a connection that was accepted. */
+char *name_object(const struct profile *profile, const struct row *row);
+
 /*
  * "tcp 10.0.0.7:5432 (connect)", or "tcp 10.0.0.7:* (50 of them)". Empty if the objects of most of
  * the row's time are unknown. The row needs its shares.
@@ -66,6 +71,9 @@ char *describe_meanwhile(const struct profile *profile, const struct meanwhile *
 
 /* Whether the waker adds nothing to the kind and object: the timer that ends a sleep. */
 bool waker_goes_without_saying(const struct row *row, const struct waker *waker);
+
+/* Whether it is mostly a loop's wait, which whoever ended it need not have caused. */
+bool is_for_any_of_many(const struct profile *profile, const struct row *row);
 
 /* A line on who had the CPU that these threads waited for, if they did so for long. */
 void print_cpu_holders(const struct screen *screen, const struct profile *profile,

@@ -107,6 +107,21 @@ static struct known_peer *entry_for(struct peers *peers, const struct waited_fil
 	return known;
 }
 
+/* A listener's key: its port, where no inode can be. */
+#define LISTENER_ON(port) (UINT64_MAX - (port))
+
+static struct internet_socket *list_with_listeners(const struct protocol *protocol)
+{
+	struct internet_socket *sockets = list_internet_sockets(protocol->family, protocol->number);
+	for (size_t i = hmlenu(sockets); i-- > 0;) {
+		struct internet_socket listener = sockets[i];
+		listener.key = LISTENER_ON(listener.local_port);
+		if (listener.state == TCP_LISTEN)
+			hmputs(sockets, listener);
+	}
+	return sockets;
+}
+
 /* A listing is slow, so the last one serves for a while for TCP, which rarely changes its peer. */
 static bool look_up_internet(struct peers *peers, size_t index, struct known_peer *known)
 {
@@ -119,7 +134,7 @@ static bool look_up_internet(struct peers *peers, size_t index, struct known_pee
 	    monotonic_ns() >= peers->listed_until_ns[index]) {
 		peers->listed_until_ns[index] = monotonic_ns() + LASTING_NS;
 		hmfree(*listed);
-		*listed = list_internet_sockets(protocol->family, protocol->number);
+		*listed = list_with_listeners(protocol);
 		found = hmgetp_null(*listed, file->inode);
 	}
 	if (!found)
@@ -127,6 +142,12 @@ static bool look_up_internet(struct peers *peers, size_t index, struct known_pee
 	file->family = protocol->family;
 	file->protocol = protocol->number;
 	file->is_listening = found->state == TCP_LISTEN;
+	if (is_tcp && !file->is_listening) {
+		bool is_accepted = hmgeti(*listed, LISTENER_ON(found->local_port)) >= 0;
+		bool is_served = hmgeti(*listed, LISTENER_ON(found->peer_port)) >= 0;
+		/* With neither, its listener may have been closed. */
+		file->side = is_accepted ? SIDE_ACCEPTED : is_served ? SIDE_OPENED : 0;
+	}
 	file->local_port = found->local_port;
 	file->peer_port = found->peer_port;
 	memcpy(file->local_address, found->local_address, sizeof file->local_address);
@@ -148,6 +169,8 @@ static void look_up_unix(struct known_peer *known)
 		find_unix_socket(own.peer_inode, &peer);
 	memcpy(known->file.path, *peer.path ? peer.path : own.path, sizeof own.path);
 	known->file.is_listening = own.is_listening;
+	if (own.peer_inode && !*own.path != !*peer.path)
+		known->file.side = *own.path ? SIDE_ACCEPTED : SIDE_OPENED;
 	known->peer_inode = own.peer_inode;
 	if (own.peer_inode || *own.path)
 		known->address_until_ns = monotonic_ns() + LASTING_NS;
