@@ -123,6 +123,7 @@ struct wait_facts {
 	uint32_t kernel_state; /* the task's state bits as it went to sleep, or 0 if unknown */
 	uint32_t poll_choice;  /* enum poll_choice */
 	bool thread_awaits_reply, process_awaits_reply; /* to a call */
+	uint32_t awaited_peer; /* the number of the endpoint of all the thread's calls; or 0 */
 	/*
 	 * The first argument, taken as a descriptor whatever the call; but in a poll the one
 	 * chosen, and in a page fault the mapped file.

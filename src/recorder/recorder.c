@@ -215,6 +215,7 @@ static struct error *set_up(struct recorder *recorder)
 					      .processes = &recorder->processes };
 	samples_init(&recorder->samples, &recorder->journal, &recorder->threads);
 	recorder->requests = (struct requests){ .threads = &recorder->threads };
+	recorder->samples.requests = &recorder->requests;
 	TRY(flight_init(&recorder->flight, &recorder->retention, &recorder->journal,
 			options->capture.slow_request_ns));
 

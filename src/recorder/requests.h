@@ -1,5 +1,6 @@
 /* Writes requests, calls and their histograms. */
 #pragma once
+#include "base/containers.h"
 #include "recorder/threads.h"
 
 struct requests {
@@ -8,6 +9,12 @@ struct requests {
 };
 
 void requests_deinit(struct requests *requests);
+
+/* NULL if the engine has not told of it. */
+static inline const char *requests_address(const struct requests *requests, uint32_t endpoint)
+{
+	return endpoint && endpoint < arrlenu(requests->addresses) ? requests->addresses[endpoint] : NULL;
+}
 
 /* As in struct capture_sink. */
 void requests_add_endpoint(struct requests *requests, uint32_t number,

@@ -3,6 +3,7 @@
 #include "base/containers.h"
 #include "base/round_flags.h"
 #include "recorder/named_frames.h"
+#include "recorder/requests.h"
 #include "recorder/wait_object.h"
 
 struct queued {
@@ -379,6 +380,7 @@ static void describe_wait(struct samples *samples, const struct queued *item, ui
 				       sample->kernel_stack),
 		.data_name = data_name,
 		.runtime_lock = item->runtime_lock,
+		.awaited_peer = requests_address(samples->requests, item->facts.awaited_peer),
 		.waker_type = sample->waker.type,
 		.waker_name = woken && woken->waker_name
 				      ? dictionary_text(dictionary, woken->waker_name)

@@ -9,6 +9,7 @@
 struct samples {
 	struct journal *journal;
 	struct threads *threads;
+	const struct requests *requests;
 	struct symbolizer *symbolizer;
 	struct kind_finder kinds;
 

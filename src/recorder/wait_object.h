@@ -8,6 +8,7 @@ struct wait_evidence {
 	enum wait_kind kind;	  /* as find_wait_kind() gave it */
 	const char *data_name;	  /* of the variable at lock_address(), or NULL */
 	const char *runtime_lock; /* the name of a runtime's own lock that is there, or NULL */
+	const char *awaited_peer; /* the name of facts->awaited_peer, or NULL */
 	enum waker_type waker_type;
 	const char *waker_name; /* of a thread or outsider, or NULL */
 };

@@ -112,8 +112,8 @@ def test_waits_say_which_socket_and_whether_a_call_is_outstanding(dwell, spawn):
         def awaiting():
             waits = [wait for wait in Recorded(dwell.file).waits
                      if ~wait.flags & (THREAD_AWAITS | PROCESS_AWAITS) == 0]
-            return {wait.flags & ON_OUTBOUND for wait in waits if wait.address in (
-                "", f"tcp 127.0.0.1:{port}")} == {0, ON_OUTBOUND}
+            return [wait.address for wait in waits if wait.flags & ON_OUTBOUND] == [
+                f"tcp 127.0.0.1:{port}"] * 2
         wait_until(awaiting, "both waits for a reply are written")
         stop(recorder)
         found = Recorded(dwell.file)

@@ -66,6 +66,9 @@ static int handle_event(void *context, void *data, size_t size)
 	mapping_feed_deliver(&bpf->mappings, event->time_ns, sink);
 
 	if (event->type == RING_STACK) {
+		uint32_t peer = ((const struct stack_event *)data)->facts.awaited_peer;
+		if (peer && peer < MAX_ENDPOINTS && bpf->requests.histograms)
+			request_feed_introduce(&bpf->requests, peer);
 		stack_events_handle(&bpf->stacks, data, sink);
 	} else if (event->type == RING_RUNTIME_NOTES || event->type == RING_RUNTIME_CODE) {
 		stack_events_keep(&bpf->stacks, event, size);

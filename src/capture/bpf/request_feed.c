@@ -149,7 +149,7 @@ void request_feed_tend(struct request_feed *feed, uint64_t now_ns)
 	sweep(feed, false);
 }
 
-static void introduce(struct request_feed *feed, uint32_t number)
+void request_feed_introduce(struct request_feed *feed, uint32_t number)
 {
 	if (!feed->is_introduced[number])
 		feed->sink->endpoint(feed->sink->context, number,
@@ -162,9 +162,9 @@ void request_feed_deliver(struct request_feed *feed, const struct request_event 
 	const struct observed_request *request = &event->request;
 	if (!feed->histograms || (feed->ended_ns && event->event.time_ns > feed->ended_ns))
 		return;
-	introduce(feed, request->endpoint);
+	request_feed_introduce(feed, request->endpoint);
 	for (size_t i = 0; i < PEERS_PER_REQUEST && request->calls[i].count; i++)
-		introduce(feed, request->calls[i].endpoint);
+		request_feed_introduce(feed, request->calls[i].endpoint);
 	feed->sink->request(feed->sink->context, request);
 }
 
@@ -186,7 +186,7 @@ static void collect(struct request_feed *feed, uint32_t number, uint64_t time_ns
 		.endpoint = number,
 		.flags = histogram->endpoint.is_peer ? REQUEST_IS_CALL : 0,
 	};
-	introduce(feed, number);
+	request_feed_introduce(feed, number);
 	deliver_count(feed, count, REQUEST_UNANSWERED, TAKE_NUMBER(histogram->unanswered));
 	deliver_count(feed, count, REQUEST_OUT_OF_TURN, TAKE_NUMBER(histogram->out_of_turn));
 	for (uint32_t bar = 0; bar < BAR_COUNT; bar++) {

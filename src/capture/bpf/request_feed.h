@@ -37,6 +37,8 @@ void request_feed_deinit(struct request_feed *feed);
 void request_feed_start(struct request_feed *feed);
 /* Call it often. It has the kernel report the requests that silence has ended. */
 void request_feed_tend(struct request_feed *feed, uint64_t now_ns);
+/* Tells the sink of an endpoint, unless it knows that already. */
+void request_feed_introduce(struct request_feed *feed, uint32_t number);
 void request_feed_deliver(struct request_feed *feed, const struct request_event *event);
 /* Delivers the counts since the last one. Drain the ring afterwards. */
 void request_feed_checkpoint(struct request_feed *feed, uint64_t time_ns, bool is_last);

@@ -7,6 +7,7 @@
 
 struct outstanding_calls {
 	uint32_t of_thread, of_process;
+	uint32_t peer; /* the endpoint of all the thread's calls; 0 if they differ */
 };
 
 struct {
@@ -31,12 +32,21 @@ INLINE void add_outstanding_calls(uint32_t pid, uint32_t tid, int change)
 		__sync_fetch_and_add(&calls->of_process, change);
 }
 
+/* Before the call is added. */
+INLINE void note_called_peer(uint32_t tid, uint32_t endpoint)
+{
+	struct outstanding_calls *calls = calls_of(tid);
+	if (calls)
+		calls->peer = !calls->of_thread || calls->peer == endpoint ? endpoint : 0;
+}
+
 GLOBAL int note_awaited_replies(uint32_t pid, uint32_t tid, struct wait_facts *facts)
 {
 	if (!facts)
 		return 0;
 	const struct outstanding_calls *calls = calls_of(tid);
 	facts->thread_awaits_reply = calls && calls->of_thread;
+	facts->awaited_peer = calls && calls->of_thread ? calls->peer : 0;
 	calls = calls_of(pid);
 	facts->process_awaits_reply = calls && calls->of_process;
 	return 0;

@@ -168,6 +168,7 @@ INLINE void follow_thread(uint64_t sock, struct connection *connection, struct a
 		connection->is_outstanding = true;
 		connection->caller_pid = account->id.pid;
 		connection->caller_tid = account->id.tid;
+		note_called_peer(account->id.tid, talk->current.endpoint);
 		add_outstanding_calls(account->id.pid, account->id.tid, 1);
 	}
 }
