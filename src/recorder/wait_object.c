@@ -144,6 +144,16 @@ static uint32_t flags_of(const struct wait_facts *facts, bool is_on_file)
 	       (facts->process_awaits_reply ? SAMPLE_PROCESS_AWAITS_REPLY : 0);
 }
 
+/* A loop with a call outstanding waits for the reply, whatever else happens to end its wait. */
+static bool is_loop_awaiting_reply(const struct wait_evidence *evidence)
+{
+	const struct wait_facts *facts = evidence->facts;
+	bool has_found_it = facts->poll_choice && facts->file.side == SIDE_OPENED;
+	bool has_waited_for_room = facts->poll_choice == POLL_WRITABLE || facts->poll_choice == POLL_CONNECTING;
+	return evidence->kind == KIND_POLL && facts->thread_awaits_reply && !has_found_it &&
+	       !has_waited_for_room;
+}
+
 struct wait_object name_wait_object(struct dictionary *dictionary,
 				    const struct wait_evidence *evidence)
 {
@@ -152,6 +162,13 @@ struct wait_object name_wait_object(struct dictionary *dictionary,
 		return (struct wait_object){ .kind = KIND_LOCK,
 					     .object = dictionary_add_string(
 						     dictionary, evidence->runtime_lock) };
+	if (is_loop_awaiting_reply(evidence))
+		return (struct wait_object){
+			.kind = KIND_NETWORK,
+			.object = dictionary_add_string(dictionary, evidence->awaited_peer ?: ""),
+			.operation = dictionary_add_string(dictionary, "reply"),
+			.flags = SAMPLE_ON_OUTBOUND | flags_of(evidence->facts, false),
+		};
 	const char *operation = file_operation(evidence);
 	AUTO_FREE char *name = operation ? name_file(evidence) : name_other(evidence);
 	bool is_polled = operation && evidence->kind == KIND_POLL;
@@ -160,7 +177,7 @@ struct wait_object name_wait_object(struct dictionary *dictionary,
 	enum wait_kind kind = is_held ? KIND_LOCK : evidence->kind;
 	return (struct wait_object){
 		.kind = is_polled ? polled_kinds[evidence->facts->file.type] : kind,
-		.flags = flags_of(evidence->facts, operation),
+		.flags = flags_of(evidence->facts, operation || (kind == KIND_POLL && !evidence->facts->poll_choice)),
 		.object = dictionary_add_string(dictionary, name),
 		.operation = dictionary_add_string(dictionary, operation ?: "")
 	};

@@ -2,6 +2,7 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <netinet/in.h>
 #include <poll.h>
 #include <string.h>
 #include <sys/select.h>
@@ -18,6 +19,7 @@
 /* The descriptors that a thread in poll, select or epoll_wait is waiting on. */
 struct poll_set {
 	bool has_timeout;
+	struct crowded_epoll *crowded; /* if there are more than these */
 	size_t count;
 	struct polled {
 		int fd;
@@ -131,8 +133,10 @@ static bool read_epoll(struct crowded_epolls *crowded, const struct task *task, 
 {
 	struct crowded_epoll *slot =
 		&crowded->slots[(unsigned)(task->pid * 7 + fd) % CROWDED_EPOLLS];
-	if (slot->pid == task->pid && slot->fd == fd && monotonic_ns() < slot->until_ns)
+	if (slot->pid == task->pid && slot->fd == fd && monotonic_ns() < slot->until_ns) {
+		set->crowded = slot;
 		return false;
+	}
 	AUTO_FREE char *name = xasprintf("fdinfo/%d", fd);
 	AUTO_FREE char *text = proc_read(task->tid, name, FDINFO_BYTES, NULL);
 	for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
@@ -140,7 +144,8 @@ static bool read_epoll(struct crowded_epolls *crowded, const struct task *task, 
 		    !add(set, number_after(line, "tfd:", 10), number_after(line, "events:", 16),
 			 number_after(line, "ino:", 16))) {
 			*slot = (struct crowded_epoll){ task->pid, fd,
-							monotonic_ns() + CROWDED_NS };
+							.until_ns = monotonic_ns() + CROWDED_NS };
+			set->crowded = slot;
 			return false;
 		}
 	}
@@ -153,7 +158,6 @@ static bool read_poll_set(struct crowded_epolls *crowded, const struct task *tas
 {
 	const uint64_t *arguments = facts->arguments;
 	int64_t call = facts->system_call;
-	set->count = 0;
 	switch (call) {
 	case SYS_poll:
 	case SYS_ppoll:
@@ -214,22 +218,50 @@ static enum poll_choice choose_the_one(struct peers *peers, const struct task *t
 	return member->events == POLLOUT ? POLL_WRITABLE : POLL_READABLE;
 }
 
-static enum poll_choice choose_only_peer(struct peers *peers, pid_t tid, const struct poll_set *set,
-					 struct waited_file *chosen)
+/* What a poll's descriptors say together. */
+struct poll_survey {
+	struct waited_file peer; /* a connected TCP or UDP socket */
+	bool has_others;	 /* that may be such a socket too */
+	/* SIDE_OPENED if a call may be outstanding; else SIDE_ACCEPTED if clients are awaited. */
+	enum socket_side side;
+};
+
+static struct poll_survey survey_members(struct peers *peers, pid_t tid, const struct poll_set *set)
 {
-	enum poll_choice choice = POLL_NO_CHOICE;
-	for (size_t i = 0; i < set->count; i++) {
+	struct poll_survey survey = { 0 };
+	for (size_t i = 0; i < set->count && !(survey.has_others && survey.side == SIDE_OPENED); i++) {
 		struct waited_file file;
 		describe_member(peers, tid, &set->members[i], &file);
-		bool may_be_a_peer = !file.type || (file.type == FILE_SOCKET && !file.family);
-		if (may_be_a_peer || (file.peer_port && choice && file.inode != chosen->inode))
-			return POLL_NO_CHOICE;
-		if (file.peer_port) {
-			*chosen = file;
-			choice = POLL_ONLY_PEER;
-		}
+		survey.has_others |= !file.type || (file.type == FILE_SOCKET && !file.family) ||
+				     (file.peer_port && survey.peer.type && file.inode != survey.peer.inode);
+		if (file.peer_port)
+			survey.peer = file;
+		if (file.is_listening || file.side == SIDE_ACCEPTED)
+			survey.side = survey.side ?: SIDE_ACCEPTED;
+		else if (file.side == SIDE_OPENED || (file.peer_port && file.protocol == IPPROTO_TCP))
+			survey.side = SIDE_OPENED;
 	}
-	return choice;
+	return survey;
+}
+
+static void choose_polled_file(struct peers *peers, struct task *task, const struct schedstat *before,
+			       const struct poll_set *set, struct wait_facts *facts)
+{
+	struct waited_file file = { 0 };
+	enum poll_choice choice = POLL_NO_CHOICE;
+	if (set->count == 1 && !set->has_timeout &&
+	    (set->members->events == POLLIN || set->members->events == POLLOUT)) {
+		choice = choose_the_one(peers, task, set->members, &file);
+	} else {
+		struct poll_survey survey = survey_members(peers, task->tid, set);
+		choice = survey.peer.type && !survey.has_others ? POLL_ONLY_PEER : POLL_NO_CHOICE;
+		file = survey.peer;
+		facts->file.side = survey.side;
+	}
+	if (choice && task_has_not_run(task, before)) {
+		facts->poll_choice = choice;
+		facts->file = file;
+	}
 }
 
 void find_waited_file(struct object_finder *finder, struct task *task,
@@ -237,21 +269,16 @@ void find_waited_file(struct object_finder *finder, struct task *task,
 {
 	struct peers *peers = &finder->peers;
 	uint64_t call = facts->system_call;
-	struct poll_set set;
+	struct poll_set set = { 0 };
 	if (call < COUNT_OF(directions) && directions[call] && facts->file.inode) {
 		/* These go by the inode, which stays right though the thread moves on. */
 		find_socket_address(peers, task->tid, facts->arguments[0], &facts->file);
 		find_peer_name(peers, task, directions[call] == POLLOUT, &facts->file);
 	} else if (read_poll_set(&finder->crowded, task, facts, &set)) {
-		struct waited_file file;
-		bool is_certain = set.count == 1 && !set.has_timeout &&
-				  (set.members->events == POLLIN || set.members->events == POLLOUT);
-		enum poll_choice choice = is_certain
-						  ? choose_the_one(peers, task, set.members, &file)
-						  : choose_only_peer(peers, task->tid, &set, &file);
-		if (choice && task_has_not_run(task, before)) {
-			facts->poll_choice = choice;
-			facts->file = file;
-		}
+		choose_polled_file(peers, task, before, &set, facts);
+	} else if (set.crowded) {
+		if (set.count)
+			set.crowded->side = survey_members(peers, task->tid, &set).side;
+		facts->file.side = set.crowded->side;
 	}
 }

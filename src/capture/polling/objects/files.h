@@ -13,6 +13,7 @@ struct object_finder {
 			pid_t pid;
 			int fd;
 			uint64_t until_ns;
+			uint8_t side; /* enum socket_side: of the members that were read */
 		} slots[CROWDED_EPOLLS];
 	} crowded;
 };
