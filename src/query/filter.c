@@ -1,8 +1,11 @@
 #include "query/filter.h"
 
 #include <fnmatch.h>
+#include <math.h>
 #include <string.h>
+#include <time.h>
 
+#include "base/clock.h"
 #include "base/containers.h"
 
 void filter_deinit(struct filter *filter)
@@ -36,8 +39,34 @@ bool filter_is_set(const struct filter *filter)
 	       !filter_takes_all_states(filter);
 }
 
+/* The first such time of day that lies in the recording, or else the nearest. */
+static struct moment find_day(uint64_t of_day_ns, const struct recording *recording)
+{
+	int64_t start_ns = recording->first_chunk.realtime_ns;
+	int64_t end_ns = recording_realtime_ns(recording, recording->end_ns);
+	struct moment best = { .base = MOMENT_REALTIME };
+	double least_ns = INFINITY;
+	for (int days = -1; days <= 1; days++) {
+		struct tm day = { 0 };
+		localtime_r(&(time_t){ start_ns / NS_PER_S }, &day);
+		int seconds = of_day_ns / NS_PER_S;
+		day = (struct tm){ seconds % 60, seconds / 60 % 60, seconds / 3600, day.tm_mday + days,
+				   day.tm_mon, day.tm_year, .tm_isdst = -1 };
+		time_t found = mktime(&day);
+		uint64_t ns = MAX(found, 0) * NS_PER_S + of_day_ns % NS_PER_S;
+		double away_ns = MAX(MAX((double)start_ns - ns, (double)ns - end_ns), 0);
+		if (away_ns < least_ns) {
+			least_ns = away_ns;
+			best.ns = ns;
+		}
+	}
+	return best;
+}
+
 static uint64_t place_moment(struct moment moment, const struct recording *recording)
 {
+	if (moment.base == MOMENT_OF_DAY)
+		moment = find_day(moment.ns, recording);
 	uint64_t origin_ns =
 		moment.base == MOMENT_REALTIME ? recording->first_chunk.realtime_ns : 0;
 	uint64_t offset_ns = moment.ns - MIN(moment.ns, origin_ns);

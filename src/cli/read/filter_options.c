@@ -35,8 +35,8 @@ static const struct argp_option options[] = {
 	  0 },
 	{ "function", OPTION_FUNCTION, "NAME", 0, "Only stacks with this function in any frame",
 	  0 },
-	{ "from", OPTION_FROM, "TIME", 0, "Begin at an offset (2.5, 1m) or an RFC 3339 time", 0 },
-	{ "to", OPTION_TO, "TIME", 0, "End at an offset or an RFC 3339 time", 0 },
+	{ "from", OPTION_FROM, "TIME", 0, "Begin at an offset (2.5, 1m), a time of day (14:30:05) or an RFC 3339 time", 0 },
+	{ "to", OPTION_TO, "TIME", 0, "End at such a time", 0 },
 	{ "last", OPTION_LAST, "TIME", 0, "Only the recording's last TIME", 0 },
 	{ 0 },
 };
@@ -46,9 +46,16 @@ static struct moment parse_moment(const char *option, const char *text)
 	struct moment moment = { .base = MOMENT_REALTIME };
 	if (parse_rfc3339(text, &moment.ns))
 		return moment;
-	if (strchr(text, ':') || strchr(text, '-'))
+	AUTO_FREE char *on_first_day = xasprintf("1970-01-01T%sZ", text);
+	if (parse_rfc3339(on_first_day, &moment.ns))
+		return (struct moment){ MOMENT_OF_DAY, moment.ns };
+	/* The start of a wait that began before the recording. */
+	char *end;
+	if (strtod(text, &end) < 0 && !*end)
+		return (struct moment){ MOMENT_OFFSET, 0 };
+	if (strchr(text, ':') || (strchr(text, '-') && *end))
 		fail_usage("%s: '%s' is not a time\nGive an offset from the start, such as 2.5 or "
-			   "1m, or a time such as\n2026-03-01T14:30:00+01:00.",
+			   "1m, or a time such as\n14:30:00.250 or 2026-03-01T14:30:00+01:00.",
 			   option, text);
 	return (struct moment){ MOMENT_OFFSET, parse_time_option(option, text) };
 }
@@ -132,7 +139,8 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 			fail_usage("--last must be more than 0");
 		return 0;
 	case ARGP_KEY_END:
-		if (filter->to.base && filter->from.base == filter->to.base &&
+		/* Times of day may lie on either side of midnight. */
+		if (filter->to.base && filter->to.base != MOMENT_OF_DAY && filter->from.base == filter->to.base &&
 		    filter->from.ns >= filter->to.ns)
 			fail_usage("--from must be earlier than --to");
 		return 0;
