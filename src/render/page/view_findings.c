@@ -65,8 +65,11 @@ static void add_rows(struct view *view, const struct panel *panels)
 		}
 	}
 	struct bundle_column *finding = bundle_column(view->bundle, "shares.finding", 1, true);
-	for (size_t i = 0; i < count; i++)
+	struct bundle_column *is_idle = bundle_column(view->bundle, "shares.isIdle", 1, false);
+	for (size_t i = 0; i < count; i++) {
 		column_add(finding, (double)places[i] - 1);
+		column_add(is_idle, is_set_apart(view->profile, &shares[i]));
+	}
 }
 
 static void add_groups(struct view *view, const struct findings *findings)

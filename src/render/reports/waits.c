@@ -2,12 +2,15 @@
 #include <string.h>
 
 #include "analysis/profile/ranking.h"
+#include "base/clock.h"
 #include "base/containers.h"
 #include "render/reports/tables.h"
 
 #define MOST_NOTES 3	  /* of one sort, under one row */
 #define SMALLEST_NOTE 0.1 /* of the row's time */
 #define IDLE_ROWS 3
+/* In a recording that is shorter, a time of day tells the day too. */
+#define UNAMBIGUOUS_NS (23 * 3600 * NS_PER_S)
 #define KIND_FACETS (BY_KIND | WITH_SHARES)
 #define PATH_FACETS (BY_KIND | BY_PATH | WITH_SHARES)
 #define OBJECT_COLUMNS 24 /* what is left of a plain screen beside the figures */
@@ -346,7 +349,8 @@ static void fill_longest(struct table *table, const struct report *report)
 		table_time(table, "start_s",
 			   (int64_t)(sample->start_ns - profile->recording->start_ns), 0);
 		table_name(table, "time", figure_timestamp(realtime_ns).text);
-		table_figure(table, "time", INK_PLAIN, 0, figure_time_of_day(realtime_ns));
+		if (profile->recording->end_ns - profile->recording->start_ns < UNAMBIGUOUS_NS)
+			table_figure(table, "time", INK_PLAIN, 0, figure_time_of_day(realtime_ns));
 		put_thread(table, "thread", profile, sample->thread);
 		put_host(table, profile, thread_process(profile, sample->thread));
 		put_activity(table, sample->state, row.situation.kind, true);
