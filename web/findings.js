@@ -18,6 +18,7 @@ import { activityOf } from "dwell/model.js";
  * @typedef {object} FindingParts
  * @property {number} index in `findings`
  * @property {string} activity
+ * @property {number} isIdle 1 for waits for new work
  * @property {Map<number, number>} objectNs by index of `texts`
  * @property {boolean} lacksObjects whether the selection leaves out any of its objects
  * @property {number} longest its sample with the most time in the selection, or -1
@@ -30,7 +31,7 @@ import { activityOf } from "dwell/model.js";
  * @property {number} size in threads, selected or not
  * @property {number[]} stateNs
  * @property {Map<number, number>} processNs
- * @property {Finding[]} findings longest first
+ * @property {Finding[]} findings longest first, and idle waits last
  * @typedef {Model["groups"][0] & Amount & GroupParts} Group `threads` are the selected ones
  */
 
@@ -81,8 +82,8 @@ export function sumFindings(model, selection) {
     const group = groups[model.findings.group[index]];
     if (!findings[index]) {
       group.findings.push(findings[index] = {
-        index, activity: activityOf(model, share), ns: 0, estimatedNs: 0, objectNs: new Map(),
-        lacksObjects: false, longest: -1, longestNs: 0,
+        index, activity: activityOf(model, share), isIdle: shares.isIdle[share], ns: 0,
+        estimatedNs: 0, objectNs: new Map(), lacksObjects: false, longest: -1, longestNs: 0,
       });
     }
     for (const amount of [group, findings[index]]) {
@@ -98,7 +99,7 @@ export function sumFindings(model, selection) {
     if (object && finding && !finding.objectNs.has(object)) finding.lacksObjects = true;
   });
   findLongest(model, selection, findings);
-  for (const group of groups) group.findings.sort((a, b) => b.ns - a.ns);
+  for (const group of groups) group.findings.sort((a, b) => a.isIdle - b.isIdle || b.ns - a.ns);
   return groups.filter((group) => group.ns > 0);
 }
 

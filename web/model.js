@@ -36,7 +36,7 @@ export const WAKER_TYPES = /** @type {const} */ ([
  * call whose self time it is: for a wait, its user stack. `site` is the function that names it and
  * `location` its file and line; these two, `object` and `operation` are indexes of `texts`.
  * @typedef {Record<"thread" | "state" | "kind" | "call" | "selfCall" | "object" | "operation" |
- *   "site" | "location" | "ns" | "estimatedNs" | "waits", Float64Array>} Shares
+ *   "site" | "location" | "ns" | "estimatedNs" | "waits" | "isIdle", Float64Array>} Shares
  */
 
 /**

@@ -94,7 +94,8 @@ function findingRow(context, group, finding) {
   site.classList.add("name");
   return element("tr", { class: "finding" },
     ...amountCells(finding, group.ns, finding.activity),
-    element("td", { class: "activity" }, swatch(finding.activity), finding.activity),
+    element("td", { class: "activity" }, swatch(finding.activity),
+      finding.isIdle ? "idle" : finding.activity),
     element("td", { class: "what" }, site, " ", element("bdi", { class: "faint" }, location), " ",
       ...notes.map((note, at) => note && element(at ? "div" : "bdi", { class: "note" }, note))),
     element("td", { class: "links" }, ...links));
@@ -105,9 +106,12 @@ function findingRow(context, group, finding) {
  * @param {Group} group
  */
 function findingTable(context, group) {
-  const shown = group.findings.slice(0, MOST_ROWS)
-    .filter(({ ns }, at) => at < FEWEST_ROWS || ns >= SMALLEST_ROW * group.ns);
-  const rest = group.findings.slice(shown.length);
+  const busy = group.findings.filter(({ isIdle }) => !isIdle);
+  const busyNs = busy.reduce((sum, { ns }) => sum + ns, 0);
+  const shown = busy.slice(0, MOST_ROWS)
+    .filter(({ ns }, at) => at < FEWEST_ROWS || ns >= SMALLEST_ROW * busyNs)
+    .concat(group.findings.slice(busy.length, busy.length + FEWEST_ROWS));
+  const rest = group.findings.filter((finding) => !shown.includes(finding));
   const body = element("tbody", {}, ...shown.map((each) => findingRow(context, group, each)));
   const amount = {
     ns: rest.reduce((sum, { ns }) => sum + ns, 0),

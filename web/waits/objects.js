@@ -9,7 +9,7 @@ import { sumSamples } from "dwell/range.js";
  * @typedef {object} Sum
  * @property {number} ns
  * @property {number} estimatedNs
- * @property {number} busyNs the part that is not of idle threads
+ * @property {number} busyNs the part that is not in idle waits
  */
 
 /**
@@ -62,7 +62,7 @@ export function countWaits(model) {
 /**
  * @param {Sum} a
  * @param {Sum} b
- * @returns {number} for sorting: what held up busy threads for longest comes first
+ * @returns {number} for sorting: what held up work for longest comes first
  */
 export function byBusyTime(a, b) {
   return b.busyNs - a.busyNs || b.ns - a.ns;
@@ -78,7 +78,7 @@ export function byBusyTime(a, b) {
 function addTime(model, sum, share, ns, estimatedNs) {
   sum.ns += ns;
   sum.estimatedNs += estimatedNs;
-  if (!model.threads[model.shares.thread[share]].isIdle) sum.busyNs += ns;
+  if (!model.shares.isIdle[share]) sum.busyNs += ns;
 }
 
 /**

@@ -44,7 +44,7 @@ function waitColumns({ model, selection }) {
   /** @type {Column} */
   const busy = {
     key: "busy", title: "Not idle", width: NUMBER_WIDTH, order: (row) => row.busyNs,
-    help: "The time without that of idle threads, which did next to no work",
+    help: "The time without idle waits, which are for new work",
     cell: ({ busyNs, estimatedNs }) => (busyNs ? time(busyNs, estimatedNs) : "idle"),
   };
   return [
@@ -55,7 +55,7 @@ function waitColumns({ model, selection }) {
       order: (row) => `${row.kind} ${row.operation}`,
       cell: (row) => element("span", {}, activityLabel(row.kind), ` ${row.operation}`) },
     { key: "where", title: "In", isText: true, order: where, cell: where },
-    ...(model.threads.some((thread) => thread.isIdle) ? [busy] : []),
+    ...(model.shares.isIdle.includes(1) ? [busy] : []),
     { key: "time", title: "Time", width: NUMBER_WIDTH, order: (row) => row.ns,
       cell: (row) => time(row.ns, row.estimatedNs) },
     { key: "count", title: "Waits", width: NUMBER_WIDTH, order: (row) => row.count,
