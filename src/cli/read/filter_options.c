@@ -40,29 +40,28 @@ static const struct argp_option options[] = {
 	  0 },
 	{ "request", OPTION_REQUEST, "ID", 0, "Only the time of this request", 0 },
 	{ "slower-than", OPTION_SLOWER_THAN, "TIME", 0, "Only the time of requests that took longer", 0 },
-	{ "from", OPTION_FROM, "TIME", 0, "Begin at an offset (2.5, 1m), a time of day (14:30:00) or an RFC 3339 time", 0 },
+	{ "from", OPTION_FROM, "TIME", 0, "Begin at an offset (2.5, 1m), a time of day (14:30:05) or an RFC 3339 time", 0 },
 	{ "to", OPTION_TO, "TIME", 0, "End at such a time", 0 },
 	{ "last", OPTION_LAST, "TIME", 0, "Only the recording's last TIME", 0 },
 	{ "native", OPTION_NATIVE, NULL, 0, "Keep an interpreter's own C functions in stacks", 0 },
 	{ 0 },
 };
 
-static bool parse_time_of_day(const char *text, uint64_t *ns)
-{
-	AUTO_FREE char *on_first_day = xasprintf("1970-01-01T%sZ", text);
-	return parse_rfc3339(on_first_day, ns);
-}
-
 static struct moment parse_moment(const char *option, const char *text)
 {
 	struct moment moment = { .base = MOMENT_REALTIME };
 	if (parse_rfc3339(text, &moment.ns))
 		return moment;
-	if (parse_time_of_day(text, &moment.ns))
+	AUTO_FREE char *on_first_day = xasprintf("1970-01-01T%sZ", text);
+	if (parse_rfc3339(on_first_day, &moment.ns))
 		return (struct moment){ MOMENT_OF_DAY, moment.ns };
-	if (strchr(text, ':') || strchr(text, '-'))
+	/* The start of a wait that began before the recording. */
+	char *end;
+	if (strtod(text, &end) < 0 && !*end)
+		return (struct moment){ MOMENT_OFFSET, 0 };
+	if (strchr(text, ':') || (strchr(text, '-') && *end))
 		fail_usage("%s: '%s' is not a time\nGive an offset from the start, such as 2.5 or "
-			   "1m, or a time such as\n14:30:00 or 2026-03-01T14:30:00+01:00.",
+			   "1m, or a time such as\n14:30:00.250 or 2026-03-01T14:30:00+01:00.",
 			   option, text);
 	return (struct moment){ MOMENT_OFFSET, parse_time_option(option, text) };
 }
@@ -170,8 +169,9 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		filter->native = true;
 		return 0;
 	case ARGP_KEY_END:
-		if (filter->to.base && filter->from.base == filter->to.base &&
-		    filter->to.base != MOMENT_OF_DAY && filter->from.ns >= filter->to.ns)
+		/* Times of day may lie on either side of midnight. */
+		if (filter->to.base && filter->to.base != MOMENT_OF_DAY && filter->from.base == filter->to.base &&
+		    filter->from.ns >= filter->to.ns)
 			fail_usage("--from must be earlier than --to");
 		return 0;
 	default:
