@@ -1,5 +1,6 @@
 #include "top/picture.h"
 
+#include "analysis/requests/selection.h"
 #include "base/containers.h"
 
 static void note_presence(void *context, const struct event *event)
@@ -22,7 +23,8 @@ struct error *picture_create(struct recording *recording, const struct filter *f
 	struct picture *picture = xcalloc(1, sizeof *picture);
 	picture->recording = recording;
 	picture->presences = xcalloc(threads, sizeof *picture->presences);
-	struct error *error = profile_create(recording, filter, &picture->profile)
+	picture->filter = *filter;
+	struct error *error = select_requests(recording, &picture->filter) ?: profile_create(recording, &picture->filter, &picture->profile)
 				      ?: recording_replay(recording, note_presence, picture);
 	if (error) {
 		picture_destroy(picture);
@@ -44,6 +46,7 @@ void picture_destroy(struct picture *picture)
 		return;
 	profile_destroy(picture->profile);
 	recording_close(picture->recording);
+	arrfree(picture->filter.intervals);
 	free(picture->presences);
 	free(picture);
 }

@@ -11,6 +11,7 @@ struct presence {
 
 struct picture {
 	struct recording *recording;
+	struct filter filter; /* a copy, with intervals of its own */
 	struct profile *profile;
 	struct presence *presences; /* by thread_id */
 	bool has_survivors;

@@ -145,14 +145,14 @@ static void drop_idle_time(const struct query *query, struct portion *portions)
 	double idle_ns = 0, busy_ns = 0;
 	array_each(portion, portions)
 		if (is_mixed(portion))
-			*(slice_idleness(query, portion->slice) ? &idle_ns : &busy_ns) += portion->ns;
+			*(awaits_work(query, portion->slice) ? &idle_ns : &busy_ns) += portion->ns;
 	array_each(portion, portions) {
 		if (!is_mixed(portion))
 			continue;
 		if (busy_ns <= 0)
 			portion->slice = NULL;
 		else
-			portion->ns *= slice_idleness(query, portion->slice) ? 0 : 1 + idle_ns / busy_ns;
+			portion->ns *= awaits_work(query, portion->slice) ? 0 : 1 + idle_ns / busy_ns;
 	}
 }
 

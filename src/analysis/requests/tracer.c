@@ -145,7 +145,7 @@ static struct wait look_at_wait(struct tracer *tracer, thread_id thread,
 	if (!likest)
 		return wait;
 	const struct situation *situation = slice_situation(tracer->index.query, likest);
-	wait.is_idle = slice_idleness(tracer->index.query, likest);
+	wait.is_idle = awaits_work(tracer->index.query, likest);
 	wait.is_lock = situation->kind == KIND_LOCK;
 	wait.is_of_loop = tracer->servers[thread].is_loop &&
 			  (situation->kind == KIND_POLL ||

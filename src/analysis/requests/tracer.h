@@ -33,3 +33,9 @@ struct request_step {
 
 /* An stb_ds array for the caller to free, the latest first. They cover the request exactly. */
 struct request_step *trace_request(struct tracer *tracer, const struct request *request);
+
+/* Whether it is a wait for new work, be that idle or not. */
+static inline bool awaits_work(const struct query *query, const struct slice *slice)
+{
+	return query->roles[slice->situation].ends_stretch;
+}

@@ -4,6 +4,7 @@
 #include "base/containers.h"
 #include "render/reports/conditions.h"
 #include "render/reports/events.h"
+#include "render/reports/requests.h"
 #include "render/reports/tables.h"
 #include "render/text/advice.h"
 #include "render/text/caveats.h"
@@ -71,6 +72,8 @@ static void print_text(const struct screen *screen, const struct report *report,
 {
 	const struct profile *profile = report->profile;
 	print_headline(screen, profile, "");
+	if (choice == &choices[REPORT_OVERVIEW] && print_requests_briefly(screen, profile))
+		fputc('\n', screen->out);
 	if (profile->threads || report->tasks) {
 		AUTO_FREE char *states = describe_states(&profile->times);
 		screen_paragraph(screen, INK_PLAIN, "%s %s: %s.",

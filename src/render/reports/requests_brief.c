@@ -127,12 +127,9 @@ static struct error *print_traced_server(const struct screen *screen, const stru
 	return NULL;
 }
 
-struct error *print_requests_briefly(const struct screen *screen, const struct profile *profile,
+static struct error *print_traffic(const struct screen *screen, const struct profile *profile,
 				     enum traffic_role *role)
 {
-	*role = NO_TRAFFIC;
-	if (!recording_has(profile->recording, HAS_REQUESTS))
-		return NULL;
 	AUTO(traffic_deinit) struct traffic traffic;
 	TRY(traffic_init(&traffic, profile));
 	const struct service *peer = find_leader(&traffic, SERVICE_CALLS);
@@ -143,4 +140,17 @@ struct error *print_requests_briefly(const struct screen *screen, const struct p
 		print_server(screen, &traffic);
 	print_lines(screen, &traffic, peer, NULL);
 	return NULL;
+}
+
+enum traffic_role print_requests_briefly(const struct screen *screen, const struct profile *profile)
+{
+	const struct filter *filter = profile->filter;
+	enum traffic_role role = NO_TRAFFIC;
+	if (!recording_has(profile->recording, HAS_REQUESTS) || filter->states || filter->requests ||
+	    filter_needs_samples(filter))
+		return role;
+	AUTO_ERROR struct error *error = print_traffic(screen, profile, &role);
+	if (error)
+		screen_paragraph(screen, INK_YELLOW, "The requests are unavailable: %s", error->message);
+	return role;
 }

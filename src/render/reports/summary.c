@@ -239,8 +239,7 @@ struct error *render_summary(const struct screen *screen, const struct profile *
 	AUTO_FREE char *incomplete = describe_incomplete(profile->recording);
 	if (incomplete)
 		screen_paragraph(screen, INK_YELLOW, "The recording %s.", incomplete);
-	enum traffic_role role;
-	TRY(print_requests_briefly(screen, profile, &role));
+	enum traffic_role role = print_requests_briefly(screen, profile);
 	if (!findings.is_alone && role != AS_SERVER)
 		print_cpu_holders(screen, profile, findings.telling, arrlenu(findings.telling));
 	array_each(panel, findings.panels) {
