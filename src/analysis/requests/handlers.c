@@ -13,6 +13,7 @@
 struct clue {
 	call_id call;
 	double ns;
+	const struct sighting *sighting;
 };
 
 struct sampled_request {
@@ -87,7 +88,7 @@ static size_t gather_clues(struct search *search, const struct request *request)
 			    sample->start_ns + sample->duration_ns > request->end_ns)
 				continue;
 			struct clue clue = { search->profile->tree.of_stacks[sample->user_stack],
-					     sample_weight_ns(sample) };
+					     sample_weight_ns(sample), &lane->sightings[i] };
 			arrput(search->clues, clue);
 			waited_ns += sample->duration_ns;
 		}
@@ -124,8 +125,35 @@ static void count_requests(struct search *search)
 	array_each(sampled, search->sampled) {
 		const struct request *request = sampled->request;
 		double missed = search->clues[sampled->first].ns / MAX(request_ns(request), 1);
-		visit(search, sampled, sampled - search->sampled + 1, request->weight * MAX(missed, 1));
+		visit(search, sampled, sampled - search->sampled + 1, MAX(missed, 1));
 	}
+}
+
+/* Most quick requests are not listed, but their samples show which calls they share. */
+static void count_unlisted(struct search *search, const struct service *service)
+{
+	const struct timeline *timeline = search->tracer->timeline;
+	double median_ns = service_percentile_ns(service, 0.5);
+	AUTO_FREE bool *serves = xcalloc(timeline->lane_count, sizeof *serves);
+	array_each(request, service->listed)
+		serves[(*request)->sender] |= (*request)->weight > 1;
+	struct {
+		const struct sighting *key;
+	} *counted = NULL;
+	array_each(clue, search->clues)
+		hmputs(counted, (typeof(*counted)){ clue->sighting });
+	for (thread_id id = 1; median_ns > 0 && id < timeline->lane_count; id++) {
+		const struct sighting *sightings = serves[id] ? timeline->lanes[id].sightings : NULL;
+		array_each(sighting, sightings) {
+			const struct sample *sample = &sighting->sample;
+			if (sample->state != STATE_RUNNING || hmgeti(counted, sighting) >= 0)
+				continue;
+			for (call_id call = search->profile->tree.of_stacks[sample->user_stack]; call;
+			     call = caller_of(search, call))
+				search->nodes[call].requests += sample_weight_ns(sample) / median_ns;
+		}
+	}
+	hmfree(counted);
 }
 
 /* The outermost entry is the handler, unless it mostly leads to another, as middleware does. */
@@ -263,6 +291,7 @@ void handlers_init(struct handlers *handlers, struct tracer *tracer, const struc
 		if (service->type != SERVICE_CALLS && steps < MOST_STEPS)
 			steps += gather_clues(&search, *request);
 	count_requests(&search);
+	count_unlisted(&search, service);
 	bool has_entries = mark_entries(&search);
 	array_each(sampled, search.sampled)
 		if (!has_entries && sampled->is_telling)

@@ -1,5 +1,9 @@
 #include "analysis/requests/holdups.h"
 
+#include "analysis/profile/waits.h"
+
+#define MOST 0.75
+
 /* Adds up time by a key, and keeps the leading key's longest part. */
 struct tally {
 	struct doing key;
@@ -74,6 +78,14 @@ static struct doing by_waker(const struct handlers *handlers, const struct reque
 	return part->wait.thread ? key : (struct doing){ 0 };
 }
 
+static struct doing by_cpu_holder(const struct handlers *handlers, const struct request_part *part)
+{
+	const struct doing *doing = served_doing(part);
+	if (doing->state != STATE_RUNNABLE)
+		return (struct doing){ 0 };
+	return (struct doing){ .waker = { doing->waker.type, .name = waker_name(handlers->profile->dictionary, &doing->waker) } };
+}
+
 static struct doing by_holdup(const struct handlers *handlers, const struct request_part *part)
 {
 	struct doing handler = by_handler(handlers, part);
@@ -91,18 +103,46 @@ static const struct request_part *find_leader(tally_key *key_of, const struct ta
 	return tallies[0].ns > share * whole->ns ? tallies[0].parts[0] : NULL;
 }
 
+/* Work that is spread over many small functions is known by the one that they are all under. */
+static function_id find_innermost(const struct tally *whole, const struct profile *profile)
+{
+	const struct dictionary *dictionary = profile->dictionary;
+	struct {
+		call_id key;
+		double value;
+	} *sums = NULL;
+	call_id innermost = 0;
+	array_each(part, whole->parts) {
+		for (stack_id id = served_doing(*part)->stack; id; id = dictionary->stacks[id].callers) {
+			frame_id frame = dictionary->stacks[id].leaf;
+			call_id call = profile->tree.of_stacks[id];
+			if (profile->sites.owners[frame] != OWNER_PROGRAM || dictionary->frames[frame].flags & FRAME_UNNAMED)
+				continue;
+			double ns = hmget(sums, call) + (*part)->part.ns;
+			hmput(sums, call, ns);
+			innermost = ns > MOST * whole->ns ? MAX(innermost, call) : innermost;
+		}
+	}
+	hmfree(sums);
+	return call_tree_get(&profile->tree, innermost).function;
+}
+
 static struct holdup sum_holdup(const struct tally *tally, const struct handlers *handlers)
 {
 	const struct request_part *site = find_leader(by_site, tally, handlers, -1);
-	const struct request_part *handler = find_leader(by_handler, tally, handlers, 0.75);
-	const struct request_part *object = find_leader(by_object, tally, handlers, 0.75);
+	const struct request_part *handler = find_leader(by_handler, tally, handlers, MOST);
+	const struct request_part *object = find_leader(by_object, tally, handlers, MOST);
 	const struct request_part *waker = find_leader(by_waker, tally, handlers, 0.5);
+	const struct request_part *holder = find_leader(by_cpu_holder, tally, handlers, 0.5);
 	struct holdup holdup = {
 		.ns = tally->ns,
 		.is_queued = site->is_queued,
 		.is_parked = site->is_parked,
 		.handler = handler ? by_handler(handlers, handler).stack : 0,
 		.object = object ? served_doing(object)->object : 0,
+		.innermost = find_innermost(tally, handlers->profile),
+		.is_behind_client = waker && waker->awaits_client,
+		.cpu_holder = holder && by_cpu_holder(handlers, holder).waker.type ? served_doing(holder)->waker : (struct waker){ 0 },
 		.doing = *served_doing(site),
 		.behind = waker && waker->wait.thread ? waker->part.key : (struct doing){ 0 },
 	};

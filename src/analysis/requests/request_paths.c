@@ -109,6 +109,7 @@ static void add_portion(struct summing *summing, const struct batch_key *key,
 			  .estimated_ns = portion.is_estimated ? portion.ns : 0 },
 		.wait = key->wait,
 		.is_queued = key->is_queued,
+		.awaits_client = portion.slice && slice_role(query, portion.slice).direction == DIRECTION_INBOUND,
 		.is_parked = key->is_parked,
 		.peer = key->is_parked ? key->peer : 0,
 	};

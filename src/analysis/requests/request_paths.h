@@ -7,6 +7,7 @@ struct request_part {
 	struct part part;
 	struct doing wait; /* of the serving thread, if the part is of whoever ended that wait */
 	bool is_queued;
+	bool awaits_client; /* the part is a wait on a connection that was accepted */
 	bool is_parked; /* then the part has no stack, and is a wait for the peer if it has one */
 	string_id peer; /* of one that is parked */
 };

@@ -3,6 +3,8 @@
 #include "base/search.h"
 
 #define MOST_HANDOVERS 8
+#define OWN ((struct request_step){ 0 })
+#define QUEUED ((struct request_step){ .is_queued = true })
 
 /* A moment at which a thread read or sent for a listed request or call. */
 struct mark {
@@ -205,8 +207,7 @@ static void walk(struct trace *trace, thread_id thread, uint64_t from_ns, struct
 	park(trace, thread, from_ns, like);
 }
 
-#define OWN ((struct request_step){ 0 })
-#define QUEUED ((struct request_step){ .is_queued = true })
+
 
 typedef bool wait_test(const struct trace *trace, const struct wait *wait);
 
@@ -229,6 +230,17 @@ static struct wait find_wait(struct trace *trace, thread_id thread, uint64_t fro
 static bool is_of_loop(const struct trace *trace __attribute__((unused)), const struct wait *wait)
 {
 	return wait->is_of_loop;
+}
+
+/* When it began; or the window's end if there is none. */
+static uint64_t find_first_loop_wait(struct trace *trace, thread_id thread, struct window window)
+{
+	const struct lane *lane = &trace->tracer->timeline->lanes[thread];
+	for (const struct lane_slice *slice = lane_slice_at(lane, window.from_ns);
+	     slice && slice <= &arrlast(lane->slices) && slice->start_ns < window.to_ns; slice++)
+		if (slice->state == STATE_BLOCKED && look_at_wait(trace->tracer, thread, slice).is_of_loop)
+			return MAX(slice->start_ns, window.from_ns);
+	return window.to_ns;
 }
 
 static bool is_for_job(const struct trace *trace, const struct wait *wait)
@@ -309,6 +321,8 @@ static string_id guess_peer(const struct request *request, uint64_t parked_ns)
  */
 static void trace_between(struct trace *trace, thread_id thread, uint64_t from_ns, int handovers)
 {
+	if (from_ns >= trace->at_ns)
+		return;
 	const struct mark *last = find_foreign(trace, thread, from_ns, true);
 	const struct mark *first = find_foreign(trace, thread, from_ns, false);
 	struct wait wait = find_wait(trace, thread, from_ns, is_of_loop);
@@ -325,13 +339,8 @@ static void trace_between(struct trace *trace, thread_id thread, uint64_t from_n
 	}
 	if (from_ns >= trace->at_ns)
 		return;
-	const struct lane *lane = &trace->tracer->timeline->lanes[thread];
-	uint64_t left_ns = MIN(first ? first->time_ns : trace->at_ns, MAX(wait.window.from_ns, from_ns));
-	for (const struct lane_slice *slice = lane_slice_at(lane, from_ns);
-	     slice && slice->start_ns < left_ns; slice++)
-		if (slice->state == STATE_BLOCKED &&
-		    look_at_wait(trace->tracer, thread, slice).is_of_loop)
-			left_ns = MAX(slice->start_ns, from_ns);
+	uint64_t left_ns = first ? MIN(first->time_ns, trace->at_ns) : trace->at_ns;
+	left_ns = find_first_loop_wait(trace, thread, (struct window){ from_ns, left_ns });
 	string_id peer = is_its_waking ? wait.peer : 0;
 	park(trace, thread, left_ns,
 	     (struct request_step){ .peer = peer ?: guess_peer(trace->request, trace->at_ns - left_ns) });

@@ -37,5 +37,5 @@ struct request_step *trace_request(struct tracer *tracer, const struct request *
 /* Whether it is a wait for new work, be that idle or not. */
 static inline bool awaits_work(const struct query *query, const struct slice *slice)
 {
-	return query->roles[slice->situation].ends_stretch;
+	return slice_role(query, slice).ends_stretch;
 }

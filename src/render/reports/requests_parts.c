@@ -93,14 +93,17 @@ void print_service_line(const struct screen *screen, const struct profile *profi
 		service->is_estimated ? "~" : "", figure_events(service->count).text,
 		service->unanswered + service->out_of_turn > service->count ? "timed " : "",
 		lround(service->count) == 1 ? noun->one : noun->many);
+	AUTO_FREE char *figures = xstrdup("");
 	if (service->count > 0)
-		phrase_add(&line, "; median %s", figure_time(service_percentile_ns(service, 0.5)).text);
+		phrase_add(&figures, "median %s", figure_time(service_percentile_ns(service, 0.5)).text);
 	if (service->count >= 100)
-		phrase_add(&line, ", p99 %s", figure_time(service_percentile_ns(service, 0.99)).text);
+		phrase_add(&figures, ", p99 %s", figure_time(service_percentile_ns(service, 0.99)).text);
 	if (service->count > 1)
-		phrase_add(&line, ", longest %s", figure_time(service_percentile_ns(service, 1)).text);
+		phrase_add(&figures, ", longest %s", figure_time(service_percentile_ns(service, 1)).text);
+	bool fits = (int)(strlen(line) + strlen("; ") + strlen(figures)) <= screen->width;
 	fputc('\n', screen->out);
-	screen_paragraph(screen, INK_BOLD, "%s", line);
+	screen_paragraph(screen, INK_BOLD, "%s%s%s", line, !*figures ? "" : fits ? "; " : ";", fits ? figures : "");
+	screen_indented(screen, INK_BOLD, 2, fits ? "" : figures);
 	print_without_latency(screen, service);
 }
 
@@ -147,31 +150,52 @@ static void note_waker(struct table *table, const struct profile *profile,
 		meanwhile.function =
 			behind->state == STATE_RUNNABLE ? 0 : site_function(&profile->sites, site);
 		AUTO_FREE char *label = xasprintf("%s %s,", verb, thread_name(profile, behind->thread));
-		AUTO_FREE char *text = describe_meanwhile(profile, &meanwhile);
+		AUTO_FREE char *text = holdup->is_behind_client ? xstrdup("which was waiting for its client") : describe_meanwhile(profile, &meanwhile);
 		table_note(table, label, text);
-	} else if (doing->waker.type == WAKER_OUTSIDER || doing->waker.type == WAKER_HOLDER) {
+	} else if (doing->state == STATE_BLOCKED && (doing->waker.type == WAKER_OUTSIDER || doing->waker.type == WAKER_HOLDER)) {
 		AUTO_FREE char *waker = describe_waker(&profile->sites, &doing->waker);
 		table_note(table, verb, waker);
 	}
+}
+
+/* Adds " in keysCommand", unless the row has said so. */
+static void add_innermost(char **aside, const struct profile *profile, const struct holdup *holdup,
+			  const char *said)
+{
+	AUTO_FREE char *name = function_name(profile->dictionary, holdup->innermost);
+	if (holdup->innermost && strcmp(name, said) != 0)
+		phrase_add(aside, "%sin %s", **aside ? " " : "", name);
 }
 
 static void put_queued(struct table *table, const struct profile *profile,
 		       const struct holdup *holdup)
 {
 	const struct doing *doing = &holdup->doing;
-	AUTO_FREE char *queue = name_queue(profile, holdup), *site = name_site(profile, doing);
-	AUTO_FREE char *aside = xstrdup("");
+	AUTO_FREE char *queue = name_queue(profile, holdup);
+	AUTO_FREE char *aside = xstrdup(doing->state == STATE_BLOCKED ? activity_of(doing) : "");
 	table_text(table, "activity", INK_YELLOW, "queued");
 	table_name(table, "function", queue);
-	if (holdup->is_parked || doing->state == STATE_RUNNABLE)
+	if (holdup->is_parked || (!holdup->handler && doing->state == STATE_RUNNABLE))
 		return;
-	phrase_add(&aside, "%s", activity_of(doing));
-	if (strcmp(queue + strlen("behind "), site) != 0)
-		phrase_add(&aside, " in %s", site);
+	add_innermost(&aside, profile, holdup, queue + strlen("behind "));
 	if (holdup->object)
-		phrase_add(&aside, ", %s", dictionary_text(profile->dictionary, holdup->object));
+		phrase_add(&aside, "%s%s", *aside ? ", " : "", dictionary_text(profile->dictionary, holdup->object));
 	table_footnote(table, aside);
 	note_waker(table, profile, holdup);
+}
+
+static void put_runnable(struct table *table, const struct profile *profile,
+			 const struct holdup *holdup)
+{
+	struct waker holder = holdup->cpu_holder;
+	holder.stack = holder.pid = 0;
+	AUTO_FREE char *name = describe_waker(&profile->sites, &holder), *aside = xstrdup("");
+	if (holdup->handler)
+		add_innermost(&aside, profile, holdup, "");
+	if (*name && holder.type != WAKER_IDLE)
+		phrase_add(&aside, "%sbehind %s", *aside ? ", " : "", name);
+	table_name(table, "function", "waiting for a CPU");
+	table_footnote(table, aside);
 }
 
 static void put_own(struct table *table, const struct profile *profile, const struct holdup *holdup)
@@ -202,7 +226,7 @@ static void put_holdup(struct table *table, const struct profile *profile,
 		table_name(table, "function", holdup->object ? "awaiting a reply" : "no thread is on it");
 		table_footnote(table, dictionary_text(profile->dictionary, holdup->object));
 	} else if (holdup->doing.state == STATE_RUNNABLE) {
-		table_name(table, "function", "waiting for a CPU");
+		put_runnable(table, profile, holdup);
 	} else {
 		put_own(table, profile, holdup);
 	}
