@@ -37,6 +37,9 @@ static const struct frame_meaning meanings[] = {
 	MEANS("thrd_join", ANYWHERE, FUTEX, KIND_CHILD),
 	MEANS("std::thread::join", ANYWHERE, FUTEX, KIND_CHILD),
 
+	/* PostgreSQL awaits a row's or a table's lock in its event loop. */
+	MEANS("ProcSleep", ANYWHERE, KIND_POLL, KIND_LOCK),
+
 	/* Python builds all on a lock, and that on a semaphore. Before 3.11, names have no class.
 	 */
 	MEANS("?(Condition.)wait", "*/threading.py", KIND_LOCK, KIND_CONDITION),
