@@ -6,6 +6,7 @@ import attaching
 import churn
 import diffing
 import fleet
+import latency
 import page
 import production
 import python
@@ -23,6 +24,8 @@ BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (
     why.critical_path,
     why.prediction,
     why.million_switches,
+    latency.slow_requests,
+    latency.one_stall,
     churn.churn,
     page.page,
     diffing.diffing,
