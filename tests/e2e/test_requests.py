@@ -153,6 +153,23 @@ def test_a_loop_follows_a_reply_to_its_call_and_blames_no_other_work(dwell):
     assert seconds_in(dwell.folded("--request", slow["id"]), "unrelated") == 0
 
 
+def test_a_call_that_was_given_to_a_later_request_finds_its_own(dwell):
+    quick = f"request {PORT} conn=2\nrun 1ms main;loop;unrelated\n"
+    slow = service_of(dwell, f"""
+        process 10 proxy
+        thread 10 proxy
+        wait 10ms {EPOLL}
+        request {PORT} conn=1
+        {quick} call {DATABASE} for=2
+        reply conn=2
+        wait 100ms {EPOLL}
+        result
+        {quick} reply conn=2
+        run 1ms main;loop;finish
+        reply conn=1""")["slowest"][0]
+    assert (slow["path"][0]["object"], slow["path"][0]["seconds"]) == (f"tcp {DATABASE}", 0.1)
+
+
 def test_a_loops_timer_is_not_blamed_on_what_ran_meanwhile(dwell):
     script = LOOP.replace(f"call {DATABASE} for=1", "").replace("result", f"wait 5ms {EPOLL}")
     slow = service_of(dwell, script)["slowest"][0]
@@ -209,7 +226,8 @@ def test_what_has_no_latency_is_given_none(dwell):
     service = service_of(dwell, "recording cut=100ms\n" + script_of(
         f"wait 1ms {IDLE}\nrequest {PORT}\nwait 1s main;serve;hang on=lock"))
     assert (service["count"], service["unanswered"], service["longest_s"]) == (0, 1, None)
-    assert service["slowest"][0]["unanswered"] and on(service["slowest"][0], "hang") == approx(0.099)
+    hung = service["slowest"][0]
+    assert hung["unanswered"] and on(hung, "hang") == approx(0.099)
     assert "1 had no answer; the longest waited for at least 99.0 ms" in first_screen(dwell)
 
 

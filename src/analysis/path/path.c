@@ -98,8 +98,7 @@ static void walk_on(struct walk *walk)
 		struct step wait = { start_ns, walk->at_ns, pursuit.thread, slice - lane->slices,
 				     pursuit.within };
 		arrput(walk->path->followed, wait);
-		struct pursuit next = { waker,
-					find_link(walk->path, pursuit.link, waker),
+		struct pursuit next = { waker, find_link(walk->path, pursuit.link, waker),
 					MAX(slice->follow_ns, pursuit.floor_ns),
 					arrlenu(walk->path->followed) };
 		arrput(walk->pursuits, next);

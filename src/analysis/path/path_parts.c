@@ -106,7 +106,7 @@ static int compare_parts(const void *left, const void *right)
 }
 
 struct doing doing_group(const struct profile *profile, struct doing key,
-			     enum part_grouping grouping)
+			 enum part_grouping grouping)
 {
 	const struct dictionary *dictionary = profile->dictionary;
 	if (grouping == PARTS_BY_STATE)

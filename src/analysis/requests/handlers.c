@@ -25,7 +25,7 @@ struct sampled_request {
 /* What is known of a call of the profile's tree. */
 struct node {
 	frame_id frame;
-	double requests; /* estimated: how many pass through it */
+	double requests;       /* estimated: how many pass through it */
 	double ns, relayed_ns; /* of clues; of those, the ones that go on into another entry */
 	size_t visitor;	       /* one more than the index of the last request to pass through */
 	double visitor_ns;
@@ -79,10 +79,12 @@ static size_t gather_clues(struct search *search, const struct request *request)
 	array_each(step, steps) {
 		struct window window = step->interval.window;
 		const struct lane *lane =
-			&search->tracer->timeline->lanes[step->wait.thread ?: step->interval.thread];
-		struct index_range range =
-			lane_sightings_in(lane, MAX(window.from_ns, request->read_ns), window.to_ns);
-		for (size_t i = range.first; !step->is_queued && !step->is_parked && i < range.end; i++) {
+			&search->tracer->timeline
+				 ->lanes[step->wait.thread ?: step->interval.thread];
+		struct index_range range = lane_sightings_in(
+			lane, MAX(window.from_ns, request->read_ns), window.to_ns);
+		for (size_t i = range.first; !step->is_queued && !step->is_parked && i < range.end;
+		     i++) {
 			const struct sample *sample = &lane->sightings[i].sample;
 			if (sample->state == STATE_RUNNABLE || !sample->user_stack ||
 			    sample->start_ns + sample->duration_ns > request->end_ns)
@@ -112,7 +114,8 @@ static double visit(struct search *search, const struct sampled_request *sampled
 		for (call_id call = clue->call; call; call = caller_of(search, call)) {
 			struct node *node = &search->nodes[call];
 			node->requests += node->visitor == visitor ? 0 : requests;
-			node->visitor_ns = clue->ns + (node->visitor == visitor ? node->visitor_ns : 0);
+			node->visitor_ns =
+				clue->ns + (node->visitor == visitor ? node->visitor_ns : 0);
 			node->visitor = visitor;
 		}
 	}
@@ -143,14 +146,16 @@ static void count_unlisted(struct search *search, const struct service *service)
 	array_each(clue, search->clues)
 		hmputs(counted, (typeof(*counted)){ clue->sighting });
 	for (thread_id id = 1; median_ns > 0 && id < timeline->lane_count; id++) {
-		const struct sighting *sightings = serves[id] ? timeline->lanes[id].sightings : NULL;
+		const struct sighting *sightings =
+			serves[id] ? timeline->lanes[id].sightings : NULL;
 		array_each(sighting, sightings) {
 			const struct sample *sample = &sighting->sample;
 			if (sample->state != STATE_RUNNING || hmgeti(counted, sighting) >= 0)
 				continue;
-			for (call_id call = search->profile->tree.of_stacks[sample->user_stack]; call;
-			     call = caller_of(search, call))
-				search->nodes[call].requests += sample_weight_ns(sample) / median_ns;
+			for (call_id call = search->profile->tree.of_stacks[sample->user_stack];
+			     call; call = caller_of(search, call))
+				search->nodes[call].requests +=
+					sample_weight_ns(sample) / median_ns;
 		}
 	}
 	hmfree(counted);
@@ -184,7 +189,8 @@ static void mark_branch(struct search *search, const struct sampled_request *sam
 	for (size_t i = sampled->first; i < sampled->end; i++) {
 		for (call_id call = search->clues[i].call; call; call = caller_of(search, call)) {
 			const struct node *node = &search->nodes[call];
-			double branching = search->nodes[caller_of(search, call)].requests / node->requests;
+			double branching =
+				search->nodes[caller_of(search, call)].requests / node->requests;
 			if (node->visitor_ns < NEARLY_ALL * whole_ns || branching < steepest ||
 			    !can_be_handler(search, call))
 				continue;
@@ -193,7 +199,8 @@ static void mark_branch(struct search *search, const struct sampled_request *sam
 		}
 	}
 	if (best)
-		search->nodes[best].is_handler = search->nodes[caller_of(search, best)].dispatches = true;
+		search->nodes[best].is_handler = search->nodes[caller_of(search, best)].dispatches =
+			true;
 }
 
 static function_id *list_of_calls(const struct search *search)
@@ -205,7 +212,9 @@ static function_id *list_of_calls(const struct search *search)
 		const struct node *node = &search->nodes[id], *caller = &search->nodes[call.caller];
 		bool is_beside = caller->dispatches && can_be_handler(search, id) &&
 				 node->requests >= LEAST_SHARE * caller->requests;
-		handlers[id] = handlers[call.caller] ?: node->is_handler || is_beside ? call.function : 0;
+		handlers[id] = handlers[call.caller]
+				       ?: node->is_handler || is_beside ? call.function
+									: 0;
 	}
 	return handlers;
 }
@@ -242,7 +251,8 @@ static void sum_handlers(struct handlers *handlers, const struct service *servic
 	map_each(handled, handlers->of_requests) {
 		const struct request *request = handled->key;
 		if (hmgeti(sums, handled->value) < 0)
-			hmputs(sums, ((struct handler){ handled->value, .longest_ns = request_ns(request) }));
+			hmputs(sums, ((struct handler){ handled->value,
+							.longest_ns = request_ns(request) }));
 		struct handler *sum = hmgetp(sums, handled->value);
 		sum->count += request->weight;
 		sum->least_count++;

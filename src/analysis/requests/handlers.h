@@ -12,8 +12,8 @@ struct handler {
 
 struct handlers {
 	const struct profile *profile;
-	struct handler *list; /* stb_ds array, the most time first */
-	double unknown_count; /* of requests */
+	struct handler *list;  /* stb_ds array, the most time first */
+	double unknown_count;  /* of requests */
 	function_id *of_calls; /* by call_id: the handler that a call is, or lies under; or 0 */
 	struct handled {
 		const struct request *key;

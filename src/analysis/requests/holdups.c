@@ -52,7 +52,9 @@ static struct doing site_of(const struct handlers *handlers, const struct doing 
 	struct doing site = doing_group(handlers->profile, *doing, PARTS_BY_SITE);
 	if (doing->state == STATE_RUNNABLE)
 		return (struct doing){ .state = STATE_RUNNABLE };
-	return (struct doing){ .stack = site.stack, .state = site.state, .kind = site.kind, .gap = site.gap };
+	return (struct doing){
+		.stack = site.stack, .state = site.state, .kind = site.kind, .gap = site.gap
+	};
 }
 
 static struct doing by_site(const struct handlers *handlers, const struct request_part *part)
@@ -83,14 +85,24 @@ static struct doing by_cpu_holder(const struct handlers *handlers, const struct 
 	const struct doing *doing = served_doing(part);
 	if (doing->state != STATE_RUNNABLE)
 		return (struct doing){ 0 };
-	return (struct doing){ .waker = { doing->waker.type, .name = waker_name(handlers->profile->dictionary, &doing->waker) } };
+	return (struct doing){ .waker = { doing->waker.type,
+					  .name = waker_name(handlers->profile->dictionary,
+							     &doing->waker) } };
+}
+
+/* To be ready to read is to wait for a CPU like any other thread, and not for other work. */
+static bool is_behind_work(const struct handlers *handlers, const struct request_part *part)
+{
+	return part->is_queued &&
+	       (served_doing(part)->state != STATE_RUNNABLE || by_handler(handlers, part).stack);
 }
 
 static struct doing by_holdup(const struct handlers *handlers, const struct request_part *part)
 {
 	struct doing handler = by_handler(handlers, part);
-	struct doing key = part->is_queued && handler.stack ? handler : by_site(handlers, part);
-	key.thread = part->is_queued + 2 * part->is_parked + 4 * (part->is_queued && handler.stack);
+	bool is_queued = is_behind_work(handlers, part), is_by_handler = is_queued && handler.stack;
+	struct doing key = is_by_handler ? handler : by_site(handlers, part);
+	key.thread = is_queued | part->is_parked << 1 | is_by_handler << 2;
 	key.object = part->peer;
 	return key;
 }
@@ -113,10 +125,12 @@ static function_id find_innermost(const struct tally *whole, const struct profil
 	} *sums = NULL;
 	call_id innermost = 0;
 	array_each(part, whole->parts) {
-		for (stack_id id = served_doing(*part)->stack; id; id = dictionary->stacks[id].callers) {
+		for (stack_id id = served_doing(*part)->stack; id;
+		     id = dictionary->stacks[id].callers) {
 			frame_id frame = dictionary->stacks[id].leaf;
 			call_id call = profile->tree.of_stacks[id];
-			if (profile->sites.owners[frame] != OWNER_PROGRAM || dictionary->frames[frame].flags & FRAME_UNNAMED)
+			if (profile->sites.owners[frame] != OWNER_PROGRAM ||
+			    dictionary->frames[frame].flags & FRAME_UNNAMED)
 				continue;
 			double ns = hmget(sums, call) + (*part)->part.ns;
 			hmput(sums, call, ns);
@@ -136,13 +150,15 @@ static struct holdup sum_holdup(const struct tally *tally, const struct handlers
 	const struct request_part *holder = find_leader(by_cpu_holder, tally, handlers, 0.5);
 	struct holdup holdup = {
 		.ns = tally->ns,
-		.is_queued = site->is_queued,
+		.is_queued = is_behind_work(handlers, site),
 		.is_parked = site->is_parked,
 		.handler = handler ? by_handler(handlers, handler).stack : 0,
 		.object = object ? served_doing(object)->object : 0,
 		.innermost = find_innermost(tally, handlers->profile),
 		.is_behind_client = waker && waker->awaits_client,
-		.cpu_holder = holder && by_cpu_holder(handlers, holder).waker.type ? served_doing(holder)->waker : (struct waker){ 0 },
+		.cpu_holder = holder && by_cpu_holder(handlers, holder).waker.type
+				      ? served_doing(holder)->waker
+				      : (struct waker){ 0 },
 		.doing = *served_doing(site),
 		.behind = waker && waker->wait.thread ? waker->part.key : (struct doing){ 0 },
 	};

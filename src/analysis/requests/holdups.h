@@ -10,8 +10,9 @@ struct holdup {
 	function_id handler;
 	function_id innermost; /* of the program's functions with a name */
 	string_id object;
-	struct doing doing; /* of the serving thread; the commonest, if it is queued behind a handler */
-	struct doing behind; /* of whoever ended its wait; no thread if that was not followed */
+	struct doing
+		doing; /* of the serving thread; the commonest, if it is queued behind a handler */
+	struct doing behind;   /* of whoever ended its wait; no thread if that was not followed */
 	bool is_behind_client; /* that thread was waiting for its own client */
 	struct waker cpu_holder;
 };

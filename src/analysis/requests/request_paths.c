@@ -41,7 +41,7 @@ struct portion {
 struct summing {
 	struct tracer *tracer;
 	enum part_grouping grouping;
-	struct batch *batches;	/* stb_ds maps */
+	struct batch *batches; /* stb_ds maps */
 	struct row_entry *rows;
 	double passed_over_ns;
 };
@@ -109,7 +109,8 @@ static void add_portion(struct summing *summing, const struct batch_key *key,
 			  .estimated_ns = portion.is_estimated ? portion.ns : 0 },
 		.wait = key->wait,
 		.is_queued = key->is_queued,
-		.awaits_client = portion.slice && slice_role(query, portion.slice).direction == DIRECTION_INBOUND,
+		.awaits_client = portion.slice &&
+				 slice_role(query, portion.slice).direction == DIRECTION_INBOUND,
 		.is_parked = key->is_parked,
 		.peer = key->is_parked ? key->peer : 0,
 	};
@@ -131,13 +132,15 @@ static void add_portion(struct summing *summing, const struct batch_key *key,
 static void keep_portion(void *portions, const struct interval *interval, const struct slice *slice,
 			 double ns, bool is_estimated)
 {
-	arrput(*(struct portion **)portions, ((struct portion){ interval, slice, ns, is_estimated }));
+	arrput(*(struct portion **)portions,
+	       ((struct portion){ interval, slice, ns, is_estimated }));
 }
 
 /* Without turns, a short piece of a thread's time gets the mix of the samples around it. */
 static bool is_mixed(const struct portion *portion)
 {
-	return !portion->interval->is_traced && portion->slice && portion->slice->type != SLICE_EXACT;
+	return !portion->interval->is_traced && portion->slice &&
+	       portion->slice->type != SLICE_EXACT;
 }
 
 /* A thread that has a request to serve is not idle, so the rest of its mix stands in for that. */
@@ -153,7 +156,8 @@ static void drop_idle_time(const struct query *query, struct portion *portions)
 		if (busy_ns <= 0)
 			portion->slice = NULL;
 		else
-			portion->ns *= awaits_work(query, portion->slice) ? 0 : 1 + idle_ns / busy_ns;
+			portion->ns *=
+				awaits_work(query, portion->slice) ? 0 : 1 + idle_ns / busy_ns;
 	}
 }
 
@@ -364,7 +368,8 @@ void latencies_init(struct latencies *latencies, struct tracer *tracer,
 		    const struct service *service, enum part_grouping grouping)
 {
 	const struct request **listed = service->listed;
-	uint64_t tail_ns = tracer->traffic->profile->filter->slower_than_ns ?: pick_tail_ns(service);
+	uint64_t tail_ns =
+		tracer->traffic->profile->filter->slower_than_ns ?: pick_tail_ns(service);
 	uint64_t over_ns = tail_ns ?: service_percentile_ns(service, 0.9);
 	size_t slow = search_first(i, arrlenu(listed), request_ns(listed[i]) <= over_ns);
 	*latencies = (struct latencies){ over_ns, .is_even = !tail_ns, .slow_count = slow };

@@ -32,7 +32,8 @@ struct request_group {
 	} * calls;
 };
 
-/* The longest come first. Each counts by its weight. Of very many, an even choice stands for all. */
+/* The longest come first. Each counts by its weight. Of very many, an even choice stands for all.
+ */
 void request_group_init(struct request_group *group, struct tracer *tracer,
 			const struct request *const *requests, size_t count,
 			enum part_grouping grouping);

@@ -76,7 +76,8 @@ struct error *select_requests(struct recording *recording, struct filter *filter
 	if (!filter_names_requests(filter))
 		return NULL;
 	struct filter choice = { .requests = filter->requests,
-				 .slower_than_ns = filter->slower_than_ns, .native = filter->native };
+				 .slower_than_ns = filter->slower_than_ns,
+				 .native = filter->native };
 	AUTO(profile_cleanup) struct profile *profile = NULL;
 	TRY(profile_create_detailed(recording, &choice, &profile));
 	AUTO(traffic_deinit) struct traffic traffic;

@@ -3,6 +3,7 @@
 #include "base/search.h"
 
 #define MOST_HANDOVERS 8
+#define MOST_MARKS_BACK 32
 #define OWN ((struct request_step){ 0 })
 #define QUEUED ((struct request_step){ .is_queued = true })
 
@@ -48,8 +49,10 @@ static struct marks marks_in(const struct tracer *tracer, thread_id thread, stru
 	const struct mark *all = tracer->servers[thread].marks;
 	if (!all || window.from_ns >= window.to_ns)
 		return (struct marks){ 0 };
-	return (struct marks){ all + search_first(i, arrlenu(all), all[i].time_ns >= window.from_ns),
-			       all + search_first(i, arrlenu(all), all[i].time_ns >= window.to_ns) };
+	return (struct marks){
+		all + search_first(i, arrlenu(all), all[i].time_ns >= window.from_ns),
+		all + search_first(i, arrlenu(all), all[i].time_ns >= window.to_ns)
+	};
 }
 
 static void add_marks(struct tracer *tracer, const struct request *request)
@@ -57,7 +60,8 @@ static void add_marks(struct tracer *tracer, const struct request *request)
 	if (tracer->traffic->services[request->service].type == SERVICE_STRETCHES)
 		return;
 	struct mark read = { request->read_ns, request, true };
-	struct mark sent = { is_call(request) ? request->start_ns : request->end_ns, request, false };
+	struct mark sent = { is_call(request) ? request->start_ns : request->end_ns, request,
+			     false };
 	if (request->reader)
 		arrput(tracer->servers[request->reader].marks, read);
 	if (request->sender)
@@ -133,7 +137,8 @@ static struct wait look_at_wait(struct tracer *tracer, thread_id thread,
 {
 	const struct lane *lane = &tracer->timeline->lanes[thread];
 	const struct sample *sample = slice_sample(lane, slice);
-	struct wait wait = { { slice->start_ns, slice_end_ns(lane, slice) }, .waker = slice->waker };
+	struct wait wait = { { slice->start_ns, slice_end_ns(lane, slice) },
+			     .waker = slice->waker };
 	if (sample) {
 		if (!slice->is_traced && sample->waker.type == WAKER_THREAD &&
 		    sample->waker.thread != thread)
@@ -149,10 +154,10 @@ static struct wait look_at_wait(struct tracer *tracer, thread_id thread,
 	const struct situation *situation = slice_situation(tracer->index.query, likest);
 	wait.is_idle = awaits_work(tracer->index.query, likest);
 	wait.is_lock = situation->kind == KIND_LOCK;
-	wait.is_of_loop = tracer->servers[thread].is_loop &&
-			  (situation->kind == KIND_POLL ||
-			   tracer->loop_stacks[situation->user_stack] ||
-			   tracer->loop_stacks[situation->kernel_stack]);
+	wait.is_of_loop =
+		tracer->servers[thread].is_loop &&
+		(situation->kind == KIND_POLL || tracer->loop_stacks[situation->user_stack] ||
+		 tracer->loop_stacks[situation->kernel_stack]);
 	return wait;
 }
 
@@ -176,7 +181,9 @@ static void park(struct trace *trace, thread_id thread, uint64_t from_ns, struct
 {
 	if (from_ns >= trace->at_ns)
 		return;
-	step.interval = (struct interval){ thread, { from_ns, trace->at_ns }, true, .state = STATE_BLOCKED };
+	step.interval = (struct interval){
+		thread, { from_ns, trace->at_ns }, true, .state = STATE_BLOCKED
+	};
 	step.is_parked = true;
 	arrput(trace->steps, step);
 	trace->at_ns = from_ns;
@@ -207,8 +214,6 @@ static void walk(struct trace *trace, thread_id thread, uint64_t from_ns, struct
 	park(trace, thread, from_ns, like);
 }
 
-
-
 typedef bool wait_test(const struct trace *trace, const struct wait *wait);
 
 /* The last wait that ends after from_ns, begins before at_ns, and passes the test. */
@@ -216,7 +221,8 @@ static struct wait find_wait(struct trace *trace, thread_id thread, uint64_t fro
 			     wait_test *passes)
 {
 	const struct lane *lane = &trace->tracer->timeline->lanes[thread];
-	size_t end = search_first(i, arrlenu(lane->slices), lane->slices[i].start_ns >= trace->at_ns);
+	size_t end =
+		search_first(i, arrlenu(lane->slices), lane->slices[i].start_ns >= trace->at_ns);
 	while (end-- > 0 && slice_end_ns(lane, &lane->slices[end]) > from_ns) {
 		if (lane->slices[end].state != STATE_BLOCKED)
 			continue;
@@ -238,7 +244,8 @@ static uint64_t find_first_loop_wait(struct trace *trace, thread_id thread, stru
 	const struct lane *lane = &trace->tracer->timeline->lanes[thread];
 	for (const struct lane_slice *slice = lane_slice_at(lane, window.from_ns);
 	     slice && slice <= &arrlast(lane->slices) && slice->start_ns < window.to_ns; slice++)
-		if (slice->state == STATE_BLOCKED && look_at_wait(trace->tracer, thread, slice).is_of_loop)
+		if (slice->state == STATE_BLOCKED &&
+		    look_at_wait(trace->tracer, thread, slice).is_of_loop)
 			return MAX(slice->start_ns, window.from_ns);
 	return window.to_ns;
 }
@@ -260,7 +267,8 @@ static bool is_foreign(const struct trace *trace, const struct mark *mark)
 static const struct mark *find_foreign(const struct trace *trace, thread_id thread,
 				       uint64_t from_ns, bool wants_last)
 {
-	struct marks marks = marks_in(trace->tracer, thread, (struct window){ from_ns, trace->at_ns });
+	struct marks marks =
+		marks_in(trace->tracer, thread, (struct window){ from_ns, trace->at_ns });
 	for (ptrdiff_t i = 0; i < marks.end - marks.first; i++) {
 		const struct mark *mark = wants_last ? marks.end - 1 - i : marks.first + i;
 		if (is_foreign(trace, mark) && (mark->is_read || mark->time_ns > from_ns))
@@ -276,7 +284,8 @@ static void trace_delivery(struct trace *trace, thread_id thread, uint64_t arriv
 		return;
 	const struct lane *lane = &trace->tracer->timeline->lanes[thread];
 	const struct lane_slice *slice = lane_slice_at(lane, arrival_ns);
-	if (slice && slice->state == STATE_RUNNABLE && slice > lane->slices && !slice->is_preemption)
+	if (slice && slice->state == STATE_RUNNABLE && slice > lane->slices &&
+	    !slice->is_preemption)
 		slice--;
 	bool was_free = !slice;
 	if (slice && slice->state == STATE_BLOCKED) {
@@ -343,8 +352,27 @@ static void trace_between(struct trace *trace, thread_id thread, uint64_t from_n
 	left_ns = find_first_loop_wait(trace, thread, (struct window){ from_ns, left_ns });
 	string_id peer = is_its_waking ? wait.peer : 0;
 	park(trace, thread, left_ns,
-	     (struct request_step){ .peer = peer ?: guess_peer(trace->request, trace->at_ns - left_ns) });
+	     (struct request_step){
+		     .peer = peer ?: guess_peer(trace->request, trace->at_ns - left_ns) });
 	walk(trace, thread, from_ns, OWN);
+}
+
+/*
+ * A proxy sends its call once it is connected, by when it may have read another request, which the
+ * call is then given to. Such a call outlasts that request, and fills nearly all of its true one.
+ */
+static const struct request *find_stray_call(const struct trace *trace, struct marks marks,
+					     uint64_t from_ns)
+{
+	const struct request *all = trace->tracer->traffic->requests;
+	for (ptrdiff_t back = 1; back <= MIN(marks.end - marks.first, MOST_MARKS_BACK); back++) {
+		const struct request *call = marks.end[-back].request;
+		if (marks.end[-back].is_read && is_call(call) && call->start_ns >= from_ns &&
+		    (!call->parent || all[call->parent - 1].end_ns < call->end_ns) &&
+		    request_ns(call) > 0.8 * (trace->at_ns - from_ns))
+			return call;
+	}
+	return NULL;
 }
 
 /*
@@ -368,7 +396,7 @@ static const struct request *find_call(struct trace *trace, thread_id thread, ui
 		    (is_awaited || (call->reader == thread && call->read_ns <= trace->at_ns)))
 			return call;
 	}
-	return NULL;
+	return find_stray_call(trace, marks, from_ns);
 }
 
 /* On the thread that read the request, back to that read. */
@@ -397,7 +425,8 @@ static void trace_reader(struct trace *trace, thread_id thread, uint64_t from_ns
 /* When the thread last sent the reply to another request, after from_ns; or 0. */
 static uint64_t find_last_reply(const struct trace *trace, thread_id thread, uint64_t from_ns)
 {
-	struct marks marks = marks_in(trace->tracer, thread, (struct window){ from_ns, trace->at_ns });
+	struct marks marks =
+		marks_in(trace->tracer, thread, (struct window){ from_ns, trace->at_ns });
 	for (const struct mark *mark = marks.end; mark != marks.first; mark--)
 		if (!mark[-1].is_read && !is_call(mark[-1].request))
 			return mark[-1].time_ns;

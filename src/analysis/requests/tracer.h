@@ -25,7 +25,7 @@ void tracer_deinit(struct tracer *tracer);
 struct request_step {
 	struct interval interval; /* its thread is 0 if none is known */
 	struct interval wait; /* of the serving thread, if the step is of whoever ended that wait */
-	bool is_queued;	      /* the serving thread was at other work, which the request stood behind */
+	bool is_queued; /* the serving thread was at other work, which the request stood behind */
 	/* No thread was at work on it, so what the interval's thread did then is not to blame. */
 	bool is_parked;
 	string_id peer; /* whose reply it awaited, if that is known */

@@ -26,7 +26,7 @@ struct gathering {
 	struct traffic *traffic;
 	uint64_t member;
 	double in_turn, out_of_turn; /* of the requests in the whole recording */
-	struct listing *listings; /* stb_ds maps */
+	struct listing *listings;    /* stb_ds maps */
 	struct service_place {
 		uint64_t key;
 	} * places;
@@ -82,7 +82,8 @@ static void take_count(struct gathering *gathering, const struct request_count *
 	uint32_t index = find_service(gathering, type_of(count->flags), count->address);
 	struct service *service = &gathering->traffic->services[index];
 	if (service->type == SERVICE_REQUESTS)
-		*(count->flags & REQUEST_OUT_OF_TURN ? &gathering->out_of_turn : &gathering->in_turn) += count->count;
+		*(count->flags & REQUEST_OUT_OF_TURN ? &gathering->out_of_turn
+						     : &gathering->in_turn) += count->count;
 	struct slice during = { .start_ns = count->start_ns,
 				.end_ns = count->start_ns + count->duration_ns };
 	const struct profile *profile = gathering->traffic->profile;
@@ -118,7 +119,9 @@ static double served_ns(const struct traffic *traffic)
 {
 	double ns = 0;
 	array_each(request, traffic->requests)
-		ns += request->flags & REQUEST_IS_CALL ? 0 : (double)request->weight * request_ns(request);
+		ns += request->flags & REQUEST_IS_CALL
+			      ? 0
+			      : (double)request->weight * request_ns(request);
 	return ns;
 }
 
@@ -137,7 +140,8 @@ static void add_stretches(struct gathering *gathering)
 	array_each(stretch, stretches)
 		names_ns[threads[stretch->thread].name] +=
 			stretch->weight * (stretch->window.to_ns - stretch->window.from_ns);
-	double least_ns = gathering->out_of_turn > gathering->in_turn ? 0 : OTHER_WORK * served_ns(traffic);
+	double least_ns =
+		gathering->out_of_turn > gathering->in_turn ? 0 : OTHER_WORK * served_ns(traffic);
 	array_each(stretch, stretches) {
 		string_id name = threads[stretch->thread].name;
 		if (names_ns[name] <= least_ns)

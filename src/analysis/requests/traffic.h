@@ -10,9 +10,9 @@ struct request {
 	uint64_t read_ns;	  /* of a request, the first read; of a call, the last; or 0 */
 	thread_id reader, sender; /* as in struct exchange. A stretch has its thread as both */
 	uint32_t weight;	  /* how many it stands for, at least 1 */
-	uint32_t flags;	  /* enum request_flag. If unanswered, its length is a lower bound */
-	uint32_t service; /* an index */
-	uint32_t parent;  /* of a call: one more than its request's index, or 0 */
+	uint32_t flags;	   /* enum request_flag. If unanswered, its length is a lower bound */
+	uint32_t service;  /* an index */
+	uint32_t parent;   /* of a call: one more than its request's index, or 0 */
 	bool is_estimated; /* of a stretch: an end of it rests on samples */
 	struct request_calls calls[PEERS_PER_REQUEST];
 };

@@ -39,8 +39,10 @@ static const struct argp_option options[] = {
 	{ "function", OPTION_FUNCTION, "NAME", 0, "Only stacks with this function in any frame",
 	  0 },
 	{ "request", OPTION_REQUEST, "ID", 0, "Only the time of this request", 0 },
-	{ "slower-than", OPTION_SLOWER_THAN, "TIME", 0, "Only the time of requests that took longer", 0 },
-	{ "from", OPTION_FROM, "TIME", 0, "Begin at an offset (2.5, 1m), a time of day (14:30:05) or an RFC 3339 time", 0 },
+	{ "slower-than", OPTION_SLOWER_THAN, "TIME", 0,
+	  "Only the time of requests that took longer", 0 },
+	{ "from", OPTION_FROM, "TIME", 0,
+	  "Begin at an offset (2.5, 1m), a time of day (14:30:05) or an RFC 3339 time", 0 },
 	{ "to", OPTION_TO, "TIME", 0, "End at such a time", 0 },
 	{ "last", OPTION_LAST, "TIME", 0, "Only the recording's last TIME", 0 },
 	{ "native", OPTION_NATIVE, NULL, 0, "Keep an interpreter's own C functions in stacks", 0 },
@@ -84,7 +86,9 @@ static void add_requests(struct filter *filter, char *list)
 		char *word = strsep(&list, ","), *end;
 		uint64_t id = strtoull(word, &end, 10);
 		if (*end || !id || *word == '-')
-			fail_usage("--request: '%s' is not an id\n'dwell requests' lists the slowest, with their ids.", word);
+			fail_usage("--request: '%s' is not an id\n'dwell requests' lists the "
+				   "slowest, with their ids.",
+				   word);
 		arrput(filter->requests, id);
 	}
 }
@@ -170,8 +174,8 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		return 0;
 	case ARGP_KEY_END:
 		/* Times of day may lie on either side of midnight. */
-		if (filter->to.base && filter->to.base != MOMENT_OF_DAY && filter->from.base == filter->to.base &&
-		    filter->from.ns >= filter->to.ns)
+		if (filter->to.base && filter->to.base != MOMENT_OF_DAY &&
+		    filter->from.base == filter->to.base && filter->from.ns >= filter->to.ns)
 			fail_usage("--from must be earlier than --to");
 		return 0;
 	default:

@@ -84,7 +84,8 @@ static void explain_emptiness(const struct reading *reading)
 		say("nothing matches the filter: there is no such thread or process\n"
 		    "'dwell report --by thread' and '--by process' list them.");
 	else if (arrlen(filter->intervals) == 1)
-		say("nothing matches the filter: no request took that long\n'dwell requests' shows how long they took.");
+		say("nothing matches the filter: no request took that long\n'dwell requests' shows "
+		    "how long they took.");
 	else if (filter->objects)
 		say("nothing matches the filter\n'dwell report --by object' lists the objects.");
 	else if (filter->functions)

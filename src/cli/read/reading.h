@@ -22,7 +22,7 @@ struct reading {
 	size_t limit; /* 0 if it is not given */
 	const char *event_name;
 
-	bool is_detailed; /* see profile_create_detailed() */
+	bool is_detailed;     /* see profile_create_detailed() */
 	bool traces_requests; /* the command itself sees to --request and --slower-than */
 	struct recording *recording;
 	struct profile *profile;

@@ -68,7 +68,8 @@ struct error *explain_selected_requests(struct reading *reading)
 	TRY(open_traffic(reading, &traffic));
 	AUTO_ARRAY const struct request **requests = list_selected_requests(&traffic);
 	if (!requests)
-		return error_new("no request matches the filter\n'dwell requests' shows how long they took.");
+		return error_new("no request matches the filter\n'dwell requests' shows how long "
+				 "they took.");
 	struct screen screen = screen_of(stdout);
 	if (reading->json)
 		render_selected_json(stdout, &traffic, requests);

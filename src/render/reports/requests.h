@@ -30,4 +30,5 @@ enum traffic_role {
 };
 
 /* Prints what matters of a server's requests or a client's calls, and says which it was. */
-enum traffic_role print_requests_briefly(const struct screen *screen, const struct profile *profile);
+enum traffic_role print_requests_briefly(const struct screen *screen,
+					 const struct profile *profile);

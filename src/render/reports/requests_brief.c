@@ -3,6 +3,8 @@
 
 #define MOST_SERVICES 3
 #define MOST_ROWS 4
+#define MOST_CANDIDATES 32
+#define LABEL_COLUMNS 26
 /* Requests that took less than this part of the time on CPUs are a side line of the program. */
 #define LEAST_SERVING 0.05
 #define LEAST_CALLING 0.1 /* of the recording's length */
@@ -68,21 +70,57 @@ static void print_lines(const struct screen *screen, const struct traffic *traff
 			print_service_line(screen, traffic->profile, service);
 }
 
+static double time_without_runnable_ns(struct tracer *tracer, const struct request *request)
+{
+	AUTO(request_group_deinit) struct request_group alone;
+	request_alone_init(&alone, tracer, request);
+	double ns = 0;
+	array_each(row, alone.path)
+		ns += row->part.key.state == STATE_RUNNABLE ? 0 : row->part.ns;
+	return ns;
+}
+
+/* On a crowded machine the slowest only lacked a CPU, and would hide a stall in the program. */
+static const struct request *find_worst(const struct service_study *study)
+{
+	const struct request **listed = study->service->listed, *worst = listed[0];
+	double worst_ns =
+		MAX(study->latencies.over_ns / 2.0, time_without_runnable_ns(study->tracer, worst));
+	for (size_t i = 1; i < MIN(study->latencies.slow_count, MOST_CANDIDATES); i++) {
+		double ns = time_without_runnable_ns(study->tracer, listed[i]);
+		if (ns > 2 * worst_ns) {
+			worst_ns = ns;
+			worst = listed[i];
+		}
+	}
+	return worst;
+}
+
+static void print_worst(const struct screen *screen, const struct service_study *study)
+{
+	const struct request *worst = find_worst(study);
+	AUTO_FREE char *path = describe_request(study, worst, screen->width - LABEL_COLUMNS);
+	if (*path)
+		screen_paragraph(screen, INK_PLAIN, "%s %s: %s.",
+				 worst == study->service->listed[0] ? "The slowest," : "One of",
+				 figure_request(worst).text, path);
+}
+
 static void print_study(const struct screen *screen, const struct service_study *study)
 {
 	const struct latencies *latencies = &study->latencies;
-	const struct request *slowest = study->service->listed[0];
 	if (latencies->is_even) {
-		const struct request_group *group = latencies->typical.path ? &latencies->typical : &latencies->slow;
+		const struct request_group *group =
+			latencies->typical.path ? &latencies->typical : &latencies->slow;
 		screen_paragraph(screen, INK_PLAIN, "None stands out. Their time goes to:");
 		print_group(screen, &study->handlers, group, MOST_ROWS);
 		return;
 	}
 	print_slow(screen, study, MOST_ROWS);
-	AUTO_FREE char *typical = describe_group(&study->handlers, &latencies->typical, screen->width - 16);
-	AUTO_FREE char *worst = describe_request(study, slowest, screen->width - 16);
-	if (latencies->slow.count > 1 && *worst)
-		screen_paragraph(screen, INK_PLAIN, "The slowest:   %s.", worst);
+	AUTO_FREE char *typical = describe_group(&study->handlers, &latencies->typical,
+						 screen->width - (int)sizeof "A typical one: .");
+	if (latencies->slow.count > 1)
+		print_worst(screen, study);
 	if (*typical)
 		screen_paragraph(screen, INK_PLAIN, "A typical one: %s.", typical);
 }
@@ -128,7 +166,7 @@ static struct error *print_traced_server(const struct screen *screen, const stru
 }
 
 static struct error *print_traffic(const struct screen *screen, const struct profile *profile,
-				     enum traffic_role *role)
+				   enum traffic_role *role)
 {
 	AUTO(traffic_deinit) struct traffic traffic;
 	TRY(traffic_init(&traffic, profile));
@@ -146,11 +184,12 @@ enum traffic_role print_requests_briefly(const struct screen *screen, const stru
 {
 	const struct filter *filter = profile->filter;
 	enum traffic_role role = NO_TRAFFIC;
-	if (!recording_has(profile->recording, HAS_REQUESTS) || filter->states || filter->requests ||
-	    filter_needs_samples(filter))
+	if (!recording_has(profile->recording, HAS_REQUESTS) || filter->states ||
+	    filter->requests || filter_needs_samples(filter))
 		return role;
 	AUTO_ERROR struct error *error = print_traffic(screen, profile, &role);
 	if (error)
-		screen_paragraph(screen, INK_YELLOW, "The requests are unavailable: %s", error->message);
+		screen_paragraph(screen, INK_YELLOW, "The requests are unavailable: %s",
+				 error->message);
 	return role;
 }

@@ -25,7 +25,8 @@ static void put_path(struct table *outer, const struct report *report,
 	array_each(row, group->path) {
 		const struct part *part = &row->part;
 		table_row(&table);
-		put_time(&table, "seconds", &(struct times){ { part->ns }, part->estimated_ns }, group->ns);
+		put_time(&table, "seconds", &(struct times){ { part->ns }, part->estimated_ns },
+			 group->ns);
 		put_thread(&table, "thread", report->profile, part->key.thread);
 		table_flag(&table, "traced", !part->key.is_untraced);
 		table_flag(&table, "queued", row->is_queued);
@@ -101,7 +102,8 @@ static void put_slowest(struct table *outer, const struct report *report,
 		table_time(&table, "queued_s", request_group_queued_ns(&alone), 0);
 		table_flag(&table, "unanswered", request->flags & REQUEST_UNANSWERED);
 		table_flag(&table, "estimated", request->is_estimated);
-		put_function(&table, "handler", study->profile, handler_of_request(&study->handlers, request));
+		put_function(&table, "handler", study->profile,
+			     handler_of_request(&study->handlers, request));
 		put_calls(&table, study->profile, &alone);
 		put_path(&table, report, &alone);
 	}
@@ -114,7 +116,11 @@ static void put_figures(struct table *table, const struct profile *profile,
 	static const struct {
 		const char *key;
 		double part;
-	} percentiles[] = { { "median_s", 0.5 }, { "p90_s", 0.9 }, { "p99_s", 0.99 }, { "p999_s", 0.999 }, { "longest_s", 1 } };
+	} percentiles[] = { { "median_s", 0.5 },
+			    { "p90_s", 0.9 },
+			    { "p99_s", 0.99 },
+			    { "p999_s", 0.999 },
+			    { "longest_s", 1 } };
 	bool is_stretch = service->type == SERVICE_STRETCHES;
 	put_string(table, "address", profile->dictionary, is_stretch ? 0 : service->name);
 	put_string(table, "thread", profile->dictionary, is_stretch ? service->name : 0);
@@ -124,7 +130,8 @@ static void put_figures(struct table *table, const struct profile *profile,
 	table_flag(table, "estimated", service->is_estimated);
 	for (size_t i = 0; i < COUNT_OF(percentiles); i++)
 		table_length(table, percentiles[i].key,
-			     (struct length){ .ns = service_percentile_ns(service, percentiles[i].part) });
+			     (struct length){
+				     .ns = service_percentile_ns(service, percentiles[i].part) });
 	table_count(table, "unanswered", service->unanswered);
 	table_count(table, "out_of_turn", service->out_of_turn);
 	struct table histogram = table_within(table, "histogram", SIZE_MAX);
@@ -163,18 +170,22 @@ void render_requests_json(FILE *out, const struct traffic *traffic,
 	struct report report = { traffic->profile, .limit = choice->limit, .names = &names };
 	struct table document = table_document(out);
 	table_count(&document, "schema", SCHEMA);
-	table_flag(&document, "sockets_recorded", recording_has(report.profile->recording, HAS_REQUESTS));
+	table_flag(&document, "sockets_recorded",
+		   recording_has(report.profile->recording, HAS_REQUESTS));
 	for (int wants_calls = 0; wants_calls <= 1; wants_calls++) {
-		struct table table = table_within(&document, wants_calls ? "calls" : "services", SIZE_MAX);
+		struct table table =
+			table_within(&document, wants_calls ? "calls" : "services", SIZE_MAX);
 		array_each(service, traffic->services)
-			if ((service->type == SERVICE_CALLS) == wants_calls && is_chosen(traffic, service, choice))
+			if ((service->type == SERVICE_CALLS) == wants_calls &&
+			    is_chosen(traffic, service, choice))
 				put_service(&table, &report, &tracer, service);
 		table_end(&table);
 	}
 	table_end(&document);
 }
 
-void render_selected_json(FILE *out, const struct traffic *traffic, const struct request *const *requests)
+void render_selected_json(FILE *out, const struct traffic *traffic,
+			  const struct request *const *requests)
 {
 	AUTO(tracer_deinit) struct tracer tracer;
 	tracer_init(&tracer, traffic);

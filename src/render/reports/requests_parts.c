@@ -50,7 +50,8 @@ const struct request **list_slowest(const struct service_study *study, size_t li
 	const struct request **slowest = NULL;
 	array_each(request, study->service->listed)
 		if (arrlenu(slowest) < limit &&
-		    filter_takes_request(study->profile->filter, (*request)->id, request_ns(*request)))
+		    filter_takes_request(study->profile->filter, (*request)->id,
+					 request_ns(*request)))
 			arrput(slowest, *request);
 	return slowest;
 }
@@ -62,9 +63,10 @@ double request_start_ns(const struct profile *profile, const struct request *req
 
 struct figure figure_request(const struct request *request)
 {
-	return figure_length((struct length){ .ns = request_ns(request),
-					      .is_estimated = request->is_estimated,
-					      .is_lower_bound = request->flags & REQUEST_UNANSWERED });
+	return figure_length(
+		(struct length){ .ns = request_ns(request),
+				 .is_estimated = request->is_estimated,
+				 .is_lower_bound = request->flags & REQUEST_UNANSWERED });
 }
 
 static void print_without_latency(const struct screen *screen, const struct service *service)
@@ -80,7 +82,8 @@ static void print_without_latency(const struct screen *screen, const struct serv
 				 longest ? figure_time(request_ns(longest)).text : "");
 	if (service->out_of_turn >= 0.5)
 		screen_paragraph(screen, INK_PLAIN,
-				 "%s did not take turns (as in pipelining or a stream), so no latency is known.",
+				 "%s did not take turns (as in pipelining or a stream), so no "
+				 "latency is known.",
 				 figure_events(service->out_of_turn).text);
 }
 
@@ -89,20 +92,28 @@ void print_service_line(const struct screen *screen, const struct profile *profi
 {
 	const struct noun *noun = &nouns[service->type];
 	AUTO_FREE char *line = xasprintf(
-		"%s%s: %s%s %s%s", noun->before_name, dictionary_text(profile->dictionary, service->name),
+		"%s%s: %s%s %s%s", noun->before_name,
+		dictionary_text(profile->dictionary, service->name),
 		service->is_estimated ? "~" : "", figure_events(service->count).text,
 		service->unanswered + service->out_of_turn > service->count ? "timed " : "",
 		lround(service->count) == 1 ? noun->one : noun->many);
 	AUTO_FREE char *figures = xstrdup("");
 	if (service->count > 0)
-		phrase_add(&figures, "median %s", figure_time(service_percentile_ns(service, 0.5)).text);
+		phrase_add(&figures, "median %s",
+			   figure_time(service_percentile_ns(service, 0.5)).text);
 	if (service->count >= 100)
-		phrase_add(&figures, ", p99 %s", figure_time(service_percentile_ns(service, 0.99)).text);
+		phrase_add(&figures, ", p99 %s",
+			   figure_time(service_percentile_ns(service, 0.99)).text);
 	if (service->count > 1)
-		phrase_add(&figures, ", longest %s", figure_time(service_percentile_ns(service, 1)).text);
+		phrase_add(&figures, ", longest %s",
+			   figure_time(service_percentile_ns(service, 1)).text);
 	bool fits = (int)(strlen(line) + strlen("; ") + strlen(figures)) <= screen->width;
 	fputc('\n', screen->out);
-	screen_paragraph(screen, INK_BOLD, "%s%s%s", line, !*figures ? "" : fits ? "; " : ";", fits ? figures : "");
+	screen_paragraph(screen, INK_BOLD, "%s%s%s", line,
+			 !*figures ? ""
+			 : fits	   ? "; "
+				   : ";",
+			 fits ? figures : "");
 	screen_indented(screen, INK_BOLD, 2, fits ? "" : figures);
 	print_without_latency(screen, service);
 }
@@ -127,13 +138,11 @@ static char *name_site(const struct profile *profile, const struct doing *doing)
 					   : site_name(profile, &row);
 }
 
-/* "behind list_orders", or "for a CPU". */
+/* "behind list_orders". */
 static char *name_queue(const struct profile *profile, const struct holdup *holdup)
 {
 	if (holdup->is_parked)
 		return xstrdup("before any read");
-	if (!holdup->handler && holdup->doing.state == STATE_RUNNABLE)
-		return xstrdup("for a CPU");
 	AUTO_FREE char *name = holdup->handler ? function_name(profile->dictionary, holdup->handler)
 					       : name_site(profile, &holdup->doing);
 	return xasprintf("behind %s", name);
@@ -149,10 +158,14 @@ static void note_waker(struct table *table, const struct profile *profile,
 		struct meanwhile meanwhile = { .state = behind->state, .kind = behind->kind };
 		meanwhile.function =
 			behind->state == STATE_RUNNABLE ? 0 : site_function(&profile->sites, site);
-		AUTO_FREE char *label = xasprintf("%s %s,", verb, thread_name(profile, behind->thread));
-		AUTO_FREE char *text = holdup->is_behind_client ? xstrdup("which was waiting for its client") : describe_meanwhile(profile, &meanwhile);
+		AUTO_FREE char *label =
+			xasprintf("%s %s,", verb, thread_name(profile, behind->thread));
+		AUTO_FREE char *text = holdup->is_behind_client
+					       ? xstrdup("which was waiting for its client")
+					       : describe_meanwhile(profile, &meanwhile);
 		table_note(table, label, text);
-	} else if (doing->state == STATE_BLOCKED && (doing->waker.type == WAKER_OUTSIDER || doing->waker.type == WAKER_HOLDER)) {
+	} else if (doing->state == STATE_BLOCKED &&
+		   (doing->waker.type == WAKER_OUTSIDER || doing->waker.type == WAKER_HOLDER)) {
 		AUTO_FREE char *waker = describe_waker(&profile->sites, &doing->waker);
 		table_note(table, verb, waker);
 	}
@@ -175,11 +188,12 @@ static void put_queued(struct table *table, const struct profile *profile,
 	AUTO_FREE char *aside = xstrdup(doing->state == STATE_BLOCKED ? activity_of(doing) : "");
 	table_text(table, "activity", INK_YELLOW, "queued");
 	table_name(table, "function", queue);
-	if (holdup->is_parked || (!holdup->handler && doing->state == STATE_RUNNABLE))
+	if (holdup->is_parked)
 		return;
 	add_innermost(&aside, profile, holdup, queue + strlen("behind "));
 	if (holdup->object)
-		phrase_add(&aside, "%s%s", *aside ? ", " : "", dictionary_text(profile->dictionary, holdup->object));
+		phrase_add(&aside, "%s%s", *aside ? ", " : "",
+			   dictionary_text(profile->dictionary, holdup->object));
 	table_footnote(table, aside);
 	note_waker(table, profile, holdup);
 }
@@ -223,7 +237,8 @@ static void put_holdup(struct table *table, const struct profile *profile,
 		put_queued(table, profile, holdup);
 	} else if (holdup->is_parked) {
 		table_text(table, "activity", INK_BLUE, holdup->object ? "network" : "parked");
-		table_name(table, "function", holdup->object ? "awaiting a reply" : "no thread is on it");
+		table_name(table, "function",
+			   holdup->object ? "awaiting a reply" : "no thread is on it");
 		table_footnote(table, dictionary_text(profile->dictionary, holdup->object));
 	} else if (holdup->doing.state == STATE_RUNNABLE) {
 		put_runnable(table, profile, holdup);
@@ -239,9 +254,11 @@ static void print_calls(const struct screen *screen, const struct profile *profi
 		if (peer->usual_count < MANY_CALLS || peer->ns < SMALLEST_ROW * group->ns)
 			continue;
 		AUTO_FREE char *line = xasprintf(
-			"%s%s calls%s to %s, %s each", group->count > 1 || peer->is_inferred ? "About " : "",
+			"%s%s calls%s to %s, %s each",
+			group->count > 1 || peer->is_inferred ? "About " : "",
 			figure_events(peer->usual_count).text, group->count > 1 ? " a request" : "",
-			dictionary_text(profile->dictionary, peer->key), figure_time(peer->ns / peer->count).text);
+			dictionary_text(profile->dictionary, peer->key),
+			figure_time(peer->ns / peer->count).text);
 		screen_indented(screen, INK_PLAIN, 2, line);
 	}
 }
@@ -268,7 +285,8 @@ void print_group(const struct screen *screen, const struct handlers *handlers,
 	struct holdup rest = { 0 };
 	size_t shown = 0;
 	array_each(holdup, holdups) {
-		if (most_rows == SIZE_MAX || (shown < most_rows && (shown < 1 || holdup->ns >= smallest_ns))) {
+		if (most_rows == SIZE_MAX ||
+		    (shown < most_rows && (shown < 1 || holdup->ns >= smallest_ns))) {
 			put_share(&table, holdup->ns, holdup->estimated_ns, group->ns);
 			put_holdup(&table, handlers->profile, holdup);
 			shown++;
@@ -308,8 +326,8 @@ void print_slow(const struct screen *screen, const struct service_study *study, 
 static char *describe_holdup(const struct profile *profile, const struct holdup *holdup)
 {
 	const char *object = dictionary_text(profile->dictionary, holdup->object);
-	AUTO_FREE char *name =
-		holdup->is_queued ? name_queue(profile, holdup) : name_site(profile, &holdup->doing);
+	AUTO_FREE char *name = holdup->is_queued ? name_queue(profile, holdup)
+						 : name_site(profile, &holdup->doing);
 	if (holdup->is_queued)
 		return xasprintf("queued %s", name);
 	if (holdup->is_parked)
@@ -326,9 +344,11 @@ char *describe_group(const struct handlers *handlers, const struct request_group
 	char *text = xstrdup("");
 	for (size_t i = 0; i < MIN(arrlenu(holdups), MOST_PHRASES); i++) {
 		AUTO_FREE char *what = describe_holdup(handlers->profile, &holdups[i]);
-		AUTO_FREE char *phrase = xasprintf("%s%s %s", i ? ", " : "",
-						   figure_percent(holdups[i].ns, group->ns).text, what);
-		if (i && (holdups[i].ns < group->ns / 10 || (int)(strlen(text) + strlen(phrase)) > columns))
+		AUTO_FREE char *phrase =
+			xasprintf("%s%s %s", i ? ", " : "",
+				  figure_percent(holdups[i].ns, group->ns).text, what);
+		if (i && (holdups[i].ns < group->ns / 10 ||
+			  (int)(strlen(text) + strlen(phrase)) > columns))
 			break;
 		phrase_add(&text, "%s", phrase);
 	}

@@ -34,7 +34,8 @@ static void print_histogram(const struct screen *screen, const struct service *s
 	array_each(bar, service->bars) {
 		uint64_t low_ns = UINT64_C(1) << (int)log2(MAX(bar->low_ns, 1));
 		if (!doublings || arrlast(doublings).low_ns != low_ns)
-			arrput(doublings, ((struct bar){ low_ns, .width_ns = MAX(low_ns, bar->width_ns) }));
+			arrput(doublings,
+			       ((struct bar){ low_ns, .width_ns = MAX(low_ns, bar->width_ns) }));
 		arrlast(doublings).count += bar->count;
 		arrlast(doublings).ns += bar->ns;
 		most_ns = MAX(most_ns, arrlast(doublings).ns);
@@ -54,7 +55,8 @@ static void print_handlers(const struct screen *screen, const struct service_stu
 	static const struct layout layout = {
 		.title = "Handlers",
 		.columns = { NUMBER_COLUMN("count", "COUNT"), NUMBER_COLUMN("median_s", "MEDIAN"),
-			     NUMBER_COLUMN("longest_s", "LONGEST"), NAME_COLUMN("function", "FUNCTION") },
+			     NUMBER_COLUMN("longest_s", "LONGEST"),
+			     NAME_COLUMN("function", "FUNCTION") },
 	};
 	if (!study->handlers.list)
 		return;
@@ -68,13 +70,15 @@ static void print_handlers(const struct screen *screen, const struct service_stu
 			     figure_of("%s%s%s", is_bound ? ">=" : "",
 				       handler->count > handler->least_count ? "~" : "",
 				       figure_events(handler->count).text));
-		table_time(&table, "median_s", handler->median_ns, is_bound ? handler->median_ns : 0);
+		table_time(&table, "median_s", handler->median_ns,
+			   is_bound ? handler->median_ns : 0);
 		table_time(&table, "longest_s", handler->longest_ns, 0);
 		table_name(&table, "function", name);
 	}
 	table_end(&table);
 	if (study->handlers.unknown_count >= 0.5)
-		screen_paragraph(screen, INK_FAINT, "%s more had no sample in a handler, and may belong to any.",
+		screen_paragraph(screen, INK_FAINT,
+				 "%s more had no sample in a handler, and may belong to any.",
 				 figure_events(study->handlers.unknown_count).text);
 }
 
@@ -97,7 +101,8 @@ static void print_slowest(const struct screen *screen, const struct service_stud
 		return;
 	struct table table = table_begin(AS_TEXT, screen, &layout, SIZE_MAX);
 	array_each(request, slowest) {
-		AUTO_FREE char *path = describe_request(study, *request, screen->width - PATH_COLUMNS_LESS);
+		AUTO_FREE char *path =
+			describe_request(study, *request, screen->width - PATH_COLUMNS_LESS);
 		table_row(&table);
 		table_text(&table, "id", INK_PLAIN, "%" PRIu64, (*request)->id);
 		table_figure(&table, "start", INK_FAINT, 0, figure_start(study->profile, *request));
@@ -140,9 +145,12 @@ static void print_study(const struct screen *screen, struct service_study *study
 	if (typical->path) {
 		const char *mark = typical->is_estimated ? "~" : "";
 		fputc('\n', screen->out);
-		screen_paragraph(screen, INK_PLAIN, "%s %s%s took %s%s:", latencies->slow_count ? "The other" : "All",
-				 mark, figure_events(typical->count).text, mark, figure_time(typical->ns).text);
-		print_group(screen, &study->handlers, typical, limit == SIZE_MAX ? limit : MIN(limit, TYPICAL_ROWS));
+		screen_paragraph(screen, INK_PLAIN,
+				 "%s %s%s took %s%s:", latencies->slow_count ? "The other" : "All",
+				 mark, figure_events(typical->count).text, mark,
+				 figure_time(typical->ns).text);
+		print_group(screen, &study->handlers, typical,
+			    limit == SIZE_MAX ? limit : MIN(limit, TYPICAL_ROWS));
 	}
 	print_handlers(screen, study, limit);
 	print_slowest(screen, study, limit);
@@ -156,10 +164,12 @@ static void explain_absence(const struct screen *screen, const struct profile *p
 		screen_paragraph(screen, INK_PLAIN, "No request or call matches.");
 	else if (recording_has(profile->recording, HAS_REQUESTS))
 		screen_paragraph(screen, INK_PLAIN,
-				 "No request was served, no call was made, and no thread worked between idle waits.");
+				 "No request was served, no call was made, and no thread worked "
+				 "between idle waits.");
 	else
 		screen_paragraph(screen, INK_PLAIN,
-				 "No thread worked between idle waits. Requests on sockets are not in this recording: they need the bpf engine, and so root.");
+				 "No thread worked between idle waits. Requests on sockets are not "
+				 "in this recording: they need the bpf engine, and so root.");
 }
 
 void render_requests_text(const struct screen *screen, const struct traffic *traffic,
@@ -182,20 +192,23 @@ void render_requests_text(const struct screen *screen, const struct traffic *tra
 		print_service_line(screen, profile, service);
 		bool is_aside = rank >= FULL_SERVICES ||
 				(service->type == SERVICE_CALLS && of_types[SERVICE_REQUESTS]);
-		if (is_aside && choice->limit != SIZE_MAX && !choice->ports && !profile->filter->requests)
+		if (is_aside && choice->limit != SIZE_MAX && !choice->ports &&
+		    !profile->filter->requests)
 			continue;
 		AUTO(service_study_deinit) struct service_study study;
 		service_study_init(&study, &tracer, service);
 		print_study(screen, &study, choice->limit);
 	}
 	if (left_out)
-		screen_paragraph(screen, INK_FAINT, "There are %zu more; --limit 0 shows all.", left_out);
+		screen_paragraph(screen, INK_FAINT, "There are %zu more; --limit 0 shows all.",
+				 left_out);
 	if (!shown)
 		explain_absence(screen, profile, choice);
 	print_caveats(screen, profile, false);
 }
 
-void render_selected_text(const struct screen *screen, const struct traffic *traffic, const struct request *const *requests, size_t limit)
+void render_selected_text(const struct screen *screen, const struct traffic *traffic,
+			  const struct request *const *requests, size_t limit)
 {
 	AUTO(tracer_deinit) struct tracer tracer;
 	tracer_init(&tracer, traffic);
@@ -203,8 +216,9 @@ void render_selected_text(const struct screen *screen, const struct traffic *tra
 	handlers_init(&handlers, &tracer, &traffic->services[requests[0]->service]);
 	AUTO(request_group_deinit) struct request_group group;
 	request_group_init(&group, &tracer, requests, arrlenu(requests), PARTS_BY_STACK);
-	screen_paragraph(screen, INK_BOLD, "Critical path of %s%s: %s", group.is_estimated ? "~" : "",
-			 figure_count(group.count, "request", "requests").text, figure_time(group.ns).text);
+	screen_paragraph(
+		screen, INK_BOLD, "Critical path of %s%s: %s", group.is_estimated ? "~" : "",
+		figure_count(group.count, "request", "requests").text, figure_time(group.ns).text);
 	fputc('\n', screen->out);
 	print_group(screen, &handlers, &group, limit);
 }

@@ -76,7 +76,9 @@ static void print_rows(const struct screen *screen, const struct profile *profil
 	struct times rest = { 0 };
 	for (size_t i = arrlenu(panel->lines); i < panel->busy_rows; i++)
 		times_add(&rest, &panel->rows[i].times);
-	if (panel->room.has_rest && times_total_ns(&rest) >= SMALLEST_ROW * (whole_ns - panel->idle_ns) && panel->busy_rows) {
+	if (panel->room.has_rest &&
+	    times_total_ns(&rest) >= SMALLEST_ROW * (whole_ns - panel->idle_ns) &&
+	    panel->busy_rows) {
 		table_row(&table);
 		put_time(&table, "seconds", &rest, whole_ns);
 		table_text(&table, "function", INK_FAINT, "(%zu more)",
@@ -209,7 +211,8 @@ static void print_next(const struct screen *screen, const struct profile *profil
 	AUTO_FREE char *next = NULL;
 	for (size_t i = 0; i < COUNT_OF(*commands); i++)
 		if (commands[role][i])
-			phrase_add(&next, "%sdwell %s%s", next ? ", " : "", commands[role][i], file);
+			phrase_add(&next, "%sdwell %s%s", next ? ", " : "", commands[role][i],
+				   file);
 	AUTO_FREE char *printable = screen_fit(screen, next, INT_MAX, false);
 	fprintf(screen->out, "Next: %s\n", printable);
 }

@@ -157,7 +157,8 @@ static void print_parts(const struct screen *screen, const struct explanation *e
 	AUTO_ARRAY struct part *small = NULL;
 	for (size_t i = 0; i < arrlenu(parts); i++) {
 		if (limit == SIZE_MAX || (i < limit && parts[i].ns >= smallest_ns))
-			put_part(&table, &(struct report){ .profile = explanation->profile }, explanation, &parts[i]);
+			put_part(&table, &(struct report){ .profile = explanation->profile },
+				 explanation, &parts[i]);
 		else
 			arrput(small, parts[i]);
 	}
