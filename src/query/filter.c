@@ -50,8 +50,9 @@ static struct moment find_day(uint64_t of_day_ns, const struct recording *record
 		struct tm day = { 0 };
 		localtime_r(&(time_t){ start_ns / NS_PER_S }, &day);
 		int seconds = of_day_ns / NS_PER_S;
-		day = (struct tm){ seconds % 60, seconds / 60 % 60, seconds / 3600, day.tm_mday + days,
-				   day.tm_mon, day.tm_year, .tm_isdst = -1 };
+		day = (struct tm){ seconds % 60,       seconds / 60 % 60, seconds / 3600,
+				   day.tm_mday + days, day.tm_mon,	  day.tm_year,
+				   .tm_isdst = -1 };
 		time_t found = mktime(&day);
 		uint64_t ns = MAX(found, 0) * NS_PER_S + of_day_ns % NS_PER_S;
 		double away_ns = MAX(MAX((double)start_ns - ns, (double)ns - end_ns), 0);

@@ -8,7 +8,7 @@ struct moment {
 		MOMENT_UNSET,
 		MOMENT_OFFSET,	 /* from the recording's start */
 		MOMENT_REALTIME, /* since the Unix epoch */
-		MOMENT_OF_DAY, /* since local midnight, on the day that suits the recording */
+		MOMENT_OF_DAY,	 /* since local midnight, on the day that suits the recording */
 	} base;
 	uint64_t ns;
 };

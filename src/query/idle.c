@@ -10,6 +10,7 @@
 /* A thread that waits so often in one place keeps coming back to it. */
 #define FEWEST_RETURNS 3
 #define LONGEST_CHAIN 8
+#define MOST_COMPARED 256
 
 /* What a wait looks like, before its thread is considered. The later, the likelier for new work. */
 enum look {
@@ -28,11 +29,13 @@ struct haunt {
 		uint32_t place, look;
 	} key;
 	double ns, waits;
+	uint32_t previous; /* of its thread, or 0 */
 	bool ends_stretch, is_idle;
 };
 
 struct habits {
 	double life_ns, running_ns, blocked_ns, resting_ns;
+	uint32_t last_haunt;
 	const struct haunt *home; /* where it most likely waits for new work; or NULL */
 	double awaited_ns;	  /* the most that one other thread spent in busy waits for it */
 };
@@ -92,9 +95,9 @@ static bool may_await_reply(const struct judging *judging, const struct situatio
 static enum look look_of(const struct judging *judging, size_t index)
 {
 	static const enum look by_kind[KIND_COUNT] = {
-		[KIND_CHILD] = LOOK_CHILD,   [KIND_SLEEP] = LOOK_TIMER,
-		[KIND_PIPE] = LOOK_STREAM,   [KIND_TERMINAL] = LOOK_STREAM,
-		[KIND_OTHER] = LOOK_STREAM,  [KIND_POLL] = LOOK_QUEUE,
+		[KIND_CHILD] = LOOK_CHILD,     [KIND_SLEEP] = LOOK_TIMER,
+		[KIND_PIPE] = LOOK_STREAM,     [KIND_TERMINAL] = LOOK_STREAM,
+		[KIND_OTHER] = LOOK_STREAM,    [KIND_POLL] = LOOK_QUEUE,
 		[KIND_CONDITION] = LOOK_QUEUE,
 	};
 	const struct situation *situation = &judging->situations[index].key;
@@ -104,7 +107,8 @@ static enum look look_of(const struct judging *judging, size_t index)
 	enum direction direction = judging->places.directions[index];
 	enum look look = by_kind[situation->kind];
 	if ((!look && situation->kind != KIND_NETWORK) || direction == DIRECTION_OUTBOUND ||
-	    place->hint == HINT_OWN_WORK || !strcmp(operation, "send") || !strcmp(operation, "write"))
+	    place->hint == HINT_OWN_WORK || !strcmp(operation, "send") ||
+	    !strcmp(operation, "write"))
 		return LOOK_BUSY;
 	if (place->hint == HINT_NEW_WORK || (direction && !place->is_loop))
 		return LOOK_CERTAIN;
@@ -124,15 +128,18 @@ static void gather(struct judging *judging, size_t index)
 	judging->most_running_ns = MAX(judging->most_running_ns, thread->running_ns);
 	struct haunt_key key = { situation->thread, judging->places.of_situations[index],
 				 look_of(judging, index) };
-	if (!key.look)
+	if (!key.place)
 		return;
-	if (hmgeti(judging->haunts, key) < 0)
-		hmputs(judging->haunts, (struct haunt){ .key = key });
+	if (hmgeti(judging->haunts, key) < 0) {
+		hmputs(judging->haunts, ((struct haunt){ key, .previous = thread->last_haunt }));
+		thread->last_haunt = hmlen(judging->haunts) - 1;
+	}
 	struct haunt *haunt = hmgetp(judging->haunts, key);
 	haunt->ns += tally->ns;
 	haunt->waits += tally->waits;
 	judging->of_situations[index] = haunt - judging->haunts;
-	judging->serves[process_of(judging, key.thread)->executable] |= key.look == LOOK_CERTAIN &&
+	judging->serves[process_of(judging, key.thread)->executable] |=
+		key.look == LOOK_CERTAIN &&
 		judging->places.all[key.place].directions & DIRECTION_INBOUND;
 }
 
@@ -141,13 +148,15 @@ static bool may_be_home(const struct judging *judging, const struct haunt *haunt
 	const struct habits *thread = &judging->threads[haunt->key.thread];
 	double duration_ns = judging->recording->end_ns - judging->recording->start_ns;
 	bool stays = thread->life_ns > duration_ns / 2 && haunt->ns > thread->life_ns / 2;
-	bool returns = haunt->waits >= FEWEST_RETURNS && haunt->ns > NEXT_TO_NOTHING * thread->life_ns;
+	bool returns =
+		haunt->waits >= FEWEST_RETURNS && haunt->ns > NEXT_TO_NOTHING * thread->life_ns;
 	if (haunt->key.look >= LOOK_QUEUE)
 		return haunt->key.look == LOOK_CERTAIN || stays || returns;
 	/* Jobs sleep and read pipes too, but beside other waits, or in many threads alike. */
 	bool is_shared = haunt->key.look == LOOK_TIMER && returns &&
 			 judging->places.all[haunt->key.place].has_many_threads;
-	return (stays || returns) && !is_shared && haunt->ns > MOST_OF_IT * thread->blocked_ns;
+	return haunt->key.look && (stays || returns) && !is_shared &&
+	       haunt->ns > MOST_OF_IT * thread->blocked_ns;
 }
 
 /* A job's own waits lie deeper in the stack than the loop that fetched it. */
@@ -164,19 +173,49 @@ static bool ends_stretch(const struct judging *judging, const struct haunt *haun
 	const struct habits *thread = &judging->threads[haunt->key.thread];
 	if (haunt->key.look == LOOK_CERTAIN || haunt == thread->home)
 		return true;
-	if (!thread->home || thread->home->key.look == LOOK_CERTAIN)
+	if (!haunt->key.look || !thread->home || thread->home->key.look == LOOK_CERTAIN)
 		return false;
 	/* A helper that does next to nothing may do so in several places. */
 	return haunt->key.place == thread->home->key.place ||
-	       (haunt->key.look == thread->home->key.look &&
-		haunt->waits < FEWEST_RETURNS && thread->running_ns < NEXT_TO_NOTHING * thread->life_ns);
+	       (haunt->key.look == thread->home->key.look && haunt->waits < FEWEST_RETURNS &&
+		thread->running_ns < NEXT_TO_NOTHING * thread->life_ns);
+}
+
+/* Whether `dim` may be `clear`, seen without its outer frames or without its script's. */
+static bool may_be(const struct place *dim, const struct place *clear)
+{
+	if (clear->is_cut)
+		return false;
+	return dim->is_cut ? dim->leaf == clear->leaf
+			   : !dim->has_script && clear->has_script &&
+				     dim->native_key == clear->native_key;
+}
+
+/* A poll often comes too late for the whole stack. Such waits go with nearly all of their like. */
+static void place_dim_haunts(struct judging *judging)
+{
+	const struct place *places = judging->places.all;
+	map_each(dim, judging->haunts) {
+		double all_ns = 0, resting_ns = 0;
+		uint32_t next = judging->threads[dim->key.thread].last_haunt;
+		for (int i = 0; next && !dim->ends_stretch && i < MOST_COMPARED; i++) {
+			const struct haunt *other = &judging->haunts[next];
+			double ns = may_be(&places[dim->key.place], &places[other->key.place])
+					    ? other->ns
+					    : 0;
+			all_ns += ns;
+			resting_ns += other->ends_stretch ? ns : 0;
+			next = other->previous;
+		}
+		dim->ends_stretch |= dim->key.look && resting_ns > NEARLY_ALL * all_ns;
+	}
 }
 
 /* A program takes as long as its main thread, unless that is there to serve or to supervise. */
 static bool sets_the_pace(const struct judging *judging, const struct haunt *haunt)
 {
 	const struct habits *thread = &judging->threads[haunt->key.thread];
-	if (haunt->key.look == LOOK_CERTAIN || !is_main(judging, haunt->key.thread))
+	if (thread->home->key.look == LOOK_CERTAIN || !is_main(judging, haunt->key.thread))
 		return false;
 	bool is_queue = thread->home->key.look == LOOK_QUEUE;
 	bool only_rests = thread->resting_ns > NEARLY_ALL * thread->life_ns;
@@ -197,10 +236,12 @@ static void find_homes(struct judging *judging)
 		if (may_be_home(judging, haunt) && (!*home || is_homelier(judging, haunt, *home)))
 			*home = haunt;
 	}
-	for (struct haunt *haunt = first; haunt < end; haunt++) {
+	for (struct haunt *haunt = first; haunt < end; haunt++)
 		haunt->ends_stretch = ends_stretch(judging, haunt);
-		judging->threads[haunt->key.thread].resting_ns += haunt->ends_stretch ? haunt->ns : 0;
-	}
+	place_dim_haunts(judging);
+	for (struct haunt *haunt = first; haunt < end; haunt++)
+		judging->threads[haunt->key.thread].resting_ns +=
+			haunt->ends_stretch ? haunt->ns : 0;
 	for (struct haunt *haunt = first; haunt < end; haunt++)
 		haunt->is_idle = haunt->ends_stretch && !sets_the_pace(judging, haunt);
 }
@@ -264,7 +305,8 @@ static struct wait_role role_of(const struct judging *judging, size_t index)
 	const struct place *place = &judging->places.all[judging->places.of_situations[index]];
 	enum direction direction = judging->places.directions[index];
 	return (struct wait_role){ haunt->is_idle, haunt->ends_stretch,
-				   place->is_loop && place->has_many_objects && place->directions & DIRECTION_INBOUND &&
+				   place->is_loop && place->has_many_objects &&
+					   place->directions & DIRECTION_INBOUND &&
 					   direction != DIRECTION_OUTBOUND,
 				   direction };
 }

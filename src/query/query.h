@@ -28,7 +28,7 @@ struct thread_account {
 	double doubt_ns; /* how far the window's cut through a span may have put a state off */
 	uint64_t first_ns, last_ns;
 	double running_ns, unidle_ns; /* whether or not the filter takes those states */
-	struct cut_span *cuts; /* only while the recording is read */
+	struct cut_span *cuts;	      /* only while the recording is read */
 };
 
 struct query {
@@ -36,7 +36,7 @@ struct query {
 	const struct filter *filter;
 	struct window window;
 	struct situation_entry *situations; /* stb_ds map */
-	struct wait_role *roles; /* by situation */
+	struct wait_role *roles;	    /* by situation */
 	struct share *shares; /* stb_ds array: those selected, in no order, without calls */
 	struct thread_account *threads; /* by thread_id */
 	double unchecked_ns; /* left out for having no sample that the filter could be tried on */

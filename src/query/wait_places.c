@@ -39,7 +39,8 @@ struct survey {
 	} * stacks;
 	struct {
 		uint64_t key;
-	} * listeners, *served_ports; /* a program and an object; those listened on or connected to */
+	} * listeners,
+		*served_ports; /* a program and an object; those listened on or connected to */
 };
 
 static uint64_t mix(uint64_t hash, uint64_t value)
@@ -54,7 +55,8 @@ static enum stack_hint hint_of(struct survey *survey, string_id function)
 		const char *name = dictionary_text(survey->dictionary, function);
 		enum stack_hint hint = HINT_NONE;
 		for (size_t i = 0; !hint && i < COUNT_OF(hints); i++)
-			hint = fnmatch(hints[i].function, name, FNM_EXTMATCH) ? hint : hints[i].hint;
+			hint = fnmatch(hints[i].function, name, FNM_EXTMATCH) ? hint
+									      : hints[i].hint;
 		hmput(survey->hints, function, hint);
 	}
 	return hmget(survey->hints, function);
@@ -72,6 +74,11 @@ static struct place read_stack(struct survey *survey, stack_id stack)
 		if (frame->type == FRAME_JIT && frame->flags & FRAME_UNNAMED)
 			continue;
 		place.key = mix(mix(place.key, frame->function), frame->line);
+		place.is_cut |= frame->type == FRAME_MARKER;
+		place.has_script |= frame->type == FRAME_INTERPRETED;
+		if (frame->type != FRAME_INTERPRETED)
+			place.native_key = mix(place.native_key, frame->function);
+		place.leaf = place.leaf ?: frame->function;
 		place.hint = place.hint ?: hint_of(survey, frame->function);
 		place.is_loop |= place.depth++ < LOOP_FRAMES &&
 				 fnmatch(LOOP_CALLS, dictionary_text(dictionary, frame->function),
@@ -112,11 +119,13 @@ static void note(uint32_t *first, bool *has_many, uint32_t id)
 static uint32_t add_situation(struct survey *survey, const struct situation *situation)
 {
 	struct place found = read_stack(survey, situation->user_stack);
-	found.key = in_program(survey, situation, situation->user_stack ? found.key : situation->kind);
+	found.key =
+		in_program(survey, situation, situation->user_stack ? found.key : situation->kind);
 	if (hmgeti(survey->places->all, found.key) < 0)
 		hmputs(survey->places->all, found);
 	struct place *place = hmgetp(survey->places->all, found.key);
-	place->is_loop |= situation->kind == KIND_POLL || does(survey, situation, "poll") || does(survey, situation, "reply");
+	place->is_loop |= situation->kind == KIND_POLL || does(survey, situation, "poll") ||
+			  does(survey, situation, "reply");
 	note(&place->thread, &place->has_many_threads, situation->thread);
 	if (situation->operation)
 		note(&place->object, &place->has_many_objects, situation->object);
@@ -124,8 +133,8 @@ static uint32_t add_situation(struct survey *survey, const struct situation *sit
 	bool accepts = does(survey, situation, "accept");
 	uint64_t port = port_of(survey, situation);
 	if (accepts)
-		hmputs(survey->listeners, (typeof(*survey->listeners)){
-						  in_program(survey, situation, situation->object) });
+		hmputs(survey->listeners, (typeof(*survey->listeners)){ in_program(
+						  survey, situation, situation->object) });
 	if (port && (accepts || does(survey, situation, "connect")))
 		hmputs(survey->served_ports, (typeof(*survey->served_ports)){ port });
 	else if (port >= FIRST_PASSING_PORT)
@@ -169,7 +178,8 @@ void places_init(struct places *places, const struct recording *recording,
 		struct place *place = &places->all[places->of_situations[i]];
 		places->directions[i] = direction_of(&survey, &situations[i].key, place);
 		place->directions |= places->directions[i];
-		place->has_stranger |= situations[i].key.kind == KIND_NETWORK && !places->directions[i];
+		place->has_stranger |=
+			situations[i].key.kind == KIND_NETWORK && !places->directions[i];
 	}
 	hmfree(survey.hints);
 	hmfree(survey.stacks);

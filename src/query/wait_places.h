@@ -12,6 +12,9 @@ enum stack_hint {
 /* A stack, whatever its addresses, in all the threads of one program. */
 struct place {
 	uint64_t key;
+	uint64_t native_key; /* the same, without a script's frames */
+	string_id leaf;
+	bool is_cut, has_script;
 	uint32_t depth;
 	uint8_t hint;	    /* enum stack_hint */
 	bool is_loop;	    /* it ends in poll, select or epoll_wait */

@@ -13,7 +13,8 @@ void requests_deinit(struct requests *requests);
 /* NULL if the engine has not told of it. */
 static inline const char *requests_address(const struct requests *requests, uint32_t endpoint)
 {
-	return endpoint && endpoint < arrlenu(requests->addresses) ? requests->addresses[endpoint] : NULL;
+	return endpoint && endpoint < arrlenu(requests->addresses) ? requests->addresses[endpoint]
+								   : NULL;
 }
 
 /* As in struct capture_sink. */

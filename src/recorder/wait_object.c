@@ -149,7 +149,8 @@ static bool is_loop_awaiting_reply(const struct wait_evidence *evidence)
 {
 	const struct wait_facts *facts = evidence->facts;
 	bool has_found_it = facts->poll_choice && facts->file.side == SIDE_OPENED;
-	bool has_waited_for_room = facts->poll_choice == POLL_WRITABLE || facts->poll_choice == POLL_CONNECTING;
+	bool has_waited_for_room =
+		facts->poll_choice == POLL_WRITABLE || facts->poll_choice == POLL_CONNECTING;
 	return evidence->kind == KIND_POLL && facts->thread_awaits_reply && !has_found_it &&
 	       !has_waited_for_room;
 }
@@ -177,7 +178,8 @@ struct wait_object name_wait_object(struct dictionary *dictionary,
 	enum wait_kind kind = is_held ? KIND_LOCK : evidence->kind;
 	return (struct wait_object){
 		.kind = is_polled ? polled_kinds[evidence->facts->file.type] : kind,
-		.flags = flags_of(evidence->facts, operation || (kind == KIND_POLL && !evidence->facts->poll_choice)),
+		.flags = flags_of(evidence->facts, operation || (kind == KIND_POLL &&
+								 !evidence->facts->poll_choice)),
 		.object = dictionary_add_string(dictionary, name),
 		.operation = dictionary_add_string(dictionary, operation ?: "")
 	};

@@ -154,7 +154,8 @@ static void add_wait(struct pane *pane, const struct profile *profile, struct ro
 		memmove(verb, verb + strlen("woken by "), strlen(verb + strlen("woken by ")) + 1);
 
 	uint32_t line = is_blocked ? profile->dictionary->frames[row->site.frame].line : 0;
-	char *key = xasprintf("%s %s %u %d", activity_name(&row->situation), site, line, row->is_idle);
+	char *key =
+		xasprintf("%s %s %u %d", activity_name(&row->situation), site, line, row->is_idle);
 	add_row(pane, profile, row, key)->is_idle = row->is_idle;
 	put_wait_count(table, row);
 	put_activity(table, row->situation.state, row->situation.kind, true);

@@ -105,9 +105,15 @@ static void find_idle_threads(struct profile *profile)
 			enum wait_kind kind = share->situation.kind;
 			if (share->role.is_idle)
 				thread->idle_ns += share->ns;
-			else if (share->situation.state != STATE_BLOCKED || (kind && kind != KIND_CHILD))
+			else if (share->situation.state != STATE_BLOCKED ||
+				 (kind && kind != KIND_CHILD))
 				thread->busy_ns += share->ns;
 		}
+		/* On a crowded machine, a housekeeper spends longer getting a CPU than using it. */
+		const double *state_ns = thread->times.state_ns;
+		if (thread->idle_ns > 0)
+			thread->busy_ns -=
+				MAX(state_ns[STATE_RUNNABLE] - 10 * state_ns[STATE_RUNNING], 0);
 		busiest_ns = MAX(busiest_ns, thread->busy_ns);
 	}
 	if (!filter_takes_all_states(profile->filter))

@@ -26,8 +26,9 @@ struct thread_profile {
 	double switches, preemptions; /* in the whole window */
 	uint64_t first_ns, last_ns;
 	double idle_ns; /* in idle waits */
-	double busy_ns; /* the rest, less its waits for a child and those of which nothing is known */
-	bool is_idle; /* hardly busy, beside one that is; never if the filter selects part of its time */
+	double busy_ns; /* the rest, less what is no sign of work, such as waits for a child */
+	bool is_idle;	/* hardly busy, beside one that is; never if the filter selects part of its
+			   time */
 	const struct share *shares;
 	size_t share_count;
 };

@@ -95,7 +95,7 @@ static struct thread_group *group_threads(const struct profile *profile)
 static double weight_ns(const struct thread_group *group)
 {
 	return group->busy_ns + MIN(group->busy_ns, times_total_ns(&group->times) -
-			group->times.state_ns[STATE_BLOCKED]);
+							    group->times.state_ns[STATE_BLOCKED]);
 }
 
 static int compare_groups(const void *left, const void *right)
@@ -136,7 +136,8 @@ void ranking_init(struct ranking *ranking, const struct profile *profile)
 	double enough_ns = (ranking->telling ? 0.5 : 0.1) * busiest_ns;
 	for (size_t i = ranking->telling; i < arrlenu(ranking->groups); i++) {
 		struct thread_group *group = &ranking->groups[i];
-		if (ranking->telling < MOST_TELLING && !group->is_idle && group->busy_ns >= enough_ns)
+		if (ranking->telling < MOST_TELLING && !group->is_idle &&
+		    group->busy_ns >= enough_ns)
 			promote(ranking, group);
 	}
 	/* Where nothing happens at all, the idle threads are the answer. */
@@ -180,10 +181,12 @@ thread_id choose_subject(const struct profile *profile, const struct filter *fil
 	}
 	thread_id best = 0;
 	array_each(id, taken) {
-		int order = !best ? 1 : rank_as_subject(profile, *id, most_ns) -
-					     rank_as_subject(profile, best, most_ns);
-		if ((order ?: COMPARE(accounts[*id].unidle_ns + accounts[*id].running_ns,
-				      accounts[best].unidle_ns + accounts[best].running_ns)) > 0)
+		int order = !best ? 1
+				  : rank_as_subject(profile, *id, most_ns) -
+					    rank_as_subject(profile, best, most_ns);
+		if ((order
+			     ?: COMPARE(accounts[*id].unidle_ns + accounts[*id].running_ns,
+					accounts[best].unidle_ns + accounts[best].running_ns)) > 0)
 			best = *id;
 	}
 	return best;

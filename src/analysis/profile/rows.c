@@ -103,7 +103,8 @@ static void add_share(struct summing *summing, const struct share *share)
 		struct row row = { .situation = *situation,
 				   .gap = share->gap,
 				   .call = call_of(summing, share, site),
-				   .site = site, .is_idle = key.is_idle };
+				   .site = site,
+				   .is_idle = key.is_idle };
 		hmputs(summing->sums, ((struct row_sum){ .key = key, .row = row }));
 		sum = &summing->sums[hmlen(summing->sums) - 1];
 	}
@@ -141,7 +142,8 @@ static struct row finish_row(const struct row_sum *sum)
 static int compare_rows(const void *left, const void *right)
 {
 	const struct row *a = left, *b = right;
-	int order = COMPARE(a->is_idle, b->is_idle) ?: COMPARE(times_total_ns(&b->times), times_total_ns(&a->times));
+	int order = COMPARE(a->is_idle, b->is_idle)
+			    ?: COMPARE(times_total_ns(&b->times), times_total_ns(&a->times));
 	order = order ? order : COMPARE(a->situation.thread, b->situation.thread);
 	return order ? order : COMPARE(a->call, b->call);
 }
@@ -191,7 +193,8 @@ struct row share_row(const struct profile *profile, const struct share *share)
 	return (struct row){ .situation = *situation,
 			     .gap = share->gap,
 			     .call = call_of(&summing, share, site),
-			     .site = site, .directions = share->role.direction,
+			     .site = site,
+			     .directions = share->role.direction,
 			     .threads = 1 };
 }
 

@@ -18,8 +18,8 @@ enum facet {
 	BY_OPERATION = 1 << 8,
 	WITH_SHARES = 1 << 9, /* tells none apart: each row lists its shares */
 	/*
-	 * For people. What is_set_apart() has rows of its own, after the others; and objects that only
-	 * happened to end a loop's wait are one.
+	 * For people. What is_set_apart() has rows of its own, after the others; and objects that
+	 * only happened to end a loop's wait are one.
 	 */
 	IDLE_LAST = 1 << 10,
 };
@@ -39,8 +39,8 @@ struct row {
 	struct times times;
 	double waits, estimated_waits;
 	double idle_ns, one_of_many_ns; /* of its shares with those roles */
-	uint8_t directions; /* enum direction: all that its shares have */
-	bool is_idle; /* under IDLE_LAST */
+	uint8_t directions;		/* enum direction: all that its shares have */
+	bool is_idle;			/* under IDLE_LAST */
 	uint32_t threads;
 	const struct share **shares; /* stb_ds array, under WITH_SHARES */
 };

@@ -57,7 +57,7 @@ struct long_wait {
 
 struct longest {
 	struct long_wait *waits; /* stb_ds array, longest first */
-	bool omits_idle; /* there were idle waits, which are left out */
+	bool omits_idle;	 /* there were idle waits, which are left out */
 };
 
 /* At most `count` of the blocked and runnable waits that the profile's filter selects. */

@@ -35,7 +35,8 @@ static const struct argp_option options[] = {
 	  0 },
 	{ "function", OPTION_FUNCTION, "NAME", 0, "Only stacks with this function in any frame",
 	  0 },
-	{ "from", OPTION_FROM, "TIME", 0, "Begin at an offset (2.5, 1m), a time of day (14:30:05) or an RFC 3339 time", 0 },
+	{ "from", OPTION_FROM, "TIME", 0,
+	  "Begin at an offset (2.5, 1m), a time of day (14:30:05) or an RFC 3339 time", 0 },
 	{ "to", OPTION_TO, "TIME", 0, "End at such a time", 0 },
 	{ "last", OPTION_LAST, "TIME", 0, "Only the recording's last TIME", 0 },
 	{ 0 },
@@ -140,8 +141,8 @@ static error_t parse_option(int key, char *value, struct argp_state *state)
 		return 0;
 	case ARGP_KEY_END:
 		/* Times of day may lie on either side of midnight. */
-		if (filter->to.base && filter->to.base != MOMENT_OF_DAY && filter->from.base == filter->to.base &&
-		    filter->from.ns >= filter->to.ns)
+		if (filter->to.base && filter->to.base != MOMENT_OF_DAY &&
+		    filter->from.base == filter->to.base && filter->from.ns >= filter->to.ns)
 			fail_usage("--from must be earlier than --to");
 		return 0;
 	default:

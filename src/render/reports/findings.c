@@ -139,7 +139,8 @@ static struct panel plan_panel(const struct profile *profile, const struct threa
 		.group = group,
 		.room = room,
 		.processes = sum_processes(profile, group->threads, threads),
-		.rows = sum_rows(profile, group->threads, threads, BY_KIND | BY_SITE | WITH_SHARES | IDLE_LAST),
+		.rows = sum_rows(profile, group->threads, threads,
+				 BY_KIND | BY_SITE | WITH_SHARES | IDLE_LAST),
 	};
 	panel.name = name_group(profile, group, panel.processes);
 	if (arrlen(panel.processes) > 1 && labels_differ(profile, panel.processes)) {

@@ -26,9 +26,9 @@ struct panel {
 	struct room room;
 	struct process_row *processes; /* longest first, if any are listed */
 	size_t listed_processes;
-	struct row *rows;   /* all of the group's time, with their shares */
-	struct line *lines; /* one for each of the first rows */
-	size_t busy_rows; /* the others are idle waits, which come last and have no lines */
+	struct row *rows;	/* all of the group's time, with their shares */
+	struct line *lines;	/* one for each of the first rows */
+	size_t busy_rows;	/* the others are idle waits, which come last and have no lines */
 	const struct row *idle; /* the longest of those, or NULL */
 	double whole_ns, idle_ns;
 };

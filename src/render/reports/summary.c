@@ -47,7 +47,11 @@ static void add_idle_row(struct table *table, const struct profile *profile,
 		return;
 	}
 	put_line(table, profile, panel->idle);
-	add_footnote(table, profile, panel->idle);
+	AUTO_FREE char *aside = describe_aside(profile, panel->idle, "");
+	if (panel->idle->directions)
+		add_footnote(table, profile, panel->idle);
+	else
+		table_footnote(table, aside);
 }
 
 static void print_rows(const struct screen *screen, const struct profile *profile,
@@ -74,7 +78,9 @@ static void print_rows(const struct screen *screen, const struct profile *profil
 	struct times rest = { 0 };
 	for (size_t i = arrlenu(panel->lines); i < panel->busy_rows; i++)
 		times_add(&rest, &panel->rows[i].times);
-	if (panel->room.has_rest && times_total_ns(&rest) >= SMALLEST_ROW * (whole_ns - panel->idle_ns) && panel->busy_rows) {
+	if (panel->room.has_rest &&
+	    times_total_ns(&rest) >= SMALLEST_ROW * (whole_ns - panel->idle_ns) &&
+	    panel->busy_rows) {
 		table_row(&table);
 		put_time(&table, "seconds", &rest, whole_ns);
 		table_text(&table, "function", INK_FAINT, "(%zu more)",

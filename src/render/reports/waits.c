@@ -66,7 +66,8 @@ static void add_site_notes(struct table *table, const struct profile *profile,
 {
 	const struct dictionary *dictionary = profile->dictionary;
 	AUTO_ARRAY struct row *sites = split_row(profile, row, BY_SITE);
-	const char *operation = dictionary_text(dictionary, row->one_of_many_ns > 0 ? 0 : row->situation.operation);
+	const char *operation =
+		dictionary_text(dictionary, row->one_of_many_ns > 0 ? 0 : row->situation.operation);
 	double whole_ns = times_total_ns(&row->times);
 	for (size_t i = 0; i < MIN(arrlenu(sites), MOST_NOTES); i++) {
 		double ns = times_total_ns(&sites[i].times);
@@ -78,8 +79,9 @@ static void add_site_notes(struct table *table, const struct profile *profile,
 			screen_fit(&table->screen, name, table->screen.width / 2, false);
 		AUTO_FREE char *location = frame_location(dictionary, sites[i].site.frame);
 		AUTO_FREE char *label =
-			xasprintf("%s%s%s%s%s in", arrlen(sites) > 1 ? share.text : "", row->is_idle ? "idle: " : "",
-				  activity_name(&row->situation), *operation ? " " : "", operation);
+			xasprintf("%s%s%s%s%s in", arrlen(sites) > 1 ? share.text : "",
+				  row->is_idle ? "idle: " : "", activity_name(&row->situation),
+				  *operation ? " " : "", operation);
 		AUTO_FREE char *place = xasprintf("%s%s%s", brief, *location ? "  " : "", location);
 		table_note(table, label, place);
 	}
@@ -223,7 +225,8 @@ const struct report_table kinds_table = {
 static void add_object_notes(struct table *table, const struct profile *profile,
 			     const struct row *row)
 {
-	AUTO_FREE char *object = row->one_of_many_ns > 0 ? xstrdup(ANY_DESCRIPTOR) : name_object(profile, row);
+	AUTO_FREE char *object =
+		row->one_of_many_ns > 0 ? xstrdup(ANY_DESCRIPTOR) : name_object(profile, row);
 	int room = OBJECT_COLUMNS + table->screen.width - PLAIN_WIDTH;
 	AUTO_FREE char *brief = screen_fit(&table->screen, object, room, true);
 	const char *for_none = row->situation.kind == KIND_SLEEP ? "none" : "unavailable";
@@ -322,8 +325,7 @@ static void add_long_wait_notes(struct table *table, const struct profile *profi
 	add_path_note(table, profile, row);
 	const char *operation = dictionary_text(profile->dictionary, row->situation.operation);
 	AUTO_FREE char *name = name_object(profile, row);
-	AUTO_FREE char *object = xasprintf("%s%s%s", name,
-			  *operation ? ", " : "", operation);
+	AUTO_FREE char *object = xasprintf("%s%s%s", name, *operation ? ", " : "", operation);
 	if (row->situation.object)
 		table_note(table, "for", object);
 	if (waker->type)
@@ -382,6 +384,7 @@ void explain_longest(const struct screen *screen, const struct report *report)
 {
 	if (report->longest->omits_idle)
 		screen_paragraph(screen, INK_PLAIN,
-				 "Idle waits, which are for new work, are left out. --state blocked has them.");
+				 "Idle waits, which are for new work, are left out. --state "
+				 "blocked has them.");
 	explain_lengths(screen, report);
 }

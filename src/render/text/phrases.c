@@ -143,7 +143,8 @@ char *name_object(const struct profile *profile, const struct row *row)
 {
 	const char *object = dictionary_text(profile->dictionary, row->situation.object);
 	const char *address = strchr(object, ' ');
-	if (row->directions != DIRECTION_INBOUND || !address || strncmp(address, " at ", 4) == 0 || strncmp(address, " with ", 6) == 0 || strncmp(address, " inode ", 7) == 0)
+	if (row->directions != DIRECTION_INBOUND || !address || strncmp(address, " at ", 4) == 0 ||
+	    strncmp(address, " with ", 6) == 0 || strncmp(address, " inode ", 7) == 0)
 		return xstrdup(object);
 	/* An accepted Unix socket has the path of its listener. */
 	const char *side = strncmp(object, "unix", 4) == 0 ? "at" : "from";
@@ -152,8 +153,8 @@ char *name_object(const struct profile *profile, const struct row *row)
 
 /* The length of what most of the time's objects start with, up to a host's ":" or a folder's "/".
  */
-static size_t find_stem(const struct profile *profile, const struct row *objects,
-			double whole_ns, size_t *count)
+static size_t find_stem(const struct profile *profile, const struct row *objects, double whole_ns,
+			size_t *count)
 {
 	AUTO_FREE char *first = name_object(profile, objects);
 	for (size_t length = strlen(first); length > 1; length--) {
@@ -183,8 +184,7 @@ static char *fold_objects(const struct screen *screen, const struct profile *pro
 	if (first_ns >= NEARLY_ALL * whole_ns)
 		return TAKE(name);
 	size_t count = 0;
-	size_t stem =
-		first_ns < whole_ns / 2 ? find_stem(profile, objects, whole_ns, &count) : 0;
+	size_t stem = first_ns < whole_ns / 2 ? find_stem(profile, objects, whole_ns, &count) : 0;
 	if (!stem)
 		return xasprintf("%s (%s) and %zu more", name,
 				 figure_percent(first_ns, whole_ns).text, arrlenu(objects) - 1);
@@ -318,7 +318,8 @@ bool is_for_any_of_many(const struct profile *profile, const struct row *row)
 {
 	double ns = row->one_of_many_ns;
 	array_each(share, row->shares) {
-		const char *operation = dictionary_text(profile->dictionary, (*share)->situation.operation);
+		const char *operation =
+			dictionary_text(profile->dictionary, (*share)->situation.operation);
 		ns += strcmp(operation, "reply") == 0 ? (*share)->ns : 0;
 	}
 	return ns > times_total_ns(&row->times) / 2;

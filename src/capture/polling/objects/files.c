@@ -229,23 +229,27 @@ struct poll_survey {
 static struct poll_survey survey_members(struct peers *peers, pid_t tid, const struct poll_set *set)
 {
 	struct poll_survey survey = { 0 };
-	for (size_t i = 0; i < set->count && !(survey.has_others && survey.side == SIDE_OPENED); i++) {
+	for (size_t i = 0; i < set->count && !(survey.has_others && survey.side == SIDE_OPENED);
+	     i++) {
 		struct waited_file file;
 		describe_member(peers, tid, &set->members[i], &file);
-		survey.has_others |= !file.type || (file.type == FILE_SOCKET && !file.family) ||
-				     (file.peer_port && survey.peer.type && file.inode != survey.peer.inode);
+		survey.has_others |=
+			!file.type || (file.type == FILE_SOCKET && !file.family) ||
+			(file.peer_port && survey.peer.type && file.inode != survey.peer.inode);
 		if (file.peer_port)
 			survey.peer = file;
 		if (file.is_listening || file.side == SIDE_ACCEPTED)
 			survey.side = survey.side ?: SIDE_ACCEPTED;
-		else if (file.side == SIDE_OPENED || (file.peer_port && file.protocol == IPPROTO_TCP))
+		else if (file.side == SIDE_OPENED ||
+			 (file.peer_port && file.protocol == IPPROTO_TCP))
 			survey.side = SIDE_OPENED;
 	}
 	return survey;
 }
 
-static void choose_polled_file(struct peers *peers, struct task *task, const struct schedstat *before,
-			       const struct poll_set *set, struct wait_facts *facts)
+static void choose_polled_file(struct peers *peers, struct task *task,
+			       const struct schedstat *before, const struct poll_set *set,
+			       struct wait_facts *facts)
 {
 	struct waited_file file = { 0 };
 	enum poll_choice choice = POLL_NO_CHOICE;
