@@ -68,11 +68,18 @@ static struct place read_stack(struct survey *survey, stack_id stack)
 		return hmget(survey->stacks, stack);
 	const struct dictionary *dictionary = survey->dictionary;
 	struct place place = { 0 };
+	bool is_in_python = false;
 	for (stack_id at = stack; at; at = dictionary->stacks[at].callers) {
 		const struct frame *frame = &dictionary->frames[dictionary->stacks[at].leaf];
 		/* Generated code moves whenever it is compiled again. */
 		if (frame->type == FRAME_JIT && frame->flags & FRAME_UNNAMED)
 			continue;
+		/* CPython calls a function in other ways once it has warmed up. */
+		bool is_python = frame->type == FRAME_NATIVE &&
+				 strstr(dictionary_text(dictionary, dictionary->modules[frame->module].path), "python");
+		if (is_python && is_in_python && place.is_loop)
+			continue;
+		is_in_python |= is_python;
 		place.key = mix(mix(place.key, frame->function), frame->line);
 		place.is_cut |= frame->type == FRAME_MARKER;
 		place.has_script |= frame->type == FRAME_INTERPRETED;

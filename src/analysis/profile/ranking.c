@@ -164,7 +164,8 @@ static int rank_as_subject(const struct profile *profile, thread_id id, double m
 		process->flags & PROCESS_TARGET && !ends_early(profile->window, account->last_ns);
 	if (is_target && profile->recording->closing.exited)
 		return 4;
-	return account->unidle_ns < 0.5 * most_ns ? 1 : 2 + is_target;
+	double life_ns = account->last_ns - account->first_ns;
+	return account->unidle_ns < 0.5 * MIN(life_ns, most_ns) ? 1 : 2 + is_target;
 }
 
 thread_id choose_subject(const struct profile *profile, const struct filter *filter)

@@ -40,7 +40,7 @@ TEST(json_has_the_waits_and_the_coverage)
 		"\"a\\n\\\"b\", \"seconds\": 0.075, \"count\": 1, \"estimated\": false, "
 		"\"function\": \"take\", \"file\": \"a.c\", \"line\": 9, \"wakers\": null, "
 		"\"operation\": null, \"median_s\": 0.075, \"p99_s\": 0.075, "
-		"\"longest_s\": 0.075, \"partial_count\": 0, "
+		"\"longest_s\": 0.075, \"partial_count\": 0, \"direction\": null, \"idle_s\": 0.0, "
 		"\"stack\": [\"main\", \"take\", \"pthread_mutex_lock\"]}]",
 		0, NULL);
 	json_auto_t *stacks =
