@@ -34,7 +34,8 @@ struct haunt {
 };
 
 struct habits {
-	double life_ns, running_ns, blocked_ns, resting_ns;
+	double life_ns, running_ns, resting_ns;
+	double blocked_ns, waits; /* those that have a kind */
 	uint32_t last_haunt;
 	const struct haunt *home; /* where it most likely waits for new work; or NULL */
 	double awaited_ns;	  /* the most that one other thread spent in busy waits for it */
@@ -124,7 +125,8 @@ static void gather(struct judging *judging, size_t index)
 	struct habits *thread = &judging->threads[situation->thread];
 	thread->life_ns += tally->ns;
 	thread->running_ns += situation->state == STATE_RUNNING ? tally->ns : 0;
-	thread->blocked_ns += situation->state == STATE_BLOCKED ? tally->ns : 0;
+	thread->blocked_ns += situation->kind ? tally->ns : 0;
+	thread->waits += situation->kind ? tally->waits : 0;
 	judging->most_running_ns = MAX(judging->most_running_ns, thread->running_ns);
 	struct haunt_key key = { situation->thread, judging->places.of_situations[index],
 				 look_of(judging, index) };
@@ -155,16 +157,17 @@ static bool may_be_home(const struct judging *judging, const struct haunt *haunt
 	/* Jobs sleep and read pipes too, but beside other waits, or in many threads alike. */
 	bool is_shared = haunt->key.look == LOOK_TIMER && returns &&
 			 judging->places.all[haunt->key.place].has_many_threads;
-	return haunt->key.look && (stays || returns) && !is_shared &&
-	       haunt->ns > MOST_OF_IT * thread->blocked_ns;
+	bool is_main_wait = haunt->ns > MOST_OF_IT * thread->blocked_ns || haunt->waits > NEARLY_ALL * thread->waits;
+	return haunt->key.look && (stays || returns) && !is_shared && is_main_wait;
 }
 
 /* A job's own waits lie deeper in the stack than the loop that fetched it. */
 static bool is_homelier(const struct judging *judging, const struct haunt *a, const struct haunt *b)
 {
-	const struct place *places = judging->places.all;
-	int order = COMPARE(a->key.look, b->key.look)
-			    ?: COMPARE(places[b->key.place].depth, places[a->key.place].depth);
+	const struct place *p = &judging->places.all[a->key.place];
+	const struct place *q = &judging->places.all[b->key.place];
+	int order = COMPARE(a->key.look, b->key.look) ?: COMPARE(q->is_cut, p->is_cut);
+	order = order ?: COMPARE(p->has_script, q->has_script) ?: COMPARE(q->depth, p->depth);
 	return (order ?: COMPARE(a->ns, b->ns)) > 0;
 }
 

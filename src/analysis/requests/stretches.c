@@ -6,6 +6,8 @@
 
 /* How often chance may make one long stretch of a thread's many short ones. */
 #define FALSE_ALARMS 0.001
+/* Chance makes one gap in 250 longer than this. */
+#define MOST_MEDIANS 8
 /* Every engine finds a wait of this length, and knows where it was. */
 #define PLACED_WAIT_NS (10 * NS_PER_MS)
 
@@ -13,6 +15,9 @@
 struct rest {
 	struct window window;
 	bool is_estimated;
+	/* Since the rest before, where there are no turns: time in waits whose place is known. */
+	double placed_ns;
+	bool follows_samples; /* there are no turns just before it */
 };
 
 /* One thread's part of the query's slices. */
@@ -20,8 +25,8 @@ struct reading {
 	const struct query *query;
 	const struct slice *next, *end;
 	struct rest *rests; /* stb_ds array, in order */
-	/* Where there are no turns: the busy time, and the short rests that were seen in it. */
-	double untraced_ns, drawn, hidden;
+	double placed_ns; /* for the next rest */
+	double drawn, hidden; /* short rests that were sampled, and how many those stand for */
 };
 
 static void add_sampled_rests(struct reading *reading, struct window window)
@@ -34,13 +39,16 @@ static void add_sampled_rests(struct reading *reading, struct window window)
 				     .is_estimated = slice->type != SLICE_EXACT };
 		if (rest.window.from_ns >= rest.window.to_ns)
 			continue;
-		if (!slice_role(reading->query, slice).ends_stretch) {
-			reading->untraced_ns += slice->ns * slice_part_in(slice, window);
-		} else {
-			bool is_drawn = rest.is_estimated && slice->length_ns < PLACED_WAIT_NS;
+		bool is_drawn = rest.is_estimated && slice->length_ns < PLACED_WAIT_NS;
+		if (slice_role(reading->query, slice).ends_stretch) {
 			reading->drawn += is_drawn;
 			reading->hidden += is_drawn ? MAX(slice->waits, 1) : 0;
+			rest.placed_ns = reading->placed_ns;
+			rest.follows_samples = true;
+			reading->placed_ns = 0;
 			arrput(reading->rests, rest);
+		} else if (!is_drawn) {
+			reading->placed_ns += rest.window.to_ns - rest.window.from_ns;
 		}
 		if (slice->end_ns > window.to_ns)
 			break;
@@ -53,7 +61,7 @@ static void add_wait(struct reading *reading, struct slice_index *index, struct 
 {
 	const struct slice *likest = find_likest_slice(index, &wait);
 	if (likest && slice_role(reading->query, likest).ends_stretch)
-		arrput(reading->rests, ((struct rest){ wait.window, !is_sampled }));
+		arrput(reading->rests, ((struct rest){ wait.window, .is_estimated = !is_sampled }));
 }
 
 static void find_rests(struct reading *reading, struct slice_index *index, const struct lane *lane,
@@ -69,19 +77,39 @@ static void find_rests(struct reading *reading, struct slice_index *index, const
 	}
 }
 
-/*
- * Where short rests were only sampled, their gaps are as long as chance makes them. One that chance
- * explains stands for as many ordinary stretches as fit into it.
- */
-static struct stretch discount(const struct reading *reading, struct stretch stretch)
+static int compare_lengths(const void *left, const void *right)
 {
-	double length_ns = stretch.window.to_ns - stretch.window.from_ns;
-	double usual_ns = reading->untraced_ns / reading->hidden;
-	double by_chance = reading->drawn * exp(-length_ns * reading->drawn / reading->untraced_ns);
-	if (by_chance < FALSE_ALARMS || length_ns <= usual_ns)
+	return COMPARE(*(const double *)left, *(const double *)right);
+}
+
+/* The mean of the stretches that lie between sampled rests, in which stalls count for little. */
+static double find_usual_ns(const struct reading *reading)
+{
+	AUTO_ARRAY double *gaps_ns = NULL;
+	for (size_t i = 1; i < arrlenu(reading->rests); i++) {
+		const struct rest *rest = &reading->rests[i];
+		if (rest->follows_samples && rest->window.from_ns > rest[-1].window.to_ns)
+			arrput(gaps_ns, rest->window.from_ns - rest[-1].window.to_ns);
+	}
+	array_sort(gaps_ns, compare_lengths);
+	double sum_ns = 0;
+	array_each(gap_ns, gaps_ns)
+		sum_ns += MIN(*gap_ns, MOST_MEDIANS * gaps_ns[arrlen(gaps_ns) / 2]);
+	return reading->drawn ? sum_ns / reading->hidden : 0;
+}
+
+/*
+ * A gap between sampled rests may hold many more that chance left out. If that explains it, it
+ * stands for as many usual stretches as fit into it.
+ */
+static struct stretch discount(const struct reading *reading, double usual_ns, struct stretch stretch)
+{
+	double count = (stretch.window.to_ns - stretch.window.from_ns) / usual_ns;
+	double missed = 1 - reading->drawn / (reading->hidden + 1);
+	if (count <= 1 || reading->drawn * pow(missed, count - 1) < FALSE_ALARMS)
 		return stretch;
 	stretch.window.to_ns = stretch.window.from_ns + (uint64_t)ceil(usual_ns);
-	stretch.weight = length_ns / usual_ns;
+	stretch.weight = count;
 	stretch.is_estimated = true;
 	return stretch;
 }
@@ -89,6 +117,7 @@ static struct stretch discount(const struct reading *reading, struct stretch str
 static void add_stretches(struct stretch **stretches, const struct timeline *timeline,
 			  const struct reading *reading, thread_id thread)
 {
+	double usual_ns = find_usual_ns(reading);
 	for (size_t i = 1; i < arrlenu(reading->rests); i++) {
 		const struct rest *before = &reading->rests[i - 1], *after = before + 1;
 		struct stretch stretch = { thread,
@@ -99,10 +128,9 @@ static void add_stretches(struct stretch **stretches, const struct timeline *tim
 		if (from_ns >= stretch.window.to_ns ||
 		    !window_overlap_ns(timeline->window, from_ns, from_ns + 1))
 			continue;
-		const struct lane_slice *first = lane_slice_at(&timeline->lanes[thread], from_ns);
-		bool may_hide_rests =
-			reading->drawn && reading->untraced_ns > 0 && !first->is_traced;
-		arrput(*stretches, may_hide_rests ? discount(reading, stretch) : stretch);
+		bool may_hide_rests = usual_ns > 0 && after->follows_samples &&
+				      2 * after->placed_ns < stretch.window.to_ns - from_ns;
+		arrput(*stretches, may_hide_rests ? discount(reading, usual_ns, stretch) : stretch);
 	}
 }
 

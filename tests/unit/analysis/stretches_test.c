@@ -69,7 +69,7 @@ TEST(a_gap_between_sampled_rests_is_a_stall_only_beyond_chance)
 	array_each(stretch, stretches) {
 		assert_true(stretch->is_estimated);
 		stalls += stretch->weight == 1;
-		assert_float_equal(length_ms(stretch), stretch->weight == 1 ? 208 : 1.05, 0.5);
+		assert_float_equal(length_ms(stretch), stretch->weight == 1 ? 208 : 0.9, 0.5);
 	}
 	assert_int_equal(stalls, 1);
 }
