@@ -157,7 +157,8 @@ static bool may_be_home(const struct judging *judging, const struct haunt *haunt
 	/* Jobs sleep and read pipes too, but beside other waits, or in many threads alike. */
 	bool is_shared = haunt->key.look == LOOK_TIMER && returns &&
 			 judging->places.all[haunt->key.place].has_many_threads;
-	bool is_main_wait = haunt->ns > MOST_OF_IT * thread->blocked_ns || haunt->waits > NEARLY_ALL * thread->waits;
+	bool is_main_wait = haunt->ns > MOST_OF_IT * thread->blocked_ns ||
+			    haunt->waits > NEARLY_ALL * thread->waits;
 	return haunt->key.look && (stays || returns) && !is_shared && is_main_wait;
 }
 

@@ -75,8 +75,10 @@ static struct place read_stack(struct survey *survey, stack_id stack)
 		if (frame->type == FRAME_JIT && frame->flags & FRAME_UNNAMED)
 			continue;
 		/* CPython calls a function in other ways once it has warmed up. */
-		bool is_python = frame->type == FRAME_NATIVE &&
-				 strstr(dictionary_text(dictionary, dictionary->modules[frame->module].path), "python");
+		bool is_python =
+			frame->type == FRAME_NATIVE &&
+			strstr(dictionary_text(dictionary, dictionary->modules[frame->module].path),
+			       "python");
 		if (is_python && is_in_python && place.is_loop)
 			continue;
 		is_in_python |= is_python;

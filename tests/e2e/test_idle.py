@@ -51,7 +51,8 @@ def server(dwell, request):
 
 def test_a_servers_idle_waits(server):
     assert idle_functions(server) == IDLE
-    assert idle_functions(server, "--from", "0.25", "--to", "0.26", "--thread", "janitor") == {"tidy"}
+    glimpse = "--from", "0.25", "--to", "0.26", "--thread", "janitor"
+    assert idle_functions(server, *glimpse) == {"tidy"}
     assert {(row["object"], row["direction"]) for row in server.report()["objects"]
             if row["kind"] == "network"} == {
         ("tcp 10.0.0.9:40001", "inbound"), ("tcp 10.0.0.9:40002", "inbound"),
@@ -74,7 +75,8 @@ def test_every_reader_passes_over_them(server):
 def test_printed_times_can_be_pasted(server):
     first, = server.report("--longest", 1)["longest"]
     zone = {"TZ": "NZST-12"}  # where the recording begins at midnight
-    began, = re.findall(r"\d\d:\d\d:\d\d\.\d+", server.run("report", "--longest", 1, env=zone).stdout)
+    table = server.run("report", "--longest", 1, env=zone).stdout
+    began, = re.findall(r"\d\d:\d\d:\d\d\.\d+", table)
     for text in began, first["time"], first["start_s"]:
         report = json.loads(server.run("report", "--json", "--from", text, env=zone).stdout)
         assert report["from_s"] == pytest.approx(first["start_s"], abs=1e-3)

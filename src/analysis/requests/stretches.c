@@ -24,8 +24,8 @@ struct rest {
 struct reading {
 	const struct query *query;
 	const struct slice *next, *end;
-	struct rest *rests; /* stb_ds array, in order */
-	double placed_ns; /* for the next rest */
+	struct rest *rests;   /* stb_ds array, in order */
+	double placed_ns;     /* for the next rest */
 	double drawn, hidden; /* short rests that were sampled, and how many those stand for */
 };
 
@@ -102,7 +102,8 @@ static double find_usual_ns(const struct reading *reading)
  * A gap between sampled rests may hold many more that chance left out. If that explains it, it
  * stands for as many usual stretches as fit into it.
  */
-static struct stretch discount(const struct reading *reading, double usual_ns, struct stretch stretch)
+static struct stretch discount(const struct reading *reading, double usual_ns,
+			       struct stretch stretch)
 {
 	double count = (stretch.window.to_ns - stretch.window.from_ns) / usual_ns;
 	double missed = 1 - reading->drawn / (reading->hidden + 1);
