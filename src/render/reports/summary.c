@@ -49,7 +49,11 @@ static void add_idle_row(struct table *table, const struct profile *profile,
 		return;
 	}
 	put_line(table, profile, panel->idle);
-	add_footnote(table, profile, panel->idle);
+	AUTO_FREE char *aside = describe_aside(profile, panel->idle, "");
+	if (panel->idle->directions)
+		add_footnote(table, profile, panel->idle);
+	else
+		table_footnote(table, aside);
 }
 
 static void print_rows(const struct screen *screen, const struct profile *profile,
