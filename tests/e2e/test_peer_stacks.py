@@ -69,7 +69,7 @@ def test_frames_agree(dwell, name):
         dwell.record("-p", pids[0], "--", "sleep", 0.05)
         interpreted = python_functions(dwell, pids[0]) if name == "python3" else ()
     for tid, theirs in threads.items():
-        (_, frames, _), *_ = dwell.folded("--thread", tid)
+        (_, frames, _), *_ = dwell.folded("--native", "--thread", tid)
         assert TRUNCATED not in frames
         ours = [frame for frame in reversed(frames) if not frame.endswith("_[k]")
                 and frame not in interpreted]
