@@ -186,8 +186,8 @@ def test_parked_tasks(tmp_path, spawn):
     dumped = json.loads(dwell.run("stacks", "--json", process.pid).stdout)["tasks"]
     assert [(row["at_once"], row["kind"], row["stack"][0]) for row in dumped] == [
         (5, "sleep", "doze"), (3, "lock", "queue_up")]
-    summary = dwell.record("-p", process.pid, "--", "sh", "-c", f"""
-        until {dwell.program} report --by task 2>&1 | grep -q queue_up; do sleep 0.1; done""").stderr
+    wait = f"until {dwell.program} report --by task 2>&1 | grep -q queue_up; do sleep 0.1; done"
+    summary = dwell.record("-p", process.pid, "--", "sh", "-c", wait).stderr
     assert re.search(r"Parked tasks.*\n.* sleep +doze +tasks.py:8 +in asyncio.sleep", summary)
     rows = dwell.report()["tasks"]
     assert [(row["kind"], row["function"]) for row in rows] == [("sleep", "doze"),

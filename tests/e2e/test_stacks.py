@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import denying, truths, wait_until, workload
+from harness import cpu_seconds_of, denying, truths, wait_until, workload
 from real_programs import redis
 
 WAYS = {"await_job": "condition", "await_byte": "pipe", "await_event": "poll",
@@ -140,15 +140,13 @@ def test_with_neither(dwell, spawn, options, prefix, reason):
 def test_a_process_that_a_debugger_holds(dwell, spawn):
     # The tracer is the target's parent, which Yama allows.
     tracer = spawn("/usr/bin/python3", "-c", """if True:
-        import ctypes, os, sys
-        pid = os.fork()
-        while not pid:
-            pass
+        import ctypes, subprocess, sys
+        pid = subprocess.Popen(["sh", "-c", "while :; do :; done"]).pid
         assert ctypes.CDLL(None).ptrace(0x4206, pid, 0, ctypes.c_long(0x100000)) == 0
         print(pid, flush=True)  # seized, and to be killed with its tracer
         sys.stdin.read()""", stdin=subprocess.PIPE)
     pid = int(tracer.stdout.readline())
-    wait_until(lambda: states(pid) == ["R"], "it spins")
+    wait_until(lambda: cpu_seconds_of(pid) > 0.05, "it spins")
     result = dump(dwell, pid)
     assert result["debugger_pid"] == tracer.pid
     text = dwell.run("stacks", "--ptrace", "always", pid, prefix=denying("perf_event_open")).stdout
@@ -194,7 +192,7 @@ def test_dlopen_exec_and_exit_between_rounds(dwell, spawn):
     result = json.loads(process.communicate()[0])
     assert (result["ended"], result["complete"], result["argv"][-1]) == ("exited", False, "4")
     for function in ("first_stage", "library_stage", "await_job"):
-        assert any(not group["truncated"] for group in groups_in(result, function)), function
+        assert any(not group["truncated"] for group in groups_in(result, function)), result
 
 
 def test_names(dwell, spawn):

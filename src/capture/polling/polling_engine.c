@@ -49,13 +49,12 @@ static void on_activity(void *context, struct polled_thread *thread, bool is_run
 	if (!is_running || arc4random_uniform(wanted_period_ns) >= poller->period_ns)
 		return;
 	uint64_t weight_ns = (double)interval_ns * wanted_period_ns / poller->period_ns;
-	bool is_read = take_running_script(poller, thread, &poller->stack);
+	struct capture_sample sample = { .is_unsampled = true };
+	if (take_running_script(poller, thread, &thread->script_stack))
+		sample = (struct capture_sample){ .stack = thread->script_stack.copy };
 	if (thread->runs_script)
-		sample_running(poller, thread, weight_ns,
-			       &(struct capture_sample){ .stack = poller->stack.copy,
-							 .is_unsampled = !is_read });
-	else if (polling->tracer &&
-		 thread->seen_ns - thread->report.begin_ns >= YOUNGEST_TO_STOP_NS)
+		sample_running(poller, thread, weight_ns, &sample);
+	if (polling->tracer && thread->seen_ns - thread->report.begin_ns >= YOUNGEST_TO_STOP_NS)
 		request_stop(polling->tracer, thread, weight_ns);
 }
 

@@ -10,6 +10,7 @@
 #include "capture/counters/sampling.h"
 #include "capture/polling/sources/perf_samples.h"
 #include "capture/polling/threads/discovery.h"
+#include "capture/polling/threads/scripts.h"
 #include "capture/polling/threads/states.h"
 
 #define FEWEST_RING_PAGES 32
@@ -63,9 +64,10 @@ static void handle_sample(struct perf_source *source, const struct perf_event_he
 		return;
 	}
 	thread->explained_ns += taken.weight;
-	/* By now the script's own stack is another, and the interpreter's alone says nothing. */
-	if (thread->runs_script)
+	if (thread->runs_script) {
+		keep_native_stack(thread, &taken.stack);
 		return;
+	}
 	sample_running(poller, thread, taken.weight,
 		       &(struct capture_sample){ .stack = taken.stack, .end = taken.end });
 }

@@ -62,17 +62,17 @@ static void give_end(struct snapshot *snapshot, enum stack_end end)
 }
 
 /* After the native stacks, since the sink serves one thread at a time. */
-static void add_scripts(const struct attempt *attempt)
+static void add_scripts(const struct attempt *attempt, enum thread_state state)
 {
 	struct poller *poller = attempt->source->poller;
 	array_each(each, attempt->snapshots) {
 		struct snapshot *snapshot = *each;
 		struct polled_thread *thread = snapshot->thread;
-		if (snapshot->state == STATE_BLOCKED)
-			add_blocked_script(poller, thread, &thread->seen, &snapshot->stack);
-		if (snapshot->state != STATE_RUNNING)
+		if (snapshot->state != state)
 			continue;
-		if (take_running_script(poller, thread, &snapshot->stack))
+		if (state == STATE_BLOCKED)
+			add_blocked_script(poller, thread, &thread->seen, &snapshot->stack);
+		else if (take_running_script(poller, thread, &snapshot->stack))
 			give_end(snapshot, STACK_WHOLE);
 		else if (thread->runs_script)
 			give_end(snapshot, STACK_MOVED_ON);
@@ -242,10 +242,11 @@ void take_snapshots(struct snapshot_source *source, struct snapshot *snapshots)
 	for (int i = 0; i < MOST_ATTEMPTS && attempt.snapshots; i++) {
 		parallel_for(arrlenu(attempt.snapshots), source->poller->options->workers,
 			     LEAST_SHARE, read_snapshot, &attempt);
-		add_scripts(&attempt);
+		add_scripts(&attempt, STATE_BLOCKED);
 		sample_those_running(&attempt);
 		if (source->tracer)
 			stop_those_running(&attempt);
+		add_scripts(&attempt, STATE_RUNNING);
 		AUTO_ARRAY struct snapshot **tried = TAKE(attempt.snapshots);
 		array_each(snapshot, tried)
 			if ((*snapshot)->state != STATE_GONE &&

@@ -9,6 +9,7 @@
 #include "base/clock.h"
 #include "base/containers.h"
 #include "capture/polling/threads/registers.h"
+#include "capture/polling/threads/scripts.h"
 #include "capture/polling/threads/states.h"
 
 /* A thread stops only once it has a CPU, so several stops may have to be under way. */
@@ -243,7 +244,9 @@ static void take_stop(struct poller *poller, const struct stop *stop)
 	if (stop->errnum == EPERM)
 		poller_note(poller, "Some threads have no on-CPU stacks: a debugger holds them, or "
 				    "ptrace is not allowed. 'dwell doctor' says more.");
-	if (stop->errnum)
+	if (thread->runs_script)
+		keep_native_stack(thread, &stop->stack.copy);
+	else if (stop->errnum)
 		sample_running(poller, thread, stop->weight_ns,
 			       &(struct capture_sample){ .end = STACK_MOVED_ON,
 							 .is_unsampled = stop->errnum != EAGAIN });

@@ -109,6 +109,7 @@ static void free_thread(struct poller *poller, struct polled_thread *thread)
 	switch_log_close(&thread->switch_log, &poller->spare_fds);
 	release_counts(poller, thread);
 	map_remove(poller->threads, thread->task.tid);
+	taken_stack_deinit(&thread->script_stack);
 	free(thread);
 }
 
