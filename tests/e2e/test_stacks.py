@@ -9,7 +9,7 @@ from pathlib import Path
 
 import pytest
 
-from harness import cpu_seconds_of, denying, truths, wait_until, workload
+from harness import cpu_seconds_of, denying, truths, wait_until, wait_until_asleep, workload
 from real_programs import redis
 
 WAYS = {"await_job": "condition", "await_byte": "pipe", "await_event": "poll",
@@ -183,10 +183,12 @@ def test_dlopen_exec_and_exit_between_rounds(dwell, spawn):
                    """)
     target = spawn(workload("stages"), "./stage.so", workload("parked"), 4)
     target.stdout.readline()
+    wait_until_asleep(target.pid)
     process, await_round = repeat(dwell, spawn, target.pid)
     for _ in range(2):
         target.send_signal(signal.SIGUSR1)
         target.stdout.readline()
+        wait_until_asleep(target.pid)  # or one round may spend all those reads on awaiting it
         await_round()
     target.kill()
     result = json.loads(process.communicate()[0])
