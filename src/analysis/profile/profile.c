@@ -153,7 +153,7 @@ static void sum_up(struct profile *profile)
 		if (filter_takes_thread(profile->filter, dictionary, id))
 			profile->lost_samples += query->threads[id].lost_samples;
 	sites_init(&profile->sites, dictionary);
-	call_tree_init(&profile->tree, dictionary);
+	call_tree_init(&profile->tree, dictionary, profile->recording->folded);
 	array_each(share, profile->shares)
 		place_share(profile, share);
 	place_hits(profile, &query->counts);
