@@ -37,13 +37,16 @@ call_id call_tree_add(struct call_tree *tree, call_id caller, function_id functi
 	return hmlen(tree->calls) - 1;
 }
 
-void call_tree_init(struct call_tree *tree, const struct dictionary *dictionary)
+void call_tree_init(struct call_tree *tree, const struct dictionary *dictionary,
+		    const stack_id *folded)
 {
 	size_t stacks = dictionary_size(dictionary, TABLE_STACK);
 	*tree = (struct call_tree){ .of_stacks = xcalloc(stacks, sizeof *tree->of_stacks) };
 	call_tree_add(tree, 0, 0);
 	for (stack_id id = 1; id < stacks; id++) {
 		struct stack stack = dictionary->stacks[id];
+		if (folded && folded[id] != id)
+			continue;
 		tree->of_stacks[id] =
 			call_tree_add(tree, tree->of_stacks[stack.callers],
 				      frame_function(&dictionary->frames[stack.leaf]));

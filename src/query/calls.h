@@ -45,7 +45,9 @@ struct call_tree {
 	} * joined;
 };
 
-void call_tree_init(struct call_tree *tree, const struct dictionary *dictionary);
+/* `folded` is the recording's, or NULL. Stacks that it replaces get no calls. */
+void call_tree_init(struct call_tree *tree, const struct dictionary *dictionary,
+		    const stack_id *folded);
 void call_tree_deinit(struct call_tree *tree);
 
 /* These find or add. */

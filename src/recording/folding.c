@@ -39,6 +39,10 @@ stack_id *fold_stacks(struct dictionary *dictionary)
 	}
 	for (stack_id id = 1; id < count; id++)
 		folded[id] = has_script[id] ? folded[id] : id;
+	size_t grown = dictionary_size(dictionary, TABLE_STACK);
+	folded = xrealloc(folded, grown * sizeof *folded);
+	for (stack_id id = count; id < grown; id++)
+		folded[id] = id;
 	return folded;
 }
 

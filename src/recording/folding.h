@@ -13,8 +13,8 @@ static inline bool frame_is_script(const struct frame *frame)
 }
 
 /*
- * Adds the folded stacks to the dictionary. Returns them by the stack_id of those that it had
- * before, for the caller to free; or NULL if there is nothing to fold.
+ * Adds the folded stacks to the dictionary. Returns each stack's by its stack_id, for the caller
+ * to free; or NULL if there is nothing to fold.
  */
 stack_id *fold_stacks(struct dictionary *dictionary);
 
