@@ -215,6 +215,13 @@ def test_one_stall_stands_out_of_many_thinned_requests(dwell):
         5010, approx(0.501), True)
 
 
+def test_without_turns_a_lone_clients_requests_are_not_called_queued(dwell):
+    service = service_of(dwell, "recording timeline=off\n" + script_of(
+        served("run 1ms main;serve;get\nreply\nrun 1ms main;serve;tidy\n"
+               f"request {PORT} queued=200us\nrun 1ms main;serve;get", 10)))
+    assert service["slow"]["queued_s"] == service["typical"]["queued_s"] == 0
+
+
 def test_what_has_no_latency_is_given_none(dwell):
     dwell.play(script_of(served("run 3ms main;serve;stream", 200, "turn=off")))
     socket, stretches = requests(dwell)["services"]

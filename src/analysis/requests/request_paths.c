@@ -10,6 +10,8 @@
 #define MOST_STEPS 200000
 #define SCATTERING_PRIME UINT64_C(4294967311) /* more than any count, so it shares no factor */
 #define LEAST_SLOWNESS 3		      /* times the median */
+/* Of lengths that part the time about as well, the longest leaves out the most noise. */
+#define NEARLY_BEST 0.7
 
 /* Steps that may lend each other their samples. */
 struct batch {
@@ -317,10 +319,8 @@ static uint64_t pick_tail_ns(const struct service *service)
 			continue;
 		double apart = slow.logs / slow.ns - (all.logs - slow.logs) / rest_ns;
 		double score = slow.ns * rest_ns * apart * apart;
-		if (score >= best) {
-			best = score;
-			best_ns = over_ns;
-		}
+		best = MAX(best, score);
+		best_ns = score >= NEARLY_BEST * best ? over_ns : best_ns;
 	}
 	return best_ns;
 }

@@ -1,9 +1,11 @@
 #include "analysis/requests/tracer.h"
 
+#include "base/clock.h"
 #include "base/search.h"
 
 #define MOST_HANDOVERS 8
 #define MOST_MARKS_BACK 32
+#define LONGEST_WAKING_NS NS_PER_MS
 #define OWN ((struct request_step){ 0 })
 #define QUEUED ((struct request_step){ .is_queued = true })
 
@@ -17,6 +19,7 @@ struct mark {
 struct server {
 	struct mark *marks; /* stb_ds array, in order of time */
 	bool is_loop;	    /* it has had several requests under way at once */
+	bool has_queue;	    /* a request has come for it before the last was answered */
 };
 
 /* Steps are added from the request's end backwards, and have got as far as at_ns. */
@@ -89,6 +92,19 @@ static bool interleaves(const struct mark *marks)
 	return false;
 }
 
+static bool has_queue(const struct mark *marks)
+{
+	uint64_t owed_until_ns = 0;
+	array_each(mark, marks) {
+		if (is_call(mark->request) || !mark->is_read)
+			continue;
+		if (mark->request->start_ns < owed_until_ns)
+			return true;
+		owed_until_ns = mark->request->end_ns;
+	}
+	return false;
+}
+
 void tracer_init(struct tracer *tracer, const struct traffic *traffic)
 {
 	const struct profile *profile = traffic->profile;
@@ -110,6 +126,7 @@ void tracer_init(struct tracer *tracer, const struct traffic *traffic)
 	for (thread_id id = 1; id < timeline->lane_count; id++) {
 		array_sort(tracer->servers[id].marks, compare_marks);
 		tracer->servers[id].is_loop = interleaves(tracer->servers[id].marks);
+		tracer->servers[id].has_queue = has_queue(tracer->servers[id].marks);
 	}
 }
 
@@ -287,7 +304,9 @@ static void trace_delivery(struct trace *trace, thread_id thread, uint64_t arriv
 	if (slice && slice->state == STATE_RUNNABLE && slice > lane->slices &&
 	    !slice->is_preemption)
 		slice--;
-	bool was_free = !slice;
+	bool may_be_waking = !trace->tracer->servers[thread].has_queue &&
+			     trace->at_ns - arrival_ns < LONGEST_WAKING_NS;
+	bool was_free = !slice || (slice->state == STATE_UNKNOWN && may_be_waking);
 	if (slice && slice->state == STATE_BLOCKED) {
 		struct wait wait = look_at_wait(trace->tracer, thread, slice);
 		was_free = wait.is_idle || wait.is_of_loop || wait.is_inbound;
