@@ -12,18 +12,32 @@
 /* Tracing needs the whole timeline in memory, which the first screen must not cost past this. */
 #define MOST_TRACED_BYTES (24 << 20)
 
-/* A command that talks to a thread of its own is no server, and `why` follows it through. */
-static bool serves_own_main_thread(const struct traffic *traffic, const struct service *service)
+/* A listener on all addresses takes any call to its port. */
+static bool takes_calls(const struct traffic *traffic, const struct service *service,
+			const struct service *peer)
+{
+	const char *local = dictionary_text(traffic->profile->dictionary, service->name);
+	const char *remote = dictionary_text(traffic->profile->dictionary, peer->name);
+	bool is_loopback = strstr(remote, "tcp 127.") || strstr(remote, "tcp [::1]:");
+	bool is_wild = strstr(local, "tcp 0.0.0.0:") || strstr(local, "tcp [::]:");
+	if (service->type != SERVICE_REQUESTS || peer->type != SERVICE_CALLS)
+		return false;
+	return is_wild && is_loopback ? strcmp(strrchr(local, ':'), strrchr(remote, ':') ?: "") == 0
+				      : local == remote;
+}
+
+/* A command that calls a helper of its own is no server, and `why` follows it through. */
+static bool serves_main_thread(const struct traffic *traffic, const struct service *service)
 {
 	const struct profile *profile = traffic->profile;
-	const struct thread *threads = profile->dictionary->threads;
-	thread_id server = service->listed ? service->listed[0]->reader : 0;
 	array_each(peer, traffic->services) {
-		if (peer->type != SERVICE_CALLS || peer->name != service->name || !peer->listed)
+		if (!takes_calls(traffic, service, peer) || !peer->listed)
 			continue;
 		thread_id caller = peer->listed[0]->sender;
-		return threads[caller].process == threads[server].process &&
-		       threads[caller].tid == thread_process(profile, caller)->pid;
+		const struct process *process = thread_process(profile, caller);
+		if (process->flags & PROCESS_TARGET &&
+		    profile->dictionary->threads[caller].tid == process->pid)
+			return true;
 	}
 	return false;
 }
@@ -31,7 +45,7 @@ static bool serves_own_main_thread(const struct traffic *traffic, const struct s
 static bool is_served_here(const struct traffic *traffic, const struct service *peer)
 {
 	array_each(service, traffic->services)
-		if (service->type == SERVICE_REQUESTS && service->name == peer->name)
+		if (takes_calls(traffic, service, peer))
 			return true;
 	return false;
 }
@@ -45,7 +59,7 @@ static bool matters(const struct traffic *traffic, const struct service *service
 	if (service->type == SERVICE_CALLS)
 		return ns >= LEAST_CALLING * profile_duration_ns(profile) &&
 		       !is_served_here(traffic, service);
-	return !serves_own_main_thread(traffic, service) &&
+	return !serves_main_thread(traffic, service) &&
 	       (ns >= LEAST_SERVING * profile->times.state_ns[STATE_RUNNING] ||
 		service->out_of_turn > MAX(service->count, 100));
 }
