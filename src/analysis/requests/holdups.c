@@ -102,7 +102,7 @@ static struct doing by_holdup(const struct handlers *handlers, const struct requ
 	struct doing handler = by_handler(handlers, part);
 	bool is_queued = is_behind_work(handlers, part), is_by_handler = is_queued && handler.stack;
 	struct doing key = is_by_handler ? handler : by_site(handlers, part);
-	key.thread = is_queued | part->is_parked << 1 | is_by_handler << 2;
+	key.thread = is_queued + 2 * part->is_parked + 4 * is_by_handler;
 	key.object = part->peer;
 	return key;
 }

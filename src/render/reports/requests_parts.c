@@ -318,8 +318,8 @@ void print_slow(const struct screen *screen, const struct service_study *study, 
 		return;
 	}
 	screen_paragraph(screen, INK_PLAIN, "The %s%s over %s took %s%s:", mark,
-			 slow->count > 1 || *mark ? figure_events(slow->count).text : "one", over.text, mark,
-			 figure_time(slow->ns).text);
+			 slow->count > 1 || *mark ? figure_events(slow->count).text : "one",
+			 over.text, mark, figure_time(slow->ns).text);
 	print_group(screen, &study->handlers, slow, most_rows);
 }
 
