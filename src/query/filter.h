@@ -85,6 +85,12 @@ bool *match_stacks(const struct dictionary *dictionary, const char *const *globs
 bool match_function(const struct dictionary *dictionary, const char *const *globs,
 		    function_id function);
 
+/* Whose socket a wait was on. Each is a bit, so that a row can have several. */
+enum direction {
+	DIRECTION_INBOUND = 1, /* a listener, or a connection that was accepted */
+	DIRECTION_OUTBOUND = 2,
+};
+
 /* What a thread was doing: all that slices must have in common to be added up. A key: no padding.
  */
 struct situation {

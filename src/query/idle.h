@@ -6,12 +6,6 @@
 #pragma once
 #include "query/slices.h"
 
-/* Whose socket a wait was on. Each is a bit, so that a row can have several. */
-enum direction {
-	DIRECTION_INBOUND = 1, /* a listener, or a connection that was accepted */
-	DIRECTION_OUTBOUND = 2,
-};
-
 /* What the waits of a situation are to their thread. All zeros for any other time. */
 struct wait_role {
 	bool is_idle;

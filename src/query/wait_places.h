@@ -1,6 +1,6 @@
 /* What stacks and sockets say of the places where threads wait: the evidence for idle.c. */
 #pragma once
-#include "query/idle.h"
+#include "query/slices.h"
 
 /* What a function on a wait's stack is known to wait for. */
 enum stack_hint {
