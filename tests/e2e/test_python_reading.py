@@ -64,6 +64,10 @@ def test_rows_are_named_after_the_users_code(played):
         ("Py_InitializeFromConfig", None): 0.03})
 
 
+def test_a_path_ends_with_what_the_users_code_called(played):
+    assert "list_orders > load > Cursor.execute\n" in played.run("report").stdout
+
+
 def test_imports_and_the_collector_are_summed(played):
     assert "19% in imports (100 ms), 28% in garbage collection (150 ms)" in played.run(
         "report").stdout

@@ -246,6 +246,14 @@ static struct landmarks extend(const struct sites *sites, stack_id id)
 		marks.named = stack.leaf;
 	marks.roles |= frame->flags & ALL_ROLES;
 	extend_script(sites, id, &marks);
+	/* A script's path ends with the library function that it called. */
+	const struct landmarks *before = &sites->landmarks[stack.callers];
+	bool is_callee =
+		marks.script.callee != before->script.callee && !(frame->flags & FRAME_UNNAMED);
+	if (marks.script.at)
+		marks.path = marks.script.at == id || is_callee || frame->flags & ROLE_COLLECTOR
+				     ? id
+				     : before->path;
 	return marks;
 }
 
