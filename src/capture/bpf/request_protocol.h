@@ -71,11 +71,14 @@ static inline __attribute__((always_inline)) uint32_t thinning_of(uint64_t earli
 	return 1U << floor_log2(earlier_in_bar / 4);
 }
 
+#define FOLLOWED_BITS 12
+
 struct shared_requests {
 	uint64_t last_connection;
 	uint64_t endpoints; /* numbers handed out, from FIRST_ENDPOINT on */
 	uint32_t has_connections;
 	uint32_t has_lost_connections, has_lost_requests;
+	bool may_be_followed[1 << FOLLOWED_BITS]; /* by a hash of the socket's address */
 };
 
 /* The request that a thread works on, as far as can be told. */

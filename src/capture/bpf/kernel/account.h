@@ -66,6 +66,19 @@ struct {
 	__type(value, struct thread_report);
 } spare_report SEC(".maps");
 
+/* A plain load, where the kernel allows one: the helper takes 2% of the quickest switch. */
+INLINE uint64_t read_kernel_word(const void *address)
+{
+	if (settings.has_casts) {
+		const struct timespec64 *any_word =
+			bpf_rdonly_cast(address, bpf_core_type_id_kernel(struct timespec64));
+		return any_word->tv_sec;
+	}
+	uint64_t word = 0;
+	bpf_probe_read_kernel(&word, sizeof word, address);
+	return word;
+}
+
 INLINE struct account *account_of(struct task_struct *task)
 {
 	struct account *account = bpf_task_storage_get(&accounts, task, 0, 0);

@@ -12,18 +12,21 @@ struct socket_step {
 };
 
 struct connection {
-	/* The arrival hook writes these three without the lock. */
+	/*
+	 * All that the arrival hook needs is in the first cache line, as it runs on another CPU. It
+	 * writes these three without the lock.
+	 */
 	uint64_t arrived_ns; /* it counts if it is later than drained_ns */
 	uint32_t arrived_to, written_at_arrival;
 	uint32_t lock;
 	uint64_t drained_ns;
+	/* Of a Unix socket, whose end no hook sees and whose memory is used again. */
+	uint64_t inode;
 	uint32_t read_to, written_to;
 	bool is_tcp, has_deferred, is_outstanding;
 	bool is_read; /* the last step of a thread was a read */
 	struct conversation talk;
 
-	uint64_t
-		inode; /* of a Unix socket, whose end no hook sees and whose memory is used again */
 	uint64_t open_until_ns, hung_up_ns;
 	uint32_t caller_pid, caller_tid;
 	uint64_t parent_sock;
@@ -50,9 +53,26 @@ struct {
 	__type(value, struct connection);
 } blank_connection SEC(".maps");
 
+INLINE uint32_t place_of_socket(uint64_t sock, int bits)
+{
+	return sock * 0x9e3779b97f4a7c15ULL >> (64 - bits);
+}
+
+/* Never cleared. It spares most other sockets a look into the large map, which misses the cache. */
+INLINE bool *may_be_followed(uint64_t sock)
+{
+	return &shared.requests.may_be_followed[place_of_socket(sock, FOLLOWED_BITS)];
+}
+
 INLINE struct connection *connection_at(uint64_t sock)
 {
 	return bpf_map_lookup_elem(&connections, &sock);
+}
+
+/* For the hooks that run for every socket of the machine. */
+INLINE struct connection *unlikely_connection_at(uint64_t sock)
+{
+	return *may_be_followed(sock) ? connection_at(sock) : 0;
 }
 
 INLINE uint64_t pending_arrival_ns(const struct connection *connection)

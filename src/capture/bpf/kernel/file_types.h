@@ -96,8 +96,11 @@ struct tcp_sock {
 };
 
 struct socket {
-	struct file *file;
 	struct sock *sk;
+};
+
+struct socket_alloc {
+	struct inode vfs_inode;
 };
 
 struct unix_stream_read_state {

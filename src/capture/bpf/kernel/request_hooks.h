@@ -1,7 +1,6 @@
 /* Where the kernel tells us of arrivals, reads and sends. No payload is read. */
 #pragma once
 #include "capture/bpf/kernel/connections.h"
-#include "capture/bpf/kernel/wait_facts.h"
 
 /*
  * Until a watched thread reads from an accepted socket, nothing says whose it is. So the time of an
@@ -23,13 +22,13 @@ struct {
 
 INLINE struct early_arrival *early_arrival_of(uint64_t sock)
 {
-	uint32_t place = sock * 0x9e3779b97f4a7c15ULL >> (64 - EARLY_ARRIVAL_BITS);
+	uint32_t place = place_of_socket(sock, EARLY_ARRIVAL_BITS);
 	return bpf_map_lookup_elem(&early_arrivals, &place);
 }
 
 INLINE uint32_t arrival_mark(uint64_t sock, bool is_tcp)
 {
-	return is_tcp ? FIELD(tcp_sock, sock, copied_seq) : POINTER(unix_sock, sock, peer);
+	return is_tcp ? FIELD(tcp_sock, sock, copied_seq) : WORD(unix_sock, sock, peer);
 }
 
 GLOBAL int note_early_arrival(uint64_t sock, int is_tcp)
@@ -67,6 +66,7 @@ GLOBAL int open_connection(uint64_t sock, int is_tcp, uint32_t read, uint32_t se
 	if (!side || (side == SIDE_OPENED && has_stopped_receiving(sock)))
 		return 0;
 	struct connection *connection = bpf_map_lookup_elem(&blank_connection, &(uint32_t){ 0 });
+	*may_be_followed(sock) = true;
 	if (connection)
 		bpf_map_update_elem(&connections, &sock, connection, BPF_NOEXIST);
 	connection = connection_at(sock);
@@ -162,7 +162,7 @@ GLOBAL int note_unix_send(uint64_t receiver, struct account *account)
 {
 	if (!account)
 		return 0;
-	uint64_t sock = POINTER(unix_sock, receiver, peer);
+	uint64_t sock = WORD(unix_sock, receiver, peer);
 	struct connection *connection = sock ? find_or_open(sock, false, 0, 0) : 0;
 	if (!connection)
 		return 0;
@@ -219,7 +219,7 @@ INLINE int note_arrival(uint64_t sock)
 	struct account *sender = is_tcp ? 0 : current_account();
 	if (sender)
 		note_unix_send(sock, sender);
-	struct connection *connection = connection_at(sock);
+	struct connection *connection = unlikely_connection_at(sock);
 	if (connection && !is_stale(sock, connection))
 		stamp_arrival(sock, connection, is_tcp);
 	else
@@ -255,9 +255,11 @@ SEC("tp_btf/sock_send_length")
 int on_send(uint64_t *context)
 {
 	int bytes = context[1];
-	struct account *account = bytes > 0 ? current_account() : 0;
+	uint64_t sock = first_argument(context);
+	bool may_count = bytes > 0 && FIELD(sock, sock, sk_protocol) == IPPROTO_TCP;
+	struct account *account = may_count ? current_account() : 0;
 	if (account)
-		note_tcp_send(first_argument(context), account, bytes);
+		note_tcp_send(sock, account, bytes);
 	return 0;
 }
 
@@ -306,7 +308,7 @@ int on_tcp_state(uint64_t *context)
 {
 	if ((int)context[1] != TCP_ESTABLISHED)
 		return 0;
-	struct connection *connection = connection_at(first_argument(context));
+	struct connection *connection = unlikely_connection_at(first_argument(context));
 	if (connection)
 		connection->hung_up_ns = bpf_ktime_get_ns();
 	return 0;
@@ -316,7 +318,7 @@ SEC("tp_btf/tcp_destroy_sock")
 int on_tcp_destroy(uint64_t *context)
 {
 	uint64_t sock = first_argument(context);
-	struct connection *connection = connection_at(sock);
+	struct connection *connection = unlikely_connection_at(sock);
 	if (connection)
 		forget_connection(sock, connection);
 	return 0;

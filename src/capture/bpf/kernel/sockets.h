@@ -9,7 +9,9 @@
 				       (void *)(address), bpf_core_type_id_kernel(struct type)))   \
 				      ->member                                                     \
 			    : BPF_CORE_READ((struct type *)(address), member))
-#define POINTER(type, address, member) ((uint64_t)BPF_CORE_READ((struct type *)(address), member))
+/* The word that starts at the member. The verifier would not let FIELD's pointer be a number. */
+#define WORD(type, address, member)                                                                \
+	read_kernel_word((void *)(address) + bpf_core_field_offset(((struct type *)0)->member))
 
 enum transport {
 	TRANSPORT_OTHER,
@@ -43,18 +45,17 @@ GLOBAL int side_of(uint64_t sock)
 		return is_accepted ? SIDE_ACCEPTED : SIDE_OPENED;
 	}
 	/* An accepted socket shares its listener's name. The two of a socketpair have none. */
-	uint64_t own = POINTER(unix_sock, sock, addr), peer = POINTER(unix_sock, sock, peer);
-	if (!POINTER(unix_sock, peer, addr))
+	uint64_t own = WORD(unix_sock, sock, addr), peer = WORD(unix_sock, sock, peer);
+	if (!WORD(unix_sock, peer, addr))
 		return own ? SIDE_ACCEPTED : SIDE_UNKNOWN;
-	int sharers = 0;
-	bpf_core_read(&sharers, sizeof sharers, &((struct unix_address *)own)->refcnt);
+	int sharers = own ? WORD(unix_address, own, refcnt) : 0;
 	return sharers > 1 ? SIDE_ACCEPTED : SIDE_OPENED;
 }
 
 /* The listening side has the name, so a client finds it in its peer. */
 INLINE struct unix_address *unix_name_of(uint64_t sock)
 {
-	uint64_t own = POINTER(unix_sock, sock, addr), peer = POINTER(unix_sock, sock, peer);
+	uint64_t own = WORD(unix_sock, sock, addr), peer = WORD(unix_sock, sock, peer);
 	if (own && side_of(sock) != SIDE_OPENED)
 		return (struct unix_address *)own;
 	return BPF_CORE_READ((struct unix_sock *)peer, addr);
@@ -80,8 +81,7 @@ INLINE bool has_room(uint64_t sock, bool is_tcp)
 	int64_t size = FIELD(sock, sock, sk_sndbuf);
 	if (is_tcp)
 		return FIELD(sock, sock, sk_wmem_queued) * 3LL <= size * 2;
-	int used = 0;
-	bpf_core_read(&used, sizeof used, &((struct sock *)sock)->sk_wmem_alloc);
+	int used = WORD(sock, sock, sk_wmem_alloc);
 	return used * (FIELD(sock, sock, __sk_common.skc_family) == AF_UNIX ? 4LL : 2LL) <= size;
 }
 
@@ -95,7 +95,7 @@ GLOBAL int unread_bytes(uint64_t sock, int is_tcp)
 {
 	if (!is_tcp)
 		return FIELD(sock, sock, sk_receive_queue.qlen)
-			       ? BPF_CORE_READ((struct sock *)sock, sk_receive_queue.prev, len)
+			       ? FIELD(sk_buff, WORD(sock, sock, sk_receive_queue.prev), len)
 			       : 0;
 	/* A FIN takes a sequence number too. */
 	int bytes = FIELD(tcp_sock, sock, rcv_nxt) - FIELD(tcp_sock, sock, copied_seq);
@@ -105,5 +105,6 @@ GLOBAL int unread_bytes(uint64_t sock, int is_tcp)
 /* 0 before it is accepted, and once it is closed. */
 INLINE uint64_t inode_of(uint64_t sock)
 {
-	return BPF_CORE_READ((struct sock *)sock, sk_socket, file, f_inode, i_ino);
+	uint64_t socket = WORD(sock, sock, sk_socket); /* which starts a struct socket_alloc */
+	return socket ? WORD(socket_alloc, socket, vfs_inode.i_ino) : 0;
 }

@@ -5,19 +5,6 @@
 #include "capture/bpf/kernel/calls.h"
 #include "capture/bpf/kernel/readiness.h"
 
-/* A plain load, where the kernel allows one: the helper takes 2% of the quickest switch. */
-INLINE uint64_t read_kernel_word(const void *address)
-{
-	if (settings.has_casts) {
-		const struct timespec64 *any_word =
-			bpf_rdonly_cast(address, bpf_core_type_id_kernel(struct timespec64));
-		return any_word->tv_sec;
-	}
-	uint64_t word = 0;
-	bpf_probe_read_kernel(&word, sizeof word, address);
-	return word;
-}
-
 /*
  * As the thread goes to sleep. The call holds on to this file until it returns, though another
  * thread closes the descriptor and reuses it.
