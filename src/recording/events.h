@@ -48,8 +48,9 @@ struct chunk {
 	uint64_t earlier_steal_ns, earlier_lost_threads, earlier_missed_turns;
 	/* In a merged recording: which it came from, from 1; the number of its host's first CPU. */
 	uint32_t member, first_cpu;
-	uint64_t identity;     /* a random number, the same in all that one recorder writes; or 0 */
-	uint32_t capabilities; /* enum capability; 0 in older files, and in sums */
+	uint64_t identity; /* a random number, the same in all that one recorder writes; or 0 */
+	uint32_t
+		capabilities; /* enum capability; 0 in older files; in sums, HAS_REQUESTS at most */
 };
 
 /* The exact account of one thread from start_ns on, for as long as state_ns adds up to. */

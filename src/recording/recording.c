@@ -91,10 +91,10 @@ static void members_pool_conditions(struct recording *recording, struct conditio
 
 static uint32_t capabilities_of(const struct dictionary *dictionary, const struct chunk *chunk)
 {
-	if (chunk->capabilities)
+	if (chunk->capabilities & HAS_SAMPLES)
 		return chunk->capabilities;
 	bool is_bpf = strcmp(dictionary_text(dictionary, chunk->engine), "bpf") == 0;
-	return HAS_SAMPLES | (is_bpf ? HAS_EXACT_WAITS | HAS_WAKERS : 0) |
+	return chunk->capabilities | HAS_SAMPLES | (is_bpf ? HAS_EXACT_WAITS | HAS_WAKERS : 0) |
 	       (chunk->has_timeline ? HAS_TIMELINE : 0);
 }
 

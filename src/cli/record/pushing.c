@@ -75,11 +75,13 @@ static void deliver(struct round *round)
 			tell_losses(round);
 		}
 		is_sent = is_last || sender_flush(sender, next_ns);
-		tell_if_new(round, &round->cannot_send, sender->failure);
+		tell_if_new(round, &round->cannot_send, sender->failure ?: sender->held);
 	}
 	AUTO_ERROR struct error *error = finish_pushing(round->pusher, &options->push);
 	if (error)
 		tell(round, error->message);
+	else if (sender->held)
+		tell_if_new(round, &round->cannot_send, sender->held);
 }
 
 /* It keeps the recorder's blocked signals, so only the end of its socket ends it. */
