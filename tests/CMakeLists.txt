@@ -27,9 +27,11 @@ foreach(source ${unit_tests})
   add_test(NAME ${layer}_${name} COMMAND ${layer}_${name})
 endforeach()
 
-# Prints what the tests check of a recording's requests.
+# Prints what the tests check of a recording's requests and frames.
 add_executable(print_requests tools/print_requests.c)
 target_link_libraries(print_requests dwell_recording)
+add_executable(print_frames tools/print_frames.c)
+target_link_libraries(print_frames dwell_recording)
 
 # Programs with known answers, built without frame pointers, as distributions do.
 file(GLOB workloads CONFIGURE_DEPENDS workloads/*.c)
