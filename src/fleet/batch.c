@@ -4,6 +4,7 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
+#include "fleet/bars.h"
 #include "fleet/rows.h"
 
 #define FULL_BATCH_BYTES (8 << 20)
@@ -11,7 +12,8 @@
 struct batcher {
 	const struct profile *profile;
 	const struct origin_labels *labels;
-	uint8_t *batch;
+	uint8_t *batches[BATCH_KIND_COUNT];
+	struct bars bars;
 	struct {
 		struct bucket_key key; /* with the day as its time */
 		uint64_t value;
@@ -22,11 +24,11 @@ struct batcher {
 	} * left_over; /* stb_ds map: what rounding has not yet given out */
 };
 
-static void put_row(struct batcher *batcher, struct row_header header, const uint8_t *row)
+static void put_row(uint8_t **batch, struct row_header header, const uint8_t *row)
 {
-	put_bytes(&batcher->batch, &header, sizeof header);
-	put_varint(&batcher->batch, arrlenu(row));
-	put_bytes(&batcher->batch, row, arrlenu(row));
+	put_bytes(batch, &header, sizeof header);
+	put_varint(batch, arrlenu(row));
+	put_bytes(batch, row, arrlenu(row));
 }
 
 static void put_frames(uint8_t **row, const struct dictionary *dictionary, const frame_id *frames)
@@ -82,7 +84,7 @@ static uint64_t add_stack(struct batcher *batcher, struct bucket_key key)
 	put_bytes(&row, (uint8_t[]){ day, day >> 8 }, 2);
 	put_u64(&row, id);
 	put_bytes(&row, columns, arrlenu(columns));
-	put_row(batcher, (struct row_header){ id, day, true }, row);
+	put_row(&batcher->batches[BATCH_TIMES], (struct row_header){ id, day, true }, row);
 	hmput(batcher->stacks, key, id);
 	return id;
 }
@@ -129,21 +131,17 @@ static void put_entries(struct batcher *batcher, uint8_t **row, const struct buc
 		put_u32(&columns[PREEMPTIONS],
 			take_whole(&left_over_of(batcher, entry)->preemptions));
 	}
-	for (int i = 0; i < COLUMNS; i++) {
-		put_varint(row, count);
-		put_bytes(row, columns[i], arrlenu(columns[i]));
-		arrfree(columns[i]);
-	}
+	put_arrays(row, columns, COLUMNS, count);
 }
 
-static void add_bucket(struct batcher *batcher, const struct bucket_entry *entries, size_t count)
+/* BUCKET_COLUMNS, as an stb_ds array. */
+static uint8_t *begin_row(const struct batcher *batcher, uint32_t time_s)
 {
 	const struct profile *profile = batcher->profile;
 	const struct origin_labels *labels = batcher->labels;
 	const struct chunk *chunk = &profile->recording->first_chunk;
-	uint32_t time_s = entries->key.time_s;
 	struct window window = bucket_window(profile, time_s);
-	AUTO_ARRAY uint8_t *row = NULL;
+	uint8_t *row = NULL;
 	put_string(&row, labels->service);
 	put_u32(&row, time_s);
 	const char *host = labels->host ?: dictionary_text(profile->dictionary, chunk->host);
@@ -159,29 +157,65 @@ static void add_bucket(struct batcher *batcher, const struct bucket_entry *entri
 		array_each(label, labels->labels)
 			put_string(&row, is_value ? label->value : label->name);
 	}
-	put_entries(batcher, &row, entries, count);
-	put_row(batcher, (struct row_header){ .day = time_s / SECONDS_A_DAY }, row);
+	return row;
+}
+
+/* A row of requests with no bars says that there were none. The last takes all that are left. */
+static void add_bucket(struct batcher *batcher, const struct bucket_entry *entries, size_t count,
+		       bool is_last)
+{
+	uint32_t time_s = entries->key.time_s;
+	struct row_header header = { .day = time_s / SECONDS_A_DAY };
+	AUTO_ARRAY uint8_t *times = begin_row(batcher, time_s);
+	put_entries(batcher, &times, entries, count);
+	put_row(&batcher->batches[BATCH_TIMES], header, times);
+	if (!recording_has(batcher->profile->recording, HAS_REQUESTS))
+		return;
+	AUTO_ARRAY uint8_t *requests = begin_row(batcher, time_s);
+	bars_take(&batcher->bars,
+		  is_last ? UINT64_MAX : bucket_window(batcher->profile, time_s).to_ns, &requests);
+	put_row(&batcher->batches[BATCH_REQUESTS], header, requests);
+}
+
+static bool is_full(const struct batcher *batcher)
+{
+	return arrlen(batcher->batches[BATCH_TIMES]) + arrlen(batcher->batches[BATCH_REQUESTS]) >=
+	       FULL_BATCH_BYTES;
+}
+
+static struct error *hand_over(struct batcher *batcher, batch_taker *take, void *context)
+{
+	hmfree(batcher->stacks);
+	for (enum batch_kind kind = 0; kind < BATCH_KIND_COUNT; kind++) {
+		AUTO_ARRAY uint8_t *batch = TAKE(batcher->batches[kind]);
+		if (batch)
+			TRY(take(context, kind, batch, arrlenu(batch)));
+	}
+	return NULL;
+}
+
+static void batcher_deinit(struct batcher *batcher)
+{
+	for (enum batch_kind kind = 0; kind < BATCH_KIND_COUNT; kind++)
+		arrfree(batcher->batches[kind]);
+	hmfree(batcher->left_over);
+	bars_deinit(&batcher->bars);
 }
 
 struct error *make_batches(const struct profile *profile, const struct origin_labels *labels,
 			   batch_taker *take, void *context, size_t *buckets)
 {
 	AUTO_ARRAY struct bucket_entry *entries = NULL;
-	struct error *error = list_buckets(profile, &entries);
-	struct batcher batcher = { .profile = profile, .labels = labels };
-	for (size_t first = 0, end = 0, count = arrlenu(entries); !error && first < count;
-	     first = end) {
+	TRY(list_buckets(profile, &entries));
+	AUTO(batcher_deinit) struct batcher batcher = { .profile = profile, .labels = labels };
+	TRY(bars_init(&batcher.bars, profile));
+	for (size_t first = 0, end = 0, count = arrlenu(entries); first < count; first = end) {
 		while (end < count && entries[end].key.time_s == entries[first].key.time_s)
 			end++;
-		add_bucket(&batcher, entries + first, end - first);
+		add_bucket(&batcher, entries + first, end - first, end == count);
 		++*buckets;
-		if (end < count && arrlen(batcher.batch) < FULL_BATCH_BYTES)
-			continue;
-		error = take(context, batcher.batch, arrlenu(batcher.batch));
-		array_clear(batcher.batch);
-		hmfree(batcher.stacks);
+		if (end == count || is_full(&batcher))
+			TRY(hand_over(&batcher, take, context));
 	}
-	arrfree(batcher.batch);
-	hmfree(batcher.left_over);
-	return error;
+	return NULL;
 }

@@ -1,6 +1,7 @@
 /* The rows that some buckets of a recording become. A batch has every stack that it names. */
 #pragma once
 #include "analysis/profile/buckets.h"
+#include "fleet/spool.h"
 
 struct label {
 	const char *name, *value;
@@ -20,7 +21,8 @@ struct row_header {
 	uint32_t is_stack;
 };
 
-typedef struct error *batch_taker(void *context, const uint8_t *batch, size_t size);
+typedef struct error *batch_taker(void *context, enum batch_kind kind, const uint8_t *batch,
+				  size_t size);
 
 /* Hands over the profile's buckets, a few megabytes at a time. Adds their number to `buckets`. */
 MUST_CHECK struct error *make_batches(const struct profile *profile,

@@ -62,6 +62,29 @@ static void write_labels(struct writing *writing, const struct holding *holding)
 	}
 }
 
+static bool has_all_requests(const struct member_plan *plan)
+{
+	return plan->host->with_requests_ns &&
+	       plan->host->with_requests_ns >= (1 - SMALL_GAP) * plan->holding->covered_ns;
+}
+
+static void remark_on_requests(struct writing *writing, const struct member_plan *plans)
+{
+	double covered_ns = 0, with_requests_ns = 0;
+	bool lacks_some = false;
+	array_each(plan, plans) {
+		covered_ns += plan->holding->covered_ns;
+		with_requests_ns += MIN(plan->host->with_requests_ns, plan->holding->covered_ns);
+		lacks_some |= !has_all_requests(plan);
+	}
+	if (lacks_some && with_requests_ns > 0)
+		write_note(
+			writing,
+			xasprintf("The server has the requests and calls of only %s of the hosts' "
+				  "time, so their counts are short.",
+				  figure_percent(with_requests_ns, covered_ns).text));
+}
+
 static void write_remarks(struct writing *writing, const struct member_plan *plans)
 {
 	double lived_ns = 0, missing_ns = 0;
@@ -73,7 +96,8 @@ static void write_remarks(struct writing *writing, const struct member_plan *pla
 	write_note(writing, xstrdup("These are sums from a server. Threads of one name, program "
 				    "and host are one row, "
 				    "with no ids. There is no timeline, and there are no single "
-				    "waits, wakers or counters."));
+				    "waits, requests, wakers or counters."));
+	remark_on_requests(writing, plans);
 	if (missing_ns > SMALL_GAP * lived_ns)
 		write_note(writing, xasprintf("The server has nothing for %s of the time between "
 					      "each host's first data and its last.",
@@ -103,6 +127,16 @@ static thread_id add_thread(struct writing *writing, string_id host,
 	return dictionary_add(dictionary, TABLE_THREAD, &thread);
 }
 
+/* From the time of day to the recording's clock, and to within the member's life. */
+static void place_stretch(const struct writing *writing, const struct member_plan *plan,
+			  uint64_t *start_ns, uint64_t *duration_ns)
+{
+	uint64_t to_ns = MIN(*start_ns + *duration_ns, plan->end_ns);
+	uint64_t from_ns = MIN(MAX(*start_ns, plan->start_ns), plan->end_ns - 1);
+	*start_ns = from_ns - writing->epoch_ns;
+	*duration_ns = to_ns > from_ns ? to_ns - from_ns : 1;
+}
+
 static void write_member(struct writing *writing, const struct member_plan *plans, size_t index)
 {
 	const struct member_plan *plan = &plans[index];
@@ -113,18 +147,22 @@ static void write_member(struct writing *writing, const struct member_plan *plan
 			       .version = text_of(writing, DWELL_VERSION),
 			       .title = dictionary_add_word(&writing->pulled->dictionary, 0,
 							    writing->selection->service),
-			       .member = index + 1 };
+			       .member = index + 1,
+			       .capabilities = has_all_requests(plan) ? HAS_REQUESTS : 0 };
 	writer_add(writing->writer, &(struct event){ EVENT_CHUNK, .chunk = chunk });
 	write_remarks(writing, plans);
 	write_labels(writing, plan->holding);
 	array_each(pulled, plan->host->sums) {
 		struct sum sum = pulled->sum;
-		uint64_t end_ns = MIN(sum.start_ns + sum.duration_ns, plan->end_ns);
-		uint64_t start_ns = MIN(MAX(sum.start_ns, plan->start_ns), plan->end_ns - 1);
 		sum.thread = add_thread(writing, chunk.host, pulled);
-		sum.start_ns = start_ns - writing->epoch_ns;
-		sum.duration_ns = end_ns > start_ns ? end_ns - start_ns : 1;
+		place_stretch(writing, plan, &sum.start_ns, &sum.duration_ns);
 		writer_add(writing->writer, &(struct event){ EVENT_SUM, .sum = sum });
+	}
+	array_each(pulled, plan->host->bars) {
+		struct request_count bar = *pulled;
+		place_stretch(writing, plan, &bar.start_ns, &bar.duration_ns);
+		writer_add(writing->writer,
+			   &(struct event){ EVENT_REQUEST_COUNT, .request_count = bar });
 	}
 	struct checkpoint checkpoint = { .time_ns = plan->end_ns - writing->epoch_ns };
 	writer_add(writing->writer, &(struct event){ EVENT_CHECKPOINT, .checkpoint = checkpoint });
@@ -163,6 +201,8 @@ struct error *pull_recording(const struct server *server, const struct selection
 				 server->address);
 	AUTO(holdings_cleanup) struct holding *holdings = NULL;
 	TRY(take_census(server, selection, &holdings));
+	/* Last, since a host sends a bucket's requests after its times. */
+	TRY(pulled_add_requests(&pulled, server, selection, step_s));
 	AUTO_ARRAY struct member_plan *plans = plan_members(&pulled, holdings);
 	if (!plans || arrlen(plans) < hmlen(pulled.hosts))
 		return error_new("the data on %s changed while it was being read\nTry again.",

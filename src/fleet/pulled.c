@@ -20,6 +20,14 @@ static const char stacks_query[] =
 	"SELECT " STACK_COLUMNS
 	" FROM `%s`.stacks PREWHERE day >= toDate(%u) AND day <= toDate(%u) AND id IN (%s) "
 	"LIMIT 1 BY id FORMAT RowBinary";
+static const char bars_query[] =
+	"SELECT host_id, bars.address, bars.flags, bars.low_ns, bars.width_ns, min(time), "
+	"max(time), "
+	"sum(bars.count), sum(bars.ns) FROM `%s`.requests FINAL ARRAY JOIN bars %s "
+	"GROUP BY host_id, bars.address, bars.flags, bars.low_ns, bars.width_ns%s FORMAT RowBinary";
+static const char coverage_query[] =
+	"SELECT host_id, sum(covered_ns) FROM `%s`.requests FINAL %s GROUP BY host_id "
+	"FORMAT RowBinary";
 #define IDS_PER_QUERY 10000 /* a query may have 256 KB */
 
 struct pulling {
@@ -131,6 +139,32 @@ static void read_stack(struct pulling *pulling, struct byte_reader *row)
 		hmputs(pulling->stacks, stack);
 }
 
+static void read_bar(struct pulling *pulling, struct byte_reader *row)
+{
+	uint64_t id = read_u64(row);
+	struct request_count bar = { .address = read_text_id(&pulling->pulled->dictionary, row) };
+	bar.flags = read_u32(row);
+	bar.low_ns = read_amount(row);
+	bar.width_ns = read_amount(row);
+	uint32_t first_s = read_u32(row), last_s = read_u32(row);
+	bar.start_ns = first_s * NS_PER_S;
+	bar.duration_ns = (last_s - first_s + BUCKET_SECONDS) * NS_PER_S;
+	bar.count = read_amount(row);
+	bar.ns = read_amount(row);
+	row->failed |= last_s < first_s || bar.low_ns + bar.width_ns > MAX_AMOUNT;
+	struct pulled_host *host = hmgetp_null(pulling->pulled->hosts, id);
+	if (host)
+		arrput(host->bars, bar);
+}
+
+static void read_coverage(struct pulling *pulling, struct byte_reader *row)
+{
+	uint64_t id = read_u64(row), covered_ns = read_u64(row);
+	struct pulled_host *host = hmgetp_null(pulling->pulled->hosts, id);
+	if (host)
+		host->with_requests_ns = covered_ns;
+}
+
 static struct error *read_rows(struct pulling *pulling, const char *sql,
 			       void (*read_row)(struct pulling *, struct byte_reader *))
 {
@@ -176,6 +210,12 @@ static void fill_in_stacks(struct pulling *pulling)
 	}
 }
 
+/* What it adds to a GROUP BY. */
+static char *step_sql(uint32_t step_s)
+{
+	return step_s ? xasprintf(", intDiv(toUInt32(time), %u)", step_s) : xstrdup("");
+}
+
 struct error *pulled_init(struct pulled *pulled, const struct server *server,
 			  const struct selection *selection, uint32_t step_s)
 {
@@ -183,8 +223,7 @@ struct error *pulled_init(struct pulled *pulled, const struct server *server,
 	dictionary_init(&pulled->dictionary);
 	struct pulling pulling = { .pulled = pulled, .server = server, .first_s = UINT32_MAX };
 	AUTO_FREE char *condition = selection_sql(selection);
-	AUTO_FREE char *step =
-		step_s ? xasprintf(", intDiv(toUInt32(time), %u)", step_s) : xstrdup("");
+	AUTO_FREE char *step = step_sql(step_s);
 	AUTO_FREE char *sql = xasprintf(sums_query, server->database, condition, step);
 	struct error *error = read_rows(&pulling, sql, read_sum);
 	for (size_t first = 0; !error && first < hmlenu(pulling.stacks); first += IDS_PER_QUERY)
@@ -195,10 +234,28 @@ struct error *pulled_init(struct pulled *pulled, const struct server *server,
 	return error;
 }
 
+struct error *pulled_add_requests(struct pulled *pulled, const struct server *server,
+				  const struct selection *selection, uint32_t step_s)
+{
+	bool has_table;
+	TRY(find_requests_table(server, &has_table));
+	if (!has_table)
+		return NULL;
+	struct pulling pulling = { .pulled = pulled, .server = server };
+	AUTO_FREE char *condition = selection_sql(selection), *step = step_sql(step_s);
+	AUTO_FREE char *coverage = xasprintf(coverage_query, server->database, condition);
+	AUTO_FREE char *bars = xasprintf(bars_query, server->database, condition, step);
+	/* In this order, a push in between cannot make the bars seem more complete than they are.
+	 */
+	return read_rows(&pulling, coverage, read_coverage) ?: read_rows(&pulling, bars, read_bar);
+}
+
 void pulled_deinit(struct pulled *pulled)
 {
-	map_each(host, pulled->hosts)
+	map_each(host, pulled->hosts) {
 		arrfree(host->sums);
+		arrfree(host->bars);
+	}
 	hmfree(pulled->hosts);
 	dictionary_deinit(&pulled->dictionary);
 }

@@ -33,14 +33,16 @@ static char *name_service(const struct recording *recording)
 	return xstrdup(*basename(name) ? basename(name) : "unnamed");
 }
 
-static struct error *spool_batch(void *context, const uint8_t *batch, size_t size)
+static struct error *spool_batch(void *context, enum batch_kind kind, const uint8_t *batch,
+				 size_t size)
 {
-	return spool_add(&((struct sender *)context)->spool, batch, size);
+	return spool_add(&((struct sender *)context)->spool, kind, batch, size);
 }
 
-static struct error *send_batch(void *context, const uint8_t *batch, size_t size)
+static struct error *send_batch(void *context, enum batch_kind kind, const uint8_t *batch,
+				size_t size)
 {
-	TRY(spool_batch(context, batch, size));
+	TRY(spool_batch(context, kind, batch, size));
 	sender_flush(context, UINT64_MAX);
 	return NULL;
 }

@@ -4,6 +4,7 @@
 #include <xxhash.h>
 
 #include "base/bytes.h"
+#include "base/containers.h"
 #include "base/memory.h"
 
 /* The low bits of a stack's id are its state, which is then known even if its row is not. */
@@ -37,6 +38,17 @@ static inline void put_string(uint8_t **row, const char *text)
 {
 	put_varint(row, strlen(text));
 	put_bytes(row, text, strlen(text));
+}
+
+/* The columns of a Nested one, as stb_ds arrays with `length` elements each. It frees them. */
+static inline void put_arrays(uint8_t **row, uint8_t **columns, size_t count, size_t length)
+{
+	for (size_t i = 0; i < count; i++) {
+		put_varint(row, length);
+		if (length)
+			put_bytes(row, columns[i], arrlenu(columns[i]));
+		arrfree(columns[i]);
+	}
 }
 
 /* Never NULL. The caller frees it. */

@@ -8,13 +8,19 @@ struct sender {
 	struct server server;
 	struct spool spool;
 	struct error *failure; /* of the last attempt; or NULL */
+	struct error *held;    /* why requests stay in the spool though nothing fails; or NULL */
 	uint64_t retry_ns;     /* CLOCK_MONOTONIC */
 
 	uint64_t backoff_ns;
-	bool knows_tables;
+	enum batch_kind
+		first_kind; /* not the one that failed last, so neither holds up the other */
+	bool knows_tables, takes_requests;
 	/* A batch that the server never takes must not hold up the others. */
-	size_t most_batches;	/* in one insert, halved by each failure; 0 for any number */
-	struct spooled refused; /* the last that failed by itself. Those after it go first */
+	struct queue {
+		size_t most_batches; /* in one insert, halved by each failure; 0 for any number */
+		struct spooled
+			refused; /* the last that failed by itself. Those after it go first */
+	} queues[BATCH_KIND_COUNT];
 	struct stored_stack {
 		struct row_header key;
 	} * stored; /* stb_ds map of those that need not be sent again */
@@ -22,8 +28,10 @@ struct sender {
 
 void sender_deinit(struct sender *sender);
 
-/* Unless it is backing off, sends until the spool is empty or the time has come. True if it is
- * empty. */
+/*
+ * Unless it is backing off, sends until the spool is empty or the time has come. True if it is
+ * empty, but for requests that are held.
+ */
 bool sender_flush(struct sender *sender, uint64_t until_ns);
-/* Sends at once, and retries until that time. True if the spool is empty. */
+/* Sends at once, and retries until that time. True as above. */
 bool sender_drain(struct sender *sender, uint64_t until_ns);

@@ -2,16 +2,20 @@
 
 #include <errno.h>
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <xxhash.h>
 #include <zstd.h>
 
+#include "base/bytes.h"
 #include "base/clock.h"
 #include "base/containers.h"
 
 #define MOST_BATCH_BYTES (1 << 30)
+#define SMALL_BATCH_BYTES (64 << 10)
+#define BATCHES_TO_JOIN 32
+
+static const char *const suffixes[] = { [BATCH_TIMES] = ".batch", [BATCH_REQUESTS] = ".requests" };
 
 static char *default_base(void)
 {
@@ -71,8 +75,10 @@ struct spooled *spool_list(const struct spool *spool)
 	for (const struct dirent *entry; dir && (entry = readdir(dir));) {
 		struct stat status;
 		struct spooled batch = { 0 };
-		if (fnmatch("*.batch", entry->d_name, 0) != 0 ||
-		    strlen(entry->d_name) >= sizeof batch.name ||
+		const char *suffix = strrchr(entry->d_name, '.') ?: "";
+		while (batch.kind < BATCH_KIND_COUNT && strcmp(suffix, suffixes[batch.kind]) != 0)
+			batch.kind++;
+		if (batch.kind == BATCH_KIND_COUNT || strlen(entry->d_name) >= sizeof batch.name ||
 		    fstatat(dirfd(dir), entry->d_name, &status, 0) < 0)
 			continue;
 		memcpy(batch.name, entry->d_name, strlen(entry->d_name));
@@ -101,7 +107,8 @@ static void make_room(struct spool *spool, uint64_t bytes)
 	}
 }
 
-struct error *spool_add(struct spool *spool, const uint8_t *batch, size_t size)
+struct error *spool_add(struct spool *spool, enum batch_kind kind, const uint8_t *batch,
+			size_t size)
 {
 	size_t room = ZSTD_compressBound(size);
 	AUTO_FREE uint8_t *packed = xrealloc(NULL, room);
@@ -117,8 +124,8 @@ struct error *spool_add(struct spool *spool, const uint8_t *batch, size_t size)
 	/* It has no name until it is whole, so nothing is left behind if dwell is killed. */
 	AUTO_CLOSE int fd = open(spool->folder, O_TMPFILE | O_WRONLY | O_CLOEXEC, 0600);
 	AUTO_FREE char *unnamed = xasprintf("/proc/self/fd/%d", fd);
-	AUTO_FREE char *path =
-		xasprintf("%s/%020ju-%d.batch", spool->folder, (uintmax_t)realtime_ns(), getpid());
+	AUTO_FREE char *path = xasprintf("%s/%020ju-%d%s", spool->folder, (uintmax_t)realtime_ns(),
+					 getpid(), suffixes[kind]);
 	if (fd >= 0)
 		errno = ENOSPC; /* for a short write */
 	if (fd < 0 || write(fd, packed, packed_size) != (ssize_t)packed_size ||
@@ -147,5 +154,28 @@ uint8_t *spool_read(struct spool *spool, const struct spooled *batch)
 	}
 	spool_remove(spool, batch);
 	spool->dropped++;
+	return NULL;
+}
+
+struct error *spool_join(struct spool *spool, const struct spooled *batches, size_t count)
+{
+	AUTO_ARRAY struct spooled *small = NULL;
+	for (size_t i = 0; i < count && arrlen(small) < 2 * BATCHES_TO_JOIN; i++)
+		if (batches[i].bytes < SMALL_BATCH_BYTES)
+			arrput(small, batches[i]);
+	if (arrlen(small) < BATCHES_TO_JOIN)
+		return NULL;
+	AUTO_ARRAY uint8_t *joined = NULL;
+	array_each(batch, small) {
+		AUTO_ARRAY uint8_t *rows = spool_read(spool, batch);
+		if (rows)
+			put_bytes(&joined, rows, arrlenu(rows));
+	}
+	/* For a moment the rows are there twice, which must push out no others. */
+	struct spool roomy = { spool->folder, UINT64_MAX, 0 };
+	if (joined)
+		TRY(spool_add(&roomy, small->kind, joined, arrlenu(joined)));
+	array_each(batch, small)
+		spool_remove(spool, batch);
 	return NULL;
 }

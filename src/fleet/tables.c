@@ -4,11 +4,17 @@
 #include "fleet/rows.h"
 
 #define DEFAULT_RETENTION_DAYS 30
+#define BUCKET                                                                                     \
+	"service String, time DateTime('UTC'), host String, host_id UInt64, recording UInt64, "    \
+	"begin_ns UInt64, covered_ns UInt64, engine String, "                                      \
+	"labels Nested(name String, value String), "
+#define BUCKET_ORDER "service, " QUARTER ", host, time, recording"
 
 /*
- * A row of `times` is one bucket of one recording, whole. One that comes again replaces it, so no
- * retry counts twice. All of a host's go to one shard, which can then do that by itself. A stack is
- * stored anew each day that it is seen, so that it lasts as long as the rows that name it.
+ * A row of `times` or `requests` is one bucket of one recording, whole. One that comes again
+ * replaces it, so no retry counts twice. All of a host's go to one shard, which can then do that by
+ * itself. A stack is stored anew each day that it is seen, so that it lasts as long as the rows
+ * that name it.
  */
 static const struct table {
 	const char *name, *columns;
@@ -21,12 +27,13 @@ static const struct table {
 	  "UInt32, flags UInt32)",
 	  "", "day", "id", "id" },
 	{ "times",
-	  "service String, time DateTime('UTC'), host String, host_id UInt64, recording UInt64, "
-	  "begin_ns UInt64, "
-	  "covered_ns UInt64, engine String, labels Nested(name String, value String), "
-	  "entries Nested(stack UInt64, ns UInt64, exact_ns UInt64, thousandths_of_waits "
-	  "UInt64, switches UInt32, preemptions UInt32)",
-	  "covered_ns", "toDate(time)", "service, " QUARTER ", host, time, recording", "host_id" },
+	  BUCKET "entries Nested(stack UInt64, ns UInt64, exact_ns UInt64, thousandths_of_waits "
+		 "UInt64, switches UInt32, preemptions UInt32)",
+	  "covered_ns", "toDate(time)", BUCKET_ORDER, "host_id" },
+	{ "requests",
+	  BUCKET "bars Nested(address String, flags UInt32, low_ns UInt64, width_ns UInt64, "
+		 "count UInt64, ns UInt64)",
+	  "covered_ns", "toDate(time)", BUCKET_ORDER, "host_id" },
 };
 
 struct builder {
@@ -58,13 +65,26 @@ static struct error *ask_number(const struct server *server, const char *express
 		       : NULL;
 }
 
+static struct error *count_tables(const struct server *server, const char *name, uint64_t *count)
+{
+	AUTO_FREE char *listed = xasprintf(
+		"FROM system.tables WHERE database = '%s' AND name = '%s'", server->database, name);
+	return ask_number(server, "count()", listed, count);
+}
+
+struct error *find_requests_table(const struct server *server, bool *is_found)
+{
+	uint64_t count;
+	TRY(count_tables(server, "requests", &count));
+	*is_found = count;
+	return NULL;
+}
+
 /* 0 if there are no tables. */
 static struct error *read_schema(const struct server *server, uint64_t *schema)
 {
-	AUTO_FREE char *listed = xasprintf(
-		"FROM system.tables WHERE database = '%s' AND name = 'about'", server->database);
 	AUTO_FREE char *about = xasprintf("FROM `%s`.about", server->database);
-	TRY(ask_number(server, "count()", listed, schema));
+	TRY(count_tables(server, "about", schema));
 	if (*schema)
 		TRY(ask_number(server, "schema", about, schema));
 	if (*schema > FLEET_SCHEMA)

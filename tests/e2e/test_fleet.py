@@ -12,8 +12,10 @@ import pytest
 
 from clickhouse import CLUSTER, PASSWORD, USER, free_ports, two_shards
 from fleet_proxy import WAIT_FOR_INSERT, proxy, self_signed
-from harness import Dwell, seconds_in, total, wait_until, workload
+from harness import BUILD, DATA, Dwell, seconds_in, total, wait_until, workload
 from hosts import assert_same_totals, record_on, totals
+from shops import histograms, rows
+from shops import shop as scripted_shop
 
 pytestmark = [pytest.mark.root, pytest.mark.fleet]
 HOSTS = ("web1", "web2", "web3", "web4")
@@ -41,6 +43,7 @@ class Fleet(Dwell):
     def assert_pulls_the_merge(self, service):
         self.pull(service)
         assert_same_totals(totals(self), totals(self, "merged.rec"))
+        assert histograms(self) == histograms(self, "merged.rec")
         assert not self.spooled()
 
 
@@ -269,7 +272,7 @@ def test_the_spool_is_bounded_and_says_what_it_lost(fleet):
 def test_a_batch_that_is_always_refused_holds_up_no_other(fleet, spawn):
     with proxy(fleet.shards[0], refuses=b"unwelcome") as url:
         there = ("--server", url, "--spool", "stuck")
-        said = fleet.push("unwelcome", *there, "--wait", 0, *FILES[:2], status=1).stderr
+        said = fleet.push("unwelcome", *there, "--wait", 0, *FILES[2:], status=1).stderr
         assert "413" in said and "2 batches wait" in said
         refused = set(fleet.folder.glob("stuck/*/*"))
         fleet.push("welcome", *there, "--wait", 0, *FILES, status=1)
@@ -346,3 +349,93 @@ def test_one_server_its_retention_and_its_schema_version(fleet):
     push = ("push", "--spool", "new", "--wait", 0, FILES[0])
     for command in (("fleet", "list"), ("fleet", "init"), push):
         assert "newer dwell" in fleet.run(*command, *alone, status=1).stderr
+
+
+@pytest.fixture(scope="module")
+def shops(fleet):
+    """Two hosts with requests in three buckets each, and one that records none."""
+    odd = "request /run/a'b turn=off\nrun 1ms main\nreply\nrequest 10.0.0.1:80\nrun 1ms main"
+    for host, ms in (("shop1", 40), ("shop2", 90)):
+        fleet.play(scripted_shop(ms, options=f"host={host}", idle_ms=250) + odd, f"{host}.rec")
+    fleet.play("recording host=shop3 engine=perf\nprocess 10 /bin/shop\n"
+               "thread 10 shop\nrun 9s main", "shop3.rec")
+    fleet.run("merge", "-o", "shops.rec", "shop1.rec", "shop2.rec")
+    return fleet
+
+
+def has_requests(fleet):
+    return rows(fleet, "SELECT has_requests FROM recording") == [(1,)]
+
+
+def test_requests_come_back_whole_and_once(shops):
+    for files in (["shop1.rec", "shop2.rec"], ["shops.rec", "shop3.rec"]):
+        shops.push("requests", *files)
+    shops.pull("requests", "--host", "shop1", "--host", "shop2", "--step", "10s")
+    assert histograms(shops) == histograms(shops, "shops.rec") and has_requests(shops)
+    shops.pull("requests", "--host", "shop1", "--to", "2026-01-01T12:00:09Z")
+    assert 30 < rows(shops, "SELECT answered FROM addresses WHERE NOT outgoing")[0][0] < 45
+    shops.pull("requests")
+    assert not has_requests(shops)
+    assert any("requests and calls of only" in note for note in shops.report()["notes"])
+
+
+def test_an_insert_of_requests_that_is_always_refused_holds_up_no_times(shops):
+    with proxy(shops.shards[0], refuses=b".requests (") as url:
+        shops.push("barred", "--server", url, "--spool", "barred", "--wait", 0, "shop1.rec",
+                   "shop2.rec", status=1)
+    assert [path.suffix for path in shops.folder.glob("barred/*/*")] == [".requests"] * 2
+    shops.pull("barred")
+    assert_same_totals(totals(shops), totals(shops, "shops.rec"))
+
+
+def test_tables_and_a_spool_from_before_requests(shops):
+    """The first release made these tables, and this batch out of format-1.rec."""
+    shard, older = shops.shards[0], ("--database", "older")
+    for statement in (DATA / "fleet-1.sql").read_text().split(";"):
+        shard.ask(statement)
+
+    def what_older_hosts_use():
+        return [shard.ask("SELECT * FROM older.about"),
+                *(shard.ask(f"SHOW CREATE TABLE older.{name}") for name in ("times", "stacks"))]
+    before = what_older_hosts_use()
+
+    said = shops.push("early", *older, "shop1.rec", *["shop2.rec"] * 33).stderr
+    assert "fleet init" in " ".join(said.split())
+    assert [path.suffix for path in shops.spooled()] == [".requests"] * 3
+    shops.pull("early", *older)
+    assert_same_totals(totals(shops), totals(shops, "shops.rec"))
+    assert not has_requests(shops) and not histograms(shops)
+
+    shops.run("fleet", "init", *older)
+    assert what_older_hosts_use() == before
+    shutil.copy(DATA / "spool-1.batch", shops.spooled()[0].parent / "0-1.batch")
+    assert "Sent 4 batches" in shops.run("push", *older, "--spool", "spool", "--wait", 100).stderr
+    assert not shops.spooled()
+    shops.pull("early", *older)
+    assert histograms(shops) == histograms(shops, "shops.rec") and has_requests(shops)
+    shops.pull("released", *older)
+    for key in ("running_s", "runnable_s", "blocked_s"):
+        assert total(shops.report(), key) == pytest.approx(
+            total(shops.report(DATA / "format-1.rec"), key), abs=1e-5)
+    assert seconds_in(shops.folded(), "churn") > 0
+    assert not has_requests(shops)
+
+
+def test_python_frames_keep_their_type_and_roles(fleet, spawn):
+    def frames(name):
+        printed = subprocess.check_output([BUILD / "tests" / "print_frames", fleet.folder / name])
+        return {tuple(line.split("\t")) for line in printed.decode().splitlines()}
+    interpreted, machinery, library = "3", "4", "8"
+    process = spawn("/usr/bin/python3", "-c", "import subprocess; subprocess.run('cat')",
+                    stdin=subprocess.PIPE)
+    with process.stdin:
+        recorder = fleet.start(spawn, "-p", process.pid, "-o", "python.rec")
+        wait_until(lambda: "Popen.wait" in fleet.run("export", "--format", "folded", "python.rec",
+                                                     status=None).stdout, "its stack is there")
+        recorder.terminate(), recorder.wait()
+    fleet.push("python", "python.rec")
+    fleet.pull("python")
+    pulled = frames("dwell.rec")
+    assert pulled <= frames("python.rec")
+    assert {("Popen.wait", interpreted, library), ("<module>", interpreted, "0")} <= pulled
+    assert machinery in {flags for _, _, flags in pulled}

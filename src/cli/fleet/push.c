@@ -19,7 +19,8 @@ static const struct argp_option options[] = {
 };
 
 static const char help[] =
-	"Send recordings to a ClickHouse server, as time by stack in buckets of 10 seconds. "
+	"Send recordings to a ClickHouse server, as time by stack and latencies, in buckets of 10 "
+	"seconds. "
 	"Pushing one "
 	"again never counts it twice. With no FILE, it sends only what waits in the spool.\v"
 	"Examples:\n"
@@ -71,15 +72,19 @@ static struct error *push(const struct request *request)
 		TRY(push_file(&pusher, *path));
 	TRY(finish_pushing(&pusher, &request->push));
 	warn_if_expired(&pusher);
+	if (pusher.sender.held)
+		say("warning: %s", pusher.sender.held->message);
 	if (request->quiet)
 		return NULL;
 	if (request->paths)
 		say("Pushed %s of %s to %s.",
 		    figure_count(pusher.buckets, "bucket", "buckets").text, pusher.services,
 		    pusher.sender.server.address);
-	if (waiting || !request->paths)
-		say("Sent %s from the spool.",
-		    figure_count(arrlenu(waiting), "batch", "batches").text);
+	size_t sent = 0;
+	array_each(batch, waiting)
+		sent += batch->kind != BATCH_REQUESTS || !pusher.sender.held;
+	if (sent || !request->paths)
+		say("Sent %s from the spool.", figure_count(sent, "batch", "batches").text);
 	return NULL;
 }
 

@@ -121,7 +121,7 @@ static void a_batch_that_cannot_be_opened_counts_as_lost(void **state)
 {
 	struct pushed *pushed = *state;
 	struct spool *spool = &pushed->pusher.sender.spool;
-	struct spooled batch = { "1.batch", 1 };
+	struct spooled batch = { "1.batch", 1, BATCH_TIMES };
 	assert_null(spool_read(spool, &batch));
 	assert_int_equal(spool->dropped, 0);
 	AUTO_FREE char *path = xasprintf("%s/%s", pushed->folder, batch.name);

@@ -1,0 +1,5 @@
+CREATE DATABASE older;
+CREATE TABLE older.stacks (day Date, id UInt64, program String, thread String, state String, kind String, object String, operation String, is_lost UInt8, frames Nested(function String, file String, module String, build_id String, line UInt32, flags UInt32)) ENGINE = ReplacingMergeTree() PARTITION BY toYYYYMMDD(day) ORDER BY (id) SETTINGS index_granularity = 256;
+CREATE TABLE older.times (service String, time DateTime('UTC'), host String, host_id UInt64, recording UInt64, begin_ns UInt64, covered_ns UInt64, engine String, labels Nested(name String, value String), entries Nested(stack UInt64, ns UInt64, exact_ns UInt64, thousandths_of_waits UInt64, switches UInt32, preemptions UInt32)) ENGINE = ReplacingMergeTree(covered_ns) PARTITION BY toYYYYMMDD(toDate(time)) ORDER BY (service, toStartOfFifteenMinutes(time), host, time, recording) SETTINGS index_granularity = 256;
+CREATE VIEW older.retention AS SELECT 3650 AS days;
+CREATE VIEW older.about AS SELECT 1 AS schema, '' AS cluster
