@@ -17,6 +17,9 @@ static const struct figure_key {
 	{ "runnable_s", MEASURE_STATE, STATE_RUNNABLE },
 	{ "blocked_s", MEASURE_STATE, STATE_BLOCKED },
 	{ "switches", MEASURE_SWITCHES, 0 },
+	{ "requests", MEASURE_ANSWERED, 0 },
+	{ "request_median_s", MEASURE_MEDIAN, 0 },
+	{ "request_p99_s", MEASURE_P99, 0 },
 };
 
 static json_t *json_cell(const struct plan *plan, size_t index)
@@ -56,6 +59,7 @@ json_t *results_create_run(unsigned number, size_t order)
 				(json_int_t)order, "path", "log", "failed", "warnings");
 	for (size_t i = 0; i < COUNT_OF(figure_keys); i++)
 		json_object_set_new(run, figure_keys[i].key, json_null());
+	json_object_set_new(run, "request_address", json_null());
 	json_object_set_new(run, "counters", json_object());
 	return run;
 }
@@ -74,6 +78,15 @@ static json_t *json_measurement(const struct measurement *measurement)
 						     : json_count(measurement->value);
 }
 
+/* The one whose requests took the most time; NULL if it served none. */
+static const char *find_main_address(const struct run *measured)
+{
+	array_each(measurement, measured->measurements)
+		if (measure_is_of_address(measurement->measure) && !measurement->is_call)
+			return measurement->name;
+	return NULL;
+}
+
 struct error *results_measure_run(json_t *run, struct recording *recording)
 {
 	struct filter everything = { 0 };
@@ -81,7 +94,15 @@ struct error *results_measure_run(json_t *run, struct recording *recording)
 	TRY(profile_create(recording, &everything, &profile));
 	AUTO(run_deinit) struct run measured;
 	TRY(run_init(&measured, "", profile));
+	const char *address = find_main_address(&measured);
+	if (address)
+		json_object_set_new(run, "request_address", json_text(address));
+	else if (run_has(&measured, HAS_REQUESTS))
+		json_object_set_new(run, "requests", json_count(0));
 	array_each(measurement, measured.measurements) {
+		if (measure_is_of_address(measurement->measure) &&
+		    (measurement->is_call || measurement->name != address))
+			continue;
 		if (measurement->measure == MEASURE_COUNTER)
 			json_object_set_new(json_object_get(run, "counters"), measurement->name,
 					    json_measurement(measurement));

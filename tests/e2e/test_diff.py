@@ -8,6 +8,7 @@ import subprocess
 import pytest
 
 from harness import DATA, ROOT, Dwell, truths, workload
+from shops import ADDRESS, PEER, shop
 
 RUNS = 3
 
@@ -126,3 +127,52 @@ def test_a_recording_without_conditions_differs_in_none(naps):
     (["-o", "old/n=1/run-0.rec", "old", "new"], 1, "is a recording")])
 def test_mistakes(naps, args, status, said):
     assert said in naps.run("diff", *args, status=status).stderr
+
+
+def play_runs(dwell, folder, scripts):
+    (dwell.folder / folder).mkdir()
+    for number, script in enumerate(scripts):
+        dwell.play(script, f"{folder}/{number}.rec")
+
+
+def verdicts(rows):
+    return {(row["address"], row["name"]): row["verdict"] for row in rows}
+
+
+def test_a_slower_tail_stands_out_and_the_median_does_not(dwell):
+    play_runs(dwell, "a", [shop(ms) for ms in (39, 40, 41, 40)])
+    play_runs(dwell, "b", [shop(ms, fast_us=2040) for ms in (119, 120, 121, 120)])
+    result = diff(dwell, "a", "b")
+    assert verdicts(result["requests"]) == {
+        (ADDRESS, "count"): "small", (ADDRESS, "median"): "small", (ADDRESS, "p99"): "significant"}
+    count, _, tail = result["requests"]
+    assert (count["before"], count["after"]) == (100, 100)
+    assert (tail["before_s"], tail["after_s"]) == pytest.approx((0.041, 0.121))
+    assert verdicts(result["calls"])[PEER, "median"] == "significant"
+    said = " ".join(dwell.run("diff", "a", "b").stdout.split())
+    assert f"The p99 of the requests at {ADDRESS} is 121 ms in B, and was 41.0 ms" in said
+    assert verdicts(diff(dwell, "a/0.rec", "b/0.rec")["requests"])[ADDRESS, "p99"] == "untested"
+
+
+def test_a_tail_that_varies_as_much_among_runs_is_noise(dwell):
+    play_runs(dwell, "a", [shop(ms) for ms in (20, 150, 60)])
+    play_runs(dwell, "b", [shop(ms) for ms in (200, 30, 110)])
+    assert verdicts(diff(dwell, "a", "b")["requests"])[ADDRESS, "p99"] == "noise"
+
+
+@pytest.mark.parametrize("other, name", [("10.0.0.2:80", "tcp *:80"), ("10.0.0.1:81", "tcp *:*")])
+def test_addresses_match_across_hosts_and_ports_but_never_pool(dwell, other, name):
+    admin = "request 10.0.0.1:9000\nrun 7ms main;status\nreply\nrun 1ms main"
+    dwell.play(shop() + admin, "a.rec")
+    dwell.play(shop(address=other) + admin, "b.rec")
+    medians = {row["address"]: (row["before_s"], row["after_s"])
+               for row in diff(dwell, "a.rec", "b.rec")["requests"] if row["name"] == "median"}
+    assert medians == {name: (0.002, 0.002), "tcp 10.0.0.1:9000": (0.007, 0.007)}
+
+
+def test_a_recording_from_before_requests_has_none_to_compare(dwell):
+    old = DATA / "format-1.rec"
+    rows = diff(dwell, old, dwell.play(shop()))["requests"]
+    assert {(row["verdict"], row.get("before", row.get("before_s"))) for row in rows} == {
+        ("unavailable", None)}
+    assert diff(dwell, old, old)["requests"] is None

@@ -4,6 +4,7 @@ import json
 import os
 import signal
 import statistics
+import sys
 from pathlib import Path
 from urllib.parse import quote
 
@@ -14,6 +15,15 @@ from harness import wait_until
 SWEEP = ("sweep", "-o", "out", "--engine", "proc")
 # Leaves a process with no parent, in a session of its own.
 DAEMON = "(setsid sleep 600 & echo $! >>pids)"
+# Answers as many requests as it is told, from a client in the same thread.
+SERVES = """
+import socket, sys
+listener = socket.create_server(("127.0.0.1", 0))
+client = socket.create_connection(listener.getsockname())
+server = listener.accept()[0]
+for _ in range(int(sys.argv[1])):
+    client.send(b"ask"), server.recv(9), server.send(b"answer"), client.recv(9)
+"""
 
 
 def results(dwell):
@@ -46,9 +56,24 @@ def test_cells_are_crossed_interleaved_and_tabulated(dwell):
         times = [dwell.report(f"out/{run['path']}")["duration_s"] for run in cell["runs"]]
         assert float(row["elapsed_s.mean"]) == pytest.approx(statistics.mean(times))
         assert float(row["elapsed_s.stddev"]) == pytest.approx(statistics.stdev(times), abs=1e-8)
+    assert {run["requests"] for run in runs(dwell)} == {None} and "p99" not in shown.stdout
     assert "--seed 1" in shown.stderr
     dwell.run(*shown.stdout.split("Next: dwell ")[1].split())
     assert "not empty" in dwell.run(*SWEEP, "true", status=1).stderr
+
+
+@pytest.mark.root
+def test_requests_are_tabulated(dwell):
+    (dwell.folder / "serves.py").write_text(SERVES)
+    shown = dwell.run("sweep", "-o", "out", "--engine", "bpf", "-r", 1, "-L", "n", "0,30",
+                      sys.executable, "-S", "serves.py", "{n}").stdout
+    idle, busy = runs(dwell)
+    assert (idle["requests"], idle["request_p99_s"], idle["request_address"]) == (0, None, None)
+    assert busy["requests"] == 30 and busy["request_address"].startswith("tcp 127.0.0.1:")
+    assert 0 < busy["request_median_s"] <= busy["request_p99_s"] < busy["elapsed_s"]
+    row = list(csv.DictReader(lines(dwell, "out/results.csv")))[1]
+    assert float(row["request_p99_s.mean"]) == pytest.approx(busy["request_p99_s"])
+    assert "p99" in shown
 
 
 def test_a_seed_repeats_the_order(dwell):

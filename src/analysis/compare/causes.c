@@ -135,6 +135,14 @@ static bool blame_switches(struct comparison *comparison)
 		place->name, *place->callee ? ", in " : "", place->callee);
 }
 
+static bool measures_waits(const struct comparison *comparison, enum side side)
+{
+	bool all_do = true;
+	array_each(run, comparison->runs[side])
+		all_do &= run_has(run, HAS_EXACT_WAITS);
+	return all_do;
+}
+
 static bool blame_engine(struct comparison *comparison)
 {
 	const struct difference *difference = find_difference(comparison, "engine");
@@ -144,17 +152,16 @@ static bool blame_engine(struct comparison *comparison)
 		return false;
 	array_each(change, comparison->changes) {
 		enum side side = larger_side(change);
-		/* bpf sees the most, and proc the least. */
+		/* An engine that measures each wait misses no more than one that polls. */
 		if (!change->is_gap || change->measure != MEASURE_FUNCTION ||
 		    !change_stands_out(change) ||
-		    (strcmp(engines[side], "proc") != 0 && strcmp(engines[!side], "bpf") != 0))
+		    measures_waits(comparison, side) > measures_waits(comparison, !side))
 			continue;
 		return add_cause(
 			comparison, difference, change,
 			confirm_by_option(comparison, side, "engine", engines, "--engine {engine}"),
-			"%c was recorded with the %s engine, which takes fewer stacks than %s. "
-			"Time "
-			"that moved to %s is no change in the program.",
+			"%c was recorded with the %s engine, which takes other stacks than %s. "
+			"Time that moved to %s is no change in the program.",
 			side_letter(side), engines[side], engines[!side], change->name);
 	}
 	return false;

@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#include "analysis/compare/addresses.h"
 #include "analysis/compare/causes.h"
 #include "analysis/compare/differences.h"
 #include "base/clock.h"
@@ -10,6 +11,8 @@
 /* Below these, nothing is worth reporting, however short the run. */
 #define LEAST_NS ((double)NS_PER_MS)
 #define LEAST_COUNT 50
+/* A percentile may be known only to within its bar, which is this part of it wide. */
+#define BAR_PART (1.0 / 16)
 /* With one run a side, a change must be this many times the least to stand out. */
 #define UNTESTED_MARGIN 5
 
@@ -45,12 +48,20 @@ static void list_builds(struct lining_up *lining)
 			}
 }
 
+/* A function that a run lacks took no time in it. A counter or a latency is unknown. */
+static double value_if_lacking(const struct run *run, enum measure measure)
+{
+	bool is_unknown = measure == MEASURE_COUNTER || measure_is_latency(measure) ||
+			  (measure_is_of_address(measure) && !run_has(run, HAS_REQUESTS));
+	return is_unknown ? NAN : 0;
+}
+
 static struct tallied *find_tallied(struct lining_up *lining, const struct measurement *measurement)
 {
 	bool is_vague = *measurement->vague_name && shget(lining->builds, measurement->build) != 3;
 	const char *name = is_vague ? measurement->vague_name : measurement->name;
-	AUTO_FREE char *key = xasprintf("%d %d %d %s", measurement->measure, measurement->state,
-					measurement->kind, name);
+	AUTO_FREE char *key = xasprintf("%d %d %d %d %s", measurement->measure, measurement->state,
+					measurement->kind, measurement->is_call, name);
 	if (shgeti(lining->tallied, key) >= 0)
 		return shgetp(lining->tallied, key);
 
@@ -61,12 +72,11 @@ static struct tallied *find_tallied(struct lining_up *lining, const struct measu
 					       .name = name,
 					       .callee = "",
 					       .location = "",
-					       .is_gap = measurement->is_gap } };
-	/* A function that a run lacks took no time in it. A counter that it lacks is unknown. */
+					       .is_gap = measurement->is_gap,
+					       .is_call = measurement->is_call } };
 	for (int side = 0; side < SIDE_COUNT; side++)
-		for (ptrdiff_t i = arrlen(lining->comparison->runs[side]); i--;)
-			arrput(tallied.values[side],
-			       measurement->measure == MEASURE_COUNTER ? NAN : 0);
+		array_each(run, lining->comparison->runs[side])
+			arrput(tallied.values[side], value_if_lacking(run, measurement->measure));
 	shputs(lining->tallied, tallied);
 	return shgetp(lining->tallied, key);
 }
@@ -139,6 +149,9 @@ struct scale {
 static double floor_of(const struct scale *scale, const struct change *change)
 {
 	double part = scale->comparison->least_part / 2;
+	if (measure_is_of_address(change->measure))
+		return measure_is_latency(change->measure) ? BAR_PART * midpoint(change)
+							   : LEAST_COUNT;
 	if (measure_is_time(change->measure))
 		return fmax(LEAST_NS, part * scale->elapsed_ns);
 	return fmax(LEAST_COUNT, change->measure == MEASURE_COUNTER ? 0 : part * scale->switches);
@@ -201,31 +214,45 @@ static struct scale scale_of(const struct comparison *comparison)
 static void drop_negligible(struct comparison *comparison, const struct scale *scale)
 {
 	size_t kept = 0;
-	array_each(change, comparison->changes)
-		if (change->measure < MEASURE_FUNCTION ||
-		    2 * midpoint(change) >= floor_of(scale, change))
+	array_each(change, comparison->changes) {
+		bool stays = change->measure < MEASURE_FUNCTION &&
+			     (change->measure != MEASURE_UNANSWERED ||
+			      change->sides[BEFORE].mean > 0 || change->sides[AFTER].mean > 0);
+		if (stays || 2 * midpoint(change) >= floor_of(scale, change))
 			comparison->changes[kept++] = *change;
+	}
 	arrsetlen(comparison->changes, kept);
 }
 
 static int compare_changes(const void *left, const void *right)
 {
 	const struct change *a = left, *b = right;
+	if (measure_is_of_address(a->measure) && measure_is_of_address(b->measure))
+		return COMPARE(a->is_call, b->is_call) ?: strcmp(a->name, b->name) ?: COMPARE(a->measure, b->measure);
 	if (a->measure != b->measure || a->measure < MEASURE_FUNCTION)
 		return COMPARE(a->measure, b->measure) ?: COMPARE(a->state, b->state) ?: strcmp(a->name, b->name);
 	return COMPARE(fabs(b->test.difference), fabs(a->test.difference)) ?: strcmp(a->name, b->name) ?: COMPARE(a->state, b->state);
 }
 
+/* Runs that agree exactly are taken to vary by this much. */
+static double resolution_of(const struct change *change)
+{
+	if (measure_is_latency(change->measure))
+		return fmax(BAR_PART / 4 * midpoint(change), 1);
+	return measure_is_time(change->measure) ? 10 * NS_PER_US : 0.5;
+}
+
 void compare(struct comparison *comparison)
 {
+	match_addresses(comparison);
 	list_changes(comparison);
 	struct scale scale = scale_of(comparison);
 	drop_negligible(comparison, &scale);
 
 	AUTO_ARRAY struct test **tests = NULL;
 	array_each(change, comparison->changes) {
-		double resolution = measure_is_time(change->measure) ? 10 * NS_PER_US : 0.5;
-		change->test = welch(change->sides[BEFORE], change->sides[AFTER], resolution);
+		change->test =
+			welch(change->sides[BEFORE], change->sides[AFTER], resolution_of(change));
 		/* The elapsed time is a question of its own, whatever else is compared. */
 		if (change->measure == MEASURE_ELAPSED) {
 			holm(&(struct test *){ &change->test }, 1, comparison->level);

@@ -28,7 +28,7 @@ struct change {
 	const char *name;
 	const char *callee;   /* the library function in which most of the change lies, or "" */
 	const char *location; /* or "" */
-	bool is_gap;
+	bool is_gap, is_call;
 
 	struct spread sides[SIDE_COUNT];
 	double idle_ns; /* before */

@@ -4,6 +4,7 @@
 #include <string.h>
 
 #include "analysis/compare/bystanders.h"
+#include "analysis/requests/traffic.h"
 #include "base/containers.h"
 
 struct measuring {
@@ -19,7 +20,7 @@ struct measuring {
 	} * places; /* stb_ds map, in step with the measurements */
 };
 
-static const char *keep(struct run *run, const char *text)
+const char *run_keep(struct run *run, const char *text)
 {
 	if (shgeti(run->texts, text) < 0)
 		shputs(run->texts, (struct run_text){ (char *)text });
@@ -29,7 +30,7 @@ static const char *keep(struct run *run, const char *text)
 static const char *keep_freeing(struct run *run, char *text)
 {
 	AUTO_FREE char *owned = text;
-	return keep(run, owned);
+	return run_keep(run, owned);
 }
 
 /* The length of the number, address or hash that starts here; or 0. */
@@ -113,9 +114,9 @@ static void describe_function(struct measuring *measuring, struct measurement *m
 	const struct dictionary *dictionary = measuring->profile->dictionary;
 	const struct frame *frame = &dictionary->frames[site.host];
 	const char *file = dictionary_text(dictionary, frame->file);
-	measurement->callee = keep(run, frame_name(dictionary, site.callee));
+	measurement->callee = run_keep(run, frame_name(dictionary, site.callee));
 	module_id innermost = dictionary->frames[site.callee ?: site.host].module;
-	measurement->module = keep(
+	measurement->module = run_keep(
 		run, basename(dictionary_text(dictionary, dictionary->modules[innermost].path)));
 	if (*file)
 		measurement->location =
@@ -125,7 +126,7 @@ static void describe_function(struct measuring *measuring, struct measurement *m
 	const struct module *module = &dictionary->modules[frame->module];
 	AUTO_FREE char *program =
 		without_identities(basename(dictionary_text(dictionary, module->path)));
-	measurement->build = keep(run, dictionary_text(dictionary, module->build_id));
+	measurement->build = run_keep(run, dictionary_text(dictionary, module->build_id));
 	measurement->vague_name =
 		keep_freeing(run, site.anchor ? xasprintf("%s+? under %s", program,
 							  frame_name(dictionary, site.anchor))
@@ -247,16 +248,49 @@ static void add_counters(struct measuring *measuring)
 	}
 }
 
+static void add_service(struct measuring *measuring, const struct service *service)
+{
+	const double values[] = {
+		[MEASURE_ANSWERED] = service->count,
+		[MEASURE_UNANSWERED] = service->unanswered,
+		[MEASURE_MEDIAN] = service->count ? service_percentile_ns(service, 0.5) : NAN,
+		[MEASURE_P99] = service->count ? service_percentile_ns(service, 0.99) : NAN,
+	};
+	bool is_call = service->type == SERVICE_CALLS;
+	const char *address = dictionary_text(measuring->profile->dictionary, service->name);
+	for (enum measure measure = MEASURE_ANSWERED; measure <= MEASURE_P99; measure++) {
+		struct measurement *measurement =
+			find(measuring, (struct place_key){ .measure = measure,
+							    .kind_or_gap = is_call,
+							    .what = service->name });
+		measurement->name = run_keep(measuring->run, address);
+		measurement->is_call = is_call;
+		measurement->value = values[measure];
+	}
+}
+
+static struct error *add_services(struct measuring *measuring)
+{
+	if (!run_has(measuring->run, HAS_REQUESTS))
+		return NULL;
+	AUTO(traffic_deinit) struct traffic traffic;
+	TRY(traffic_init(&traffic, measuring->profile));
+	array_each(service, traffic.services)
+		if (service->type != SERVICE_STRETCHES && service->count + service->unanswered > 0)
+			add_service(measuring, service);
+	return NULL;
+}
+
 static void add_conditions(struct run *run, const struct recording *recording)
 {
 	const struct dictionary *dictionary = &recording->dictionary;
 	map_each(condition, recording->conditions) {
-		const char *value = keep(run, dictionary_text(dictionary, condition->value));
+		const char *value = run_keep(run, dictionary_text(dictionary, condition->value));
 		if (strcmp(value, VARIABLE_UNSET) == 0)
 			continue;
 		arrput(run->conditions,
 		       ((struct run_condition){
-			       .key = keep(run, dictionary_text(dictionary, condition->key)),
+			       .key = run_keep(run, dictionary_text(dictionary, condition->key)),
 			       .value = condition->unavailable ? NULL : value,
 			       .flags = condition->flags,
 			       .amount = condition->thousandths / 1e3,
@@ -268,7 +302,7 @@ struct error *run_init(struct run *run, const char *path, const struct profile *
 {
 	*run = (struct run){ .path = xstrdup(path),
 			     .elapsed_ns = profile_duration_ns(profile),
-			     .has_sums = !recording_has(profile->recording, HAS_SAMPLES) };
+			     .capabilities = profile->recording->capabilities };
 	sh_new_arena(run->texts);
 	AUTO_FREE bool *is_idle = NULL;
 	TRY(find_bystanders(profile, &is_idle));
@@ -281,8 +315,9 @@ struct error *run_init(struct run *run, const char *path, const struct profile *
 	add_threads(&measuring, is_idle);
 	add_counters(&measuring);
 	add_conditions(run, profile->recording);
+	struct error *error = add_services(&measuring);
 	hmfree(measuring.places);
-	return NULL;
+	return error;
 }
 
 void run_deinit(struct run *run)

@@ -11,7 +11,8 @@ struct stretch *list_stretches(const struct timeline *timeline, struct slice_ind
 		    window_overlap_ns(timeline->window, last->end_ns, last->end_ns + 1)) {
 			bool is_exact = last->type == SLICE_EXACT && slice->type == SLICE_EXACT;
 			struct window window = { last->end_ns, slice->start_ns };
-			arrput(stretches, ((struct stretch){ slice->thread, window, 1, !is_exact }));
+			arrput(stretches,
+			       ((struct stretch){ slice->thread, window, 1, !is_exact }));
 		}
 		last = slice;
 	}

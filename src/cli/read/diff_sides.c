@@ -129,7 +129,7 @@ static void check_lengths(const struct diff *diff)
 		const struct run *runs = diff->comparison.runs[side];
 		array_each(run, runs) {
 			mean_ns[side] += run->elapsed_ns / arrlen(runs);
-			has_sums |= run->has_sums;
+			has_sums |= !run_has(run, HAS_SAMPLES);
 		}
 	}
 	if (has_sums && MAX(mean_ns[BEFORE], mean_ns[AFTER]) >

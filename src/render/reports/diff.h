@@ -12,6 +12,13 @@ struct diff {
 	struct comparison comparison;
 };
 
+/* Of a measure of an address: "count", "unanswered", "median" or "p99". */
+static inline const char *figure_name(enum measure measure)
+{
+	return (const char *[]){ "count", "unanswered", "median",
+				 "p99" }[measure - MEASURE_ANSWERED];
+}
+
 /* `limit` is the most rows of a table. With `shows_all`, also those that do not stand out. */
 void render_diff_text(const struct screen *screen, const struct diff *diff, size_t limit,
 		      bool shows_all);

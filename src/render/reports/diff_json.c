@@ -45,6 +45,9 @@ static json_t *identify(const struct change *change)
 		return json_pack("{ss}", "name", "preemptions");
 	case MEASURE_COUNTER:
 		return json_pack("{so}", "name", json_text(change->name));
+	case MEASURE_ANSWERED ... MEASURE_P99:
+		return json_pack("{so,ss}", "address", json_text(change->name), "name",
+				 figure_name(change->measure));
 	case MEASURE_OBJECT:
 		return json_pack("{so,ss}", "object", json_text(change->name), "kind",
 				 wait_kind_name(change->kind));
@@ -81,6 +84,20 @@ static json_t *json_changes(const struct comparison *comparison, enum measure fi
 	json_t *table = json_array();
 	array_each(change, comparison->changes)
 		if (change->measure >= first && change->measure <= last)
+			json_array_append_new(table, json_change(comparison, change));
+	return table;
+}
+
+/* Null if no run looked for any. */
+static json_t *json_addresses(const struct comparison *comparison, bool is_call)
+{
+	bool is_known = false;
+	for (int side = 0; side < SIDE_COUNT; side++)
+		array_each(run, comparison->runs[side])
+			is_known |= run_has(run, HAS_REQUESTS);
+	json_t *table = is_known ? json_array() : json_null();
+	array_each(change, comparison->changes)
+		if (measure_is_of_address(change->measure) && change->is_call == is_call)
 			json_array_append_new(table, json_change(comparison, change));
 	return table;
 }
@@ -136,6 +153,8 @@ json_t *json_diff(const struct diff *diff)
 			    json_changes(comparison, MEASURE_ELAPSED, MEASURE_PREEMPTIONS));
 	json_object_set_new(object, "counters",
 			    json_changes(comparison, MEASURE_COUNTER, MEASURE_COUNTER));
+	json_object_set_new(object, "requests", json_addresses(comparison, false));
+	json_object_set_new(object, "calls", json_addresses(comparison, true));
 	json_object_set_new(object, "changes",
 			    json_changes(comparison, MEASURE_FUNCTION, MEASURE_FUNCTION));
 	json_object_set_new(

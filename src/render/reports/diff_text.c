@@ -50,6 +50,14 @@ static const char *total_name(const struct change *change)
 	return change->measure < MEASURE_COUNTER ? names[change->measure] : change->name;
 }
 
+static const char *activity_of(const struct change *change)
+{
+	if (measure_is_of_address(change->measure))
+		return figure_name(change->measure);
+	return change->measure == MEASURE_FUNCTION ? thread_state_name(change->state)
+						   : wait_kind_name(change->kind);
+}
+
 static void add_remarks(struct table *table, const struct change *change)
 {
 	AUTO_FREE char *where = xasprintf("%s%s%s%s", change->location,
@@ -78,17 +86,21 @@ static void put_change(struct table *table, const struct change *change)
 		table_figure(table, "interval", INK_FAINT, 0,
 			     amount(change, test->high - test->difference));
 	table_figure(table, "relative", sign_ink, 0, relative(change));
-	table_text(table, "activity", ink, "%s",
-		   change->measure == MEASURE_FUNCTION ? thread_state_name(change->state)
-						       : wait_kind_name(change->kind));
+	table_text(table, "activity", ink, "%s", activity_of(change));
 	table_text(table, "name", ink == INK_FAINT ? ink : INK_BOLD, "%s", total_name(change));
 	add_remarks(table, change);
 }
 
-/* The totals have no title, and are all shown. */
-static void print_changes(const struct sheet *sheet, const char *title, enum measure first,
-			  enum measure last)
+struct section {
+	const char *title; /* the totals have none */
+	enum measure first, last;
+	bool is_call;
+	bool shows_all; /* also what did not change */
+};
+
+static void print_changes(const struct sheet *sheet, struct section section)
 {
+	const char *title = section.title;
 	const struct layout layout = {
 		title,
 		.columns = { WORD_COLUMN("verdict", " "), NUMBER_COLUMN("before", "A"),
@@ -104,16 +116,22 @@ static void print_changes(const struct sheet *sheet, const char *title, enum mea
 	for (int pass = 0; pass < 2; pass++) {
 		array_each(change, sheet->comparison->changes) {
 			bool leads = !title || change_stands_out(change);
-			bool follows = !leads &&
-				       (sheet->shows_all || change->verdict >= VERDICT_CONSEQUENCE);
-			if (change->measure >= first && change->measure <= last &&
-			    (pass ? follows : leads) && table_row(&table))
+			bool follows = !leads && (sheet->shows_all || section.shows_all ||
+						  change->verdict >= VERDICT_CONSEQUENCE);
+			if (change->measure >= section.first && change->measure <= section.last &&
+			    change->is_call == section.is_call && (pass ? follows : leads) &&
+			    table_row(&table))
 				put_change(&table, change);
 		}
 	}
 	fputs(title ? "" : "\n", sheet->screen->out);
 	if (table.count)
 		table_end(&table);
+}
+
+static void print_measure(const struct sheet *sheet, const char *title, enum measure measure)
+{
+	print_changes(sheet, (struct section){ title, measure, .last = measure });
 }
 
 /* A profile in percent makes these look changed. */
@@ -234,6 +252,23 @@ static void print_verdict(const struct sheet *sheet)
 				 signed_amount(elapsed, elapsed->test.high).text);
 }
 
+/* A server is recorded for as long as its user likes, so this says more than the elapsed time. */
+static void print_latency_verdict(const struct sheet *sheet)
+{
+	const struct change *most = NULL;
+	array_each(change, sheet->comparison->changes)
+		if (measure_is_latency(change->measure) && !change->is_call &&
+		    change->verdict == VERDICT_SIGNIFICANT &&
+		    (!most || fabs(change->test.difference) > fabs(most->test.difference)))
+			most = change;
+	if (most)
+		screen_paragraph(sheet->screen, INK_BOLD,
+				 "The %s of the requests at %s is %s in B, and was %s (%s).",
+				 figure_name(most->measure), most->name,
+				 amount(most, most->sides[AFTER].mean).text,
+				 amount(most, most->sides[BEFORE].mean).text, relative(most).text);
+}
+
 void render_diff_text(const struct screen *screen, const struct diff *diff, size_t limit,
 		      bool shows_all)
 {
@@ -242,13 +277,17 @@ void render_diff_text(const struct screen *screen, const struct diff *diff, size
 	for (int side = 0; side < SIDE_COUNT; side++)
 		screen_paragraph(screen, INK_PLAIN, "%c: %s (%s)", 'A' + side, diff->names[side],
 				 figure_count(arrlenu(comparison->runs[side]), "run", "runs").text);
+	print_latency_verdict(&sheet);
 	print_verdict(&sheet);
-	print_changes(&sheet, NULL, MEASURE_ELAPSED, MEASURE_COUNTER);
-	print_changes(&sheet, "Where the time changed", MEASURE_FUNCTION, MEASURE_FUNCTION);
+	print_changes(&sheet, (struct section){ NULL, MEASURE_ELAPSED, .last = MEASURE_COUNTER });
+	print_changes(&sheet, (struct section){ "Requests", MEASURE_ANSWERED, MEASURE_P99,
+						.shows_all = true });
+	print_changes(&sheet, (struct section){ "Calls that changed", MEASURE_ANSWERED, MEASURE_P99,
+						.is_call = true });
+	print_measure(&sheet, "Where the time changed", MEASURE_FUNCTION);
 	print_steady_functions(&sheet);
-	print_changes(&sheet, "Where the switches changed", MEASURE_FUNCTION_SWITCHES,
-		      MEASURE_FUNCTION_SWITCHES);
-	print_changes(&sheet, "What was waited for", MEASURE_OBJECT, MEASURE_OBJECT);
+	print_measure(&sheet, "Where the switches changed", MEASURE_FUNCTION_SWITCHES);
+	print_measure(&sheet, "What was waited for", MEASURE_OBJECT);
 	if (knows_noise(comparison)) {
 		fputc('\n', screen->out);
 		screen_paragraph(

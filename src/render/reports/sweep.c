@@ -11,9 +11,15 @@
 #define FIGURE_COLUMNS 56 /* what the widest table needs beside a cell's name */
 
 static const char *const statistics[] = { "mean", "stddev", "median", "min", "max" };
-#define TIME_MEASURES 4 /* the first ones */
 static const char *const measures[] = { "elapsed_s", "running_s", "runnable_s", "blocked_s",
 					"switches" };
+/* These have columns only if a run served requests. */
+static const char *const request_measures[] = { "requests", "request_median_s", "request_p99_s" };
+static const struct column request_figures[] = {
+	NUMBER_COLUMN("requests.mean", "Requests"),
+	NUMBER_COLUMN("request_median", "Median"),
+	NUMBER_COLUMN("request_p99", "p99"),
+};
 
 /* The first few are of the elapsed time, and the screen has the rest in a table of their own. */
 #define ELAPSED_COLUMNS 5
@@ -43,6 +49,18 @@ static double number_at(const json_t *object, const char *key)
 static json_t *summary_of(const json_t *cell, const char *key)
 {
 	return json_object_get(json_object_get(cell, "summary"), key);
+}
+
+static bool has_requests(const json_t *results)
+{
+	const json_t *cell;
+	size_t at;
+	json_array_foreach(json_object_get(results, "cells"), at, cell)
+	{
+		if (number_at(summary_of(cell, "requests"), "max") > 0)
+			return true;
+	}
+	return false;
 }
 
 /* The names of the counters of any cell, as an stb_ds array. */
@@ -88,21 +106,36 @@ static void put_statistics(struct table *table, const char *group, const json_t 
 	table_leave(table);
 }
 
+static void put_measures(struct table *table, const json_t *cell, const char *const *keys,
+			 size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		put_statistics(table, keys[i], summary_of(cell, keys[i]),
+			       strcmp(strrchr(keys[i], '_') ?: "", "_s") == 0);
+}
+
+static void put_mean_time(struct table *table, const char *key, const json_t *summary)
+{
+	struct figure mean = figure_number(number_at(summary, "mean"), true, 0);
+	double stddev = number_at(summary, "stddev");
+	table_figure(table, key, INK_PLAIN, 0,
+		     isnan(stddev)
+			     ? mean
+			     : figure_of("%s %s %s", mean.text, table->screen.unicode ? "±" : "+-",
+					 figure_number(stddev, true, 0).text));
+}
+
 static void put_runs(struct table *table, const json_t *cell)
 {
-	const json_t *elapsed = summary_of(cell, "elapsed_s");
 	double good = number_at(cell, "good_runs"), failed = number_at(cell, "failed_runs");
-	struct figure mean = figure_number(number_at(elapsed, "mean"), true, 0);
 	table_count(table, "good_runs", good);
 	table_count(table, "failed_runs", failed);
 	table_figure(table, "runs", INK_PLAIN, 0,
 		     failed ? figure_of("%.0f of %.0f", good, good + failed)
 			    : figure_of("%.0f", good));
-	table_figure(
-		table, "elapsed", INK_PLAIN, 0,
-		good < 2 ? mean
-			 : figure_of("%s %s %s", mean.text, table->screen.unicode ? "±" : "+-",
-				     figure_number(number_at(elapsed, "stddev"), true, 0).text));
+	put_mean_time(table, "elapsed", summary_of(cell, "elapsed_s"));
+	put_mean_time(table, "request_median", summary_of(cell, "request_median_s"));
+	put_mean_time(table, "request_p99", summary_of(cell, "request_p99_s"));
 	put_number(table, cell, "relative", false, 2);
 }
 
@@ -125,9 +158,8 @@ static void print_cells(struct table *table, const json_t *results, bool is_numb
 			table_name(table, name, json_string_value(value));
 		table_leave(table);
 		put_runs(table, cell);
-		for (size_t i = 0; i < COUNT_OF(measures); i++)
-			put_statistics(table, measures[i], summary_of(cell, measures[i]),
-				       i < TIME_MEASURES);
+		put_measures(table, cell, measures, COUNT_OF(measures));
+		put_measures(table, cell, request_measures, COUNT_OF(request_measures));
 		array_each(counter, counters) {
 			AUTO_FREE char *group = xasprintf("counters.%s", *counter);
 			put_statistics(table, group,
@@ -166,6 +198,20 @@ static void add_figure_columns(struct table *table, const char **counters, size_
 	}
 }
 
+static void add_request_columns(struct table *table)
+{
+	for (size_t i = 0; i < COUNT_OF(request_figures); i++)
+		table_add_column(table, request_figures[i]);
+}
+
+static void add_statistic_columns(struct table *table, const char *group, const char *const *names,
+				  size_t count)
+{
+	for (size_t name = 0; name < count; name++)
+		for (size_t i = 0; i < COUNT_OF(statistics); i++)
+			add_column(table, group, names[name], statistics[i], COLUMN_NUMBER);
+}
+
 /* Names that differ only at their end must not be cut, so long ones get lines of their own. */
 static bool print_long_names(const struct screen *screen, const json_t *cells)
 {
@@ -197,6 +243,12 @@ void render_sweep_text(const struct screen *screen, const json_t *results)
 		add_figure_columns(&table, counters, from, to);
 		print_cells(&table, results, is_numbered);
 	}
+	if (!has_requests(results))
+		return;
+	struct table table = table_begin(AS_TEXT, screen, &layout, SIZE_MAX);
+	table.title = "At the busiest address of a run";
+	add_request_columns(&table);
+	print_cells(&table, results, is_numbered);
 }
 
 void render_sweep_markdown(FILE *out, const json_t *results)
@@ -207,6 +259,8 @@ void render_sweep_markdown(FILE *out, const json_t *results)
 					 &layout, SIZE_MAX);
 	add_parameter_columns(&table, results);
 	add_figure_columns(&table, counters, 0, SIZE_MAX);
+	if (has_requests(results))
+		add_request_columns(&table);
 	print_cells(&table, results, false);
 }
 
@@ -219,11 +273,9 @@ void render_sweep_csv(FILE *out, const json_t *results)
 	add_parameter_columns(&table, results);
 	for (size_t i = 0; i < COUNT_OF(runs); i++)
 		add_column(&table, "", runs[i], "", COLUMN_NUMBER);
-	for (size_t measure = 0; measure < COUNT_OF(measures); measure++)
-		for (size_t i = 0; i < COUNT_OF(statistics); i++)
-			add_column(&table, "", measures[measure], statistics[i], COLUMN_NUMBER);
-	array_each(name, counters)
-		for (size_t i = 0; i < COUNT_OF(statistics); i++)
-			add_column(&table, "counters.", *name, statistics[i], COLUMN_NUMBER);
+	add_statistic_columns(&table, "", measures, COUNT_OF(measures));
+	add_statistic_columns(&table, "counters.", counters, arrlenu(counters));
+	if (has_requests(results))
+		add_statistic_columns(&table, "", request_measures, COUNT_OF(request_measures));
 	print_cells(&table, results, false);
 }

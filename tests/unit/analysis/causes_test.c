@@ -138,6 +138,24 @@ static void each_rule_needs_its_evidence(void **state)
 	}
 }
 
+TEST(only_an_engine_that_polls_is_blamed_for_missing_stacks)
+{
+	for (enum side exact = BEFORE; exact < SIDE_COUNT; exact++) {
+		AUTO(comparison_deinit)
+		struct comparison comparison = { .level = 0.01, .least_part = 0.02 };
+		comparison.runs[BEFORE] = runs_of(&(struct sketch){ 1, 0, { "engine=one" } });
+		comparison.runs[AFTER] = runs_of(&(struct sketch){ 1, 0, { "engine=other" } });
+		comparison.runs[exact]->capabilities = HAS_EXACT_WAITS;
+		struct measurement *gap = &arrlast(comparison.runs[AFTER]->measurements);
+		gap->name = "[unsampled]";
+		gap->is_gap = true;
+		compare(&comparison);
+		assert_int_equal(arrlen(comparison.causes), exact == BEFORE);
+		array_each(cause, comparison.causes)
+			assert_string_equal(cause->difference->key, "engine");
+	}
+}
+
 TEST(commands_differ_or_agree_only_where_that_is_known)
 {
 	static const struct {
@@ -192,6 +210,7 @@ TEST(the_elapsed_time_does_not_pay_for_other_comparisons)
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
+		cmocka_unit_test(only_an_engine_that_polls_is_blamed_for_missing_stacks),
 		cmocka_unit_test(commands_differ_or_agree_only_where_that_is_known),
 		cmocka_unit_test(the_elapsed_time_does_not_pay_for_other_comparisons),
 		cmocka_unit_test(each_rule_needs_its_evidence)
