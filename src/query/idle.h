@@ -1,6 +1,6 @@
 /*
- * Which waits are idle: those for new work. This is the one definition; docs/waits.md has its rules.
- * The answer is of a situation in the whole recording, so no filter changes it.
+ * Which waits are idle: those for new work. This is the one definition; docs/waits.md has its
+ * rules. The answer is of a situation in the whole recording, so no filter changes it.
  */
 #pragma once
 #include "query/slices.h"

@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "analysis/requests/traffic.h"
 #include "base/clock.h"
 #include "base/containers.h"
 #include "render/text/caveats.h"
@@ -11,9 +12,17 @@
 #define REST_PER_READING 9	      /* so that reading takes at most a tenth of a CPU */
 #define LONG_SILENCE_NS (3 * NS_PER_S)
 
+static void drop_picture(struct source *source)
+{
+	if (source->traffic)
+		traffic_deinit(source->traffic);
+	free(source->traffic);
+	picture_destroy(source->picture);
+}
+
 void source_deinit(struct source *source)
 {
-	picture_destroy(source->picture);
+	drop_picture(source);
 	error_destroy(source->trouble);
 }
 
@@ -43,6 +52,15 @@ static struct error *read_picture(const struct source *source, struct picture **
 	return picture_create(TAKE(recording), filter, result);
 }
 
+/* Takes over the picture. */
+static struct error *take_picture(struct source *source, struct picture *picture)
+{
+	drop_picture(source);
+	source->picture = picture;
+	source->traffic = xcalloc(1, sizeof *source->traffic);
+	return traffic_init(source->traffic, picture->profile);
+}
+
 bool source_refresh(struct source *source)
 {
 	uint64_t start_ns = monotonic_ns();
@@ -56,12 +74,10 @@ bool source_refresh(struct source *source)
 		error_destroy(source->trouble);
 		source->trouble = read_picture(source, &picture);
 	}
+	if (picture)
+		source->trouble = take_picture(source, picture);
 	uint64_t now_ns = monotonic_ns();
-	if (picture) {
-		picture_destroy(source->picture);
-		source->picture = picture;
-		source->changed_ns = now_ns;
-	}
+	source->changed_ns = picture ? now_ns : source->changed_ns;
 	source->silent_ns = now_ns - source->changed_ns;
 	source->due_ns = now_ns + MAX(source->picture ? INTERVAL_NS : FIRST_INTERVAL_NS,
 				      REST_PER_READING * (now_ns - start_ns));

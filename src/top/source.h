@@ -12,6 +12,7 @@ struct source {
 	struct feed *feed; /* if the recorder is our own */
 
 	struct picture *picture; /* NULL until the first */
+	struct traffic *traffic; /* of the picture */
 	struct error *trouble;	 /* why the last reading failed */
 	struct stat file;	 /* at the last reading */
 	uint64_t due_ns;	 /* of the next one */

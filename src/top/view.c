@@ -131,6 +131,8 @@ static void view_press(struct view *view, int key)
 		view->wants_out = true;
 	else if (key == '?' || key == 'h' || key == PRESS_HELP)
 		open_sheet(view, SHEET_KEYS);
+	else if (key == 'a' && view->source->picture)
+		open_sheet(view, SHEET_ADDRESSES);
 	else if (key == 'n')
 		open_sheet(view, SHEET_NOTICES);
 	else if (key == ' ' || key == 'p')

@@ -15,6 +15,7 @@ struct view {
 	enum sheet {
 		SHEET_NONE,
 		SHEET_STACKS, /* of the entry under the cursor */
+		SHEET_ADDRESSES,
 		SHEET_NOTICES,
 		SHEET_KEYS,
 	} sheet;

@@ -5,6 +5,7 @@
 #include "render/text/caveats.h"
 #include "render/text/phrases.h"
 #include "render/text/stack_lines.h"
+#include "top/addresses.h"
 #include "top/view.h"
 
 #define NARROWEST_TEXT 20
@@ -12,6 +13,7 @@
 #define SIDE_BY_SIDE_WIDTH 170
 #define SMALLEST_PANE (PANE_HEADING_LINES + 1)
 #define LINES_PER_NOTICE 12 /* of the screen, for each line of notices */
+#define LINES_PER_ADDRESS 8
 #define MOST_STACKS 50
 #define INDENT 2
 
@@ -107,6 +109,7 @@ static void print_keys(const struct screen *screen)
 	      "  Esc              Clear the filter, and then the chosen thread\n"
 	      "  s, r             Sort by the next column; reverse the order\n"
 	      "  Space, p         Pause the screen; the recording goes on\n"
+	      "  a                List the latencies of all addresses\n"
 	      "  n                Read all notices\n"
 	      "  q, Ctrl-C        Quit\n"
 	      "\n"
@@ -144,6 +147,8 @@ static struct lines print_sheet(const struct view *view, enum sheet sheet)
 	if (sheet == SHEET_STACKS)
 		print_row_stacks(&screen, view->source->picture->profile,
 				 &pane_current(&view->panes[view->focus])->row);
+	else if (sheet == SHEET_ADDRESSES)
+		print_addresses(&screen, view->source->traffic);
 	else if (sheet == SHEET_NOTICES)
 		print_notices(&screen, view->source);
 	else
@@ -261,6 +266,22 @@ static void draw_notices(const struct view *view, struct area *area)
 	}
 }
 
+/* Takes its lines from the top of the area. */
+static void draw_addresses(const struct view *view, struct area *area)
+{
+	const struct terminal *terminal = view->terminal;
+	AUTO(lines_deinit) struct lines table = print_sheet(view, SHEET_ADDRESSES);
+	int count = MIN(arrlen(table.lines), 1 + terminal->height / LINES_PER_ADDRESS);
+	for (int i = 0; i < count; i++) {
+		int x = terminal_put(terminal, area->y, 0, INT_MAX, i ? INK_PLAIN : INK_FAINT,
+				     table.lines[i]);
+		if (!i && count < arrlen(table.lines))
+			terminal_put(terminal, area->y, x, INT_MAX, INK_BOLD, " (a: more)");
+		area->y++;
+		area->height--;
+	}
+}
+
 /* Where there is no room for all panes, only the one in focus has any height. */
 static void lay_out(struct pane panes[PANE_COUNT], enum pane_id focus, struct area area)
 {
@@ -296,6 +317,7 @@ static void draw_panes(struct view *view, struct area area)
 	if (view->terminal->height >= ROOMY_HEIGHT) {
 		draw_totals(view, area.y++);
 		area.height--;
+		draw_addresses(view, &area);
 	}
 	draw_notices(view, &area);
 	lay_out(view->panes, view->focus, area);
@@ -314,6 +336,7 @@ static void draw_sheet(struct view *view, struct area area)
 	view->sheet_line = MAX(MIN(view->sheet_line, count - room), 0);
 	int shown = MIN(room, count - view->sheet_line);
 	static const char *const titles[] = { [SHEET_STACKS] = " Stacks, innermost call first ",
+					      [SHEET_ADDRESSES] = " Requests and calls ",
 					      [SHEET_NOTICES] = " Notices ",
 					      [SHEET_KEYS] = " Help " };
 	terminal_fill(area.y, 0, area.width, INK_PLAIN, terminal->screen.unicode ? "━" : "=");
@@ -324,7 +347,9 @@ static void draw_sheet(struct view *view, struct area area)
 		terminal_put(terminal, area.y, MAX(area.width - 1 - text_columns(part.text), x),
 			     INT_MAX, INK_FAINT, part.text);
 	if (!count)
-		terminal_put(terminal, area.y + 1, 1, INT_MAX, INK_FAINT, "There are none.");
+		terminal_put(terminal, area.y + 1, 1, INT_MAX, INK_FAINT,
+			     view->sheet == SHEET_ADDRESSES ? "None are recorded."
+							    : "There are none.");
 	for (int i = 0; i < shown; i++) {
 		const char *line = sheet.lines[view->sheet_line + i];
 		enum ink ink = view->sheet == SHEET_NOTICES ? INK_YELLOW

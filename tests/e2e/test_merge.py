@@ -7,6 +7,7 @@ import pytest
 
 from harness import DATA, Dwell, total
 from hosts import assert_same_totals, totals
+from shops import ADDRESS, PEER, rows, shop
 
 FILES = ("web1.rec", "web2.rec", "old.rec")
 SERVER = """
@@ -93,3 +94,15 @@ def test_one_that_was_cut_short_leaves_the_whole_incomplete(merged):
 def test_a_refusal_leaves_no_file(merged, inputs, said):
     assert said in merged.run("merge", "-o", "refused.rec", *inputs, status=1).stderr
     assert not (merged.folder / "refused.rec").exists()
+
+
+def test_requests_add_up_and_keep_their_own_calls(dwell):
+    """Both hosts number their connections alike."""
+    dwell.play(shop(40, options="host=web1"), "web1.rec")
+    dwell.play(shop(90, options="host=web2 day=1m"), "web2.rec")
+    dwell.run("merge", "-o", "dwell.rec", "web1.rec", "web2.rec", DATA / "format-1.rec")
+    figures = "SELECT address, answered, p99_ns / 1000000 FROM addresses"
+    assert rows(dwell, figures) == [(ADDRESS, 200, 41), (PEER, 4, 90)]
+    assert rows(dwell, figures, "--host", "web2") == [(ADDRESS, 100, 91), (PEER, 2, 90)]
+    assert rows(dwell, "SELECT r.duration_ns - c.duration_ns FROM requests r "
+                       "JOIN requests c ON c.parent_id = r.id") == [(10**6,)] * 4

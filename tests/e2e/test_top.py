@@ -10,6 +10,7 @@ from pathlib import Path
 import pytest
 
 from harness import DATA, DWELL, wait_until, workload
+from shops import shop
 
 FINISHED = DATA / "format-1.rec"
 COLOUR = re.compile(r"\x1b\[(\d+;)*3[0-7]m")
@@ -157,6 +158,16 @@ def test_finished_recording(terminal, dwell):
     terminal.shows("^ finished ", "^. Running ", "^. Waits ", r"\A(.*\n){23}.*q quit")
     terminal.press("C-c")
     terminal.shows("status 0", without="Threads")
+
+
+def test_percentiles_of_each_address(terminal, dwell):
+    more = "".join(f"call 10.0.1.{n}:53\nrun 1ms main\nresult\n" for n in range(4))
+    terminal.start(dwell.play(shop() + more + "run 1ms main"))
+    terminal.shows(r"MEDIAN +P99 +LONGEST +ADDRESS \(a: more\)",
+                   r" 137 +2\.00 ms +41\.0 ms +41\.0 ms +requests at tcp 10\.0\.0\.1:80$",
+                   r"40\.0 ms +calls to tcp 10\.0\.0\.9:5432$", "Waits")
+    terminal.press("a")
+    terminal.shows("Requests and calls", *(rf"calls to tcp 10\.0\.1\.{n}:53" for n in range(4)))
 
 
 def test_filters_without_colour_or_unicode(terminal, dwell):

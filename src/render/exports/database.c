@@ -17,7 +17,8 @@ static const struct {
 			    "title TEXT, engine TEXT, host TEXT, unix_ns INTEGER, from_ns INTEGER, "
 			    "to_ns INTEGER, cpus INTEGER, frequency_hz INTEGER, complete INTEGER, "
 			    "filtered INTEGER, has_timeline INTEGER, lost_samples INTEGER, "
-			    "lost_threads INTEGER, missed_turns INTEGER, unchecked_ns INTEGER" },
+			    "lost_threads INTEGER, missed_turns INTEGER, unchecked_ns INTEGER, "
+			    "has_requests INTEGER" },
 	[SQL_NOTES] = { "notes", "note TEXT" },
 	[SQL_PROCESSES] = { "processes", "id INTEGER PRIMARY KEY, pid INTEGER, ppid INTEGER, "
 					 "executable TEXT, command TEXT, host TEXT" },
@@ -49,6 +50,22 @@ static const struct {
 			   "total REAL, " MARKS },
 	[SQL_COUNTS] = { "counts", COUNT_COLUMNS },
 	[SQL_TURN_COUNTS] = { "turn_counts", COUNT_COLUMNS },
+	[SQL_ADDRESSES] = { "addresses",
+			    "id INTEGER PRIMARY KEY, address TEXT, outgoing INTEGER, answered "
+			    "REAL, "
+			    "unanswered REAL, out_of_turn REAL, ns INTEGER, median_ns INTEGER, "
+			    "p99_ns INTEGER, estimated INTEGER" },
+	[SQL_LATENCIES] = { "latencies", "address_id INTEGER REFERENCES addresses, low_ns INTEGER, "
+					 "width_ns INTEGER, count REAL, ns INTEGER" },
+	[SQL_REQUESTS] = { "requests",
+			   "id INTEGER PRIMARY KEY, address_id INTEGER REFERENCES addresses, "
+			   "start_ns INTEGER, duration_ns INTEGER, read_ns INTEGER, weight "
+			   "INTEGER, "
+			   "answered INTEGER, reader_id INTEGER REFERENCES threads, "
+			   "sender_id INTEGER REFERENCES threads, parent_id INTEGER" },
+	[SQL_REQUEST_CALLS] = { "request_calls",
+				"request_id INTEGER REFERENCES requests, address TEXT, "
+				"count INTEGER, ns INTEGER, inferred INTEGER" },
 };
 
 static const char views[] =

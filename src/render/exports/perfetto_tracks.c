@@ -1,6 +1,7 @@
 #include <math.h>
 
 #include "analysis/profile/counters.h"
+#include "analysis/requests/traffic.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "render/exports/labels.h"
@@ -50,6 +51,8 @@ enum track_type {
 	OF_PROCESS,
 	OF_THREAD,
 	OF_UNTRACED,
+	OF_ADDRESS,
+	OF_REQUESTS,
 	OF_COUNTER
 };
 
@@ -74,6 +77,15 @@ static void write_mark(struct trace *trace, uint64_t track, enum mark_type type,
 	pb_number(&fields, MARK_TYPE, type);
 	pb_number(&fields, MARK_TRACK, track);
 	write_packet(trace, time_ns, PACKET_TRACK_EVENT, &fields);
+}
+
+static void write_named_track(struct trace *trace, uint64_t id, const char *name, uint64_t parent)
+{
+	uint8_t *track = NULL;
+	pb_text(&track, TRACK_NAME, name);
+	if (parent)
+		pb_number(&track, TRACK_PARENT, parent);
+	write_track(trace, id, track);
 }
 
 static void write_slice(struct trace *trace, uint64_t track, struct window stretch, uint8_t *fields)
@@ -130,9 +142,8 @@ static void write_recording(struct trace *trace)
 {
 	const struct profile *profile = trace->profile;
 	const struct chunk *chunk = &profile->recording->first_chunk;
-	uint8_t *track = NULL, *fields = NULL;
-	pb_text(&track, TRACK_NAME, "dwell");
-	write_track(trace, track_id(OF_RECORDING, 0), track);
+	uint8_t *fields = NULL;
+	write_named_track(trace, track_id(OF_RECORDING, 0), "dwell", 0);
 
 	AUTO_FREE char *title = printable_words(profile->dictionary, chunk->title);
 	pb_text(&fields, MARK_CATEGORY, "recording");
@@ -184,10 +195,7 @@ static void write_untraced(struct trace *trace, thread_id id)
 	}
 	if (!gaps)
 		return;
-	uint8_t *track = NULL;
-	pb_text(&track, TRACK_NAME, "no timeline");
-	pb_number(&track, TRACK_PARENT, track_id(OF_THREAD, id));
-	write_track(trace, track_id(OF_UNTRACED, id), track);
+	write_named_track(trace, track_id(OF_UNTRACED, id), "no timeline", track_id(OF_THREAD, id));
 	array_each(gap, gaps) {
 		uint8_t *fields = NULL;
 		pb_text(&fields, MARK_CATEGORY, "untraced");
@@ -247,6 +255,89 @@ static void write_waits(struct trace *trace)
 		write_slice(trace, track_id(OF_THREAD, id),
 			    (struct window){ start_ns, reached_ns[id] }, fields);
 	}
+}
+
+static uint8_t *describe_request(const struct trace *trace, const struct traffic *traffic,
+				 const struct request *request)
+{
+	const struct dictionary *dictionary = trace->profile->dictionary;
+	const char *category = request->flags & REQUEST_IS_CALL ? "call" : "request";
+	bool is_answered = !(request->flags & REQUEST_UNANSWERED);
+	uint64_t calls = 0;
+	for (size_t i = 0; i < PEERS_PER_REQUEST; i++)
+		calls += request->calls[i].count;
+	uint8_t *fields = NULL;
+	pb_text(&fields, MARK_CATEGORY, category);
+	pb_text(&fields, MARK_NAME, is_answered ? category : "unanswered");
+	put_text_argument(&fields, "address",
+			  dictionary_text(dictionary, traffic->services[request->service].name));
+	const struct {
+		const char *name;
+		uint64_t value; /* left out if it is 0 */
+	} numbers[] = {
+		{ "id", request->id },
+		{ "weight", request->weight },
+		{ "duration_ns", request_ns(request) },
+		{ "reader_tid", dictionary->threads[request->reader].tid },
+		{ "sender_tid", dictionary->threads[request->sender].tid },
+		{ "parent_id", request->parent ? traffic->requests[request->parent - 1].id : 0 },
+		{ "calls", calls },
+	};
+	for (size_t i = 0; i < COUNT_OF(numbers); i++)
+		if (numbers[i].value)
+			put_number_argument(&fields, numbers[i].name, ARGUMENT_INTEGER,
+					    numbers[i].value);
+	return fields;
+}
+
+static int compare_starts(const void *left, const void *right)
+{
+	const struct request *a = *(const struct request *const *)left;
+	const struct request *b = *(const struct request *const *)right;
+	return COMPARE(a->start_ns, b->start_ns) ?: COMPARE(a->id, b->id);
+}
+
+/* Slices on a track cannot overlap, so an address has as many as it has requests at once. */
+static void write_address(struct trace *trace, const struct traffic *traffic,
+			  struct service *service, uint32_t *tracks)
+{
+	struct window window = trace->profile->window;
+	AUTO_FREE char *address =
+		text_printable(dictionary_text(trace->profile->dictionary, service->name));
+	AUTO_FREE char *name = xasprintf(
+		"%s %s", service->type == SERVICE_CALLS ? "calls to" : "requests at", address);
+	uint64_t parent = track_id(OF_ADDRESS, service - traffic->services);
+	write_named_track(trace, parent, name, 0);
+	AUTO_ARRAY uint64_t *reached_ns = NULL; /* by track */
+	array_sort(service->listed, compare_starts);
+	array_each(request, service->listed) {
+		struct window stretch = {
+			MIN(MAX((*request)->start_ns, window.from_ns), window.to_ns),
+			MAX(MIN((*request)->end_ns, window.to_ns), window.from_ns)
+		};
+		size_t row = 0;
+		while (row < arrlenu(reached_ns) && reached_ns[row] > stretch.from_ns)
+			row++;
+		uint64_t track = track_id(OF_REQUESTS, *tracks + row);
+		if (row == arrlenu(reached_ns)) {
+			write_named_track(trace, track, name, parent);
+			arrput(reached_ns, 0);
+		}
+		reached_ns[row] = stretch.to_ns;
+		write_slice(trace, track, stretch, describe_request(trace, traffic, *request));
+	}
+	*tracks += arrlenu(reached_ns);
+}
+
+static struct error *write_requests(struct trace *trace)
+{
+	AUTO(traffic_deinit) struct traffic traffic;
+	TRY(traffic_init(&traffic, trace->profile));
+	uint32_t tracks = 0;
+	array_each(service, traffic.services)
+		if (service->type != SERVICE_STRETCHES && service->listed)
+			write_address(trace, &traffic, service, &tracks);
+	return NULL;
 }
 
 static void write_rate(struct trace *trace, uint64_t track, uint64_t time_ns, double rate)
@@ -313,5 +404,6 @@ struct error *write_tracks(struct trace *trace)
 		write_untraced(trace, thread->id);
 	}
 	write_waits(trace);
+	TRY(write_requests(trace));
 	return write_counters(trace, has_process);
 }

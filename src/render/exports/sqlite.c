@@ -3,6 +3,7 @@
 
 #include "analysis/profile/counters.h"
 #include "analysis/profile/profile.h"
+#include "analysis/requests/traffic.h"
 #include "base/search.h"
 #include "render/exports/database.h"
 #include "render/exports/exports.h"
@@ -51,7 +52,8 @@ static void add_recording(struct filling *filling)
 	       sql_integer(recording->complete), sql_integer(filter_is_set(profile->filter)),
 	       sql_integer(recording_has(profile->recording, HAS_TIMELINE)),
 	       rounded(profile->lost_samples), sql_integer(recording->lost_threads),
-	       sql_integer(recording->missed_turns), rounded(profile->unchecked_ns));
+	       sql_integer(recording->missed_turns), rounded(profile->unchecked_ns),
+	       sql_integer(recording_has(recording, HAS_REQUESTS)));
 	array_each(note, recording->notes)
 		INSERT(filling->database, SQL_NOTES, string(filling, *note));
 }
@@ -239,6 +241,55 @@ static struct error *add_counters(struct filling *filling)
 	return NULL;
 }
 
+static struct sql_value selected_thread(const struct filling *filling, thread_id id)
+{
+	return sql_if(filling->has_thread[id], sql_id(id));
+}
+
+static void add_request(struct filling *filling, const struct traffic *traffic,
+			const struct request *request)
+{
+	INSERT(filling->database, SQL_REQUESTS, sql_integer(request->id),
+	       sql_integer(request->service + 1), moment(filling, request->start_ns),
+	       sql_integer(request_ns(request)),
+	       sql_if(request->read_ns, moment(filling, request->read_ns)),
+	       sql_integer(request->weight), sql_integer(!(request->flags & REQUEST_UNANSWERED)),
+	       selected_thread(filling, request->reader), selected_thread(filling, request->sender),
+	       sql_id(request->parent ? traffic->requests[request->parent - 1].id : 0));
+	for (size_t i = 0; i < PEERS_PER_REQUEST && request->calls[i].count; i++)
+		INSERT(filling->database, SQL_REQUEST_CALLS, sql_integer(request->id),
+		       string(filling, request->calls[i].address),
+		       sql_integer(request->calls[i].count), sql_integer(request->calls[i].ns),
+		       sql_integer(!!(request->flags & REQUEST_CALLS_INFERRED)));
+}
+
+static void add_address(struct filling *filling, const struct traffic *traffic,
+			const struct service *service)
+{
+	struct sql_value id = sql_integer(service - traffic->services + 1);
+	INSERT(filling->database, SQL_ADDRESSES, id, string(filling, service->name),
+	       sql_integer(service->type == SERVICE_CALLS), sql_real(service->count),
+	       sql_real(service->unanswered), sql_real(service->out_of_turn), rounded(service->ns),
+	       sql_if(service->count > 0, rounded(service_percentile_ns(service, 0.5))),
+	       sql_if(service->count > 0, rounded(service_percentile_ns(service, 0.99))),
+	       sql_integer(service->is_estimated));
+	array_each(bar, service->bars)
+		INSERT(filling->database, SQL_LATENCIES, id, sql_integer(bar->low_ns),
+		       sql_integer(bar->width_ns), sql_real(bar->count), rounded(bar->ns));
+	array_each(request, service->listed)
+		add_request(filling, traffic, *request);
+}
+
+static struct error *add_addresses(struct filling *filling)
+{
+	AUTO(traffic_deinit) struct traffic traffic;
+	TRY(traffic_init(&traffic, filling->profile));
+	array_each(service, traffic.services)
+		if (service->type != SERVICE_STRETCHES && !service_is_empty(service))
+			add_address(filling, &traffic, service);
+	return NULL;
+}
+
 static struct error *fill(struct filling *filling)
 {
 	const struct profile *profile = filling->profile;
@@ -248,6 +299,7 @@ static struct error *fill(struct filling *filling)
 	array_each(share, profile->shares)
 		add_total(filling, share);
 	TRY(add_counters(filling));
+	TRY(add_addresses(filling));
 	TRY(list_samples(profile, &filling->samples, NULL));
 	array_each(sample, filling->samples)
 		add_sample(filling, sample);
