@@ -1,8 +1,11 @@
 #include "query/filter.h"
 
 #include <fnmatch.h>
+#include <math.h>
 #include <string.h>
+#include <time.h>
 
+#include "base/clock.h"
 #include "base/containers.h"
 
 void filter_deinit(struct filter *filter)
@@ -33,12 +36,46 @@ bool filter_takes_all_states(const struct filter *filter)
 
 bool filter_is_set(const struct filter *filter)
 {
-	return filter->threads || filter->hosts || filter->pids || filter_has_range(filter) ||
-	       !filter_takes_all_states(filter);
+	return filter->threads || filter->hosts || filter->pids || filter_has_range(filter) || filter_names_requests(filter) ||
+ !filter_takes_all_states(filter);
+}
+
+bool filter_takes_request(const struct filter *filter, uint64_t id, uint64_t length_ns)
+{
+	bool has_id = !filter->requests;
+	array_each(wanted, filter->requests)
+		has_id |= *wanted == id;
+	return has_id && (!filter->slower_than_ns || length_ns > filter->slower_than_ns);
+}
+
+/* The first such time of day that lies in the recording, or else the nearest. */
+static struct moment find_day(uint64_t of_day_ns, const struct recording *recording)
+{
+	int64_t start_ns = recording->first_chunk.realtime_ns;
+	int64_t end_ns = recording_realtime_ns(recording, recording->end_ns);
+	struct moment best = { .base = MOMENT_REALTIME };
+	double least_ns = INFINITY;
+	for (int days = -1; days <= 1; days++) {
+		struct tm day = { 0 };
+		localtime_r(&(time_t){ start_ns / NS_PER_S }, &day);
+		int seconds = of_day_ns / NS_PER_S;
+		day = (struct tm){ seconds % 60, seconds / 60 % 60, seconds / 3600, day.tm_mday + days,
+				   day.tm_mon, day.tm_year, .tm_isdst = -1 };
+		time_t found = mktime(&day);
+		uint64_t ns = MAX(found, 0) * NS_PER_S + of_day_ns % NS_PER_S;
+		double away_ns = MAX(MAX((double)start_ns - ns, (double)ns - end_ns), 0);
+		if (away_ns < least_ns) {
+			least_ns = away_ns;
+			best.ns = ns;
+		}
+	}
+	return best;
 }
 
 static uint64_t place_moment(struct moment moment, const struct recording *recording)
 {
+	if (moment.base == MOMENT_OF_DAY)
+		moment = find_day(moment.ns, recording);
 	uint64_t origin_ns =
 		moment.base == MOMENT_REALTIME ? recording->first_chunk.realtime_ns : 0;
 	uint64_t offset_ns = moment.ns - MIN(moment.ns, origin_ns);
@@ -130,12 +167,17 @@ bool *match_stacks(const struct dictionary *dictionary, const char *const *globs
 struct situation sample_situation(const struct sample *sample, const struct filter *filter)
 {
 	bool is_blocked = sample->state == STATE_BLOCKED;
+	uint32_t flags = SAMPLE_ON_LISTENER | SAMPLE_ON_INBOUND | SAMPLE_ON_OUTBOUND |
+			 SAMPLE_THREAD_AWAITS_REPLY;
+	if (sample->kind == KIND_POLL || sample->kind == KIND_NETWORK)
+		flags |= SAMPLE_PROCESS_AWAITS_REPLY;
 	return (struct situation){
 		.thread = sample->thread,
 		.user_stack = sample->user_stack,
 		.kernel_stack = sample->kernel_stack,
 		.object = is_blocked ? sample->object : 0,
 		.operation = is_blocked ? sample->operation : 0,
+		.flags = is_blocked ? sample->flags & flags : 0,
 		.state = sample->state,
 		.kind = is_blocked ? sample->kind : KIND_NONE,
 		.long_enough = filter->min_wait_ns && sample->state != STATE_RUNNING &&
@@ -166,9 +208,15 @@ static bool takes_stack(const struct matcher *matcher, const struct situation *s
 
 enum match match_situation(const struct matcher *matcher, const struct situation *situation)
 {
+	return filter_takes_thread(matcher->filter, matcher->dictionary, situation->thread)
+		       ? match_activity(matcher, situation)
+		       : MATCH_NO;
+}
+
+enum match match_activity(const struct matcher *matcher, const struct situation *situation)
+{
 	const struct filter *filter = matcher->filter;
-	if (!mask_takes(filter->states, situation->state) ||
-	    !filter_takes_thread(filter, matcher->dictionary, situation->thread))
+	if (!mask_takes(filter->states, situation->state))
 		return MATCH_NO;
 	const char *object = dictionary_text(matcher->dictionary, situation->object);
 	if (mask_takes(filter->kinds, situation->kind) &&

@@ -3,6 +3,7 @@
 #include "base/containers.h"
 #include "base/round_flags.h"
 #include "recorder/named_frames.h"
+#include "recorder/requests.h"
 #include "recorder/wait_object.h"
 
 struct queued {
@@ -79,8 +80,10 @@ static const struct open_waits *find_waker(struct samples *samples, thread_id th
 static void write_time(struct samples *samples, struct sample sample, const struct drawn_time *time)
 {
 	sample.state = time->state;
-	if (time->state != STATE_BLOCKED)
-		sample.kind = sample.object = sample.operation = sample.flags = 0;
+	if (time->state != STATE_BLOCKED) {
+		sample.kind = sample.object = sample.operation = 0;
+		sample.flags &= ROUND_FLAGS;
+	}
 	sample.start_ns = time->start_ns;
 	sample.duration_ns = time->duration_ns;
 	sample.threshold_ns = time->threshold_ns;
@@ -177,6 +180,18 @@ static struct runtime_lock add_calls(struct samples *samples, const struct watch
 {
 	return runtime_reader_add_calls(symbolizer_runtimes(samples->symbolizer),
 					samples_ids_of(samples, thread), stack);
+}
+
+const struct runtime_notes *samples_walk_runtime(struct samples *samples, uint64_t thread_key,
+						 const struct wait_facts *wait)
+{
+	const struct watched_thread *thread = threads_find(samples->threads, thread_key);
+	if (!thread)
+		return NULL;
+	struct runtime_reader *reader = symbolizer_runtimes(samples->symbolizer);
+	struct read_thread ids = samples_ids_of(samples, thread);
+	return wait ? runtime_reader_walk_blocked(reader, ids, lock_address(wait))
+		    : runtime_reader_walk_running(reader, ids);
 }
 
 static void add_holder(struct samples *samples, const struct watched_thread *waiter, uint64_t wait,
@@ -379,6 +394,7 @@ static void describe_wait(struct samples *samples, const struct queued *item, ui
 				       sample->kernel_stack),
 		.data_name = data_name,
 		.runtime_lock = item->runtime_lock,
+		.awaited_peer = requests_address(samples->requests, item->facts.awaited_peer),
 		.waker_type = sample->waker.type,
 		.waker_name = woken && woken->waker_name
 				      ? dictionary_text(dictionary, woken->waker_name)
@@ -388,7 +404,7 @@ static void describe_wait(struct samples *samples, const struct queued *item, ui
 	sample->kind = object.kind;
 	sample->object = object.object;
 	sample->operation = object.operation;
-	sample->flags = object.flags;
+	sample->flags = item->round_flags | object.flags;
 }
 
 static void take_sample(struct samples *samples, const struct queued *item,
