@@ -96,7 +96,7 @@ static void write_remarks(struct writing *writing, const struct member_plan *pla
 	write_note(writing, xstrdup("These are sums from a server. Threads of one name, program "
 				    "and host are one row, "
 				    "with no ids. There is no timeline, and there are no single "
-				    "waits, requests, wakers or counters."));
+				    "waits or single requests, and no wakers or counters."));
 	remark_on_requests(writing, plans);
 	if (missing_ns > SMALL_GAP * lived_ns)
 		write_note(writing, xasprintf("The server has nothing for %s of the time between "

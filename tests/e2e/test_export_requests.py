@@ -37,6 +37,13 @@ def test_sqlite_ties_a_request_to_its_thread_and_its_calls(served):
                         "ORDER BY 1", "--thread", "helper") == [(0,), (1,), (1,)]
 
 
+def test_a_filter_of_requests_leaves_those_and_their_calls(served):
+    query = "SELECT duration_ns / 1000000 FROM requests ORDER BY 1"
+    assert rows(served, query, "--slower-than", "20ms") == [(40,), (40,), (41,), (41,)]
+    (chosen,), = rows(served, "SELECT min(parent_id) FROM requests")
+    assert rows(served, query, "--request", chosen) == [(40,), (41,)]
+
+
 def test_sqlite_tells_no_requests_from_none_recorded(served):
     query = "SELECT has_requests, (SELECT count(*) FROM addresses) FROM recording"
     assert rows(served, query) == [(1, 2)]

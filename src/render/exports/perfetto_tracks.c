@@ -1,11 +1,11 @@
 #include <math.h>
 
 #include "analysis/profile/counters.h"
-#include "analysis/requests/traffic.h"
 #include "base/clock.h"
 #include "base/text.h"
 #include "render/exports/labels.h"
 #include "render/exports/perfetto_trace.h"
+#include "render/exports/requests.h"
 #include "render/exports/trace_text.h"
 #include "render/text/phrases.h"
 
@@ -299,8 +299,14 @@ static int compare_starts(const void *left, const void *right)
 
 /* Slices on a track cannot overlap, so an address has as many as it has requests at once. */
 static void write_address(struct trace *trace, const struct traffic *traffic,
-			  struct service *service, uint32_t *tracks)
+			  const struct service *service, const bool *is_left_out, uint32_t *tracks)
 {
+	AUTO_ARRAY const struct request **requests = NULL;
+	array_each(request, service->listed)
+		if (!is_left_out[*request - traffic->requests])
+			arrput(requests, *request);
+	if (!requests)
+		return;
 	struct window window = trace->profile->window;
 	AUTO_FREE char *address =
 		text_printable(dictionary_text(trace->profile->dictionary, service->name));
@@ -309,8 +315,8 @@ static void write_address(struct trace *trace, const struct traffic *traffic,
 	uint64_t parent = track_id(OF_ADDRESS, service - traffic->services);
 	write_named_track(trace, parent, name, 0);
 	AUTO_ARRAY uint64_t *reached_ns = NULL; /* by track */
-	array_sort(service->listed, compare_starts);
-	array_each(request, service->listed) {
+	array_sort(requests, compare_starts);
+	array_each(request, requests) {
 		struct window stretch = {
 			MIN(MAX((*request)->start_ns, window.from_ns), window.to_ns),
 			MAX(MIN((*request)->end_ns, window.to_ns), window.from_ns)
@@ -333,10 +339,11 @@ static struct error *write_requests(struct trace *trace)
 {
 	AUTO(traffic_deinit) struct traffic traffic;
 	TRY(traffic_init(&traffic, trace->profile));
+	AUTO_FREE bool *is_left_out = find_left_out_requests(&traffic);
 	uint32_t tracks = 0;
 	array_each(service, traffic.services)
-		if (service->type != SERVICE_STRETCHES && service->listed)
-			write_address(trace, &traffic, service, &tracks);
+		if (service->type != SERVICE_STRETCHES)
+			write_address(trace, &traffic, service, is_left_out, &tracks);
 	return NULL;
 }
 

@@ -3,10 +3,10 @@
 
 #include "analysis/profile/counters.h"
 #include "analysis/profile/profile.h"
-#include "analysis/requests/traffic.h"
 #include "base/search.h"
 #include "render/exports/database.h"
 #include "render/exports/exports.h"
+#include "render/exports/requests.h"
 #include "render/exports/schedule.h"
 #include "render/exports/trace_text.h"
 
@@ -264,7 +264,7 @@ static void add_request(struct filling *filling, const struct traffic *traffic,
 }
 
 static void add_address(struct filling *filling, const struct traffic *traffic,
-			const struct service *service)
+			const struct service *service, const bool *is_left_out)
 {
 	struct sql_value id = sql_integer(service - traffic->services + 1);
 	INSERT(filling->database, SQL_ADDRESSES, id, string(filling, service->name),
@@ -277,16 +277,18 @@ static void add_address(struct filling *filling, const struct traffic *traffic,
 		INSERT(filling->database, SQL_LATENCIES, id, sql_integer(bar->low_ns),
 		       sql_integer(bar->width_ns), sql_real(bar->count), rounded(bar->ns));
 	array_each(request, service->listed)
-		add_request(filling, traffic, *request);
+		if (!is_left_out[*request - traffic->requests])
+ add_request(filling, traffic, *request);
 }
 
 static struct error *add_addresses(struct filling *filling)
 {
 	AUTO(traffic_deinit) struct traffic traffic;
 	TRY(traffic_init(&traffic, filling->profile));
+	AUTO_FREE bool *is_left_out = find_left_out_requests(&traffic);
 	array_each(service, traffic.services)
 		if (service->type != SERVICE_STRETCHES && !service_is_empty(service))
-			add_address(filling, &traffic, service);
+			add_address(filling, &traffic, service, is_left_out);
 	return NULL;
 }
 
