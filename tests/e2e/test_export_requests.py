@@ -38,7 +38,7 @@ def test_sqlite_ties_a_request_to_its_thread_and_its_calls(served):
 
 
 def test_a_filter_of_requests_leaves_those_and_their_calls(served):
-    query = "SELECT duration_ns / 1000000 FROM requests ORDER BY 1"
+    query = "SELECT duration_ns / 1000000 FROM requests WHERE answered ORDER BY 1"
     assert rows(served, query, "--slower-than", "20ms") == [(40,), (40,), (41,), (41,)]
     (chosen,), = rows(served, "SELECT min(parent_id) FROM requests")
     assert rows(served, query, "--request", chosen) == [(40,), (41,)]

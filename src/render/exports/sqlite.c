@@ -278,7 +278,7 @@ static void add_address(struct filling *filling, const struct traffic *traffic,
 		       sql_integer(bar->width_ns), sql_real(bar->count), rounded(bar->ns));
 	array_each(request, service->listed)
 		if (!is_left_out[*request - traffic->requests])
- add_request(filling, traffic, *request);
+			add_request(filling, traffic, *request);
 }
 
 static struct error *add_addresses(struct filling *filling)
