@@ -15,8 +15,7 @@ enum direction {
 /* What the waits of a situation are to their thread. All zeros for any other time. */
 struct wait_role {
 	bool is_idle;
-	/* Idle, or it would be if nothing depended on it, like the sleep between a game's frames.
-	 */
+	/* Idle, or it would be if nothing depended on it, like the sleep between a game's frames. */
 	bool ends_stretch;
 	bool is_one_of_many; /* its object only happened to end a loop's wait */
 	uint8_t direction;   /* enum direction, or 0 */

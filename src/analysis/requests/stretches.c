@@ -100,8 +100,7 @@ static void add_stretches(struct stretch **stretches, const struct timeline *tim
 		    !window_overlap_ns(timeline->window, from_ns, from_ns + 1))
 			continue;
 		const struct lane_slice *first = lane_slice_at(&timeline->lanes[thread], from_ns);
-		bool may_hide_rests =
-			reading->drawn && reading->untraced_ns > 0 && !first->is_traced;
+		bool may_hide_rests = reading->drawn && reading->untraced_ns > 0 && !first->is_traced;
 		arrput(*stretches, may_hide_rests ? discount(reading, stretch) : stretch);
 	}
 }
@@ -114,8 +113,7 @@ struct stretch *list_stretches(const struct timeline *timeline, struct slice_ind
 		thread_id thread = query->slices[first].thread;
 		while (end < arrlenu(query->slices) && query->slices[end].thread == thread)
 			end++;
-		struct reading reading = { query, query->slices + first,
-					   .end = query->slices + end };
+		struct reading reading = { query, query->slices + first, .end = query->slices + end };
 		find_rests(&reading, index, &timeline->lanes[thread], thread);
 		add_stretches(&stretches, timeline, &reading, thread);
 		arrfree(reading.rests);
