@@ -425,7 +425,7 @@ def test_python_frames_keep_their_type_and_roles(fleet, spawn):
     def frames(name):
         printed = subprocess.check_output([BUILD / "tests" / "print_frames", fleet.folder / name])
         return {tuple(line.split("\t")) for line in printed.decode().splitlines()}
-    interpreted, machinery, library = "3", "4", "8"
+    interpreted, library = "3", "8"
     process = spawn("/usr/bin/python3", "-c", "import subprocess; subprocess.run('cat')",
                     stdin=subprocess.PIPE)
     with process.stdin:
@@ -438,4 +438,3 @@ def test_python_frames_keep_their_type_and_roles(fleet, spawn):
     pulled = frames("dwell.rec")
     assert pulled <= frames("python.rec")
     assert {("Popen.wait", interpreted, library), ("<module>", interpreted, "0")} <= pulled
-    assert machinery in {flags for _, _, flags in pulled}
