@@ -12,7 +12,7 @@ export class State {
 
   constructor() {
     addEventListener("popstate", () => {
-      clearTimeout(this.#writing);
+      this.#cancelWriting();
       this.#values = new URLSearchParams(location.hash.slice(1));
       for (const listener of this.#listeners) listener();
     });
@@ -57,6 +57,7 @@ export class State {
     // Browsers limit how often a page may change its URL.
     if (isStep) this.#write(true);
     else this.#writing ||= setTimeout(() => this.#write(false), 200);
+    document.body.toggleAttribute("data-unsaved", !isStep);
     for (const listener of this.#listeners) listener();
   }
 
@@ -65,10 +66,15 @@ export class State {
     this.#listeners.push(listener);
   }
 
-  /** @param {boolean} isStep */
-  #write(isStep) {
+  #cancelWriting() {
     clearTimeout(this.#writing);
     this.#writing = 0;
+    delete document.body.dataset.unsaved;
+  }
+
+  /** @param {boolean} isStep */
+  #write(isStep) {
+    this.#cancelWriting();
     const hash = `#${this.#values}`.replaceAll("%2C", ",");
     if (hash === (location.hash || "#")) return;
     history[isStep ? "pushState" : "replaceState"](null, "", hash);

@@ -2,6 +2,7 @@
 import os
 import shutil
 from contextlib import contextmanager
+from urllib.parse import parse_qsl, urlencode, urlsplit
 
 from selenium import webdriver
 from selenium.webdriver.chrome.service import Service
@@ -28,6 +29,25 @@ class Browser(webdriver.Chrome):
         wait_until(lambda: self.execute_script("return !('busy' in document.body.dataset)")
                    or self.check_log(), "the page is drawn")
         self.check_log()
+
+    def go(self, tab, state=None):
+        """Follows a link within the open page, which is quicker than loading it."""
+        self.execute_script("""const before = location.hash;
+            const changed = new Promise((done) => addEventListener("hashchange", done));
+            location.hash = arguments[0];
+            if (location.hash !== before) await changed;""", urlencode({"tab": tab, **(state or {})}))
+        self.settle()
+
+    def back(self):
+        self.execute_script("""await new Promise((done) => {
+            addEventListener("popstate", done); history.back(); })""")
+        self.settle()
+
+    def state(self):
+        """The keys in the URL, once that has caught up with the page."""
+        wait_until(lambda: self.execute_script("return !('unsaved' in document.body.dataset)"),
+                   "the URL is written")
+        return dict(parse_qsl(urlsplit(self.current_url).fragment))
 
     def check_log(self):
         errors = [entry["message"][-300:] for entry in self.get_log("browser")

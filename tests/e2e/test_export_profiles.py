@@ -13,9 +13,8 @@ import jsonschema
 import pytest
 
 from harness import ROOT, STATES, Dwell, total, wait_until, workload
+from plays import mixed
 from readers import new_node
-
-pytestmark = pytest.mark.root
 
 SPEEDSCOPE = ROOT / "node_modules/speedscope/dist/release"
 PROFILER_CLI = ROOT / "node_modules/@firefox-devtools/profiler-cli/dist/profiler-cli.js"
@@ -33,13 +32,9 @@ each_selection = pytest.mark.parametrize(
 
 @pytest.fixture(scope="module")
 def recorded(tmp_path_factory):
-    """mixed, and then a copy whose own name and whose function nap() are hostile."""
+    """mixed, and a copy whose own name and whose function nap() are hostile."""
     dwell = Dwell(tmp_path_factory.mktemp("profiles"))
-    copy = dwell.folder / os.fsdecode(THREAD)
-    run("objcopy", "--strip-debug", "--remove-section=.note.gnu.build-id",
-        "--redefine-sym", b"nap=" + FUNCTION, workload("mixed"), copy)
-    dwell.record("--follow", "--sample-on", "page-faults/1", "--", "sh", "-c",
-                 '"$0" 0.7 && "$1" 0.3', workload("mixed"), copy)
+    dwell.play(mixed(14) + mixed(6, THREAD, FUNCTION, pid=20, cpu=4))
     return dwell
 
 
@@ -54,8 +49,13 @@ def export(dwell, name, *filters):
     return path
 
 
-def close_to(value):
-    return pytest.approx(value, rel=0.01, abs=1e-6)
+def close_to(value, rel=1e-5):
+    return pytest.approx(value, rel=rel, abs=1e-6)
+
+
+def rounded(value):
+    """To three digits."""
+    return close_to(value, 0.005)
 
 
 def seconds(text):
@@ -139,16 +139,24 @@ def test_pprof(recorded, filters):
 
 
 @pytest.mark.slow
-def test_pprof_has_lines_build_ids_and_events(recorded):
-    raw = pprof(export(recorded, "pprof"), "-raw")
-    assert re.search(r" nap \S*mixed\.c:[1-9]", raw)
-    assert re.search(r"Build ID: (\w+)", run("readelf", "-n", workload("mixed")))[1] in raw
-    [faults] = [row for row in recorded.report()["counters"] if row["name"] == "page-faults"]
-    events = ("--event", "page-faults")
-    assert pprof_top(export(recorded, "pprof", *events))[0] == close_to(faults["total"])
-    root = next(ElementTree.parse(export(recorded, "svg", *events)).iter(f"{SVG}title")).text
-    assert int(re.search(r"([\d,]+) events", root)[1].replace(",", "")) == close_to(faults["total"])
+def test_pprof_has_lines_and_can_be_empty(recorded):
+    assert re.search(r" nap mixed\.c:30", pprof(export(recorded, "pprof"), "-raw"))
     assert pprof_top(export(recorded, "pprof", *NOTHING)) == (0, {})
+
+
+@pytest.mark.root
+@pytest.mark.slow
+def test_a_real_recording_has_build_ids_and_events(dwell):
+    dwell.record("-q", "--sample-on", "page-faults/1", "--", workload("mixed"), 0.3)
+    report, path = dwell.report(), export(dwell, "pprof")
+    assert pprof_top(path, "-unit=ns")[0] / 1e9 == close_to(total(report, "wall_s"))
+    build_id = re.search(r"Build ID: (\w+)", run("readelf", "-n", workload("mixed")))[1]
+    assert build_id in pprof(path, "-raw")
+    [faults] = [row["total"] for row in report["counters"] if row["name"] == "page-faults"]
+    events = ("--event", "page-faults")
+    assert pprof_top(export(dwell, "pprof", *events))[0] == close_to(faults, 0.01)
+    root = next(ElementTree.parse(export(dwell, "svg", *events)).iter(f"{SVG}title")).text
+    assert int(re.search(r"([\d,]+) events", root)[1].replace(",", "")) == close_to(faults, 0.01)
 
 
 @pytest.mark.readers
@@ -176,7 +184,7 @@ def test_speedscope(recorded, browser, filters):
              for time, kind in re.findall(r"^(\S+) \(.*\n\[blocked: (.*)\]", text, re.M)}
     kinds = recorded.report("--thread", str(tid), *filters)["kinds"]
     expected = {row["kind"]: row["seconds"] for row in kinds}
-    assert shown and shown == {kind: close_to(expected[kind]) for kind in shown}
+    assert shown and shown == {kind: rounded(expected[kind]) for kind in shown}
 
 
 @contextmanager
@@ -248,17 +256,17 @@ def test_svg(recorded, browser, filters):
         box => [box.querySelector('title').textContent,
                 box.querySelector('rect').getBoundingClientRect().width])""")
     (root, whole), wall = boxes[0], total(report, "wall_s")
-    assert seconds(root) == close_to(wall)
+    assert seconds(root) == rounded(wall)
     naps = [(title, width) for title, width in boxes if title.startswith("nap\n")]
     expected = function_seconds(report)["nap"]
-    assert sum(seconds(title) for title, _ in naps) == close_to(expected)
+    assert sum(seconds(title) for title, _ in naps) == rounded(expected)
     assert sum(width for _, width in naps) == pytest.approx(whole * expected / wall, abs=1)
 
     theme = (ROOT / "web/style.css").read_text()
     legend = {key.text.split()[0]: key for key in browser.all(".key")}
     for kind in ("network", "lock", "sleep", "pipe"):
         [row] = [row for row in report["kinds"] if row["kind"] == kind]
-        assert seconds(legend[kind].text) == close_to(row["seconds"])
+        assert seconds(legend[kind].text) == rounded(row["seconds"])
     for name, key in legend.items():
         colour = key.find_element("tag name", "rect").get_dom_attribute("fill")
         assert f"--{name}: {colour};" in theme

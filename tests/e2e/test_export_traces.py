@@ -1,8 +1,6 @@
 """The sqlite, ctf and perfetto exports, read back by their real readers."""
 import json
-import os
 import re
-import shutil
 import sqlite3
 import subprocess
 import tempfile
@@ -12,9 +10,9 @@ from pathlib import Path
 import pytest
 
 from harness import ROOT, STATES, Dwell, total, workload
+from plays import POLLED, mixed
 from readers import perfetto_folder
 
-pytestmark = pytest.mark.root
 slow = pytest.mark.slow
 
 HOSTILE = b"');--\"<b>\x1b\n\xff"
@@ -22,28 +20,30 @@ ESCAPED = "');--\"<b>\\x1b\\x0a\\xff"
 NOTHING = ("--thread", "no such thread")
 
 
-def recorded(factory, *args):
+def played(factory, script):
     dwell = Dwell(factory.mktemp("traces"))
-    shutil.copy(workload("mixed"), dwell.folder / os.fsdecode(HOSTILE))
-    dwell.record("-q", *args)
+    dwell.play(script)
     return dwell
 
 
 @pytest.fixture(scope="module")
 def traced(tmp_path_factory):
-    return recorded(tmp_path_factory, "--timeline=full", "-e", "page-faults", "--",
-                    "./" + os.fsdecode(HOSTILE), "0.6")
+    return played(tmp_path_factory, mixed(12, HOSTILE))
 
 
 @pytest.fixture(scope="module")
 def patchy(tmp_path_factory):
-    """More switches than the timeline's budget."""
-    return recorded(tmp_path_factory, "--", workload("pingpong"), "1")
+    """Its middle is past the timeline's budget."""
+    return played(tmp_path_factory, "process 10 /bin/patchy\nthread 10 patchy\n" + "".join(f"""
+        repeat 20
+          run 2ms main;work traced={traced}
+          wait 3ms - on=pipe
+        end""" for traced in ("yes", "no", "yes")))
 
 
 @pytest.fixture(scope="module")
 def polled(tmp_path_factory):
-    return recorded(tmp_path_factory, "--engine", "proc", "--", workload("mixed"), "0.4")
+    return played(tmp_path_factory, POLLED + mixed(8))
 
 
 def export(dwell, name, *filters):
@@ -60,10 +60,10 @@ def output_of(*argv):
 
 
 def assert_close(found, expected, floor=2e-5):
-    """Two mappings agree within 1%. What one lacks is 0."""
+    """Two mappings agree within 0.1%. What one lacks is 0."""
     keys = {*found, *expected}
     assert ({key: found.get(key, 0) for key in keys} ==
-            pytest.approx({key: expected.get(key, 0) for key in keys}, rel=0.01, abs=floor))
+            pytest.approx({key: expected.get(key, 0) for key in keys}, rel=0.001, abs=floor))
 
 
 def thread_times(report, states=STATES):
@@ -108,7 +108,7 @@ def check_database(dwell, *filters):
 def test_sqlite_agrees_with_the_report(traced):
     path, report = check_database(traced)
     assert_close(slice_times(path), thread_times(report))
-    assert report["counters"][0]["total"] > 0
+    assert report["counters"][0]["total"] == sum(range(10, 22))
     assert (ESCAPED,) in sql(path, "SELECT name FROM threads")
     assert ("bookkeeper",) in sql(path, """
         SELECT name FROM slices s JOIN wakers w ON w.id = s.waker_id
@@ -124,6 +124,17 @@ def test_sqlite_agrees_with_the_report(traced):
 def test_sqlite_under_a_filter(traced, filters):
     _, report = check_database(traced, *filters)
     assert bool(report["threads"]) == (filters != NOTHING)
+
+
+@pytest.mark.root
+def test_a_real_recording_is_whole_in_sqlite_and_ctf(dwell):
+    dwell.record("-q", "--timeline=full", "--", workload("mixed"), 0.3)
+    path = export(dwell, "sqlite")
+    assert sql(path, "PRAGMA foreign_key_check") == []
+    assert_close({(tid, state): seconds for tid, *times in sql(
+        path, "SELECT tid, running_s, runnable_s, blocked_s FROM thread_times")
+        for state, seconds in zip(STATES, times)}, thread_times(dwell.report()))
+    assert "bookkeeper" in replay_ctf(export(dwell, "ctf"))[2].values()
 
 
 @slow
@@ -198,7 +209,7 @@ def test_ctf_agrees_with_the_report(traced):
     path = export(traced, "ctf")
     times, wakes, names = replay_ctf(path)
     assert_close(times, thread_times(traced.report()))
-    assert_close({key: count for key, count in wakes.items() if key[0]}, thread_wakes(traced), 2)
+    assert_close({key: count for key, count in wakes.items() if key[0]}, thread_wakes(traced))
     assert ESCAPED in names.values()
     assert 'domain = "kernel"' in (path / "metadata").read_text()
     assert {file.stat().st_mode & 0o777 for file in path.iterdir()} == {0o600}
@@ -213,7 +224,7 @@ def test_ctf_under_a_filter(traced):
     window = ("--from", "0.2", "--to", "0.4")
     times = replay_ctf(export(traced, "ctf", *window))[0]
     assert_close(times, slice_times(export(traced, "sqlite", *window)))
-    assert sum(times.values()) == pytest.approx(total(traced.report(*window), "wall_s"), rel=0.01)
+    assert sum(times.values()) == pytest.approx(total(traced.report(*window), "wall_s"), rel=0.001)
     assert replay_ctf(export(traced, "ctf", *NOTHING))[0] == {}
 
 
@@ -300,7 +311,7 @@ def check_perfetto(dwell, *filters):
 def test_perfetto_agrees_with_the_report(traced):
     found, report = check_perfetto(traced)
     assert_close(by_key(found["states"]), thread_times(report))
-    assert_close(by_key(found["wakes"]), thread_wakes(traced), 2)
+    assert_close(by_key(found["wakes"]), thread_wakes(traced))
     assert ESCAPED in by_key(found["names"]).values()
     assert any(waker == "bookkeeper in hold_ledger" and "take_lock" in stack
                for _, _, stack, waker, _ in found["waits"])

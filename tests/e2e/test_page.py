@@ -6,9 +6,9 @@ import pytest
 from selenium.webdriver import ActionChains, Keys
 
 from harness import Dwell, total, wait_until, workload
-from naming import build, tool
+from plays import mixed as mixed_script, word
 
-pytestmark = [pytest.mark.root, pytest.mark.slow]
+pytestmark = pytest.mark.slow
 
 TABS = ["summary", "flame", "tree", "functions", "timeline", "waits"]
 UNITS = {"s": 1, "ms": 1e-3, "µs": 1e-6, "ns": 1e-9}
@@ -18,7 +18,7 @@ MARKUP = "</script><img src=x onerror=window.ran=1>"
 @pytest.fixture(scope="module")
 def mixed(tmp_path_factory):
     dwell = Dwell(tmp_path_factory.mktemp("page"))
-    dwell.summary = dwell.record("--", workload("mixed"), 1).stderr
+    dwell.play(mixed_script(20))
     dwell.page = dwell.folder / "page.html"
     dwell.run("view", "-o", dwell.page)
     return dwell
@@ -27,10 +27,6 @@ def mixed(tmp_path_factory):
 def seconds(text):
     number, unit = re.search(r"([\d.]+) (\S?s)\b", text).groups()
     return float(number) * UNITS[unit]
-
-
-def fragment(browser):
-    return dict(parse_qsl(urlsplit(browser.current_url).fragment))
 
 
 def texts(browser, selector):
@@ -64,19 +60,18 @@ def shown_tab(browser):
 
 
 def test_it_opens_on_the_findings_of_the_text_summary(browser, mixed):
-    browser.open(mixed.page, "activities=blocked")  # or waits for a CPU could crowd these out
+    browser.open(mixed.page)
     report, shown = mixed.report("--thread", "mixed", "--limit", 0), findings(browser)
     for kind, name in ("network", "fetch_reply"), ("lock", "take_lock"), ("sleep", "nap"):
         rows = mixed.report("--thread", "mixed", "--kind", kind, "--function", name)
-        assert shown[kind, name] == pytest.approx(total(rows, "blocked_s"), rel=0.01)
-    browser.open(mixed.page)
+        assert shown[kind, name] == pytest.approx(total(rows, "blocked_s"), rel=0.005)
     whole = sum(total(report, f"{state}_s") for state in ("running", "runnable", "blocked"))
-    assert seconds(texts(browser, "#summary .total")[0]) == pytest.approx(whole, rel=0.01)
+    assert seconds(texts(browser, "#summary .total")[0]) == pytest.approx(whole, rel=0.005)
     running = float(texts(browser, "#summary .states")[0].split("%")[0].lstrip("<>"))
-    assert running == pytest.approx(100 * total(report, "running_s") / whole, abs=1)
-    endings = re.findall(r"(?:woken|released) by .*", mixed.summary)
+    assert running == pytest.approx(100 * total(report, "running_s") / whole, abs=0.5)
+    endings = re.findall(r"(?:woken|released) by .*", mixed.run("report").stdout)
     assert endings and set(endings) <= set(texts(browser, "#summary .note"))
-    assert browser.one("header h1").text.endswith("mixed 1")
+    assert browser.one("header h1").text.endswith("mixed 20")
     assert "bpf engine" in browser.one("#facts").text
     assert "†" not in browser.one("#summary").text
 
@@ -94,8 +89,7 @@ def test_a_finding_leads_to_its_detail_and_back(browser, mixed):
         click(browser, f"{row} {link}")
         assert shown_tab(browser) == wanted["tab"]
         browser.back()
-        browser.settle()
-        assert (shown_tab(browser), fragment(browser)) == ("summary", {})
+        assert (shown_tab(browser), browser.state()) == ("summary", {})
     at = int(keys["timeline.at"]) / 1e9
     moment = mixed.report("--thread", "mixed", "--kind", "lock", "--from", f"{at - 1e-4:.6f}",
                           "--to", f"{at + 1e-4:.6f}")
@@ -109,19 +103,19 @@ def test_a_dragged_range_filters_the_summary_and_can_be_pasted(browser, mixed):
     (ActionChains(browser, duration=0).move_to_element_with_offset(strip, quarter, 0)
      .click_and_hold().move_by_offset(-2 * quarter, 0).release().perform())
     browser.settle()
-    start, end = (int(fragment(browser)[key]) / 1e9 for key in ("from", "to"))
+    start, end = (int(browser.state()[key]) / 1e9 for key in ("from", "to"))
     duration = mixed.report()["duration_s"]
     assert (start, end) == pytest.approx((duration / 4, 3 * duration / 4), rel=0.02)
     report = mixed.report("--thread", "mixed", "--kind", "network", "--function", "fetch_reply",
                           "--from", start, "--to", end)
     shown = findings(browser)
-    assert shown["network", "fetch_reply"] == pytest.approx(total(report, "blocked_s"), rel=0.01)
+    assert shown["network", "fetch_reply"] == pytest.approx(total(report, "blocked_s"), rel=0.005)
     assert all(note.endswith("†") for note in texts(browser, "#summary .note"))
 
     browser.open(mixed.page, urlsplit(browser.current_url).fragment)
     assert findings(browser) == shown
     click(browser, "#range")
-    assert fragment(browser) == {} and findings(browser) != shown
+    assert browser.state() == {} and findings(browser) != shown
 
 
 def test_the_legend_and_the_thread_picker_filter(browser, mixed):
@@ -130,12 +124,12 @@ def test_the_legend_and_the_thread_picker_filter(browser, mixed):
     click(browser, "#legend [value=sleep]")
     assert {activity for activity, _ in findings(browser)} == {"lock", "sleep"}
     report = mixed.report("--kind", "lock", "--kind", "sleep")
-    assert thread_seconds(browser) == pytest.approx(total(report, "blocked_s"), rel=0.01)
+    assert thread_seconds(browser) == pytest.approx(total(report, "blocked_s"), rel=0.005)
     click(browser, "#legend [value=lock]")
     click(browser, "#threads")
     click(browser, "#thread-picker [title^=server] input")
     report = mixed.report("--kind", "sleep", "--thread", "server")
-    assert thread_seconds(browser) == pytest.approx(total(report, "blocked_s"), rel=0.01)
+    assert thread_seconds(browser) == pytest.approx(total(report, "blocked_s"), rel=0.005)
     assert "1 of 4" in browser.one("#threads").text
 
 
@@ -147,14 +141,14 @@ def test_keys_alone_are_enough(browser, mixed):
     assert browser.switch_to.active_element == browser.one("#threads")
     press(browser, "g", "+", Keys.RIGHT)
     duration = mixed.report()["duration_s"]
-    assert int(fragment(browser)["from"]) / 1e9 == pytest.approx(3 / 8 * duration, rel=0.01)
+    assert int(browser.state()["from"]) / 1e9 == pytest.approx(3 / 8 * duration, rel=0.005)
     press(browser, "x", "2", Keys.RIGHT)
-    assert fragment(browser) == {"tab": "tree"}
+    assert browser.state() == {"tab": "tree"}
     press(browser, "1", "?")
     assert "Clear the filters" in browser.one("#help").text
     press(browser, Keys.ESCAPE, "/", "fetch_r")
     assert set(texts(browser, "#summary .found .name")) == {"fetch_reply"}
-    wait_until(lambda: fragment(browser).get("search") == "fetch_r", "the URL has the search")
+    assert browser.state()["search"] == "fetch_r"
 
 
 def test_the_theme_follows_the_system_until_it_is_switched(browser, mixed):
@@ -167,9 +161,9 @@ def test_the_theme_follows_the_system_until_it_is_switched(browser, mixed):
     browser.execute_cdp_cmd("Emulation.setEmulatedMedia",
                             {"features": [{"name": "prefers-color-scheme", "value": "dark"}]})
     try:
-        wait_until(is_dark, "the page is dark", 10)
+        wait_until(is_dark, "the page is dark")
         click(browser, "#theme")
-        assert not is_dark() and fragment(browser) == {"theme": "light"}
+        assert not is_dark() and browser.state() == {"theme": "light"}
     finally:
         browser.execute_cdp_cmd("Emulation.setEmulatedMedia", {"features": []})
 
@@ -187,9 +181,10 @@ def test_a_hostile_fragment_breaks_nothing(browser, mixed):
 
 
 def test_names_stay_text_and_nothing_is_fetched(browser, dwell, tmp_path):
-    program = build("renamed", tmp_path / "renamed", "-g0")
-    tool("objcopy", "--redefine-sym", f"to_be_renamed={MARKUP}", program)
-    dwell.record("--args", program, MARKUP)
+    dwell.play(f"""process 10 /bin/renamed {word(MARKUP)}
+        thread 10 {word(MARKUP[:15])}
+        run 1ms main
+        wait 200ms main;{word(MARKUP)};nanosleep on=sleep by=timer""")
     dwell.run("view", "--state", "blocked", "--to", "0.15", "-o", "page.html")
     page = tmp_path / "page.html"
     assert "<img" not in page.read_text()
@@ -218,3 +213,15 @@ def test_a_page_that_is_cut_short_says_so(browser, mixed, tmp_path):
     wait_until(lambda: browser.all("[role=alert]"), "the page gives up")
     assert "damaged or cut short" in browser.one("main").text
     browser.get_log("browser")
+
+
+@pytest.mark.root
+def test_a_real_recording_shows_in_every_tab(browser, dwell):
+    dwell.record("-q", "-e", "page-faults", "--", workload("mixed"), 0.3)
+    dwell.run("view", "-o", "page.html")
+    browser.open(dwell.folder / "page.html")
+    assert thread_seconds(browser) == pytest.approx(total(dwell.report(), "wall_s"), rel=0.005)
+    for tab in browser.all("[role=tab]"):
+        tab.click()
+        browser.settle()
+        assert shown_tab(browser) == tab.get_attribute("aria-controls")

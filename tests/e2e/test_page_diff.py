@@ -3,16 +3,15 @@ import json
 import re
 import shutil
 import statistics
-from concurrent.futures import ThreadPoolExecutor
 
 import pytest
 from selenium.webdriver import ActionChains
 from selenium.webdriver.support.select import Select
 
 from harness import Dwell, wait_until
-from naming import build, tool
+from plays import word
 from test_page import MARKUP, UNITS, texts
-from test_page_stacks import FLAME_ROW, click, go, point_at
+from test_page_stacks import FLAME_ROW, click, point_at
 
 RUNS = 6
 CHANGED, SAME = "a=" + MARKUP.partition(">")[2], "b=same"
@@ -22,16 +21,16 @@ MORE, GREY = [194, 65, 12], [219, 221, 225]
 @pytest.fixture(scope="module")
 def compared(tmp_path_factory):
     """Two sweeps. In one cell a short sleep gives way to a long one; the other has only noise."""
-    dwell = Dwell(tmp_path_factory.mktemp("compared"), engine="bpf")
-    program = build("renamed", dwell.folder / "renamed", "-g0")
-    tool("objcopy", "--redefine-sym", f"to_be_renamed={MARKUP}", program)
-    runs = []
-    for side, command in ("old", ("sleep", 0.02)), ("new", (program, MARKUP)):
+    dwell = Dwell(tmp_path_factory.mktemp("compared"))
+    for side, name, nap_us in ("old", "doze", 20_000), ("new", MARKUP, 200_000):
         for cell in CHANGED, SAME:
             (dwell.folder / side / cell).mkdir(parents=True)
-        runs += [("-o", f"{side}/{CHANGED}/{run}.rec", "--args", *command) for run in range(RUNS)]
-    with ThreadPoolExecutor(2) as pool:
-        list(pool.map(lambda words: dwell.record("-q", *words), runs))
+        for run in range(RUNS):
+            dwell.play(f"""process 10 /bin/napper {word(name)}
+                thread 10 {word(name[:15])}
+                run {1000 + 70 * (run % 3)}us main count:page-faults={60 + run}
+                wait {nap_us + 130 * run}us main;{word(name)};nanosleep on=sleep by=timer
+                run 1ms main""", f"{side}/{CHANGED}/{run}.rec")
     for side, first in ("old", 0), ("new", 1):
         for run in range(first, first + RUNS - 1):
             shutil.copy(dwell.folder / "new" / CHANGED / f"{run}.rec", dwell.folder / side / SAME)
@@ -73,7 +72,6 @@ def assert_nothing_ran(browser):
     assert browser.execute_script("return [window.ran, document.images.length]") == [None, 0]
 
 
-@pytest.mark.root
 def test_it_opens_on_the_answer_of_the_json(browser, compared):
     browser.open(compared.page, "theme=light")
     diff = compared.cells[0]
@@ -102,7 +100,6 @@ def test_it_opens_on_the_answer_of_the_json(browser, compared):
     assert_nothing_ran(browser)
 
 
-@pytest.mark.root
 @pytest.mark.slow
 def test_the_flame_graph_has_the_means_and_colours_what_was_found(browser, compared):
     diff = compared.cells[0]
@@ -126,7 +123,7 @@ def test_the_flame_graph_has_the_means_and_colours_what_was_found(browser, compa
     assert_nothing_ran(browser)
 
     assert "only A has" in browser.one("[name=unseen]").text
-    go(browser, "flame", {"theme": "light", "activities": "blocked"})
+    browser.go("flame", {"theme": "light", "activities": "blocked"})
     choose(browser, "flame.widths", 1)
     assert MORE not in left_colours(browser)
     assert amounts(browser.one("[name=unseen]").text)[0] >= 0.99 * found["after_s"]
@@ -143,7 +140,6 @@ def test_the_flame_graph_has_the_means_and_colours_what_was_found(browser, compa
     assert {tuple(colour) for colour in left_colours(browser)} == {tuple(GREY)}
 
 
-@pytest.mark.root
 @pytest.mark.slow
 def test_the_median_runs_pan_and_zoom_together(browser, compared):
     def views():
@@ -163,7 +159,7 @@ def test_the_median_runs_pan_and_zoom_together(browser, compared):
     browser.settle()
     upper, lower = views()
     assert upper == lower and upper[0] > 0.26 * max(lengths)
-    go(browser, "timeline", {"b.timeline.thread": 0})
+    browser.go("timeline", {"b.timeline.thread": 0})
     assert [pane.is_displayed() for pane in browser.all(".timeline-details")] == [False, True]
     assert MARKUP[:15] in browser.one(".side:last-child .timeline-details").text
     assert_nothing_ran(browser)

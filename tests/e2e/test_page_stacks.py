@@ -5,10 +5,10 @@ from urllib.parse import parse_qsl, urlencode, urlsplit
 import pytest
 from selenium.webdriver import ActionChains, Keys
 
-from harness import STATES, Dwell, workload
-from known_stacks import build
+from harness import STATES, Dwell
+from plays import POLLED, mixed as mixed_script, word
 
-pytestmark = [pytest.mark.root, pytest.mark.slow]
+pytestmark = pytest.mark.slow
 
 MARKUP = "</script><img src=x onerror=alert(1)>"
 FLAME_ROW = 22
@@ -19,33 +19,23 @@ FILTERS = [({}, ()),
             ("--thread", "mixed", "--from", 0.1, "--to", 0.4))]
 
 
-def viewed(dwell, *command):
-    dwell.record("--", *command)
+def viewed(dwell, script):
+    dwell.play(script)
     dwell.run("view", "-o", "page.html")
     return dwell
 
 
 @pytest.fixture(scope="module")
 def mixed(tmp_path_factory):
-    return viewed(Dwell(tmp_path_factory.mktemp("mixed"), engine="bpf"), workload("mixed"), 0.5)
+    return viewed(Dwell(tmp_path_factory.mktemp("mixed")), mixed_script(10))
 
 
 def show(browser, dwell, tab, state=None):
     page = dwell.folder / "page.html"
     if browser.current_url.startswith(page.as_uri()):
-        go(browser, tab, state)
+        browser.go(tab, state)
     else:
         browser.open(page, urlencode({"tab": tab, **(state or {})}))
-
-
-def go(browser, tab, state=None):
-    """Follows a link within the open page, which is quicker than loading it."""
-    browser.execute_script("location.hash = arguments[0]", urlencode({"tab": tab, **(state or {})}))
-    browser.settle()
-
-
-def fragment(browser):
-    return dict(parse_qsl(urlsplit(browser.current_url).fragment))
 
 
 def seconds(text):
@@ -53,7 +43,7 @@ def seconds(text):
     return float(match[1]) * UNITS[match[2]] if match else 0
 
 
-def about(value, rel=0.01):
+def about(value, rel=0.005):
     return pytest.approx(value, rel=rel, abs=2e-6)
 
 
@@ -108,11 +98,11 @@ def test_the_numbers_are_the_reports(browser, mixed, state, filters):
         for key in ("total", "self", *STATES):
             assert seconds(row[key]) == about(known[row["name"]][f"{key}_s"]), (row, key)
 
-    go(browser, "flame", {**state, "search": "TAKE_LO"})
+    browser.go("flame", {**state, "search": "TAKE_LO"})
     assert pointed(browser) == ("all", about(sum(row["wall_s"] for row in report["threads"])))
     assert seconds(browser.one("#flame .matched").text) == about(known["take_lock"]["total_s"])
 
-    go(browser, "waits", state)
+    browser.go("waits", state)
     shown = {(row["object"], row["kind"].strip()): row for row in rows(browser, "waits")}
     exact = [row for row in report["objects"] if row["kind"] in ("lock", "sleep", "network")
              and not row["estimated"]]
@@ -121,7 +111,7 @@ def test_the_numbers_are_the_reports(browser, mixed, state, filters):
         name = wait["object"] or ("no object" if wait["kind"] == "sleep" else "object unknown")
         row = shown[name, f"{wait['kind']} {wait['operation'] or ''}".strip()]
         assert seconds(row["time"]) == about(wait["seconds"])
-        assert int(row["count"].lstrip("~")) == pytest.approx(wait["count"], abs=1)
+        assert int(row["count"]) == wait["count"]
         assert seconds(row["longest"]) == about(wait["longest_s"])
         for key in ("median", "p99"):  # the report's come from bins
             assert seconds(row[key]) == about(wait[f"{key}_s"], 0.07)
@@ -142,14 +132,13 @@ def test_the_flame_graph_follows_the_pointer_and_the_keys(browser, mixed):
     browser.open(mixed.folder / "page.html", urlsplit(browser.current_url).fragment)
     assert pointed(browser) == widest
     press(browser, ".graph", Keys.ESCAPE)
-    assert pointed(browser)[0] == "all" and "flame.zoom" not in fragment(browser)
+    assert pointed(browser)[0] == "all" and "flame.zoom" not in browser.state()
 
     press(browser, ".graph", *[Keys.DOWN] * 5, Keys.RIGHT, Keys.ENTER)
     second = pointed(browser)
     assert second[0] != widest[0] and second[1] == about(known[second[0]]["total_s"])
     click(browser, "#flame [name=reset]")
     browser.back()
-    browser.settle()
     assert pointed(browser) == second
 
     click(browser, "#flame [name=inverted]")
@@ -167,7 +156,7 @@ def test_kernel_frames_can_be_hidden(browser, mixed):
     assert pointed(browser)[0].endswith("_[k]")
     click(browser, "#flame [name=hideKernel]")
     press(browser, ".graph", Keys.DOWN * 30)
-    assert re.search("futex|lll_lock", pointed(browser)[0]) and "_[k]" not in pointed(browser)[0]
+    assert pointed(browser)[0] == "futex"
 
 
 def test_the_tree_opens_on_the_hot_path_and_leads_to_the_flame_graph(browser, mixed):
@@ -185,7 +174,7 @@ def test_the_tree_opens_on_the_hot_path_and_leads_to_the_flame_graph(browser, mi
     press(browser, "#calls", Keys.ENTER)
     assert pointed(browser) == ("take_lock", seconds(lock["total"]))
 
-    go(browser, "tree", {"activities": "lock", "tree.inverted": 1})
+    browser.go("tree", {"activities": "lock", "tree.inverted": 1})
     top, hottest = rows(browser, "tree")[0], max(known.values(), key=lambda row: row["self_s"])
     assert (top["name"], seconds(top["self"])) == (hottest["name"], about(hottest["self_s"]))
 
@@ -201,7 +190,7 @@ def test_the_functions_sort_and_only_those_in_sight_are_built(browser, mixed):
     press(browser, "#function-rows", Keys.END)
     assert chosen(browser, "functions") == names[-1]
     click(browser, "#functions [aria-selected=true] a")
-    assert fragment(browser).items() >= {"tab": "flame", "search": names[-1]}.items()
+    assert browser.state().items() >= {"tab": "flame", "search": names[-1]}.items()
     assert "match" in browser.one("#flame .matched").text
 
 
@@ -231,7 +220,7 @@ def test_a_range_has_the_reports_time_for_each_function(browser, mixed, start, e
 def test_only_a_total_that_comes_from_samples_is_marked(browser, mixed):
     show(browser, mixed, "flame", {"activities": "running"})
     assert "~" not in browser.one(".pointed span").text
-    go(browser, "flame", {"activities": "running", "from": 1e8, "to": 4e8})
+    browser.go("flame", {"activities": "running", "from": 1e8, "to": 4e8})
     assert browser.one(".pointed span").text.startswith("~")
 
 
@@ -241,7 +230,7 @@ def test_the_tables_fit_a_narrow_window_and_agree_on_colours(browser, mixed):
     browser.execute_script("document.body.style.width = '900px'")
     try:
         for tab in ("functions", "tree", "waits"):
-            go(browser, tab)
+            browser.go(tab)
             table = browser.one(f"#{tab} .rows")
             assert table.get_property("scrollWidth") <= table.get_property("clientWidth"), tab
         assert browser.one("#waits [data-key=object]").size["width"] > 100
@@ -253,9 +242,9 @@ def test_the_search_narrows_the_waits_and_the_timeline_has_its_own(browser, mixe
     for search in ("LEDGER_L", "take_lock"):
         show(browser, mixed, "waits", {"search": search})
         assert {row["object"] for row in rows(browser, "waits")} == {"ledger_lock"}
-    go(browser, "waits", {"search": "no such name"})
+    browser.go("waits", {"search": "no such name"})
     assert "No wait here matches" in browser.one("#waits").text
-    go(browser, "timeline")
+    browser.go("timeline")
     assert not browser.one("#search").is_displayed()
     ActionChains(browser, duration=0).send_keys("/").perform()
     assert browser.switch_to.active_element == browser.one("#timeline [name=find]")
@@ -270,7 +259,7 @@ def test_a_wait_has_its_lengths_waiters_and_wakers(browser, mixed):
     assert "bookkeeper" in browser.one("#waits .wakers summary").text
     counts = [int(re.search(r"(\d+) waits", each.get_attribute("aria-label"))[1])
               for each in browser.all("#waits .histogram [role=img]")]
-    assert sum(counts) == pytest.approx(report["objects"][0]["count"], abs=2)
+    assert sum(counts) == report["objects"][0]["count"] == 10
 
     wait = report["longest"][0]
     assert seconds(browser.one("#waits .longest a").text) == about(wait["seconds"])
@@ -291,25 +280,27 @@ def test_an_empty_selection_says_so(browser, mixed):
     show(browser, mixed, "waits", {"activities": "running"})
     assert "No thread was blocked" in browser.one("#waits").text
     for tab in ("flame", "tree", "functions", "waits"):
-        go(browser, tab, {"activities": "terminal"})
+        browser.go(tab, {"activities": "terminal"})
         assert "No time is selected" in browser.one(f"#{tab}").text
 
 
-def test_polled_waits_have_no_lengths(browser, tmp_path):
-    show(browser, viewed(Dwell(tmp_path, engine="proc"), "sleep", 0.3), "waits")
+def test_polled_waits_have_no_lengths(browser, dwell):
+    show(browser, viewed(dwell, POLLED + mixed_script(2)), "waits")
     assert not {"median", "p99", "longest"} & set(rows(browser, "waits")[0])
     assert "polled" in browser.one("#waits .lengths").text
 
 
 def test_markup_in_names_recursion_and_idle_threads(browser, dwell):
-    program = build(dwell.folder, "gcc -O0 -pthread", "markup.c")
     function, lock, thread = f"{MARKUP}f", f"{MARKUP}l", MARKUP[:15]
-    code = program.read_bytes()
-    for name, markup in (("recurse", function), ("guard", lock)):
-        placeholder = f"{name}_until_the_test_renames_it".ljust(len(markup), "_")
-        code = code.replace(placeholder.encode(), markup.encode())
-    program.write_bytes(code)
-    known = functions(viewed(dwell, program, thread))
+    deep = "main;work;" + f"{word(function)};" * 60 + "contend"
+    hold = f"run 1ms {deep}\nwait 18ms {deep};usleep on=sleep by=timer\nrun 1ms {deep}\n"
+    wait = f"wait 20ms {deep};pthread_mutex_lock on=lock:{word(lock)} by={{}}:{deep}\n"
+    known = functions(viewed(dwell, "".join([
+        "process 10 /bin/markup\n",
+        f"thread 10 {word(thread)}\nrepeat 5\n{hold}{wait.format(11)}end\n",
+        f"thread 11 {word(thread)}\nrepeat 5\n{wait.format(10)}{hold}end\n",
+        *(f"thread {tid} parked\nwait 200ms park;sem_wait on=condition:never_posted\n"
+          for tid in range(12, 16))])))
 
     show(browser, dwell, "functions", {"search": "onerror"})
     [row] = rows(browser, "functions")
@@ -317,7 +308,7 @@ def test_markup_in_names_recursion_and_idle_threads(browser, dwell):
     click(browser, "#functions a")
     assert seconds(browser.one("#flame .matched").text) == seconds(row["total"])
 
-    go(browser, "flame", {"flame.byThread": 1, "threads": 0})
+    browser.go("flame", {"flame.byThread": 1, "threads": 0})
     for depth, name in ((1, thread), (10, function)):
         point_at(browser, depth).perform()
         assert browser.one("#tooltip strong").text.startswith(name)
@@ -325,9 +316,9 @@ def test_markup_in_names_recursion_and_idle_threads(browser, dwell):
     press(browser, ".graph", Keys.DOWN * 36)
     assert pointed(browser)[0] == function and browser.one(".graph").get_property("scrollTop") > 0
 
-    go(browser, "tree", {"threads": 0})
+    browser.go("tree", {"threads": 0})
     assert function in [row["name"] for row in rows(browser, "tree")]
-    go(browser, "waits", {"waits.object": lock})
+    browser.go("waits", {"waits.object": lock})
     assert chosen(browser, "waits", ".object") == lock
     for part in ("waiters", "wakers"):
         text = browser.one(f"#waits .{part}").text

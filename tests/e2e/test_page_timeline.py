@@ -1,13 +1,13 @@
 """The timeline of `dwell view`, in real Chromium."""
 import json
 import re
-from urllib.parse import parse_qsl, urlparse
 
 import pytest
 from selenium.webdriver import ActionChains, Keys
 from selenium.webdriver.common.actions.wheel_input import ScrollOrigin
 
-from harness import Dwell, STATES, total, workload
+from harness import Dwell, STATES, total
+from plays import CHAIN, POLLED
 
 pytestmark = pytest.mark.slow
 UNITS = {"s": 1, "ms": 1e-3, "µs": 1e-6, "ns": 1e-9}
@@ -76,13 +76,9 @@ class Timeline:
         return self.browser.one(".timeline-details").get_property("innerText")
 
     def in_view(self):
-        """Waits for the URL, which follows a pan or zoom with a delay."""
-        self.browser.execute_script("await new Promise((done) => setTimeout(done, 210))")
-        return (float(self.state().get("timeline.from", 0)),
-                float(self.state().get("timeline.to", self.model["durationNs"])))
-
-    def state(self):
-        return dict(parse_qsl(urlparse(self.browser.current_url).fragment))
+        state = self.browser.state()
+        return (float(state.get("timeline.from", 0)),
+                float(state.get("timeline.to", self.model["durationNs"])))
 
     def longest_wait(self, name):
         """The start and length of a thread's longest wait in `call`, as the other views have it."""
@@ -105,15 +101,14 @@ def seconds(text):
 @pytest.fixture(scope="module")
 def chain(browser, tmp_path_factory):
     dwell = Dwell(tmp_path_factory.mktemp("chain"))
-    dwell.record("--timeline=full", "-e", "page-faults", "--", workload("chain"), 20)
+    dwell.play(CHAIN)
     return Timeline(browser, dwell)
 
 
-@pytest.mark.root
 def test_a_click_shows_the_waker_and_the_chain_can_be_followed(chain):
     start, length = chain.longest_wait("chain")
     chain.open(f"timeline.thread={chain.thread('chain')}&timeline.at={start}")
-    assert seconds(chain.details()) == pytest.approx(length / 1e9, rel=0.01)
+    assert seconds(chain.details()) == pytest.approx(length / 1e9) == 0.098
     y, (left, right) = chain.fact("selected-y") + chain.scrolled(), chain.in_view()
     chain.press(Keys.ESCAPE)
     assert not chain.browser.one(".timeline-details").is_displayed()
@@ -128,7 +123,6 @@ def test_a_click_shows_the_waker_and_the_chain_can_be_followed(chain):
     assert re.match(r"running for .* on CPU \d+\nfrontend .*on-CPU sample", chain.details(), re.S)
 
 
-@pytest.mark.root
 def test_the_keys_follow_a_waker_into_another_process(chain):
     start, _ = chain.longest_wait("frontend")
     chain.open(f"timeline.thread={chain.thread('frontend')}&timeline.at={start}")
@@ -143,25 +137,23 @@ def test_the_keys_follow_a_waker_into_another_process(chain):
     assert re.match(r"blocked .*\nbackend ", chain.details())
 
 
-@pytest.mark.root
 def test_the_critical_path_is_that_of_why(chain):
     why = json.loads(chain.dwell.run("why", "--json").stdout)
     chain.open()
     chain.click("path")
     words = chain.browser.one(".timeline-path").get_property("textContent")
-    assert seconds(words) == pytest.approx(why["wall_s"], rel=0.006)
+    assert seconds(words) == pytest.approx(why["wall_s"])
     for name in ("backend", "frontend"):
         part = sum(row["seconds"] for row in why["path"] if row["thread"] == name) / why["wall_s"]
         shown = float(re.search(rf"{name} \d+ [<>]?(\d+)%", words)[1])
-        assert shown == pytest.approx(100 * part, abs=1)
+        assert shown == pytest.approx(100 * part, abs=0.5)
 
 
-@pytest.mark.root
 def test_a_dragged_range_is_that_of_the_report(chain):
     chain.open()
     step = round(0.5 * (chain.canvas.rect["width"] - chain.fact("gutter")))
     chain.do(chain.point(0.25, 60).click_and_hold().move_by_offset(step, 0).release())
-    start, end = (int(chain.state()[key]) for key in ("from", "to"))
+    start, end = (int(chain.browser.state()[key]) for key in ("from", "to"))
     assert [ns / chain.model["durationNs"] for ns in (start, end)] == pytest.approx(
         [0.25, 0.75], abs=0.003)
     selected_ns, sliced_ns = chain.browser.execute_script("""
@@ -175,11 +167,10 @@ def test_a_dragged_range_is_that_of_the_report(chain):
           bits & 32 ? sum : sum + inside(start[at + 1]) - inside(start[at]), 0)];""")
     report = chain.dwell.report("--from", f"{start / 1e9:.9f}", "--to", f"{end / 1e9:.9f}")
     reported = sum(total(report, f"{state}_s") for state in STATES)
-    assert sliced_ns / 1e9 == pytest.approx(reported, rel=0.001)
-    assert selected_ns / 1e9 == pytest.approx(reported, rel=0.01)
+    assert sliced_ns / 1e9 == pytest.approx(reported, rel=1e-6)
+    assert selected_ns / 1e9 == pytest.approx(reported, rel=1e-6)
 
 
-@pytest.mark.root
 def test_a_running_slice_shows_its_counts(chain):
     chain.open()
     thread, at, faults = chain.browser.execute_script("""
@@ -189,11 +180,10 @@ def test_a_running_slice_shows_its_counts(chain):
         return [lanes.firstSlice.findLastIndex((first) => first <= slice),
           (slices.start[slice] + slices.start[slice + 1]) / 2, most];""")
     chain.open(f"timeline.thread={thread}&timeline.at={at}")
-    assert faults > 0
+    assert faults == 1300
     assert re.match(rf"running .*\npage-faults: {faults:,}\n", chain.details(), re.S)
 
 
-@pytest.mark.root
 def test_pan_zoom_and_folding(chain):
     chain.open()
     whole, box = chain.model["durationNs"], chain.canvas.rect
@@ -214,24 +204,26 @@ def test_pan_zoom_and_folding(chain):
     assert chain.fact("rows") == rows
 
 
-@pytest.mark.root
 def test_pixels_mix_slices_in_proportion(browser, dwell):
-    dwell.record("--timeline=full", "--", workload("pingpong"), 0.2, 2000)
+    dwell.play("""process 10 /bin/echo
+        thread 10 echo
+        repeat 5000
+          run 10us main
+          wait 30us main;read on=pipe
+        end""")
     page = Timeline(browser, dwell)
-    echo = page.model["threads"][page.thread("echo")]
     page.open(f"timeline.thread={page.thread('echo')}&timeline.at=-1")
     running, drawn = browser.execute_script(COUNT_PIXELS, "running")
-    assert running > 0
-    assert running / drawn == pytest.approx(echo["stateNs"][0] / sum(echo["stateNs"]), abs=0.07)
+    assert running / drawn == pytest.approx(0.25, abs=0.03)
 
 
-def test_a_recording_without_root_shows_what_was_sampled(browser, nobody):
-    nobody.record("--", "sleep", 0.4)
-    page = Timeline(browser, nobody)
+def test_a_recording_without_root_shows_what_was_sampled(browser, dwell):
+    dwell.play(POLLED + "process 10 /bin/sleep\nthread 10 sleep\nwait 400ms main;nanosleep on=sleep")
+    page = Timeline(browser, dwell)
     assert "only sampled" in browser.one(".timeline-legend").text
     assert not browser.one("#timeline [name=path]").is_enabled()
     page.open(f"timeline.thread={page.thread('sleep')}&timeline.at=-1")
     asleep, drawn = browser.execute_script(COUNT_PIXELS, "sleep")
-    assert 0.3 < asleep / drawn < 0.9  # the hatching takes a sixth
+    assert 0.7 < asleep / drawn < 0.9  # the hatching takes a sixth
     page.do(page.point(0.6, page.fact("selected-y")))
     assert "nanosleep" in browser.one("#tooltip").text

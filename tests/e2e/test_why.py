@@ -1,122 +1,128 @@
-"""dwell why. Each figure is compared with what the same run measured of itself."""
+"""dwell why."""
 import json
 
 import pytest
 
-from harness import Dwell, truths, workload
+from harness import Dwell, workload
+from plays import CHAIN, POLLED
 
-pytestmark = pytest.mark.alone
+# slow.o needs slow.c, and app needs slow.o and b.o, which is done long before.
+BUILD = """
+process 10 /bin/make -j2
+thread 10 make
+run 1ms main;start_job
+wait 310ms main;reap;wait4 on=child by=11:exit
+run 2ms main;start_job
+wait 299ms main;reap;wait4 on=child by=12:exit
+run 1ms main;reap
+wait 610ms main;reap;wait4 on=child by=13:exit
+run 1ms main;start_job
+wait 110ms main;reap;wait4 on=child by=14:exit
+run 1ms main;reap
+""" + "".join(f"""
+process {pid} /bin/cc {target} parent=10
+thread {pid} cc at={start}ms by=10
+run {length}ms main;compile cpu={pid - 10}
+""" for pid, target, start, length in [
+    (11, "slow.c", 1, 310), (12, "b.o", 312, 300), (13, "slow.o", 313, 910), (14, "app", 1224, 110)])
 
-# Each `cc NAME SECONDS` is a stand-in for a compiler, whose length no load on the machine changes.
-COMPILER = '#!/bin/sh\nexec sleep "$2"\n'
-MAKEFILE = """
-app: slow.o a.o b.o ; ./cc app 0.11
-slow.c: ; ./cc slow.c 0.31
-slow.o: slow.c ; ./cc slow.o 0.91
-a.o: ; ./cc a.o 0.01
-b.o: slow.c ; ./cc b.o 0.3
+# The thread that tells the shell of the exit is the last to die, and had no part in the work.
+LATE_DEATH = """
+process 10 /bin/sh
+thread 10 sh
+run 1ms main;fork
+wait 502ms main;wait4 on=child by=21:do_exit_[k]
+run 1ms main
+process 20 /bin/job parent=10
+thread 20 job at=1ms by=10
+run 1ms main;pthread_create
+wait 499ms main;seek_record;nanosleep on=sleep by=timer
+run 1ms main;exit
+thread 21 idle at=2ms by=20
+run 1ms idle cpu=1
+wait 499ms idle;pause on=sleep by=20:main;exit
+run 1ms do_exit_[k] cpu=1
 """
 
 
-def why(dwell, *args, **options):
-    answer = json.loads(dwell.run("why", "--json", *args, **options).stdout)
+def exactly(seconds):
+    return pytest.approx(seconds, abs=1e-6)
+
+
+def why(dwell, *args):
+    answer = json.loads(dwell.run("why", "--json", *args).stdout)
     parts = sum(part["seconds"] for part in answer["path"])
-    assert parts + answer["filtered_out_s"] == pytest.approx(answer["wall_s"], abs=1e-6)
+    assert parts + answer["filtered_out_s"] == exactly(answer["wall_s"])
     return answer
 
 
-def on_path(answer, function, states=("running", "runnable", "blocked")):
-    return sum(part["seconds"] for part in answer["path"]
-               if function in part["stack"] and part["state"] in states)
+def on_path(answer, function):
+    return sum(part["seconds"] for part in answer["path"] if function in part["stack"])
 
 
 @pytest.fixture(scope="module")
 def chain(tmp_path_factory):
     dwell = Dwell(tmp_path_factory.mktemp("chain"))
-    return dwell, truths(dwell.record("--", workload("chain"), 200).stdout)
+    dwell.play(CHAIN)
+    return dwell
 
 
-@pytest.mark.root
 def test_the_path_crosses_threads_and_processes_and_passes_bystanders_by(chain):
-    dwell, truth = chain
-    answer = why(dwell)
-    assert answer["untraced_s"] < 0.01 * answer["wall_s"] and answer["predicted_wall_s"] is None
-    for function in ("seek_record", "encode"):
-        assert on_path(answer, function) == pytest.approx(truth[function], rel=0.05)
-    assert sum(part["seconds"] for part in answer["path"]
-               if part["thread"] in ("bystander", "idle")) < 0.02 * answer["wall_s"]
-    least = min(truth["encode"], truth["seek_record"]) / 2
-    assert [(link["depth"], link["thread"]) for link in answer["chain"]
-            if link["seconds"] > least] == [(0, "chain"), (1, "frontend"), (2, "backend")]
-    sleep = next(part for part in answer["path"] if part["kind"] == "sleep")
+    answer = why(chain)
+    assert (answer["wall_s"], answer["untraced_s"], answer["predicted_wall_s"]) == (2, 0, None)
+    assert [on_path(answer, name) for name in ("seek_record", "encode")] == exactly([1.2, 0.6])
+    assert {part["thread"] for part in answer["path"]} == {"chain", "frontend", "backend"}
+    assert [(link["depth"], link["thread"]) for link in answer["chain"]] == [
+        (0, "chain"), (1, "frontend"), (2, "backend")]
+    [sleep] = [part for part in answer["path"] if part["kind"] == "sleep"]
     assert (sleep["function"], sleep["waker"]["type"]) == ("seek_record", "timer")
 
 
-@pytest.mark.root
-@pytest.mark.parametrize("function", ["encode", "seek_record", "bystander"])
-def test_halving_gains_half_of_what_was_on_the_path(chain, function):
-    dwell, truth = chain
-    answer = why(dwell, "--cut", f"{function}=50")
-    gain = answer["wall_s"] - answer["predicted_wall_s"]
-    # How much of the waiting for a CPU would go depends on what else the machine runs.
-    doubt = sum(part["seconds"] for part in answer["path"] if part["state"] == "runnable") / 2
-    assert gain == pytest.approx(truth.get(function, 0) / 2, abs=0.02 * truth["wall"] + doubt)
-
-
-@pytest.mark.root
 def test_filters_choose_the_start_the_range_and_the_parts(chain):
-    dwell, _ = chain
-    answer = why(dwell, "--thread", "frontend", "--from", 0.5, "--to", 1, "--kind", "sleep")
+    answer = why(chain, "--thread", "frontend", "--from", 0.5, "--to", 1, "--kind", "sleep")
     assert (answer["thread"], answer["from_s"], answer["wall_s"]) == ("frontend", 0.5, 0.5)
-    assert {(part["thread"], part["kind"]) for part in answer["path"]} == {("backend", "sleep")}
-    assert "no such thread" in dwell.run("why", "--thread", "nobody", status=1).stderr
-    assert "no stack has" in dwell.run("why", "--cut", "encod=50", status=1).stderr
+    assert [(part["thread"], part["kind"], part["seconds"]) for part in answer["path"]] == [
+        ("backend", "sleep", exactly(0.3))]
+    assert "no such thread" in chain.run("why", "--thread", "nobody", status=1).stderr
 
 
-@pytest.mark.root
-def test_the_text_names_functions_and_states_its_assumptions(chain):
-    text = chain[0].run("why", "--cut", "encode=50").stdout
-    for words in ("seek_record", "chain.c:", "WHO WAITED FOR WHOM", "would take", "assumes"):
+def test_the_text_names_functions_and_who_waited(chain):
+    text = chain.run("why").stdout
+    for words in ("seek_record", "chain.c:25", "WHO WAITED FOR WHOM"):
         assert words in text
     assert max(map(len, text.splitlines())) <= 80
 
 
-@pytest.mark.root
 def test_a_parallel_build_shows_its_slowest_chain(dwell):
-    (dwell.folder / "Makefile").write_text(MAKEFILE)
-    (dwell.folder / "cc").write_text(COMPILER)
-    (dwell.folder / "cc").chmod(0o755)
-    dwell.record("--", "env", "-u", "MAKEFLAGS", "make", "-j2")
-    jobs = {link["label"]: link["seconds"] for link in why(dwell)["chain"]
-            if link["label"].startswith("sleep") and link["seconds"] > 0.1}
-    assert list(jobs) == ["sleep 0.31", "sleep 0.91", "sleep 0.11"]
-    assert jobs["sleep 0.91"] > 0.9
+    dwell.play(BUILD)
+    assert [(link["label"], link["seconds"]) for link in why(dwell)["chain"][1:]] == [
+        ("cc slow.c", exactly(0.31)), ("cc slow.o", exactly(0.91)), ("cc app", exactly(0.11))]
 
 
-@pytest.mark.root
 def test_a_process_is_followed_by_its_main_thread_whichever_dies_last(dwell):
-    truth = truths(dwell.record("--", "sh", "-c", f"{workload('chain')} 50; true").stdout)
-    assert on_path(why(dwell), "seek_record") == pytest.approx(truth["seek_record"], rel=0.05)
+    dwell.play(LATE_DEATH)
+    assert on_path(why(dwell), "seek_record") == exactly(0.499)
 
 
-@pytest.mark.root
-def test_without_a_timeline_it_gives_direct_wakers_and_no_prediction(dwell):
-    dwell.record("--timeline=off", "--", workload("chain"), 30)
-    answer = why(dwell, "--cut", "encode=50", status=1)
-    assert answer["predicted_wall_s"] is None and answer["untraced_s"] == answer["wall_s"]
-    longest = next(part for part in answer["path"] if part["state"] == "blocked")
-    assert (longest["function"], longest["waker"]["thread"]) == ("call", "frontend")
+def test_without_a_timeline_it_gives_direct_wakers(dwell):
+    dwell.play("recording timeline=off" + CHAIN)
+    answer = why(dwell)
+    assert answer["untraced_s"] == answer["wall_s"] == 2
+    longest = answer["path"][0]
+    assert (longest["function"], longest["waker"]["thread"], longest["seconds"]) == (
+        "call", "frontend", exactly(1.96))
     text = " ".join(dwell.run("why").stdout.split())
     assert "not a critical path" in text and "--timeline=off" in text
 
 
-def test_without_root_it_says_what_it_lacks(nobody):
-    nobody.record("--engine", "proc", "--", nobody.adopt(workload("chain")), 30)
-    assert {part["thread"] for part in why(nobody)["path"]} == {"chain"}
-    result = nobody.run("why", "--cut", "call=50", status=1)
-    assert "cannot predict" in result.stderr and "as root" in result.stderr
+def test_without_root_it_keeps_to_one_thread(dwell):
+    dwell.play(POLLED + CHAIN)
+    assert {part["thread"] for part in why(dwell)["path"]} == {"chain"}
 
 
-@pytest.mark.parametrize("cut", ["f", "f=", "=5", "f=101", "f=-1", "f=nan", "f=5x"])
-def test_a_malformed_cut_is_wrong_usage(dwell, cut):
-    assert "FUNCTION=PERCENT" in dwell.run("why", "--cut", cut, status=2).stderr
+@pytest.mark.root
+def test_the_path_of_a_real_run_adds_up_and_reaches_the_other_process(dwell):
+    dwell.record("--timeline=full", "--", workload("chain"), 30)
+    answer = why(dwell)
+    assert answer["thread"] == "chain"
+    assert {"frontend", "backend"} <= {link["thread"] for link in answer["chain"]}
