@@ -179,6 +179,7 @@ static struct error *parse_step(struct parser *parser, struct line *line, enum t
 	TRY(parse_duration(line->words[1], &step.length_ns));
 	if (state == STATE_RUNNING) {
 		step.cpu = take_number(line, "cpu");
+		step.is_untraced = strcmp(take_option(line, "traced") ?: "", "no") == 0;
 		TRY(take_counts(parser->script, line, &step));
 	} else {
 		TRY(parse_waker(&step, take_option(line, "by") ?: (char[]){ "" }));

@@ -19,6 +19,7 @@
  * STACK is "main;serve@serve.c:12;read;pipe_read_[k]", root first, and may start with
  * "[truncated]". "-" leaves the step unsampled, and "[lost]" loses its samples.
  * KIND is as in a report. An OBJECT is a variable, a path or, on the network, IPV4:PORT.
+ * `traced=no` on a `run` leaves its turn out of the timeline, as if past the budget.
  * WAKER is TID[:STACK], or a type such as "timer". A TID that the script lacks is an outsider.
  */
 #pragma once
@@ -38,6 +39,7 @@ struct scripted_step {
 	enum waker_type waker_type;
 	uint32_t waker_tid;
 	const char *waker_stack; /* or NULL */
+	bool is_untraced;
 };
 
 struct scripted_process {

@@ -208,7 +208,7 @@ static void send_turn(struct player *player, struct actor *actor)
 	actor->turn.start_ns = actor->counted_ns;
 	actor->turn.wait = actor->totals.switches;
 	actor->turn.cpu = actor->step ? actor->step->cpu : 0;
-	if (player->script->has_timeline)
+	if (player->script->has_timeline && !(actor->step && actor->step->is_untraced))
 		player->sink->turn(player->sink->context, &actor->turn);
 	actor->turn = (struct observed_turn){ 0 };
 }
