@@ -13,13 +13,13 @@ def word(name):
 def in_kernel(function, *calls):
     """The rest of a stack that waits in a system call."""
     return ";".join([function, *(f"{call}_[k]" for call in (
-        "do_syscall_64", f"sys_{function}", *calls, "schedule", "__schedule"))])
+        "do_syscall_64", f"ksys_{function}", *calls, "schedule", "__schedule"))])
 
 
 SLEEP = in_kernel("nanosleep", "hrtimer_nanosleep", "do_nanosleep")
-READ = in_kernel("read", "ksys_read", "vfs_read", "pipe_read")
+READ = in_kernel("read", "vfs_read", "pipe_read")
 RECEIVE = in_kernel("recv", "sock_recvmsg", "inet_recvmsg", "tcp_recvmsg", "sk_wait_data")
-FUTEX = in_kernel("futex", "do_futex", "futex_wait", "futex_wait_queue")
+FUTEX = in_kernel("syscall", "do_futex", "futex_wait", "futex_wait_queue")
 SYNC = in_kernel("fsync", "vfs_fsync_range", "ext4_sync_file", "jbd2_log_wait_commit")
 
 # Whom mixed waits for, where and on what; that thread's work; and where it waits for more.
@@ -49,7 +49,8 @@ def mixed(rounds, name="mixed", nap="nap", pid=10, cpu=0):
         function, call, on, work, idle = HELPERS[helper]
         add(helper, "wait", clocks["main"] + 100 - clocks[helper],
             f"{idle} by={pid}:{START};{function}")
-        add(helper, "run", 300, work)
+        add(helper, "ready", 20, f"{idle.split()[0]} by=idle")
+        add(helper, "run", 280, work)
         add(helper, "wait", us, f"{work};{SLEEP} on=sleep by=timer")
         add(helper, "run", 200, work)
         add("main", "run", 200, function)
@@ -70,6 +71,7 @@ def mixed(rounds, name="mixed", nap="nap", pid=10, cpu=0):
     add("main", "run", 1000, "report")
     for helper, (*_, idle) in HELPERS.items():
         add(helper, "wait", clocks["main"] - 500 - clocks[helper], f"{idle} by={pid}:{START};report")
+        add(helper, "ready", 20, f"{idle.split()[0]} by=idle")
         add(helper, "run", 100, "leave")
     lines = [f"process {pid} /bin/{word(name)} {rounds}"]
     for thread, tid in tids.items():

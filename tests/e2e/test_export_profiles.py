@@ -83,7 +83,7 @@ def test_each_format_keeps_hostile_names_as_text(recorded):
     assert SHOWN_THREAD.encode() in message and SHOWN_FUNCTION.encode() in message
 
     speedscope = json.loads(export(recorded, "speedscope").read_text())
-    assert {"name": SHOWN_FUNCTION} in speedscope["shared"]["frames"]
+    assert SHOWN_FUNCTION in [frame["name"] for frame in speedscope["shared"]["frames"]]
     assert any(profile["name"].startswith(SHOWN_THREAD) for profile in speedscope["profiles"])
 
     firefox = json.loads(export(recorded, "firefox").read_text())

@@ -26,7 +26,8 @@ def compared(tmp_path_factory):
         for cell in CHANGED, SAME:
             (dwell.folder / side / cell).mkdir(parents=True)
         for run in range(RUNS):
-            dwell.play(f"""process 10 /bin/napper {word(name)}
+            dwell.play(f"""recording host={word(name)}
+                process 10 /bin/napper {word(name)}
                 thread 10 {word(name[:15])}
                 run {1000 + 70 * (run % 3)}us main count:page-faults={60 + run}
                 wait {nap_us + 130 * run}us main;{word(name)};nanosleep on=sleep by=timer

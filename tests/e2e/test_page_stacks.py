@@ -156,7 +156,7 @@ def test_kernel_frames_can_be_hidden(browser, mixed):
     assert pointed(browser)[0].endswith("_[k]")
     click(browser, "#flame [name=hideKernel]")
     press(browser, ".graph", Keys.DOWN * 30)
-    assert pointed(browser)[0] == "futex"
+    assert pointed(browser)[0] == "syscall"
 
 
 def test_the_tree_opens_on_the_hot_path_and_leads_to_the_flame_graph(browser, mixed):

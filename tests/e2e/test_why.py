@@ -12,8 +12,8 @@ process 10 /bin/make -j2
 thread 10 make
 run 1ms main;start_job
 wait 310ms main;reap;wait4 on=child by=11:exit
-run 2ms main;start_job
-wait 299ms main;reap;wait4 on=child by=12:exit
+run 3ms main;start_job
+wait 298ms main;reap;wait4 on=child by=12:exit
 run 1ms main;reap
 wait 610ms main;reap;wait4 on=child by=13:exit
 run 1ms main;start_job
