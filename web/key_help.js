@@ -3,7 +3,7 @@
 /** @type {Record<string, import("dwell/keys.js").KeyHelp[]>} */
 export const KEY_HELP = {
   "Everywhere": [
-    ["1–6", "Show a tab"],
+    ["1–7", "Show a tab"],
     ["/", "Search for functions; on the timeline, for threads"],
     ["t", "Choose threads"],
     ["g", "Go to the activity strip"],
@@ -36,5 +36,12 @@ export const KEY_HELP = {
     ["r", "Make the slice or the view the range"],
     ["p", "Show the critical path"],
     ["Esc", "Clear the slice, then the range"],
+  ],
+  "Requests": [
+    ["↑ ↓", "On the map: select from a longer or shorter latency on"],
+    ["Shift+↑ Shift+↓", "Move the longest latency that is selected"],
+    ["+ - ← →", "Size and move the time that is selected"],
+    ["Enter", "In the list: show the path on the timeline"],
+    ["Esc", "Clear the selection"],
   ],
 };

@@ -4,6 +4,8 @@ import { count, percent, time } from "dwell/figures.js";
 import { selectedObjects, sumFindings } from "dwell/findings.js";
 import { swatch } from "dwell/legend.js";
 import { processIdentity } from "dwell/model.js";
+import { overview, REQUESTS, split } from "dwell/requests/data.js";
+import { causeTable, figureList, splitColumns } from "dwell/requests/describe.js";
 
 /** @typedef {import("dwell/findings.js").Group} Group */
 /** @typedef {import("dwell/findings.js").Finding} Finding */
@@ -17,6 +19,7 @@ import { processIdentity } from "dwell/model.js";
 
 const [FEWEST_ROWS, MOST_ROWS, SMALLEST_ROW] = [3, 10, 0.01];
 const MOST_PROCESSES = 5;
+const [MOST_SERVICES, MOST_CAUSES] = [3, 4];
 const MOST_OTHERS = 30;
 const KEPT_KEYS = ["threads", "activities", "from", "to", "theme"];
 
@@ -159,6 +162,28 @@ function groupCard(context, group, isOpen) {
 }
 
 /**
+ * @param {Context} context
+ * @returns {HTMLElement[]} for the busiest addresses that the program served
+ */
+function serviceCards(context) {
+  const model = /** @type {import("dwell/requests/data.js").Model} */ (
+    /** @type {unknown} */ (context.model));
+  const served = [...model.services.keys()].filter((at) => model.services[at].type === REQUESTS);
+  return served.slice(0, MOST_SERVICES).flatMap((index) => {
+    const shown = overview(model, context.selection, index);
+    if (!shown.isWhole && !shown.requests.length) return [];
+    const columns = splitColumns(split(model, shown), false);
+    columns[0].title += `, over ${time(shown.service.overNs)}`;
+    return element("section", { class: "service" },
+      element("header", {}, element("h2", {}, shown.service.name), figureList(shown),
+        link(context, { "tab": "requests", "requests.service": index },
+          "Latency over time, and single requests", "requests")),
+      shown.requests.length ? causeTable(model, columns, MOST_CAUSES, (search) =>
+        link(context, { tab: "flame", search }, search, search)) : "");
+  });
+}
+
+/**
  * @param {string} text
  * @param {string} [mark] follows each
  */
@@ -182,6 +207,7 @@ function summarize(context) {
     isPart ? element("p", { class: "scope faint" },
       "Figures are for the selection. Warnings, and what is marked †, ignore it.") : "",
     groups.length ? "" : element("p", { class: "empty" }, "No thread's time is selected."),
+    ...serviceCards(context),
     ...telling.map((group) => groupCard(context, group, true)),
     element("div", { class: "remarks" }, ...paragraphs(model.remarks, mark)),
     model.eventSites && element("pre", { class: "name" },
@@ -207,7 +233,7 @@ export function summaryView(panel, { model, state, selection }) {
     }
     drawn = [selected, state.get("theme")];
     const query = state.get("search").toLowerCase();
-    for (const name of panel.querySelectorAll("a.name")) {
+    for (const name of panel.querySelectorAll(".what a")) {
       const isFound = query !== "" && name.textContent?.toLowerCase().includes(query);
       name.closest("tr")?.classList.toggle("found", Boolean(isFound));
     }

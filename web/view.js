@@ -5,6 +5,7 @@ import { time } from "dwell/figures.js";
 import { filterBar } from "dwell/filter_bar.js";
 import { KEY_HELP } from "dwell/key_help.js";
 import { helpButton } from "dwell/keys.js";
+import { requestsView } from "dwell/requests/requests.js";
 import { selector } from "dwell/selection.js";
 import { showPage } from "dwell/shell.js";
 import { State } from "dwell/state.js";
@@ -37,6 +38,7 @@ const VIEWS = [
   ["functions", "Functions", functionsView],
   ["timeline", "Timeline", timelineView],
   ["waits", "Waits", waitsView],
+  ["requests", "Requests", requestsView],
 ];
 
 const model = /** @type {Page["model"]} */ (await readBundle());

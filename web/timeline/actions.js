@@ -67,6 +67,7 @@ export function frame(scene, { from, to }, margin) {
 export function frameChosen(scene) {
   if (scene.selection.hasRange) frame(scene, scene.selection, 0.05);
   else if (scene.slice >= 0) frame(scene, scene.lanes.rangeOf(scene.slice), 1);
+  else if (scene.request) frame(scene, scene.request, 0.15);
 }
 
 /**
@@ -90,7 +91,7 @@ export function sliceIn({ lanes, model, selection }, row, ns) {
     return lanes.onCpu[row.index].find((slice) => start[slice] <= ns && ns < start[slice + 1] &&
       selection.threads[lanes.threadOf(slice)]) ?? -1;
   }
-  const thread = row.type === "path" ? model.path.thread[firstAfter(model.path.start, ns) - 1] : -1;
+  const thread = row.type === "path" ? lanes.path.thread[firstAfter(lanes.path.start, ns) - 1] : -1;
   return thread >= 0 ? lanes.sliceAt(thread, ns) : -1;
 }
 
@@ -142,7 +143,7 @@ export function toggle({ state }, { id }) {
 
 /** @param {Scene} scene */
 export function togglePath({ state, showsPath }) {
-  state.set({ "timeline.path": showsPath ? null : 1 });
+  state.set({ "timeline.path": showsPath ? null : 1, "timeline.request": null });
 }
 
 /**

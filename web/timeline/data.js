@@ -15,7 +15,7 @@ export const [TRACED, PREEMPTION, LEFT_OUT] = [4, 8, 16];
  *   until the next, and a lane's last only marks its end. `share` counts from the lane's first;
  *   it is -1 for a slice without a sample, as `waker` is for one without a waker.
  * @property {Record<"slice" | "counter" | "value" | "marks", Float64Array>} turnCounts by slice
- * @property {Record<"start" | "thread", Float64Array>} path `start` has one more entry, the end
+ * @property {Path} path the critical path of the whole time
  * @property {{subject: string, untracedNs: number} | null} pathFacts
  * @property {{name: string, reason: string}[]} counters `reason` says why one has no counts
  * @property {Record<"thread" | "counter" | "step" | "value" | "marks", Float64Array>} counts
@@ -24,6 +24,7 @@ export const [TRACED, PREEMPTION, LEFT_OUT] = [4, 8, 16];
 
 /** @typedef {import("dwell/model.js").Model & TimelineParts} Model */
 /** @typedef {{from: number, to: number}} Range */
+/** @typedef {Record<"start" | "thread", Float64Array>} Path `start` has one more entry, the end. */
 
 /**
  * @param {ArrayLike<number>} values in rising order from `low` up to `high`
@@ -59,7 +60,8 @@ export class Lanes {
     this.untraced = [];
     /** Where each thread's samples begin and end. */
     this.samples = model.threads.map(() => ({ first: 0, end: 0 }));
-    /** Each thread's time on the critical path. */
+    /** The path that is shown, and each thread's time on it. */
+    this.path = model.path;
     this.pathNs = new Float64Array(model.threads.length);
 
     model.threads.forEach((_, thread) => this.#indexSlices(thread));
@@ -68,8 +70,15 @@ export class Lanes {
       if (!own.end) own.first = sample;
       own.end = sample + 1;
     }
-    model.path.thread.forEach((thread, step) => {
-      if (thread >= 0) this.pathNs[thread] += model.path.start[step + 1] - model.path.start[step];
+    this.follow(model.path);
+  }
+
+  /** @param {Path} path */
+  follow(path) {
+    [this.path, this.#pathParts] = [path, undefined];
+    this.pathNs.fill(0);
+    path.thread.forEach((thread, step) => {
+      if (thread >= 0) this.pathNs[thread] += path.start[step + 1] - path.start[step];
     });
   }
 
@@ -95,7 +104,7 @@ export class Lanes {
   /** @returns {PathParts} the steps of the critical path, cut where their slices change */
   pathParts() {
     if (this.#pathParts) return this.#pathParts;
-    const { path, slices: { start }, lanes } = this.model;
+    const { path, model: { slices: { start }, lanes } } = this;
     /** @type {PathParts} */
     const parts = this.#pathParts = { slice: [], activity: [], from: [], to: [] };
     const cursors = Int32Array.from(lanes.firstSlice);

@@ -148,6 +148,12 @@ export function drawMarks(context, scene) {
   if (scene.dragged || scene.selection.hasRange) {
     drawRange(context, scene, scene.dragged ?? scene.selection);
   }
+  if (scene.request) {
+    context.fillStyle = scene.colours.slow;
+    for (const ns of [scene.request.from, scene.request.to]) {
+      context.fillRect(xOf(scene, ns) - 1, AXIS, 2, scene.height);
+    }
+  }
   if (scene.slice >= 0) {
     drawSelected(context, scene);
   } else if (scene.row) {

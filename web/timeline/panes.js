@@ -25,11 +25,12 @@ function button(name, label, onclick) {
  * @param {Scene} scene
  * @returns {string} the critical path's length, and who has most of it
  */
-function pathWords({ model, lanes: { pathNs } }) {
-  const { start } = model.path;
-  if (!model.pathFacts) return "";
+function pathWords({ model, request, lanes: { path: { start }, pathNs } }) {
+  const facts = request ? { subject: request.name.toLowerCase(), untracedNs: 0 } : model.pathFacts;
+  if (!facts) return "";
+  if (!start.length) return "The page had no room for this path. dwell requests has it.";
   const wallNs = start[start.length - 1] - start[0];
-  const { subject, untracedNs } = model.pathFacts;
+  const { subject, untracedNs } = facts;
   const parts = [...pathNs.keys()].filter((thread) => pathNs[thread])
     .sort((a, b) => pathNs[b] - pathNs[a]).slice(0, 3)
     .map((thread) => `${threadLabel(model, thread)} ${percent(pathNs[thread], wallNs)}`);
@@ -52,11 +53,8 @@ export function toolbar(scene) {
   }, ...Object.entries(ORDERS).map(([value, label]) => element(
     "option", { value, disabled: value === "path" && !model.pathFacts }, label)));
   const path = button("path", "Critical path", () => act.togglePath(scene));
-  path.disabled = !model.pathFacts;
-  if (path.disabled) path.title = "It needs each switch, which this recording does not have.";
   const fit = button("fit", "Zoom to selection", () => act.frameChosen(scene));
-  const words = element("span", { class: "timeline-path" }, pathWords(scene));
-  words.title = words.textContent ?? "";
+  const words = element("span", { class: "timeline-path" });
   const bar = element("div", { class: "timeline-tools" }, find, order,
     button("in", "Zoom in", () => act.zoom(scene, 1 / 2)),
     button("out", "Zoom out", () => act.zoom(scene, 2)), fit,
@@ -65,8 +63,11 @@ export function toolbar(scene) {
     if (find.value !== state.get("timeline.find")) find.value = state.get("timeline.find");
     order.value = state.get("timeline.order") || usualOrder(model);
     path.ariaPressed = String(scene.showsPath);
+    path.disabled = !model.pathFacts && !scene.request;
+    path.title = path.disabled ? "It needs each switch, which this recording does not have." : "";
+    words.title = words.textContent = scene.showsPath ? pathWords(scene) : "";
     words.hidden = !scene.showsPath;
-    fit.disabled = !scene.selection.hasRange && scene.slice < 0;
+    fit.disabled = !scene.selection.hasRange && scene.slice < 0 && !scene.request;
   }];
 }
 

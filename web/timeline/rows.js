@@ -136,7 +136,7 @@ class Layout {
 export function layOut(scene, pinned) {
   const { model, lanes, selection } = scene;
   const layout = new Layout(scene, pinned);
-  if (scene.showsPath) layout.add("path", 0, "Critical path");
+  if (scene.showsPath) layout.add("path", 0, scene.request?.name ?? "Critical path");
   const cpus = Object.keys(lanes.onCpu).map(Number);
   const threads = [...model.threads.keys()].filter((thread) => selection.threads[thread]);
   if (!cpus.length) {

@@ -2,9 +2,12 @@
 //
 // Its keys of the state, all under `timeline.`: `from` and `to` are what is in view; `at`, with
 // `thread` or another `row`, is what is selected; `toggled` lists the groups that were opened or
-// closed; and `find`, `order` and `path` are the controls.
+// closed; and `find`, `order` and `path` are the controls. `request` is the id of one whose path
+// takes the place of the whole time's.
 import { colour, element } from "dwell/dom.js";
 import { SPREAD } from "dwell/model.js";
+import { endOf, pathOf } from "dwell/requests/data.js";
+import { nameOf } from "dwell/requests/describe.js";
 import { fitted, frame, look, sliceIn } from "dwell/timeline/actions.js";
 import { firstAfter, Lanes } from "dwell/timeline/data.js";
 import { draw } from "dwell/timeline/draw.js";
@@ -31,6 +34,7 @@ import { layOut } from "dwell/timeline/rows.js";
  * @property {boolean} choseItself whether that was chosen here, and so needs no zoom
  * @property {Range} [dragged]
  * @property {boolean} showsPath
+ * @property {Range & {id: number, name: string}} [request] whose path that is
  * @property {Record<string, string>} colours
  * @property {number} width in CSS pixels, with the gutter
  * @property {number} height
@@ -38,7 +42,7 @@ import { layOut } from "dwell/timeline/rows.js";
  * @property {number} scrollTop
  */
 
-const COLOURS = ["background", "surface", "border", "text", "faint", "accent"];
+const COLOURS = ["background", "surface", "border", "text", "faint", "accent", "slow"];
 const GUTTER = 230;
 const LEGIBLE_PIXELS = 6;
 
@@ -57,11 +61,24 @@ function linkedSlice({ lanes, model: { samples }, at }, thread) {
 }
 
 /** @param {Scene} scene */
+function readRequest(scene) {
+  const model = /** @type {import("dwell/requests/data.js").Model} */ (
+    /** @type {unknown} */ (scene.model));
+  const id = scene.state.number("timeline.request", NaN);
+  const at = model.requests?.id.indexOf(id) ?? -1; // the page of a diff has none
+  if (at < 0 ? !scene.request : scene.request?.id === id) return;
+  scene.request = at < 0 ? undefined
+    : { id, name: nameOf(model, at), from: model.requests.start[at], to: endOf(model, at) };
+  scene.lanes.follow(at < 0 ? scene.model.path : pathOf(model, at));
+}
+
+/** @param {Scene} scene */
 function readState(scene) {
   const { state, model, lanes } = scene;
   scene.view = fitted(scene.spanNs, {
     from: state.number("timeline.from", 0), to: state.number("timeline.to", scene.spanNs) });
-  scene.showsPath = Boolean(state.get("timeline.path") && model.pathFacts);
+  readRequest(scene);
+  scene.showsPath = Boolean(scene.request || (state.get("timeline.path") && model.pathFacts));
   scene.at = state.number("timeline.at", NaN);
   const thread = state.number("timeline.thread", -1);
   const pinned = [];

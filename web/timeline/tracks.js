@@ -39,7 +39,7 @@ export function counterSeries({ model, selection }, counter) {
  * @param {number} width
  * @returns {Map<number, Float64Array>} by thread, how much of each column is on the critical path
  */
-export function pathCover({ model, model: { path }, view }, threads, width) {
+export function pathCover({ model, lanes: { path }, view }, threads, width) {
   const mixes = threads.map(() => new Mix(view, width, 1));
   const places = new Int32Array(model.threads.length + 1); // both sides count from 1
   threads.forEach((thread, at) => (places[thread + 1] = at + 1));

@@ -127,7 +127,7 @@ static void add_facts(struct view *view)
 	bundle_set(bundle, "kinds", kinds);
 }
 
-static struct error *add_parts(struct view *view)
+static struct error *add_parts(struct view *view, bool with_requests)
 {
 	view_text(view, "");
 	add_facts(view);
@@ -135,6 +135,8 @@ static struct error *add_parts(struct view *view)
 	TRY(add_view_stacks(view));
 	TRY(add_view_timeline(view));
 	TRY(add_view_findings(view));
+	if (with_requests)
+		TRY(add_view_requests(view));
 	add_wakers(view);
 	json_t *texts = json_array();
 	for (ptrdiff_t i = 0; i < shlen(view->texts); i++)
@@ -143,7 +145,7 @@ static struct error *add_parts(struct view *view)
 	return NULL;
 }
 
-struct error *bundle_view(struct bundle *bundle, const struct profile *profile)
+static struct error *fill_bundle(struct bundle *bundle, const struct profile *profile, bool with_requests)
 {
 	size_t threads = dictionary_size(profile->dictionary, TABLE_THREAD);
 	AUTO_FREE int32_t *indexes =
@@ -153,18 +155,23 @@ struct error *bundle_view(struct bundle *bundle, const struct profile *profile)
 			     .tick_ns = profile->recording->file_bytes > FINE_BYTES ? 1000 : 10,
 			     .thread_indexes = indexes };
 	sh_new_arena(view.texts);
-	struct error *error = add_parts(&view);
+	struct error *error = add_parts(&view, with_requests);
 	arrfree(view.threads);
 	hmfree(view.wakers);
 	shfree(view.texts);
 	return error;
 }
 
+struct error *bundle_view(struct bundle *bundle, const struct profile *profile)
+{
+	return fill_bundle(bundle, profile, false);
+}
+
 struct error *render_view(FILE *out, const struct profile *profile)
 {
 	AUTO(bundle_deinit) struct bundle bundle;
 	bundle_init(&bundle);
-	TRY(bundle_view(&bundle, profile));
+	TRY(fill_bundle(&bundle, profile, true));
 	render_document(out, "view.js", &bundle);
 	return NULL;
 }

@@ -26,9 +26,10 @@ static inline double view_time_ns(const struct view *view, uint64_t time_ns)
 	return (double)(int64_t)(time_ns - view->profile->window.from_ns);
 }
 
-/* Fills the bundle with all that web/model.js reads. The profile is a detailed one. */
+/* Fills the bundle with all but the requests. The profile is a detailed one. */
 MUST_CHECK struct error *bundle_view(struct bundle *bundle, const struct profile *profile);
 
 MUST_CHECK struct error *add_view_stacks(struct view *view);
 MUST_CHECK struct error *add_view_timeline(struct view *view);
+MUST_CHECK struct error *add_view_requests(struct view *view);
 MUST_CHECK struct error *add_view_findings(struct view *view);
