@@ -10,7 +10,7 @@ from plays import mixed as mixed_script, word
 
 pytestmark = pytest.mark.slow
 
-TABS = ["summary", "flame", "tree", "functions", "timeline", "waits"]
+TABS = ["summary", "flame", "tree", "functions", "timeline", "waits", "requests"]
 UNITS = {"s": 1, "ms": 1e-3, "µs": 1e-6, "ns": 1e-9}
 MARKUP = "</script><img src=x onerror=window.ran=1>"
 

@@ -35,7 +35,8 @@ export const rowAt = ({ lowNs, highNs, rows }, ns) =>
 /** @type {(cells: Cells, column: number) => number} */
 const momentOf = ({ from, to, columns }, column) => Math.round(from + column * (to - from) / columns);
 /** @type {(cells: Cells, row: number) => number} */
-const latencyOf = ({ lowNs, highNs, rows }, row) => Math.round(lowNs * (highNs / lowNs) ** (row / rows));
+const latencyOf = ({ lowNs, highNs, rows }, row) =>
+  Math.floor(lowNs * (highNs / lowNs) ** (row / rows));
 
 /**
  * @param {import("dwell/requests/data.js").Model} model

@@ -161,15 +161,16 @@ export function split(model, { service, requests: all, isWhole }, brush) {
  *   lead, the others' main ones follow, and the cause -1 has all that is left.
  */
 export function sideBySide(groups, most) {
-  const byCause = groups.map(({ parts }) => Map.groupBy(parts, ({ cause }) => cause));
-  const causes = [...new Set(groups.flatMap(({ parts, ns }, at) => parts
-    .filter((part) => part.ns >= (at ? 0.1 : 0.01) * ns).slice(0, most).map(({ cause }) => cause)))];
-  /** @type {(cause: number, parts?: Part[]) => Part} */
-  const sum = (cause, parts = []) => ({ cause, ns: parts.reduce((all, { ns }) => all + ns, 0),
-    estimatedNs: parts.reduce((all, { estimatedNs }) => all + estimatedNs, 0) });
-  const left = groups.map(({ parts }) => sum(-1, parts.filter(({ cause }) => !causes.includes(cause))));
-  return [...causes.map((cause) => ({ cause, parts: byCause.map((own) => sum(cause, own.get(cause))) })),
-    ...(left.some(({ ns }) => ns > 0) ? [{ cause: -1, parts: left }] : [])];
+  const causes = [...new Set(groups.flatMap(({ parts, ns }, at) => parts.slice(0, most)
+    .filter((part) => part.ns >= (at ? 0.1 : 0.01) * ns).map(({ cause }) => cause)))];
+  const rows = [...causes, -1].map((cause) =>
+    ({ cause, parts: groups.map(() => ({ cause, ns: 0, estimatedNs: 0 })) }));
+  groups.forEach(({ parts }, at) => parts.forEach(({ cause, ns, estimatedNs }) => {
+    const sum = (rows[causes.indexOf(cause)] ?? rows[causes.length]).parts[at];
+    sum.ns += ns;
+    sum.estimatedNs += estimatedNs;
+  }));
+  return rows.filter(({ parts }) => parts.some(({ ns }) => ns > 0));
 }
 
 /**

@@ -99,7 +99,7 @@ export class HeatMap {
     const [width, height] = [columns * CELL_WIDTH, rows * CELL_HEIGHT];
     const [line, ink] = [colour("border"), colour("faint")];
     Object.assign(context, { fillStyle: colour("surface") }).fillRect(LEFT, TOP, width, height);
-    const factors = highNs / lowNs < 200 ? [1, 2, 5] : [1];
+    const factors = highNs / lowNs < 500 ? [1, 2, 5] : [1];
     for (let power = 10 ** Math.floor(Math.log10(lowNs)); power < highNs; power *= 10) {
       for (const ns of factors.map((factor) => factor * power)) {
         if (ns < lowNs || ns > highNs) continue;
@@ -117,7 +117,7 @@ export class HeatMap {
     for (let tick = Math.ceil((from + offsetNs) / step); tick * step - offsetNs <= to; tick++) {
       const x = Math.round(this.#x(columnAt(this.#cells, tick * step - offsetNs)));
       context.fillRect(x, TOP + height, 1, 4);
-      context.fillText(moment(this.#model, tick * step - offsetNs, step), x, TOP + height + 12);
+      context.fillText(moment({ model: this.#model }, tick * step - offsetNs, step), x, TOP + height + 12);
     }
   }
 
@@ -178,8 +178,8 @@ export class HeatMap {
     }
     const words = `slow: over ${time(ns)}`;
     Object.assign(context, { textAlign: "left", strokeStyle: colour("surface"), lineWidth: 3 })
-      .strokeText(words, LEFT + 4, y + 9);
-    context.fillText(words, LEFT + 4, y + 9);
+      .strokeText(words, LEFT + 4, y - 7);
+    context.fillText(words, LEFT + 4, y - 7);
   }
 
   /**

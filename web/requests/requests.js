@@ -79,7 +79,7 @@ function requestList(model, state) {
       cell: (at) => (flags[at] & UNANSWERED ? "≥" : "") + time(ns[at]) },
     { key: "path", title: "", isText: true, width: "18%", cell: bar },
     { key: "mostly", title: "Mostly", isText: true, cell: mostly },
-    { key: "start", title: "Began", width: "84px", cell: (at) => moment(model, start[at], 1e6) },
+    { key: "start", title: "Began", width: "84px", cell: (at) => moment({ model }, start[at], 1e6) },
     { key: "link", title: "", width: "76px", cell: (at) =>
       link(state, { ...timelineKeys(model, at), "requests.id": id[at] }, "timeline") },
   ], {
@@ -116,9 +116,10 @@ function chosenLine(model, state, request) {
  * @returns {HTMLSelectElement}
  */
 function servicePicker({ services, servicesLeftOut }, state) {
-  const groups = [...Map.groupBy(services.keys(), (at) => services[at].type)].map(([type, own]) =>
-    element("optgroup", { label: NOUNS[type][1] },
-      ...own.map((at) => element("option", { value: at }, services[at].name))));
+  const groups = NOUNS.map(([, label], type) => element("optgroup", { label },
+    ...services.flatMap((each, value) =>
+      (each.type === type ? element("option", { value }, each.name) : []))))
+    .filter((group) => group.children.length);
   const picker = element("select", {
     "name": "service", "aria-label": "Address or threads",
     "onchange": () => state.set({ ...brushKeys(), "requests.service": picker.value }),

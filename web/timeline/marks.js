@@ -19,7 +19,7 @@ export function xOf({ view, gutter, width }, ns) {
 }
 
 /**
- * @param {Scene} scene
+ * @param {{model: {offsetNs: number}}} scene
  * @param {number} ns
  * @param {number} grainNs the smallest step that should show
  * @returns {string} from the start of the recording, as --from takes it
