@@ -59,7 +59,7 @@ def shown_tab(browser):
     return browser.one("main > section:not([hidden])").get_attribute("id")
 
 
-def test_it_opens_on_the_findings_of_the_text_summary(browser, mixed):
+def test_it_opens_on_the_findings_of_the_report(browser, mixed):
     browser.open(mixed.page)
     report, shown = mixed.report("--thread", "mixed", "--limit", 0), findings(browser)
     for kind, name in ("network", "fetch_reply"), ("lock", "take_lock"), ("sleep", "nap"):
@@ -69,8 +69,9 @@ def test_it_opens_on_the_findings_of_the_text_summary(browser, mixed):
     assert seconds(texts(browser, "#summary .total")[0]) == pytest.approx(whole, rel=0.005)
     running = float(texts(browser, "#summary .states")[0].split("%")[0].lstrip("<>"))
     assert running == pytest.approx(100 * total(report, "running_s") / whole, abs=0.5)
-    endings = re.findall(r"(?:woken|released) by .*", mixed.run("report").stdout)
-    assert endings and set(endings) <= set(texts(browser, "#summary .note"))
+    assert {"released by bookkeeper in hold_ledger", "tcp 127.0.0.1:7000",
+            "woken by producer, which was sleeping in make_goods"} <= set(
+        texts(browser, "#summary .note"))
     assert browser.one("header h1").text.endswith("mixed 20")
     assert "bpf engine" in browser.one("#facts").text
     assert "†" not in browser.one("#summary").text

@@ -26,8 +26,7 @@ def compared(tmp_path_factory):
         for cell in CHANGED, SAME:
             (dwell.folder / side / cell).mkdir(parents=True)
         for run in range(RUNS):
-            dwell.play(f"""recording host={word(name)}
-                process 10 /bin/napper {word(name)}
+            dwell.play(f"""process 10 /bin/napper {word(name)}
                 thread 10 {word(name[:15])}
                 run {1000 + 70 * (run % 3)}us main count:page-faults={60 + run}
                 wait {nap_us + 130 * run}us main;{word(name)};nanosleep on=sleep by=timer
@@ -91,13 +90,23 @@ def test_it_opens_on_the_answer_of_the_json(browser, compared):
             figures = [row[key + unit] for key in ("before", "after", "low", "high")]
             assert amounts(f"{before} {after} {interval}") == about(
                 [figure for figure in figures if figure is not None], bool(unit))
-    assert rows(browser, "#answer .environment") == [
-        [row["key"], *("(not set)" if row[side] is None else row[side] or "(empty)"
-                       for side in ("before", "after"))] for row in diff["environment"]]
-    assert any(MARKUP in value for row in rows(browser, "#answer .environment") for value in row)
     assert len(browser.all(".cause")) == len(diff["causes"])
     assert MARKUP in texts(browser, "#answer .changes .more a")
     assert "<img" not in compared.page.read_text()
+    assert_nothing_ran(browser)
+
+
+@pytest.mark.slow
+def test_real_runs_show_how_their_conditions_differ(browser, dwell):
+    for name, argument in ("old.rec", "plain"), ("new.rec", MARKUP):
+        dwell.record("-q", "--engine", "proc", "-o", name, "--args", "sh", "-c", "sleep 0.1", argument)
+    diff = json.loads(dwell.run("diff", "--json", "-o", "diff.html", "old.rec", "new.rec").stdout)
+    browser.open(dwell.folder / "diff.html")
+    shown = rows(browser, "#answer .environment")
+    assert shown == [
+        [row["key"], *("(not set)" if row[side] is None else row[side] or "(empty)"
+                       for side in ("before", "after"))] for row in diff["environment"]]
+    assert any(MARKUP in value for row in shown for value in row)
     assert_nothing_ran(browser)
 
 
