@@ -4,7 +4,7 @@ import { count, percent, time } from "dwell/figures.js";
 import { selectedObjects, sumFindings } from "dwell/findings.js";
 import { swatch } from "dwell/legend.js";
 import { processIdentity } from "dwell/model.js";
-import { overview, REQUESTS, split } from "dwell/requests/data.js";
+import { overview, split } from "dwell/requests/data.js";
 import { causeTable, figureList, splitColumns } from "dwell/requests/describe.js";
 
 /** @typedef {import("dwell/findings.js").Group} Group */
@@ -168,7 +168,7 @@ function groupCard(context, group, isOpen) {
 function serviceCards(context) {
   const model = /** @type {import("dwell/requests/data.js").Model} */ (
     /** @type {unknown} */ (context.model));
-  const served = [...model.services.keys()].filter((at) => model.services[at].type === REQUESTS);
+  const served = [...model.services.keys()].filter((at) => model.services[at].leads);
   return served.slice(0, MOST_SERVICES).flatMap((index) => {
     const shown = overview(model, context.selection, index);
     if (!shown.isWhole && !shown.requests.length) return [];

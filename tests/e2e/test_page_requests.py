@@ -76,7 +76,7 @@ def causes(browser, column, panel="#requests"):
     """The seconds for each request, by function."""
     times = texts(browser, f"{panel} .causes td.{column} span")
     return {site: seconds(time) for site, time
-            in zip(texts(browser, f"{panel} .causes .what a"), times) if time != "–"}
+            in zip(texts(browser, f"{panel} .causes .cause"), times) if time != "–"}
 
 
 def listed(browser):
@@ -110,9 +110,10 @@ def test_the_summary_and_the_tab_have_the_figures_of_the_command(browser, server
         assert texts(browser, f"{panel} th.picked b")[0].startswith("2 slow")
         for column, half in ("picked", service["slow"]), ("rest", service["typical"]):
             assert causes(browser, column, panel) == about(
-                {row["function"]: row["seconds"] / half["count"] for row in half["path"]})
+                {(row["wait"] or row)["function"]: row["seconds"] / half["count"] for row in half["path"]})
         assert causes(browser, "picked", panel) == about(
-            {"load_account": 0.03, MARKUP: 0.02, "render": 0.001})
+            {"load_account": 0.03, "look_up": 0.02, "render": 0.001})
+        assert f"held by compactor, which was running in {MARKUP}" in browser.one(panel).text
         if panel == "#summary":
             click(browser, "#summary .service header a")
     assert browser.execute_script("return [window.ran, document.images.length]") == [None, 0]
@@ -133,7 +134,7 @@ def test_a_brush_selects_requests_and_can_be_pasted(browser, server):
     for _ in "dragged", "pasted":
         assert listed(browser) == about([0.041])
         assert texts(browser, "#requests th.amount b") == ["1 selected", "601 others"]
-        assert causes(browser, "picked") == about({MARKUP: 0.04, "render": 0.001})
+        assert causes(browser, "picked") == about({"look_up": 0.04, "render": 0.001})
         browser.open(server.page, browser.current_url.partition("#")[2])
     click(browser, "[name=brush]")
     assert browser.state() == {"tab": "requests"} and listed(browser)[:3] == about([0.061, 0.041, 0.001])
@@ -160,7 +161,7 @@ def test_keys_lead_from_the_map_to_a_path_on_the_timeline(browser, server):
                   for key in ("from", "to"))
     assert 0.39 < start < 0.401 < 0.442 < end < 0.45
     browser.back()
-    assert causes(browser, "one") == about({MARKUP: 0.04, "render": 0.001})
+    assert causes(browser, "one") == about({"look_up": 0.04, "render": 0.001})
 
 
 def test_it_fits_800_pixels_and_ignores_nonsense(browser, server):

@@ -17,7 +17,8 @@ const model = {
     firstPart: [0, 2, 3, 4], firstStep: [0, 2, 3, 3],
   }),
   requestParts: columns({
-    cause: [0, 1, 1, 0, 2], ns: [990, 10, 10, 4000, 5], isEstimated: [0, 1, 0, 0, 0] }),
+    cause: [0, 1, 1, 0, 2], note: [7, 8, 9, 7, 0],
+    ns: [990, 10, 10, 4000, 5], isEstimated: [0, 1, 0, 0, 0] }),
   requestSteps: columns({ thread: [0, 1, 0, 0], ns: [400, 600, 10, 5] }),
 };
 const ALL = { from: 0, to: 10000, hasRange: false, threads: [1, 1] };
@@ -42,7 +43,8 @@ test("a thread has the requests that it read or answered", () => {
 test("a brush splits the time by weight, and what is weighted is an estimate", () => {
   const { picked, rest } = split(model, overview(model, ALL, 0), { ...OPEN, under: 1000 });
   assert.deepEqual(picked, { count: 99, ns: 1980, isEstimated: true, parts: [
-    { cause: 0, ns: 990, estimatedNs: 0 }, { cause: 1, ns: 990, estimatedNs: 990 }] });
+    { cause: 0, note: 7, ns: 990, estimatedNs: 0 },
+    { cause: 1, note: 9, ns: 990, estimatedNs: 990 }] });
   assert.deepEqual([rest.count, rest.ns, rest.isEstimated], [1, 4000, false]);
 });
 

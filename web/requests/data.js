@@ -1,22 +1,17 @@
 // The requests, calls and busy stretches from src/render/page/view_requests.c, and their sums.
 // "Request" stands for all three here.
 
-/** enum service_type */
-export const [REQUESTS, STRETCHES, CALLS] = [0, 1, 2];
-/** enum request_flag */
-export const [UNANSWERED, CALLS_INFERRED] = [2, 128];
+/** enum request_flag, and a flag for a length that rests on samples. */
+export const [UNANSWERED, CALLS_INFERRED, ESTIMATED] = [2, 128, 1 << 16];
 
 /**
  * @typedef {object} Cause What some of a request's time went to: a row of a path.
- * @property {string} activity
- * @property {string} site
+ * @property {string} activity also "queued" or "parked"
+ * @property {string} words come before the site
+ * @property {string} site a function, or ""
  * @property {string} location
- * @property {string} thread
- * @property {string} object
- * @property {string} waker
- * @property {boolean} isQueued whether it was other work, which the request stood behind
  */
-/** @typedef {{cause: number, ns: number, estimatedNs: number}} Part */
+/** @typedef {Record<"cause" | "note" | "ns" | "estimatedNs", number>} Part `note` is of `texts`. */
 /** @typedef {{count: number, ns: number, isEstimated: boolean, parts: Part[]}} Group */
 /**
  * @typedef {object} Figures All but `unanswered` are of the answered requests.
@@ -29,11 +24,13 @@ export const [UNANSWERED, CALLS_INFERRED] = [2, 128];
  */
 /**
  * @typedef {object} Service As `dwell requests` has it.
- * @property {number} type
+ * @property {number} type enum service_type
  * @property {string} name
+ * @property {boolean} leads whether the summary opens with it
  * @property {Figures} figures
  * @property {number} outOfTurn
  * @property {number} overNs what the slow ones exceed
+ * @property {boolean} isEven whether none stands out, so that those are merely the slowest tenth
  * @property {Group} slow
  * @property {Group} typical
  */
@@ -45,7 +42,7 @@ export const [UNANSWERED, CALLS_INFERRED] = [2, 128];
  * @property {Record<"service" | "id" | "start" | "ns" | "weight" | "flags" | "reader" | "sender" |
  *   "firstPart" | "firstStep", Float64Array>} requests Each stands for `weight` like it. Its parts
  *   and steps end where those of the next begin.
- * @property {Record<"cause" | "ns" | "isEstimated", Float64Array>} requestParts
+ * @property {Record<"cause" | "note" | "ns" | "isEstimated", Float64Array>} requestParts
  * @property {Record<"thread" | "ns", Float64Array>} requestSteps in order of time
  * @property {Record<"request" | "peer" | "count" | "ns", Float64Array>} requestCalls
  */
@@ -87,7 +84,7 @@ function figuresOf({ requests: { ns, weight, flags } }, longestFirst) {
     return ns[answered.find((at) => (left -= weight[at]) <= 0) ?? -1] ?? 0;
   });
   return { count, unanswered: sum(longestFirst) - count, medianNs, p99Ns, longestNs,
-    isEstimated: longestFirst.some((at) => weight[at] > 1) };
+    isEstimated: longestFirst.some((at) => weight[at] > 1 || flags[at] & ESTIMATED) };
 }
 
 /**
@@ -119,7 +116,7 @@ export function overview(model, { from, to, hasRange, threads }, index) {
 export function sumRequests({ requests: { ns, weight, firstPart }, requestParts }, requests,
   isWeighted = true) {
   const group = { count: 0, ns: 0, isEstimated: false };
-  /** @type {Map<number, Part>} */
+  /** @type {Map<number, Part & {noteNs: Map<number, number>}>} */
   const parts = new Map();
   for (const request of requests) {
     const times = isWeighted ? weight[request] : 1;
@@ -128,13 +125,17 @@ export function sumRequests({ requests: { ns, weight, firstPart }, requestParts 
     group.isEstimated ||= times > 1;
     for (let at = firstPart[request]; at < (firstPart[request + 1] ?? requestParts.ns.length); at++) {
       const cause = requestParts.cause[at];
-      const part = parts.get(cause) ?? { cause, ns: 0, estimatedNs: 0 };
-      part.ns += times * requestParts.ns[at];
-      if (times > 1 || requestParts.isEstimated[at]) part.estimatedNs += times * requestParts.ns[at];
+      const [note, partNs] = [requestParts.note[at], times * requestParts.ns[at]];
+      const part = parts.get(cause) ?? { cause, note, ns: 0, estimatedNs: 0, noteNs: new Map() };
+      part.ns += partNs;
+      if (times > 1 || requestParts.isEstimated[at]) part.estimatedNs += partNs;
+      part.noteNs.set(note, (part.noteNs.get(note) ?? 0) + partNs);
       parts.set(cause, part);
     }
   }
-  return { ...group, parts: [...parts.values()].sort((a, b) => b.ns - a.ns) };
+  // A note is kept only if it holds for most of the time.
+  return { ...group, parts: [...parts.values()].sort((a, b) => b.ns - a.ns).map(({ noteNs, ...part }) =>
+    ({ ...part, note: [...noteNs].find(([, own]) => own > part.ns / 2)?.[0] ?? 0 })) };
 }
 
 /**
@@ -164,9 +165,10 @@ export function sideBySide(groups, most) {
   const causes = [...new Set(groups.flatMap(({ parts, ns }, at) => parts.slice(0, most)
     .filter((part) => part.ns >= (at ? 0.1 : 0.01) * ns).map(({ cause }) => cause)))];
   const rows = [...causes, -1].map((cause) =>
-    ({ cause, parts: groups.map(() => ({ cause, ns: 0, estimatedNs: 0 })) }));
-  groups.forEach(({ parts }, at) => parts.forEach(({ cause, ns, estimatedNs }) => {
+    ({ cause, parts: groups.map(() => ({ cause, note: 0, ns: 0, estimatedNs: 0 })) }));
+  groups.forEach(({ parts }, at) => parts.forEach(({ cause, note, ns, estimatedNs }) => {
     const sum = (rows[causes.indexOf(cause)] ?? rows[causes.length]).parts[at];
+    sum.note = note;
     sum.ns += ns;
     sum.estimatedNs += estimatedNs;
   }));

@@ -65,30 +65,15 @@ export function figureList({ service, figures }) {
 
 /**
  * @param {import("dwell/requests/data.js").Cause} cause
- * @returns {string} its colour, as a background
- */
-export function fillOf({ activity, isQueued }) {
-  const own = `var(--${activity})`;
-  return isQueued
-    ? `repeating-linear-gradient(135deg, ${own} 0 3px, color-mix(in srgb, ${own} 35%, transparent) 3px 5px)`
-    : own;
-}
-
-/**
- * @param {import("dwell/requests/data.js").Cause} cause
+ * @param {string} note
  * @param {(site: string) => HTMLElement} linkTo
  * @returns {HTMLElement[]}
  */
-function causeCells(cause, linkTo) {
-  const { activity, site, location, thread, object, waker, isQueued } = cause;
-  const mark = swatch(activity);
-  mark.style.background = fillOf(cause);
-  const notes = [isQueued && activity, `in ${thread}`, object && `for ${object}`,
-    waker && `ended by ${waker}`];
-  return [element("td", { class: "activity" }, mark, isQueued ? "queued" : activity),
-    element("td", { class: "what" }, isQueued ? "behind " : "", linkTo(site), " ",
-      element("bdi", { class: "faint" }, location),
-      element("div", { class: "faint" }, notes.filter(Boolean).join(" · ")))];
+function causeCells({ activity, words, site, location }, note, linkTo) {
+  return [element("td", { class: "activity" }, swatch(activity), activity),
+    element("td", { class: "what" },
+      element("span", { class: "cause" }, words, site && linkTo(site)), " ",
+      element("bdi", { class: "faint" }, location), element("div", { class: "faint" }, note))];
 }
 
 /**
@@ -108,8 +93,8 @@ export function causeTable(model, columns, most, linkTo) {
   /** @type {(part: import("dwell/requests/data.js").Part, at: number) => HTMLElement} */
   const amountCell = ({ cause, ns, estimatedNs }, at) => {
     const { count: many, ns: wholeNs } = groups[at];
-    const fill = cause < 0 ? "var(--faint)" : fillOf(model.causes[cause]);
-    const style = `width: ${100 * ns / many / fullNs}%; background: ${fill}`;
+    const fill = cause < 0 ? "faint" : model.causes[cause].activity;
+    const style = `width: ${100 * ns / many / fullNs}%; background: var(--${fill})`;
     return element("td", { class: `amount ${shown[at].name}`, title: ns > 0 && `${time(ns)} in all` },
       element("div", {}, element("b", {}, ns ? percent(ns, wholeNs) : ""),
         element("span", { class: "faint" }, time(ns / many, estimatedNs / many))),
@@ -123,7 +108,8 @@ export function causeTable(model, columns, most, linkTo) {
         element("div", {}, `${time(group.ns / group.count)}${group.count > 1 ? " each" : ""}`))))),
     element("tbody", {}, ...rows.map(({ cause, parts }) => element("tr", {},
       ...(cause < 0 ? [element("td"), element("td", { class: "what faint" }, "All else")]
-        : causeCells(model.causes[cause], linkTo)), ...parts.map(amountCell)))));
+        : causeCells(model.causes[cause], model.texts[parts.find(({ ns }) => ns)?.note ?? 0], linkTo)),
+      ...parts.map(amountCell)))));
 }
 
 /**

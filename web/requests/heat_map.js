@@ -81,7 +81,7 @@ export class HeatMap {
     this.#drawAxes(context);
     this.#drawCells(context, box ?? { left: 0, right: cells.columns, bottom: slow, top: cells.rows });
     if (box) this.#drawBox(context, box);
-    else if (service.slow.count) this.#drawThreshold(context, service.overNs);
+    else if (service.slow.count) this.#drawThreshold(context, service);
     if (chosen >= 0) {
       const ring = new Path2D();
       ring.arc(this.#x(Math.floor(columnAt(cells, endOf(this.#model, chosen) - 1)) + 0.5),
@@ -168,15 +168,15 @@ export class HeatMap {
 
   /**
    * @param {Context} context
-   * @param {number} ns
+   * @param {import("dwell/requests/data.js").Service} service
    */
-  #drawThreshold(context, ns) {
+  #drawThreshold(context, { overNs: ns, isEven }) {
     const y = Math.round(this.#y(rowAt(this.#cells, ns)));
     context.fillStyle = colour("slow");
     for (let column = 0; column < this.#cells.columns; column++) {
       context.fillRect(this.#x(column), y, 4, 1);
     }
-    const words = `slow: over ${time(ns)}`;
+    const words = `${isEven ? "slowest tenth" : "slow"}: over ${time(ns)}`;
     Object.assign(context, { textAlign: "left", strokeStyle: colour("surface"), lineWidth: 3 })
       .strokeText(words, LEFT + 4, y - 7);
     context.fillText(words, LEFT + 4, y - 7);

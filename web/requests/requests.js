@@ -4,9 +4,11 @@
 // `over` and `under` are the brush; and `id` names the chosen request.
 import { element } from "dwell/dom.js";
 import { count, time } from "dwell/figures.js";
-import { CALLS_INFERRED, overview, split, sumRequests, UNANSWERED } from "dwell/requests/data.js";
 import {
-  causeTable, describeBrush, figureList, fillOf, nameOf, NOUNS, noun, splitColumns,
+  CALLS_INFERRED, ESTIMATED, overview, split, sumRequests, UNANSWERED,
+} from "dwell/requests/data.js";
+import {
+  causeTable, describeBrush, figureList, nameOf, NOUNS, noun, splitColumns,
 } from "dwell/requests/describe.js";
 import { HeatMap } from "dwell/requests/heat_map.js";
 import { Grid } from "dwell/stacks/grid.js";
@@ -63,20 +65,21 @@ function timelineKeys({ requests: { id, start, ns } }, request) {
  */
 function requestList(model, state) {
   const { id, start, ns, flags } = model.requests;
+  const partsOf = (/** @type {number} */ request) => sumRequests(model, [request], false).parts
+    .map((part) => ({ ...model.causes[part.cause], ns: part.ns }));
   /** @type {(request: number, inSight: number[]) => HTMLElement} */
   const bar = (request, [longest]) => element("span", { class: "path" },
-    ...sumRequests(model, [request], false).parts.map((part) => element("i", {
-      title: `${model.causes[part.cause].site}: ${time(part.ns)}`,
-      style: `width: ${100 * part.ns / ns[longest]}%; background: ${fillOf(model.causes[part.cause])}` })));
+    ...partsOf(request).map((part) => element("i", {
+      title: `${part.activity} ${part.words}${part.site}: ${time(part.ns)}`,
+      style: `width: ${100 * part.ns / ns[longest]}%; background: var(--${part.activity})` })));
   /** @param {number} request */
   const mostly = (request) => {
-    const cause = model.causes[sumRequests(model, [request]).parts[0]?.cause];
-    return cause ? element("span", {}, cause.isQueued ? "behind " : "",
-      element("bdi", { class: "name" }, cause.site)) : "";
+    const [{ words, site } = { words: "", site: "" }] = partsOf(request);
+    return element("span", {}, words, element("bdi", { class: "name" }, site));
   };
   return new Grid({ id: "request-rows", label: "The selected requests, the longest first" }, [
     { key: "took", title: "Took", width: "84px",
-      cell: (at) => (flags[at] & UNANSWERED ? "≥" : "") + time(ns[at]) },
+      cell: (at) => (flags[at] & UNANSWERED ? "≥" : flags[at] & ESTIMATED ? "~" : "") + time(ns[at]) },
     { key: "path", title: "", isText: true, width: "18%", cell: bar },
     { key: "mostly", title: "Mostly", isText: true, cell: mostly },
     { key: "start", title: "Began", width: "84px", cell: (at) => moment({ model }, start[at], 1e6) },

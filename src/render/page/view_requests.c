@@ -1,16 +1,16 @@
 /* The page's requests, calls and busy stretches. web/requests/data.js describes them. */
 #include <math.h>
 
-#include "analysis/requests/request_paths.h"
 #include "base/search.h"
-#include "render/page/view_parts.h"
+#include "render/page/view_causes.h"
+#include "render/reports/requests_parts.h"
 #include "render/table/json.h"
-#include "render/text/phrases.h"
 
 #define MOST_SERVICES 30    /* of each type */
 #define MOST_REQUESTS 10000 /* beside the slowest */
 #define SLOWEST 50	    /* of each service, which are never thinned */
 #define BANDS_IN_DOUBLING 4
+#define ESTIMATED_FLAG (1 << 16) /* beside enum request_flag */
 #define FEW_STEPS 16
 #define MOST_STEPS 100000 /* past this, only paths of few steps are kept */
 
@@ -32,6 +32,7 @@ struct band {
 	X(requests, firstPart, true)                                                               \
 	X(requests, firstStep, true)                                                               \
 	X(requestParts, cause, false)                                                              \
+	X(requestParts, note, false) \
 	X(requestParts, ns, false)                                                                 \
 	X(requestParts, isEstimated, false)                                                        \
 	X(requestSteps, thread, false)                                                             \
@@ -45,71 +46,42 @@ struct packer {
 	struct view *view;
 	struct tracer tracer;
 	struct band *bands; /* stb_ds array */
-	json_t *causes;
-	struct {
-		char *key;
-	} * cause_places; /* stb_ds map */
+	struct service_study *studies; /* stb_ds array, in the page's order */
+	struct causes causes;
 #define DECLARE(table, name, is_stepwise) struct bundle_column *table##_##name;
 	COLUMNS(DECLARE)
 };
 
-/* Parts that read alike are one cause, whichever request they are of. */
-static size_t find_cause(struct packer *packer, const struct request_part *part)
+static json_t *group_object(struct packer *packer, const struct service_study *study,
+			    const struct request_group *group)
 {
-	const struct profile *profile = packer->view->profile;
-	const struct doing *doing = &part->part.key;
-	struct row row = { .situation = { .state = doing->state, .kind = doing->kind },
-			   .gap = doing->gap,
-			   .site = sites_find(&profile->sites, doing->stack, doing->state) };
-	AUTO_FREE char *site = site_name(profile, &row);
-	AUTO_FREE char *waker = describe_waker(&profile->sites, &doing->waker);
-	const char *activity = activity_name(&row.situation);
-	const char *thread = thread_name(profile, doing->thread);
-	const char *object = dictionary_text(profile->dictionary, part->peer ?: doing->object);
-	AUTO_FREE char *key = xasprintf("%d %s\n%s\n%s\n%s\n%s", part->is_queued, activity, site,
-					thread, object, waker);
-	if (shgeti(packer->cause_places, key) < 0) {
-		AUTO_FREE char *location = frame_location(profile->dictionary, row.site.frame);
-		bool tells = !waker_goes_without_saying(&row, &doing->waker);
-		shputs(packer->cause_places, (typeof(*packer->cause_places)){ key });
-		json_array_append_new(packer->causes,
-				      json_pack("{ss,so,so,so,so,so,sb}", "activity", activity,
-						"site", json_text(site), "location",
-						json_text(location), "thread", json_text(thread),
-						"object", json_text(object), "waker",
-						json_text(tells ? waker : ""), "isQueued",
-						part->is_queued));
-	}
-	return shgeti(packer->cause_places, key);
-}
-
-static json_t *group_object(struct packer *packer, const struct request_group *group)
-{
+	AUTO_ARRAY struct holdup *holdups = list_holdups(group->path, &study->handlers);
 	json_t *parts = json_array();
-	array_each(part, group->path)
-		json_array_append_new(parts, json_pack("{sI,sf,sf}", "cause",
-						       (json_int_t)find_cause(packer, part), "ns",
-						       part->part.ns, "estimatedNs",
-						       part->part.estimated_ns));
+	array_each(holdup, holdups) {
+		struct cause cause = causes_find(&packer->causes, packer->view, holdup);
+		json_array_append_new(parts, json_pack("{si,si,sf,sf}", "cause", cause.place, "note", cause.note, "ns",
+						       holdup->ns, "estimatedNs", holdup->estimated_ns));
+	}
 	return json_pack("{sf,sf,sb,so}", "count", group->count, "ns", group->ns, "isEstimated",
 			 group->is_estimated, "parts", parts);
 }
 
-static json_t *service_object(struct packer *packer, const struct service *service)
+static json_t *service_object(struct packer *packer, const struct service_study *study)
 {
-	AUTO(latencies_deinit) struct latencies latencies;
-	latencies_init(&latencies, &packer->tracer, service, PARTS_BY_SITE);
+	const struct service *service = study->service;
+	const struct latencies *latencies = &study->latencies;
 	json_t *figures = json_pack(
 		"{sf,sf,sb,sf,sf,sf}", "count", service->count, "unanswered", service->unanswered,
 		"isEstimated", service->is_estimated, "medianNs",
 		service_percentile_ns(service, 0.5), "p99Ns", service_percentile_ns(service, 0.99),
 		"longestNs", service_percentile_ns(service, 1));
 	const char *name = dictionary_text(packer->view->profile->dictionary, service->name);
-	return json_pack("{si,so,so,sf,sI,so,so}", "type", service->type, "name", json_text(name),
-			 "figures", figures, "outOfTurn", service->out_of_turn, "overNs",
-			 (json_int_t)latencies.over_ns, "slow",
-			 group_object(packer, &latencies.slow), "typical",
-			 group_object(packer, &latencies.typical));
+	bool leads = service->type == SERVICE_REQUESTS && service_matters(packer->tracer.traffic, service);
+	return json_pack("{si,so,sb,so,sf,sI,sb,so,so}", "type", service->type, "name", json_text(name),
+			 "leads", leads, "figures", figures, "outOfTurn", service->out_of_turn, "overNs",
+			 (json_int_t)latencies->over_ns, "isEven", latencies->is_even, "slow",
+			 group_object(packer, study, &latencies->slow), "typical",
+			 group_object(packer, study, &latencies->typical));
 }
 
 static int band_of(const struct request *request)
@@ -156,22 +128,25 @@ static void add_services(struct packer *packer, const struct traffic *traffic)
 			continue;
 		}
 		add_bands(packer, service, json_array_size(services));
-		json_array_append_new(services, service_object(packer, service));
+		service_study_init(arraddnptr(packer->studies, 1), &packer->tracer, service);
+		json_array_append_new(services, service_object(packer, &arrlast(packer->studies)));
 	}
 	bundle_set(packer->view->bundle, "services", services);
 	bundle_set(packer->view->bundle, "servicesLeftOut", json_integer(left_out));
 }
 
-static void add_parts(struct packer *packer, const struct request *request)
+static void add_parts(struct packer *packer, const struct request *request, size_t service)
 {
 	AUTO(request_group_deinit) struct request_group alone;
-	request_group_init(&alone, &packer->tracer, &request, 1, PARTS_BY_SITE);
+	request_alone_init(&alone, &packer->tracer, request);
+	AUTO_ARRAY struct holdup *holdups = list_holdups(alone.path, &packer->studies[service].handlers);
 	column_add(packer->requests_firstPart, packer->requestParts_ns->count);
-	array_each(part, alone.path) {
-		column_add(packer->requestParts_cause, find_cause(packer, part));
-		column_add(packer->requestParts_ns, part->part.ns / request->weight);
-		column_add(packer->requestParts_isEstimated,
-			   part->part.estimated_ns > part->part.ns / 100);
+	array_each(holdup, holdups) {
+		struct cause cause = causes_find(&packer->causes, packer->view, holdup);
+		column_add(packer->requestParts_cause, cause.place);
+		column_add(packer->requestParts_note, cause.note);
+		column_add(packer->requestParts_ns, holdup->ns);
+		column_add(packer->requestParts_isEstimated, holdup->estimated_ns > holdup->ns / 100);
 	}
 }
 
@@ -212,7 +187,7 @@ static void add_request(struct packer *packer, const struct request *request, si
 			double weight)
 {
 	const struct view *view = packer->view;
-	add_parts(packer, request);
+	add_parts(packer, request, service);
 	add_steps(packer, request);
 	add_calls(packer, request);
 	column_add(packer->requests_service, service);
@@ -220,7 +195,7 @@ static void add_request(struct packer *packer, const struct request *request, si
 	column_add(packer->requests_start, view_time_ns(view, request->start_ns));
 	column_add(packer->requests_ns, request_ns(request));
 	column_add(packer->requests_weight, weight);
-	column_add(packer->requests_flags, request->flags);
+	column_add(packer->requests_flags, request->flags | (request->is_estimated ? ESTIMATED_FLAG : 0));
 	column_add(packer->requests_reader, view->thread_indexes[request->reader]);
 	column_add(packer->requests_sender, view->thread_indexes[request->sender]);
 }
@@ -253,17 +228,19 @@ struct error *add_view_requests(struct view *view)
 {
 	AUTO(traffic_deinit) struct traffic traffic;
 	TRY(traffic_init(&traffic, view->profile));
-	struct packer packer = { .view = view, .causes = json_array() };
+	struct packer packer = { .view = view };
 #define OPEN(table, name, is_stepwise)                                                             \
 	packer.table##_##name = bundle_column(view->bundle, #table "." #name, 1, is_stepwise);
 	COLUMNS(OPEN)
-	sh_new_arena(packer.cause_places);
+	causes_init(&packer.causes, view);
 	tracer_init(&packer.tracer, &traffic);
 	add_services(&packer, &traffic);
 	add_requests(&packer);
-	bundle_set(view->bundle, "causes", packer.causes);
+	array_each(study, packer.studies)
+		service_study_deinit(study);
+	arrfree(packer.studies);
 	tracer_deinit(&packer.tracer);
-	shfree(packer.cause_places);
+	causes_deinit(&packer.causes);
 	array_each(band, packer.bands)
 		arrfree(band->requests);
 	arrfree(packer.bands);
