@@ -8,6 +8,7 @@ struct moment {
 		MOMENT_UNSET,
 		MOMENT_OFFSET,	 /* from the recording's start */
 		MOMENT_REALTIME, /* since the Unix epoch */
+		MOMENT_OF_DAY, /* since local midnight, on the day that suits the recording */
 	} base;
 	uint64_t ns;
 };
@@ -35,9 +36,10 @@ struct filter {
 	uint64_t min_wait_ns;
 	struct moment from, to;
 	uint64_t last_ns;
-	/* The time of these requests, by id, or of those that took longer. See `intervals`. */
+	/* Requests by id and by length. select_requests() turns them into `intervals`. */
 	uint64_t *requests;
 	uint64_t slower_than_ns;
+	bool native;		    /* stacks keep an interpreter's machinery */
 	struct interval *intervals; /* only this time; by thread and start, and with no overlap */
 };
 
@@ -49,6 +51,12 @@ bool filter_needs_samples(const struct filter *filter);
 /* Whether a thread that it takes is taken whatever it does. */
 bool filter_takes_all_states(const struct filter *filter);
 bool filter_is_set(const struct filter *filter);
+
+static inline bool filter_names_requests(const struct filter *filter)
+{
+	return filter->requests || filter->slower_than_ns;
+}
+bool filter_takes_request(const struct filter *filter, uint64_t id, uint64_t length_ns);
 
 /* Lies within the recording, and may be empty. */
 struct window filter_window(const struct filter *filter, const struct recording *recording);
@@ -93,6 +101,7 @@ struct situation {
 	thread_id thread;
 	stack_id user_stack, kernel_stack;
 	string_id object, operation;
+	uint32_t flags; /* enum sample_flag: its socket, and the replies that were awaited */
 	uint8_t state, kind;
 	bool long_enough; /* a wait of at least the filter's min_wait_ns */
 	bool is_lost;
@@ -105,13 +114,6 @@ static inline enum gap situation_gap(const struct situation *situation)
 	if (situation->user_stack || situation->kernel_stack)
 		return GAP_NONE;
 	return situation->is_lost ? GAP_LOST : GAP_UNSAMPLED;
-}
-
-/* Whether it is wanting a CPU, or held up by a disk or a lock. Other waits may be idle. */
-static inline bool situation_is_busy(const struct situation *situation)
-{
-	return situation->state != STATE_BLOCKED || situation->kind == KIND_DISK ||
-	       situation->kind == KIND_PAGE_FAULT || situation->kind == KIND_LOCK;
 }
 
 /* All of a filter but its times, made ready for one recording. It borrows both. */
@@ -131,3 +133,5 @@ void matcher_init(struct matcher *matcher, const struct filter *filter,
 		  const struct dictionary *dictionary);
 void matcher_deinit(struct matcher *matcher);
 enum match match_situation(const struct matcher *matcher, const struct situation *situation);
+/* The same, whichever thread it is of. */
+enum match match_activity(const struct matcher *matcher, const struct situation *situation);

@@ -14,10 +14,12 @@ struct history {
 struct dump_reader {
 	struct dump *dump;
 	struct dictionary *dictionary;
+	const stack_id *folded;
 	struct history *histories; /* stb_ds map, in the order of dump.threads */
 	struct {
 		stack_id key, value;
-	} * by_lines; /* stb_ds map */
+	} * by_lines;		  /* stb_ds map */
+	struct task_group *tasks; /* stb_ds map */
 	uint64_t first_round_ns, round_ns;
 };
 
@@ -27,7 +29,8 @@ static stack_id reduce_to_lines(struct dump_reader *reader, stack_id stack)
 	if (hmgeti(reader->by_lines, stack) >= 0)
 		return hmget(reader->by_lines, stack);
 	struct dictionary *dictionary = reader->dictionary;
-	AUTO_ARRAY frame_id *frames = dictionary_list_frames(dictionary, stack);
+	AUTO_ARRAY frame_id *frames =
+		dictionary_list_frames(dictionary, reader->folded ? reader->folded[stack] : stack);
 	stack_id lines = 0;
 	array_each(id, frames) {
 		struct frame line = dictionary->frames[*id];
@@ -102,6 +105,21 @@ static void add_deadlock(struct dump_reader *reader, thread_id first)
 	arrput(dump->deadlocks, TAKE(cycle));
 }
 
+static void add_task(struct dump_reader *reader, const struct parked_task *task)
+{
+	struct activity key = { reduce_to_lines(reader, task->stack), STATE_BLOCKED,
+				.kind = task->kind };
+	if (hmgeti(reader->tasks, key) < 0)
+		hmputs(reader->tasks, (struct task_group){ .key = key });
+	hmgetp(reader->tasks, key)->tasks += (double)task->weight_ns / ROUND_TASK_WEIGHT;
+}
+
+static int compare_tasks(const void *left, const void *right)
+{
+	const struct task_group *a = left, *b = right;
+	return COMPARE(b->tasks, a->tasks) ?: COMPARE(a->key.stack, b->key.stack);
+}
+
 static void visit(void *context, const struct event *event)
 {
 	uint32_t flags = event->type == EVENT_SAMPLE ? event->sample.flags : 0;
@@ -109,11 +127,15 @@ static void visit(void *context, const struct event *event)
 		add_thread_sample(context, &event->sample);
 	else if (flags & ROUND_DEADLOCK)
 		add_deadlock(context, event->sample.thread);
+	else if (event->type == EVENT_TASK)
+		add_task(context, &event->task);
 }
 
 struct error *dump_read(struct dump *dump, struct recording *recording)
 {
-	struct dump_reader reader = { .dump = dump, .dictionary = &recording->dictionary };
+	struct dump_reader reader = { .dump = dump,
+				      .dictionary = &recording->dictionary,
+				      .folded = recording->folded };
 	struct error *error = recording_decode(recording, visit, &reader);
 	dump->dictionary = recording->dictionary;
 	dictionary_init(&recording->dictionary);
@@ -125,6 +147,10 @@ struct error *dump_read(struct dump *dump, struct recording *recording)
 		dump->threads[history->latest.thread].never_moved =
 			dump->rounds > 1 && history->rounds_unmoved == dump->rounds;
 	}
+	map_each(group, reader.tasks)
+		arrput(dump->tasks, *group);
+	array_sort(dump->tasks, compare_tasks);
+	hmfree(reader.tasks);
 	hmfree(reader.histories);
 	hmfree(reader.by_lines);
 	return error;
@@ -137,6 +163,7 @@ void dump_deinit(struct dump *dump)
 	arrfree(dump->deadlocks);
 	dictionary_deinit(&dump->dictionary);
 	arrfree(dump->threads);
+	arrfree(dump->tasks);
 	hmfree(dump->counts);
 	arrfree(dump->notes);
 }

@@ -31,18 +31,16 @@ struct path {
 	struct link *links;    /* stb_ds map. The first is the subject */
 };
 
-/*
- * Of the threads that the filter takes and that lived in the window: a target's main thread, unless
- * it ends early, else any main thread, else any; the busiest if there are several. 0 if there is
- * none.
- */
-thread_id choose_subject(const struct timeline *timeline, const struct filter *filter);
-
 /* Borrows the timeline. */
 void path_init(struct path *path, const struct timeline *timeline, thread_id subject);
 /* The same, for a part of the subject's life. The cost follows the path, not the timeline. */
 void path_init_within(struct path *path, const struct timeline *timeline, thread_id subject,
 		      struct window window);
+
+/* The thread to follow from a blocked slice of another, in place of its waker; or 0. */
+typedef thread_id path_guide(void *context, thread_id thread, const struct lane_slice *slice);
+void path_init_guided(struct path *path, const struct timeline *timeline, thread_id subject,
+		      struct window window, path_guide *guide, void *context);
 void path_deinit(struct path *path);
 
 static inline uint64_t path_wall_ns(const struct path *path)

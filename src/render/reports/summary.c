@@ -2,10 +2,12 @@
 
 #include <string.h>
 
+#include "analysis/profile/tasks.h"
 #include "base/containers.h"
 #include "render/reports/counters.h"
 #include "render/reports/events.h"
 #include "render/reports/findings.h"
+#include "render/reports/requests.h"
 #include "render/reports/tables.h"
 #include "render/text/caveats.h"
 
@@ -31,6 +33,25 @@ static void add_ending(struct table *table, const struct line *line)
 	table_note(table, label, line->meanwhile ?: "");
 }
 
+/* One for all idle waits, named after the place that has most of them. */
+static void add_idle_row(struct table *table, const struct profile *profile,
+			 const struct panel *panel)
+{
+	struct times times = { 0 };
+	for (size_t i = panel->busy_rows; i < arrlenu(panel->rows); i++)
+		times_add(&times, &panel->rows[i].times);
+	table_row(table);
+	put_time(table, "seconds", &times, panel->whole_ns);
+	table_text(table, "activity", INK_FAINT, "idle");
+	if (times_total_ns(&panel->idle->times) < MOST_OF_IT * panel->idle_ns) {
+		table_text(table, "function", INK_FAINT, "(%zu places)",
+			   arrlenu(panel->rows) - panel->busy_rows);
+		return;
+	}
+	put_line(table, profile, panel->idle);
+	add_footnote(table, profile, panel->idle);
+}
+
 static void print_rows(const struct screen *screen, const struct profile *profile,
 		       const struct panel *panel)
 {
@@ -42,7 +63,7 @@ static void print_rows(const struct screen *screen, const struct profile *profil
 		.footnotes_beside = true,
 	};
 	struct table table = table_begin(AS_TEXT, screen, &layout, SIZE_MAX);
-	double whole_ns = times_total_ns(&panel->group->times);
+	double whole_ns = panel->whole_ns;
 	array_each(line, panel->lines) {
 		table_row(&table);
 		put_time(&table, "seconds", &line->row->times, whole_ns);
@@ -53,14 +74,16 @@ static void print_rows(const struct screen *screen, const struct profile *profil
 			add_ending(&table, line);
 	}
 	struct times rest = { 0 };
-	for (size_t i = arrlenu(panel->lines); i < arrlenu(panel->rows); i++)
+	for (size_t i = arrlenu(panel->lines); i < panel->busy_rows; i++)
 		times_add(&rest, &panel->rows[i].times);
-	if (panel->room.has_rest && times_total_ns(&rest) >= SMALLEST_ROW * whole_ns) {
+	if (panel->room.has_rest && times_total_ns(&rest) >= SMALLEST_ROW * (whole_ns - panel->idle_ns) && panel->busy_rows) {
 		table_row(&table);
 		put_time(&table, "seconds", &rest, whole_ns);
 		table_text(&table, "function", INK_FAINT, "(%zu more)",
-			   arrlenu(panel->rows) - arrlenu(panel->lines));
+			   panel->busy_rows - arrlenu(panel->lines));
 	}
+	if (panel->idle && panel->idle_ns >= SMALLEST_ROW * whole_ns)
+		add_idle_row(&table, profile, panel);
 	table_end(&table);
 }
 
@@ -173,20 +196,60 @@ static void print_others(const struct screen *screen, const struct profile *prof
 		screen_paragraph(screen, INK_PLAIN, "%s, %s%s", who, how, end.text);
 }
 
+/* Left unbroken, so that it can be pasted. */
+static void print_next(const struct screen *screen, const struct profile *profile,
+		       enum traffic_role role, const char *file)
+{
+	const char *first = recording_has(profile->recording, HAS_TIMELINE) ? "why" : NULL;
+	const char *const commands[][2] = {
+		[NO_TRAFFIC] = { first, "report" },
+		[AS_CLIENT] = { first, "requests" },
+		[AS_SERVER] = { "requests", "view" },
+	};
+	AUTO_FREE char *next = NULL;
+	for (size_t i = 0; i < COUNT_OF(*commands); i++)
+		if (commands[role][i])
+			phrase_add(&next, "%sdwell %s%s", next ? ", " : "", commands[role][i], file);
+	AUTO_FREE char *printable = screen_fit(screen, next, INT_MAX, false);
+	fprintf(screen->out, "Next: %s\n", printable);
+}
+
+/* Under a server's requests, a group of threads has room for its first line only. */
+static void print_panel_briefly(const struct screen *screen, const struct profile *profile,
+				struct panel panel)
+{
+	AUTO_ARRAY struct line *lines = NULL;
+	if (arrlen(panel.lines))
+		arrput(lines, (struct line){ .row = panel.lines[0].row });
+	panel.lines = lines;
+	panel.listed_processes = 0;
+	panel.room = (struct room){ 0 };
+	print_panel(screen, profile, &panel);
+}
+
 struct error *render_summary(const struct screen *screen, const struct profile *profile,
-			     const char *saved, const char *next)
+			     const char *saved, const char *file)
 {
 	AUTO(findings_deinit) struct findings findings;
 	TRY(findings_init(&findings, profile, FINDINGS_FOR_A_SCREEN));
+	AUTO_ARRAY struct row *tasks = NULL;
+	TRY(profile_tasks(profile, &tasks));
 
 	print_headline(screen, profile, saved);
 	AUTO_FREE char *incomplete = describe_incomplete(profile->recording);
 	if (incomplete)
 		screen_paragraph(screen, INK_YELLOW, "The recording %s.", incomplete);
-	if (!findings.is_alone)
+	enum traffic_role role;
+	TRY(print_requests_briefly(screen, profile, &role));
+	if (!findings.is_alone && role != AS_SERVER)
 		print_cpu_holders(screen, profile, findings.telling, arrlenu(findings.telling));
-	array_each(panel, findings.panels)
-		print_panel(screen, profile, panel);
+	array_each(panel, findings.panels) {
+		if (role == AS_SERVER)
+			print_panel_briefly(screen, profile, *panel);
+		else
+			print_panel(screen, profile, panel);
+	}
+	print_script_findings(screen, profile, tasks);
 	print_counts_briefly(screen, profile);
 	print_event_sites(screen, profile, MOST_EVENT_SITES);
 	print_caveats(screen, profile, false);
@@ -194,8 +257,6 @@ struct error *render_summary(const struct screen *screen, const struct profile *
 		return NULL;
 	fputc('\n', screen->out);
 	print_others(screen, profile, &findings.ranking);
-	/* Left unbroken, so that it can be pasted. */
-	AUTO_FREE char *command = screen_fit(screen, next, INT_MAX, false);
-	fprintf(screen->out, "Next: %s\n", command);
+	print_next(screen, profile, role, file);
 	return NULL;
 }
