@@ -34,7 +34,7 @@ static bool is_served_here(const struct traffic *traffic, const struct service *
 	return false;
 }
 
-static bool matters(const struct traffic *traffic, const struct service *service)
+bool service_matters(const struct traffic *traffic, const struct service *service)
 {
 	const struct profile *profile = traffic->profile;
 	double ns = service_all_ns(service);
@@ -52,7 +52,7 @@ static bool matters(const struct traffic *traffic, const struct service *service
 static const struct service *find_leader(const struct traffic *traffic, enum service_type type)
 {
 	array_each(service, traffic->services)
-		if (service->type == type && matters(traffic, service))
+		if (service->type == type && service_matters(traffic, service))
 			return service;
 	return NULL;
 }
@@ -62,7 +62,7 @@ static void print_lines(const struct screen *screen, const struct traffic *traff
 {
 	size_t shown = 0;
 	array_each(service, traffic->services)
-		if (leader && service->type == leader->type && matters(traffic, service) &&
+		if (leader && service->type == leader->type && service_matters(traffic, service) &&
 		    service_all_ns(service) >= LEAST_OF_FIRST * service_all_ns(leader) &&
 		    shown++ < MOST_SERVICES && service != explained)
 			print_service_line(screen, traffic->profile, service);

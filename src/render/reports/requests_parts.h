@@ -20,6 +20,8 @@ void service_study_deinit(struct service_study *study);
 /* Whether it has anything to show, on one of the ports, and one of the requests if any is named. */
 bool is_chosen(const struct traffic *traffic, const struct service *service,
 	       const struct requests_choice *choice);
+/* Whether it belongs on the first screen. */
+bool service_matters(const struct traffic *traffic, const struct service *service);
 /* Its slowest, or those that the filter names: an stb_ds array for the caller to free. */
 const struct request **list_slowest(const struct service_study *study, size_t limit);
 /* The offset of its start. */
