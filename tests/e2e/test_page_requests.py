@@ -171,7 +171,7 @@ def test_it_fits_800_pixels_and_ignores_nonsense(browser, server):
         browser.open(server.page, "tab=requests&theme=dark&requests.service=length&requests.id=-1"
                      "&requests.over=9&requests.under=3&requests.to=x&timeline.request=0.5")
         assert figures(browser)[0] == 602 and not browser.one("[name=brush]").is_displayed()
-        for part in browser.all("html, #requests, .comparison, #request-rows"):
+        for part in browser.all("html, [role=tablist], #requests, .comparison, #request-rows"):
             assert part.get_property("scrollWidth") <= part.get_property("clientWidth")
     finally:
         browser.execute_cdp_cmd("Emulation.clearDeviceMetricsOverride", {})

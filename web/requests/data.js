@@ -43,7 +43,8 @@ export const [UNANSWERED, CALLS_INFERRED, ESTIMATED] = [2, 128, 1 << 16];
  *   "firstPart" | "firstStep", Float64Array>} requests Each stands for `weight` like it. Its parts
  *   and steps end where those of the next begin.
  * @property {Record<"cause" | "note" | "ns" | "isEstimated", Float64Array>} requestParts
- * @property {Record<"thread" | "ns", Float64Array>} requestSteps in order of time
+ * @property {Record<"thread" | "ns", Float64Array>} requestSteps in order of time; `thread` is -1
+ *   where none was at work on it
  * @property {Record<"request" | "peer" | "count" | "ns", Float64Array>} requestCalls
  */
 /** @typedef {import("dwell/model.js").Model & RequestParts} Model */

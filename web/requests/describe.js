@@ -105,7 +105,8 @@ export function causeTable(model, columns, most, linkTo) {
       element("th", { class: "activity" }, "Time went to"), element("th"),
       ...shown.map(({ name, title, group }) => element("th", { class: `amount ${name}` },
         element("b", {}, title),
-        element("div", {}, `${time(group.ns / group.count)}${group.count > 1 ? " each" : ""}`))))),
+        element("div", {}, time(group.ns / group.count, group.isEstimated ? group.ns : 0),
+          group.count > 1 ? " each" : ""))))),
     element("tbody", {}, ...rows.map(({ cause, parts }) => element("tr", {},
       ...(cause < 0 ? [element("td"), element("td", { class: "what faint" }, "All else")]
         : causeCells(model.causes[cause], model.texts[parts.find(({ ns }) => ns)?.note ?? 0], linkTo)),

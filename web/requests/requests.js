@@ -74,8 +74,9 @@ function requestList(model, state) {
       style: `width: ${100 * part.ns / ns[longest]}%; background: var(--${part.activity})` })));
   /** @param {number} request */
   const mostly = (request) => {
-    const [{ words, site } = { words: "", site: "" }] = partsOf(request);
-    return element("span", {}, words, element("bdi", { class: "name" }, site));
+    const [part] = partsOf(request);
+    return part ? element("span", {}, part.activity === "queued" && !part.site ? "queued " : "",
+      part.words, element("bdi", { class: "name" }, part.site)) : "";
   };
   return new Grid({ id: "request-rows", label: "The selected requests, the longest first" }, [
     { key: "took", title: "Took", width: "84px",

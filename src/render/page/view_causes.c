@@ -72,7 +72,8 @@ static struct cause find_function(struct causes *causes, struct view *view, cons
 	AUTO_FREE char *anchor = describe_anchor(profile->dictionary, row.site);
 	struct wording wording = { activity_name(&row.situation), "", site, location };
 	if (holdup->is_queued) {
-		phrase_add(&notes, "%s in %s", wording.activity, site);
+		if (doing->state != STATE_RUNNABLE)
+			phrase_add(&notes, "%s in %s", wording.activity, site);
 		wording = (struct wording){ "queued", "behind ", .function = handler };
 	} else if (strcmp(handler, site) != 0) {
 		add_note(&notes, "under ", handler);

@@ -156,6 +156,8 @@ static void add_steps(struct packer *packer, const struct request *request)
 	AUTO_ARRAY struct request_step *steps = trace_request(&packer->tracer, request);
 	AUTO_ARRAY struct interval *joined = NULL;
 	for (size_t i = arrlenu(steps); i--;) {
+		if (steps[i].is_parked)
+			steps[i].interval.thread = 0;
 		if (joined && arrlast(joined).thread == steps[i].interval.thread)
 			arrlast(joined).window.to_ns = steps[i].interval.window.to_ns;
 		else
