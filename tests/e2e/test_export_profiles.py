@@ -276,5 +276,5 @@ def test_svg(recorded, browser, filters):
 @each_selection
 def test_folded(recorded, filters):
     graph = run("perl", FLAMEGRAPH, "--countname", "us", export(recorded, "folded", *filters))
-    microseconds = re.search(r"all \(([\d,]+) us", graph)[1].replace(",", "")
+    microseconds = re.search(r">all \(([\d,]+) us", graph)[1].replace(",", "")
     assert int(microseconds) / 1e6 == close_to(total(recorded.report(*filters), "wall_s"))
