@@ -35,7 +35,8 @@ class Browser(webdriver.Chrome):
         self.execute_script("""const before = location.hash;
             const changed = new Promise((done) => addEventListener("hashchange", done));
             location.hash = arguments[0];
-            if (location.hash !== before) await changed;""", urlencode({"tab": tab, **(state or {})}))
+            if (location.hash !== before) await changed;""",
+                            urlencode({"tab": tab, **(state or {})}))
         self.settle()
 
     def back(self):

@@ -70,7 +70,8 @@ def mixed(rounds, name="mixed", nap="nap", pid=10, cpu=0):
         add("main", "wait", 7000 + more, f"sync_file;{SYNC} on=disk:/var/ledger by=disk")
     add("main", "run", 1000, "report")
     for helper, (*_, idle) in HELPERS.items():
-        add(helper, "wait", clocks["main"] - 500 - clocks[helper], f"{idle} by={pid}:{START};report")
+        add(helper, "wait", clocks["main"] - 500 - clocks[helper],
+            f"{idle} by={pid}:{START};report")
         add(helper, "ready", 20, f"{idle.split()[0]} by=idle")
         add(helper, "run", 100, "leave")
     lines = [f"process {pid} /bin/{word(name)} {rounds}"]

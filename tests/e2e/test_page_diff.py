@@ -99,7 +99,8 @@ def test_it_opens_on_the_answer_of_the_json(browser, compared):
 @pytest.mark.slow
 def test_real_runs_show_how_their_conditions_differ(browser, dwell):
     for name, argument in ("old.rec", "plain"), ("new.rec", MARKUP):
-        dwell.record("-q", "--engine", "proc", "-o", name, "--args", "sh", "-c", "sleep 0.1", argument)
+        dwell.record("-q", "--engine", "proc", "-o", name, "--args", "sh", "-c", "sleep 0.1",
+                     argument)
     diff = json.loads(dwell.run("diff", "--json", "-o", "diff.html", "old.rec", "new.rec").stdout)
     browser.open(dwell.folder / "diff.html")
     shown = rows(browser, "#answer .environment")
@@ -188,9 +189,9 @@ def test_the_page_of_a_sweep_plots_its_json(browser, dwell):
     good = [run for run in runs if not run["failed"]]
     assert (len(runs), len(good)) == (8, 6)
     browser.open(dwell.folder / "runs/index.html")
-    for (word, nap, count, elapsed, *_), cell in zip(rows(browser, ".results"), cells, strict=True):
-        assert {"word": word, "nap": nap} == cell["parameters"]
-        if (word, nap) == ("plain", "0.06"):
+    for (name, nap, count, elapsed, *_), cell in zip(rows(browser, ".results"), cells, strict=True):
+        assert {"word": name, "nap": nap} == cell["parameters"]
+        if (name, nap) == ("plain", "0.06"):
             assert (count, elapsed) == ("0 (2 failed)", "–")
         else:
             summary = cell["summary"]["elapsed_s"]

@@ -110,7 +110,8 @@ def test_the_summary_and_the_tab_have_the_figures_of_the_command(browser, server
         assert texts(browser, f"{panel} th.picked b")[0].startswith("2 slow")
         for column, half in ("picked", service["slow"]), ("rest", service["typical"]):
             assert causes(browser, column, panel) == about(
-                {(row["wait"] or row)["function"]: row["seconds"] / half["count"] for row in half["path"]})
+                {(row["wait"] or row)["function"]: row["seconds"] / half["count"]
+                 for row in half["path"]})
         assert causes(browser, "picked", panel) == about(
             {"load_account": 0.03, "look_up": 0.02, "render": 0.001})
         assert f"held by compactor, which was running in {MARKUP}" in browser.one(panel).text
@@ -137,7 +138,8 @@ def test_a_brush_selects_requests_and_can_be_pasted(browser, server):
         assert causes(browser, "picked") == about({"look_up": 0.04, "render": 0.001})
         browser.open(server.page, browser.current_url.partition("#")[2])
     click(browser, "[name=brush]")
-    assert browser.state() == {"tab": "requests"} and listed(browser)[:3] == about([0.061, 0.041, 0.001])
+    assert browser.state() == {"tab": "requests"}
+    assert listed(browser)[:3] == about([0.061, 0.041, 0.001])
 
     point(browser, ActionChains(browser, duration=0), 0.903 / 1.303, 0.061).click().perform()
     browser.settle()
@@ -162,6 +164,9 @@ def test_keys_lead_from_the_map_to_a_path_on_the_timeline(browser, server):
     assert 0.39 < start < 0.401 < 0.442 < end < 0.45
     browser.back()
     assert causes(browser, "one") == about({"look_up": 0.04, "render": 0.001})
+    press(browser, ".heat-map", Keys.ESCAPE)
+    press(browser, "#request-rows", Keys.HOME, Keys.ENTER)
+    assert browser.state()["timeline.request"] == str(slowest[0]["id"])
 
 
 def test_it_fits_800_pixels_and_ignores_nonsense(browser, server):
@@ -190,7 +195,8 @@ def test_of_very_many_the_page_keeps_the_count_and_the_rare_ones(browser, dwell)
 
 def test_busy_stretches_show_the_same_way(browser, dwell):
     def jobs(count, work):
-        return f"repeat {count}\nwait 5ms work;take;pthread_cond_wait on=condition:jobs\n{work}\nend\n"
+        wait = "wait 5ms work;take;pthread_cond_wait on=condition:jobs"
+        return f"repeat {count}\n{wait}\n{work}\nend\n"
 
     viewed(dwell, "process 10 /bin/queue\nthread 10 worker\n" + jobs(200, "run 1ms work;resize")
            + jobs(1, "run 50ms work;reindex") + jobs(200, "run 1ms work;resize"))

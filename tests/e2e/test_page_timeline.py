@@ -218,7 +218,9 @@ def test_pixels_mix_slices_in_proportion(browser, dwell):
 
 
 def test_a_recording_without_root_shows_what_was_sampled(browser, dwell):
-    dwell.play(POLLED + "process 10 /bin/sleep\nthread 10 sleep\nwait 400ms main;nanosleep on=sleep")
+    dwell.play(POLLED + """process 10 /bin/sleep
+        thread 10 sleep
+        wait 400ms main;nanosleep on=sleep""")
     page = Timeline(browser, dwell)
     assert "only sampled" in browser.one(".timeline-legend").text
     assert not browser.one("#timeline [name=path]").is_enabled()

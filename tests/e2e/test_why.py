@@ -24,7 +24,8 @@ process {pid} /bin/cc {target} parent=10
 thread {pid} cc at={start}ms by=10
 run {length}ms main;compile cpu={pid - 10}
 """ for pid, target, start, length in [
-    (11, "slow.c", 1, 310), (12, "b.o", 312, 300), (13, "slow.o", 313, 910), (14, "app", 1224, 110)])
+    (11, "slow.c", 1, 310), (12, "b.o", 312, 300),
+    (13, "slow.o", 313, 910), (14, "app", 1224, 110)])
 
 # The thread that tells the shell of the exit is the last to die, and had no part in the work.
 LATE_DEATH = """

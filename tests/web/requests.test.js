@@ -57,7 +57,8 @@ test("side by side, each column keeps its main causes and all of its time", () =
 });
 
 test("a path covers its request, and is empty if it was left out", () => {
-  assert.deepEqual([0, 2, 3].map((at) => [...pathOf(model, at).start]), [[0, 400, 1000], [], [0, 5]]);
+  assert.deepEqual([0, 2, 3].map((at) => [...pathOf(model, at).start]),
+    [[0, 400, 1000], [], [0, 5]]);
 });
 
 const cells = countCells(model, [2, 0, 1], { from: 0, to: 10000, columns: 10, rows: 20 });
@@ -73,7 +74,8 @@ test("each request is in one cell, whose brush selects it", () => {
 });
 
 test("the keys keep the brush on the map, and never empty", () => {
-  const after = (...keys) => keys.reduce((box, key) => pressed(cells, box, key), boxOf(cells, OPEN));
+  const after = (...keys) =>
+    keys.reduce((box, key) => pressed(cells, box, key), boxOf(cells, OPEN));
   assert.deepEqual(brushOf(cells, after("ArrowDown", "ShiftArrowUp", "-", "ArrowLeft")), OPEN);
   assert.deepEqual(after(...Array(30).fill(["ArrowUp", "+", "ArrowRight"]).flat()),
     { left: 9, right: 10, bottom: 19, top: 20 });

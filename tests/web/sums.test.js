@@ -15,6 +15,7 @@ const model = {
   shares: columns({
     thread: [0, 0, 0, 0], state: [0, 2, 2, 0], kind: [0, 1, 1, 0], object: [0, 1, 2, 0],
     operation: [0, 0, 0, 0], ns: [200, 1000, 1004, 400], waits: [0, 1, 1, 0], finding: [0, 1, 1, 0],
+    isIdle: [0, 0, 0, 0],
   }),
   samples: columns({
     share: [0, 1, 2, 3], start: [50, 100, 1200, 2204], length: [0, 1000, 1004, 800],

@@ -33,7 +33,8 @@ export const rowAt = ({ lowNs, highNs, rows }, ns) =>
   Math.min(Math.log(Math.max(ns / lowNs, 1)) / Math.log(highNs / lowNs), 1) * rows;
 
 /** @type {(cells: Cells, column: number) => number} */
-const momentOf = ({ from, to, columns }, column) => Math.round(from + column * (to - from) / columns);
+const momentOf = ({ from, to, columns }, column) =>
+  Math.round(from + column * (to - from) / columns);
 /** @type {(cells: Cells, row: number) => number} */
 const latencyOf = ({ lowNs, highNs, rows }, row) =>
   Math.floor(lowNs * (highNs / lowNs) ** (row / rows));

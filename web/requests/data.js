@@ -48,8 +48,8 @@ export const [UNANSWERED, CALLS_INFERRED, ESTIMATED] = [2, 128, 1 << 16];
  * @property {Record<"request" | "peer" | "count" | "ns", Float64Array>} requestCalls
  */
 /** @typedef {import("dwell/model.js").Model & RequestParts} Model */
-/** @typedef {Pick<import("dwell/selection.js").Selection, "from" | "to" | "hasRange" | "threads">} Filter */
-/** @typedef {Record<"from" | "to" | "over" | "under", number>} Brush When they end, and their length. */
+/** @typedef {{from: number, to: number, hasRange: boolean, threads: Uint8Array}} Filter */
+/** @typedef {Record<"from" | "to" | "over" | "under", number>} Brush Of ends and of lengths. */
 
 /**
  * @typedef {object} Overview One service under the page's filters.
@@ -124,7 +124,8 @@ export function sumRequests({ requests: { ns, weight, firstPart }, requestParts 
     group.count += times;
     group.ns += times * ns[request];
     group.isEstimated ||= times > 1;
-    for (let at = firstPart[request]; at < (firstPart[request + 1] ?? requestParts.ns.length); at++) {
+    const end = firstPart[request + 1] ?? requestParts.ns.length;
+    for (let at = firstPart[request]; at < end; at++) {
       const cause = requestParts.cause[at];
       const [note, partNs] = [requestParts.note[at], times * requestParts.ns[at]];
       const part = parts.get(cause) ?? { cause, note, ns: 0, estimatedNs: 0, noteNs: new Map() };
@@ -135,7 +136,8 @@ export function sumRequests({ requests: { ns, weight, firstPart }, requestParts 
     }
   }
   // A note is kept only if it holds for most of the time.
-  return { ...group, parts: [...parts.values()].sort((a, b) => b.ns - a.ns).map(({ noteNs, ...part }) =>
+  const ranked = [...parts.values()].sort((a, b) => b.ns - a.ns);
+  return { ...group, parts: ranked.map(({ noteNs, ...part }) =>
     ({ ...part, note: [...noteNs].find(([, own]) => own > part.ns / 2)?.[0] ?? 0 })) };
 }
 

@@ -9,7 +9,8 @@ import { sideBySide } from "dwell/requests/data.js";
 /** @typedef {import("dwell/requests/data.js").Group} Group */
 
 /** By type of service. */
-export const NOUNS = [["request", "requests"], ["busy stretch", "busy stretches"], ["call", "calls"]];
+export const NOUNS =
+  [["request", "requests"], ["busy stretch", "busy stretches"], ["call", "calls"]];
 
 /**
  * @param {{type: number}} service
@@ -36,8 +37,9 @@ export const howMany = (some) => (some.isEstimated ? "~" : "") + count(some.coun
  * @returns {string}
  */
 export function describeBrush({ offsetNs, durationNs }, { from, to, over, under }) {
-  const lengths = under < Infinity
-    ? `${over > 0 ? time(over) : "up"} to ${time(under)}` : over > 0 ? `over ${time(over)}` : "any length";
+  const least = over > 0 ? time(over) : "";
+  const open = least ? `over ${least}` : "any length";
+  const lengths = under < Infinity ? `${least || "up"} to ${time(under)}` : open;
   const range = { from: offsetNs + Math.max(from, 0), to: offsetNs + Math.min(to, durationNs) };
   const isLimited = (from > 0 || to < durationNs) && range.from < range.to;
   return lengths + (isLimited ? `, ending at ${describeRange(range)}` : "");
@@ -60,7 +62,8 @@ export function figureList({ service, figures }) {
       service.outOfTurn > 0],
   ];
   return element("span", { class: "figures" }, ...entries.filter(([, , , shows]) => shows)
-    .map(([name, figure, words]) => element("span", { class: name }, element("b", {}, figure), ` ${words}`)));
+    .map(([name, figure, words]) =>
+      element("span", { class: name }, element("b", {}, figure), ` ${words}`)));
 }
 
 /**
@@ -95,7 +98,8 @@ export function causeTable(model, columns, most, linkTo) {
     const { count: many, ns: wholeNs } = groups[at];
     const fill = cause < 0 ? "faint" : model.causes[cause].activity;
     const style = `width: ${100 * ns / many / fullNs}%; background: var(--${fill})`;
-    return element("td", { class: `amount ${shown[at].name}`, title: ns > 0 && `${time(ns)} in all` },
+    return element("td",
+      { class: `amount ${shown[at].name}`, title: ns > 0 && `${time(ns)} in all` },
       element("div", {}, element("b", {}, ns ? percent(ns, wholeNs) : ""),
         element("span", { class: "faint" }, time(ns / many, estimatedNs / many))),
       element("div", { class: "track" }, ns ? element("i", { style }) : ""));
@@ -109,7 +113,8 @@ export function causeTable(model, columns, most, linkTo) {
           group.count > 1 ? " each" : ""))))),
     element("tbody", {}, ...rows.map(({ cause, parts }) => element("tr", {},
       ...(cause < 0 ? [element("td"), element("td", { class: "what faint" }, "All else")]
-        : causeCells(model.causes[cause], model.texts[parts.find(({ ns }) => ns)?.note ?? 0], linkTo)),
+        : causeCells(model.causes[cause], model.texts[parts.find(({ ns }) => ns)?.note ?? 0],
+          linkTo)),
       ...parts.map(amountCell)))));
 }
 
@@ -120,6 +125,7 @@ export function causeTable(model, columns, most, linkTo) {
  */
 export function splitColumns({ picked, rest }, isBrushed) {
   return [
-    { name: "picked", title: `${howMany(picked)} ${isBrushed ? "selected" : "slow"}`, group: picked },
+    { name: "picked", title: `${howMany(picked)} ${isBrushed ? "selected" : "slow"}`,
+      group: picked },
     { name: "rest", title: `${howMany(rest)} ${isBrushed ? "others" : "typical"}`, group: rest }];
 }

@@ -79,13 +79,15 @@ export class HeatMap {
     const cells = this.#cells;
     const slow = rowAt(cells, service.overNs);
     this.#drawAxes(context);
-    this.#drawCells(context, box ?? { left: 0, right: cells.columns, bottom: slow, top: cells.rows });
+    this.#drawCells(context,
+      box ?? { left: 0, right: cells.columns, bottom: slow, top: cells.rows });
     if (box) this.#drawBox(context, box);
     else if (service.slow.count) this.#drawThreshold(context, service);
     if (chosen >= 0) {
       const ring = new Path2D();
       ring.arc(this.#x(Math.floor(columnAt(cells, endOf(this.#model, chosen) - 1)) + 0.5),
-        this.#y(Math.floor(rowAt(cells, this.#model.requests.ns[chosen])) + 0.5), 7, 0, 2 * Math.PI);
+        this.#y(Math.floor(rowAt(cells, this.#model.requests.ns[chosen])) + 0.5), 7, 0,
+          2 * Math.PI);
       Object.assign(context, { strokeStyle: colour("text"), lineWidth: 1.5 }).stroke(ring);
     }
     // Where things are, for whatever drives the page from outside.
@@ -117,7 +119,8 @@ export class HeatMap {
     for (let tick = Math.ceil((from + offsetNs) / step); tick * step - offsetNs <= to; tick++) {
       const x = Math.round(this.#x(columnAt(this.#cells, tick * step - offsetNs)));
       context.fillRect(x, TOP + height, 1, 4);
-      context.fillText(moment({ model: this.#model }, tick * step - offsetNs, step), x, TOP + height + 12);
+      context.fillText(moment({ model: this.#model }, tick * step - offsetNs, step), x,
+        TOP + height + 12);
     }
   }
 
@@ -246,9 +249,11 @@ export class HeatMap {
   #press(event) {
     if (!this.#picture || event.ctrlKey || event.metaKey || event.altKey) return;
     const { brush, shown: { service } } = this.#picture;
-    const present = brush ?? { from: -Infinity, to: Infinity, over: service.overNs, under: Infinity };
+    const present =
+      brush ?? { from: -Infinity, to: Infinity, over: service.overNs, under: Infinity };
     const isShifted = event.shiftKey && event.key.startsWith("Arrow");
-    const box = pressed(this.#cells, boxOf(this.#cells, present), (isShifted ? "Shift" : "") + event.key);
+    const box = pressed(this.#cells, boxOf(this.#cells, present),
+      (isShifted ? "Shift" : "") + event.key);
     if (!box && event.key !== "Escape") return;
     event.preventDefault();
     this.#picture.brush = box && brushOf(this.#cells, box);

@@ -21,19 +21,19 @@ import { moment } from "dwell/timeline/marks.js";
 
 const MOST_CAUSES = 8;
 /** @type {Brush} */
-const OPEN = { from: -Infinity, to: Infinity, over: 0, under: Infinity };
+const OPEN = { from: -Infinity, to: Infinity, over: -Infinity, under: Infinity };
 const EDGES = /** @type {(keyof Brush)[]} */ (Object.keys(OPEN));
 const MARGIN = 0.15;
 const NOTHING = "There are no requests, calls or busy stretches in this recording. Requests and " +
   "calls are seen on sockets when dwell runs as root; a busy stretch lies between two idle waits.";
 
 /**
- * @param {State} state
- * @returns {Brush | undefined}
+ * @param {...number} edges in the order of EDGES
+ * @returns {Brush | undefined} nothing if it is open all round, or makes no sense
  */
-function readBrush(state) {
-  const [from, to, over, under] = EDGES.map((edge) => state.number(`requests.${edge}`, OPEN[edge]));
-  const isSet = EDGES.some((edge) => !Number.isNaN(state.number(`requests.${edge}`, NaN)));
+function checkedBrush(...edges) {
+  const [from, to, over, under] = edges;
+  const isSet = edges.some(Number.isFinite);
   return isSet && from < to && over < under ? { from, to, over, under } : undefined;
 }
 
@@ -80,10 +80,12 @@ function requestList(model, state) {
   };
   return new Grid({ id: "request-rows", label: "The selected requests, the longest first" }, [
     { key: "took", title: "Took", width: "84px",
-      cell: (at) => (flags[at] & UNANSWERED ? "≥" : flags[at] & ESTIMATED ? "~" : "") + time(ns[at]) },
+      cell: (at) =>
+        (flags[at] & UNANSWERED ? "≥" : flags[at] & ESTIMATED ? "~" : "") + time(ns[at]) },
     { key: "path", title: "", isText: true, width: "18%", cell: bar },
     { key: "mostly", title: "Mostly", isText: true, cell: mostly },
-    { key: "start", title: "Began", width: "84px", cell: (at) => moment({ model }, start[at], 1e6) },
+    { key: "start", title: "Began", width: "84px", cell: (at) =>
+      moment({ model }, start[at], 1e6) },
     { key: "link", title: "", width: "76px", cell: (at) =>
       link(state, { ...timelineKeys(model, at), "requests.id": id[at] }, "timeline") },
   ], {
@@ -153,16 +155,18 @@ export function requestsView(panel, { state, selection, ...page }) {
   const causes = element("div", { "class": "comparison", "aria-live": "polite" });
   const below = element("div", { class: "below" }, causes, list.node);
   panel.classList.add("stacks");
-  panel.append(element("div", { class: "toolbar" }, picker, figures, hint, clear), empty, map.node, below);
+  panel.append(element("div", { class: "toolbar" }, picker, figures, hint, clear), empty, map.node,
+    below);
 
   const look = remembering(overview);
-  const brushOnce = remembering((/** @type {string} */ _) => readBrush(state));
+  const brushOnce = remembering(checkedBrush);
   const divide = remembering(split);
   /** @type {(halves: ReturnType<split>, isBrushed: boolean, chosen: number) => void} */
   const compare = remembering((halves, isBrushed, chosen) => {
     const columns = splitColumns(halves, isBrushed);
     if (chosen >= 0) {
-      columns.unshift({ name: "one", title: "This one", group: sumRequests(model, [chosen], false) });
+      columns.unshift({ name: "one", title: "This one",
+        group: sumRequests(model, [chosen], false) });
     }
     causes.replaceChildren(chosen < 0 ? "" : chosenLine(model, state, chosen),
       causeTable(model, columns, MOST_CAUSES, (site) => link(state, flameSearch(site), site)));
@@ -171,12 +175,13 @@ export function requestsView(panel, { state, selection, ...page }) {
     const wanted = state.number("requests.service", 0);
     const index = model.services[wanted] ? wanted : 0;
     const shown = look(model, selection(), index);
-    const brush = brushOnce(EDGES.map((edge) => state.get(`requests.${edge}`)).join());
+    const brush = brushOnce(...EDGES.map((edge) => state.number(`requests.${edge}`, OPEN[edge])));
     picker.value = String(index);
     figures.replaceChildren(figureList(shown));
     [clear.hidden, hint.hidden] = [!brush, Boolean(brush) || !shown.requests.length];
     clear.textContent = brush ? `${describeBrush(model, brush)} ×` : "";
-    empty.textContent = shown.isWhole ? "None of these is listed by itself, so there is no more to show."
+    empty.textContent = shown.isWhole
+      ? "None of these is listed by itself, so there is no more to show."
       : `The filters leave no ${noun(shown.service, 0)}. Widen the range, or choose more threads.`;
     empty.hidden = shown.requests.length > 0;
     map.node.hidden = below.hidden = !empty.hidden;

@@ -129,7 +129,7 @@ export class Grid {
       const next = Math.min(Math.max(this.#chosen + steps[event.key], 0), this.#rows.length - 1);
       this.show(this.#rows, next, this.#sort);
       this.#handlers.choose(this.#rows[next]);
-    } else if (!row || !this.#handlers.press?.(row, event.key)) return;
+    } else if (row === undefined || !this.#handlers.press?.(row, event.key)) return;
     event.preventDefault();
     event.stopPropagation();
   }

@@ -145,7 +145,8 @@ static struct error *add_parts(struct view *view, bool with_requests)
 	return NULL;
 }
 
-static struct error *fill_bundle(struct bundle *bundle, const struct profile *profile, bool with_requests)
+static struct error *fill_bundle(struct bundle *bundle, const struct profile *profile,
+				 bool with_requests)
 {
 	size_t threads = dictionary_size(profile->dictionary, TABLE_THREAD);
 	AUTO_FREE int32_t *indexes =

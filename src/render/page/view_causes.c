@@ -29,9 +29,10 @@ static int32_t find_place(struct causes *causes, struct wording wording)
 	if (shgeti(causes->places, key) < 0) {
 		shputs(causes->places, (typeof(*causes->places)){ key });
 		json_array_append_new(causes->list,
-				      json_pack("{ss,so,so,so}", "activity", wording.activity, "words",
-						json_text(wording.words), "site", json_text(function),
-						"location", json_text(wording.location ?: "")));
+				      json_pack("{ss,so,so,so}", "activity", wording.activity,
+						"words", json_text(wording.words), "site",
+						json_text(function), "location",
+						json_text(wording.location ?: "")));
 	}
 	return shgeti(causes->places, key);
 }
@@ -49,7 +50,9 @@ static void note_waker(char **notes, const struct profile *profile, const struct
 	if (behind->thread) {
 		struct meanwhile meanwhile = { .state = behind->state, .kind = behind->kind };
 		if (behind->state != STATE_RUNNABLE)
-			meanwhile.function = site_function(&profile->sites, sites_find(&profile->sites, behind->stack, behind->state));
+			meanwhile.function = site_function(
+				&profile->sites,
+				sites_find(&profile->sites, behind->stack, behind->state));
 		AUTO_FREE char *text = describe_meanwhile(profile, &meanwhile);
 		add_note(notes, verb, thread_name(profile, behind->thread));
 		phrase_add(notes, ", %s", text);
@@ -59,7 +62,8 @@ static void note_waker(char **notes, const struct profile *profile, const struct
 	}
 }
 
-static struct cause find_function(struct causes *causes, struct view *view, const struct holdup *holdup)
+static struct cause find_function(struct causes *causes, struct view *view,
+				  const struct holdup *holdup)
 {
 	const struct profile *profile = view->profile;
 	const struct doing *doing = &holdup->doing;
@@ -67,7 +71,9 @@ static struct cause find_function(struct causes *causes, struct view *view, cons
 			   .gap = doing->gap,
 			   .site = sites_find(&profile->sites, doing->stack, doing->state) };
 	AUTO_FREE char *site = site_name(profile, &row), *notes = xstrdup("");
-	AUTO_FREE char *handler = holdup->handler ? function_name(profile->dictionary, holdup->handler) : xstrdup(site);
+	AUTO_FREE char *handler = holdup->handler
+					  ? function_name(profile->dictionary, holdup->handler)
+					  : xstrdup(site);
 	AUTO_FREE char *location = frame_location(profile->dictionary, row.site.frame);
 	AUTO_FREE char *anchor = describe_anchor(profile->dictionary, row.site);
 	struct wording wording = { activity_name(&row.situation), "", site, location };
@@ -87,11 +93,13 @@ static struct cause find_function(struct causes *causes, struct view *view, cons
 
 struct cause causes_find(struct causes *causes, struct view *view, const struct holdup *holdup)
 {
-	AUTO_FREE char *awaiting = xasprintf("awaiting %s", dictionary_text(view->profile->dictionary, holdup->object));
+	AUTO_FREE char *awaiting = xasprintf(
+		"awaiting %s", dictionary_text(view->profile->dictionary, holdup->object));
 	bool wants_cpu = holdup->doing.state == STATE_RUNNABLE;
 	struct wording wording;
 	if (holdup->is_queued && (holdup->is_parked || (wants_cpu && !holdup->handler)))
-		wording = (struct wording){ "queued", .words = holdup->is_parked ? "before any read" : "for a CPU" };
+		wording = (struct wording){ "queued", .words = holdup->is_parked ? "before any read"
+										 : "for a CPU" };
 	else if (holdup->is_parked && holdup->object)
 		wording = (struct wording){ "network", .words = awaiting };
 	else if (holdup->is_parked)

@@ -32,7 +32,7 @@ struct band {
 	X(requests, firstPart, true)                                                               \
 	X(requests, firstStep, true)                                                               \
 	X(requestParts, cause, false)                                                              \
-	X(requestParts, note, false) \
+	X(requestParts, note, false)                                                               \
 	X(requestParts, ns, false)                                                                 \
 	X(requestParts, isEstimated, false)                                                        \
 	X(requestSteps, thread, false)                                                             \
@@ -45,7 +45,7 @@ struct band {
 struct packer {
 	struct view *view;
 	struct tracer tracer;
-	struct band *bands; /* stb_ds array */
+	struct band *bands;	       /* stb_ds array */
 	struct service_study *studies; /* stb_ds array, in the page's order */
 	struct causes causes;
 #define DECLARE(table, name, is_stepwise) struct bundle_column *table##_##name;
@@ -59,8 +59,9 @@ static json_t *group_object(struct packer *packer, const struct service_study *s
 	json_t *parts = json_array();
 	array_each(holdup, holdups) {
 		struct cause cause = causes_find(&packer->causes, packer->view, holdup);
-		json_array_append_new(parts, json_pack("{si,si,sf,sf}", "cause", cause.place, "note", cause.note, "ns",
-						       holdup->ns, "estimatedNs", holdup->estimated_ns));
+		json_array_append_new(parts, json_pack("{si,si,sf,sf}", "cause", cause.place,
+						       "note", cause.note, "ns", holdup->ns,
+						       "estimatedNs", holdup->estimated_ns));
 	}
 	return json_pack("{sf,sf,sb,so}", "count", group->count, "ns", group->ns, "isEstimated",
 			 group->is_estimated, "parts", parts);
@@ -70,18 +71,19 @@ static json_t *service_object(struct packer *packer, const struct service_study 
 {
 	const struct service *service = study->service;
 	const struct latencies *latencies = &study->latencies;
-	json_t *figures = json_pack(
-		"{sf,sf,sb,sf,sf,sf}", "count", service->count, "unanswered", service->unanswered,
-		"isEstimated", service->is_estimated, "medianNs",
-		service_percentile_ns(service, 0.5), "p99Ns", service_percentile_ns(service, 0.99),
-		"longestNs", service_percentile_ns(service, 1));
+	json_t *figures = json_pack("{sf,sf,sb,sf,sf,sf}", "count", service->count, "unanswered",
+				    service->unanswered, "isEstimated", service->is_estimated,
+				    "medianNs", service_percentile_ns(service, 0.5), "p99Ns",
+				    service_percentile_ns(service, 0.99), "longestNs",
+				    service_percentile_ns(service, 1));
 	const char *name = dictionary_text(packer->view->profile->dictionary, service->name);
-	bool leads = service->type == SERVICE_REQUESTS && service_matters(packer->tracer.traffic, service);
-	return json_pack("{si,so,sb,so,sf,sI,sb,so,so}", "type", service->type, "name", json_text(name),
-			 "leads", leads, "figures", figures, "outOfTurn", service->out_of_turn, "overNs",
-			 (json_int_t)latencies->over_ns, "isEven", latencies->is_even, "slow",
-			 group_object(packer, study, &latencies->slow), "typical",
-			 group_object(packer, study, &latencies->typical));
+	bool leads = service->type == SERVICE_REQUESTS &&
+		     service_matters(packer->tracer.traffic, service);
+	return json_pack("{si,so,sb,so,sf,sI,sb,so,so}", "type", service->type, "name",
+			 json_text(name), "leads", leads, "figures", figures, "outOfTurn",
+			 service->out_of_turn, "overNs", (json_int_t)latencies->over_ns, "isEven",
+			 latencies->is_even, "slow", group_object(packer, study, &latencies->slow),
+			 "typical", group_object(packer, study, &latencies->typical));
 }
 
 static int band_of(const struct request *request)
@@ -139,14 +141,16 @@ static void add_parts(struct packer *packer, const struct request *request, size
 {
 	AUTO(request_group_deinit) struct request_group alone;
 	request_alone_init(&alone, &packer->tracer, request);
-	AUTO_ARRAY struct holdup *holdups = list_holdups(alone.path, &packer->studies[service].handlers);
+	AUTO_ARRAY struct holdup *holdups =
+		list_holdups(alone.path, &packer->studies[service].handlers);
 	column_add(packer->requests_firstPart, packer->requestParts_ns->count);
 	array_each(holdup, holdups) {
 		struct cause cause = causes_find(&packer->causes, packer->view, holdup);
 		column_add(packer->requestParts_cause, cause.place);
 		column_add(packer->requestParts_note, cause.note);
 		column_add(packer->requestParts_ns, holdup->ns);
-		column_add(packer->requestParts_isEstimated, holdup->estimated_ns > holdup->ns / 100);
+		column_add(packer->requestParts_isEstimated,
+			   holdup->estimated_ns > holdup->ns / 100);
 	}
 }
 
@@ -197,7 +201,8 @@ static void add_request(struct packer *packer, const struct request *request, si
 	column_add(packer->requests_start, view_time_ns(view, request->start_ns));
 	column_add(packer->requests_ns, request_ns(request));
 	column_add(packer->requests_weight, weight);
-	column_add(packer->requests_flags, request->flags | (request->is_estimated ? ESTIMATED_FLAG : 0));
+	column_add(packer->requests_flags,
+		   request->flags | (request->is_estimated ? ESTIMATED_FLAG : 0));
 	column_add(packer->requests_reader, view->thread_indexes[request->reader]);
 	column_add(packer->requests_sender, view->thread_indexes[request->sender]);
 }
@@ -213,7 +218,8 @@ static size_t count_kept(const struct band *bands, size_t most_in_band)
 /* Only the fullest bands are thinned, so a rare latency stays. One stands for its neighbours. */
 static void add_requests(struct packer *packer)
 {
-	size_t most = search_first(i, MOST_REQUESTS, count_kept(packer->bands, i + 1) > MOST_REQUESTS);
+	size_t most =
+		search_first(i, MOST_REQUESTS, count_kept(packer->bands, i + 1) > MOST_REQUESTS);
 	array_each(band, packer->bands) {
 		size_t count = arrlenu(band->requests), kept = MIN(count, most);
 		for (size_t i = 0; i < kept; i++) {
@@ -221,7 +227,8 @@ static void add_requests(struct packer *packer)
 			double weight = 0;
 			for (size_t at = first; at < end; at++)
 				weight += band->requests[at]->weight;
-			add_request(packer, band->requests[(first + end) / 2], band->service, weight);
+			add_request(packer, band->requests[(first + end) / 2], band->service,
+				    weight);
 		}
 	}
 }
