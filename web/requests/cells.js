@@ -1,5 +1,5 @@
 // The geometry of the heat map: time across, and the logarithm of the latency upwards.
-import { endOf } from "dwell/requests/data.js";
+import { endOf, UNANSWERED } from "dwell/requests/data.js";
 
 /** @typedef {import("dwell/requests/data.js").Brush} Brush */
 /**
@@ -46,8 +46,11 @@ const latencyOf = ({ lowNs, highNs, rows }, row) =>
  * @returns {Cells}
  */
 export function countCells(model, longestFirst, frame) {
-  const { ns, weight } = model.requests;
-  const [least, most] = [longestFirst.length - 1, 0].map((at) => Math.max(ns[longestFirst[at]], 1));
+  const { ns, weight, flags } = model.requests;
+  // One that the recording's end cut short says nothing of how short they get.
+  const shortest = longestFirst.findLast((at) => !(flags[at] & UNANSWERED));
+  const [least, most] = [shortest ?? longestFirst[longestFirst.length - 1], longestFirst[0]]
+    .map((at) => Math.max(ns[at], 1));
   const margin = 2 ** (Math.max(FEWEST_DOUBLINGS - Math.log2(most / least), 1) / 2);
   const size = frame.columns * frame.rows;
   const cells = { ...frame, lowNs: least / margin, highNs: most * margin,

@@ -87,7 +87,7 @@ export class HeatMap {
       const ring = new Path2D();
       ring.arc(this.#x(Math.floor(columnAt(cells, endOf(this.#model, chosen) - 1)) + 0.5),
         this.#y(Math.floor(rowAt(cells, this.#model.requests.ns[chosen])) + 0.5), 7, 0,
-          2 * Math.PI);
+        2 * Math.PI);
       Object.assign(context, { strokeStyle: colour("text"), lineWidth: 1.5 }).stroke(ring);
     }
     // Where things are, for whatever drives the page from outside.
