@@ -32,6 +32,7 @@
  * "[truncated]". "-" leaves the step unsampled, and "[lost]" loses its samples.
  * A frame in a .py file is Python's, "Py*" and "_Py*" are its machinery, and "[gc]" its collector.
  * KIND is as in a report. An OBJECT is a variable, a path or, on the network, IPV4:PORT.
+ * `traced=no` on a `run` leaves its turn out of the timeline, as if past the budget.
  * WAKER is TID[:STACK], or a type such as "timer". A TID that the script lacks is an outsider.
  */
 #pragma once
@@ -51,6 +52,7 @@ struct scripted_step {
 	enum waker_type waker_type;
 	uint32_t waker_tid;
 	const char *waker_stack; /* or NULL */
+	bool is_untraced;
 };
 
 /* A thread reads or sends on a connection. */

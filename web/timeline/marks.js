@@ -19,7 +19,7 @@ export function xOf({ view, gutter, width }, ns) {
 }
 
 /**
- * @param {Scene} scene
+ * @param {{model: {offsetNs: number}}} scene
  * @param {number} ns
  * @param {number} grainNs the smallest step that should show
  * @returns {string} from the start of the recording, as --from takes it
@@ -147,6 +147,12 @@ export function drawMarks(context, scene) {
   if (scene.view.to > scene.model.durationNs) drawEnd(context, scene);
   if (scene.dragged || scene.selection.hasRange) {
     drawRange(context, scene, scene.dragged ?? scene.selection);
+  }
+  if (scene.request) {
+    context.fillStyle = scene.colours.slow;
+    for (const ns of [scene.request.from, scene.request.to]) {
+      context.fillRect(xOf(scene, ns) - 1, AXIS, 2, scene.height);
+    }
   }
   if (scene.slice >= 0) {
     drawSelected(context, scene);
