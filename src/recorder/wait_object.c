@@ -1,8 +1,10 @@
 #include "recorder/wait_object.h"
 
 #include <arpa/inet.h>
+#include <linux/futex.h>
 #include <string.h>
 #include <sys/syscall.h>
+#include <time.h>
 
 #include "base/containers.h"
 
@@ -133,13 +135,21 @@ static char *name_other(const struct wait_evidence *evidence)
 				   : xasprintf("0x%jx", (uintmax_t)address & ~7);
 }
 
+static bool has_deadline(const struct wait_facts *facts)
+{
+	const uint64_t *arguments = facts->arguments;
+	if (facts->system_call == SYS_futex)
+		return ((int)arguments[1] & FUTEX_CMD_MASK) == FUTEX_WAIT_BITSET && arguments[3];
+	return facts->system_call == SYS_clock_nanosleep && arguments[1] & TIMER_ABSTIME;
+}
+
 static uint32_t flags_of(const struct wait_facts *facts, bool is_on_file)
 {
 	static const uint32_t sides[] = {
 		[SIDE_ACCEPTED] = SAMPLE_ON_INBOUND, [SIDE_OPENED] = SAMPLE_ON_OUTBOUND
 	};
 	uint32_t socket = facts->file.is_listening ? SAMPLE_ON_LISTENER : sides[facts->file.side];
-	return (is_on_file ? socket : 0) |
+	return (is_on_file ? socket : 0) | (has_deadline(facts) ? SAMPLE_UNTIL_DEADLINE : 0) |
 	       (facts->thread_awaits_reply ? SAMPLE_THREAD_AWAITS_REPLY : 0) |
 	       (facts->process_awaits_reply ? SAMPLE_PROCESS_AWAITS_REPLY : 0);
 }

@@ -73,6 +73,8 @@ static inline uint64_t span_end_ns(const struct span *span)
 enum sample_flag {
 	SAMPLE_OPEN = 1,	  /* the wait had not ended */
 	SAMPLE_BEGAN_EARLIER = 2, /* the wait was under way when the recording began */
+	/* Its timeout was a time on a clock, and not a length. Older recordings never say so. */
+	SAMPLE_UNTIL_DEADLINE = 1 << 4,
 	/* The socket of a blocked sample, where that is known. */
 	SAMPLE_ON_LISTENER = 1 << 16,
 	SAMPLE_ON_INBOUND = 1 << 17,  /* a connection that was accepted */
