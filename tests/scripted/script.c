@@ -5,6 +5,7 @@
 #include <linux/futex.h>
 #include <string.h>
 #include <sys/syscall.h>
+#include <time.h>
 
 #include "base/clock.h"
 #include "base/containers.h"
@@ -129,6 +130,9 @@ static struct error *parse_object(struct scripted_step *step, char *object)
 		if (inet_pton(AF_INET, strsep(&object, ":"), file->peer_address) != 1)
 			return error_new("the peer is not IPV4:PORT");
 		file->peer_port = strtoul(object, NULL, 10);
+	} else if (object && kind == KIND_SLEEP && strcmp(object, "deadline") == 0) {
+		step->facts =
+			(struct wait_facts){ SYS_clock_nanosleep, .arguments[1] = TIMER_ABSTIME };
 	} else if (object && file->type) {
 		snprintf(file->path, sizeof file->path, "%s", object);
 	} else {

@@ -19,6 +19,7 @@
  * STACK is "main;serve@serve.c:12;read;pipe_read_[k]", root first, and may start with
  * "[truncated]". "-" leaves the step unsampled, and "[lost]" loses its samples.
  * KIND is as in a report. An OBJECT is a variable, a path or, on the network, IPV4:PORT.
+ * A sleep with the OBJECT "deadline" has an absolute timeout.
  * WAKER is TID[:STACK], or a type such as "timer". A TID that the script lacks is an outsider.
  */
 #pragma once
