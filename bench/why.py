@@ -1,11 +1,13 @@
 """How right `dwell why` is, and how fast."""
 import json
 
-from measuring import elapsed, interleaved, show
-from harness import total, truths, workload
+from measuring import elapsed, interleaved, ratios, rounds, show
+from harness import Dwell, total, truths, workload
 
 ROUNDS = 5
 CHAIN_ROUNDS = 50
+SHAPES = ("serial", "deadline", "relative", "consumer", "bounded", "join", "crowd", "lock",
+          "barrier")
 
 
 def why(dwell, *args):
@@ -28,19 +30,26 @@ def critical_path(dwell):
         show(f"chain: {label}", shares, "{:.1%}")
 
 
-def prediction(dwell):
-    def run(halved, key, *args):
-        def measure():
-            dwell.record("--", workload("chain"), CHAIN_ROUNDS, halved)
-            return why(dwell, *args)[key]
-        return measure
+def prediction(dwell: Dwell) -> None:
+    """Bounds from one run, as shares of the time of a run in which the work is really left out."""
+    def compare(label: str, cut: str, whole: tuple, reduced: tuple) -> None:
+        def answer(command: tuple, *args: str) -> dict:
+            dwell.record("--", *command)
+            return why(dwell, *args)
 
+        values = interleaved(rounds(ROUNDS), real=lambda: answer(reduced)["wall_s"],
+                             predicted=lambda: answer(whole, "--cut", cut))
+        for bound in ("low", "high"):
+            bounds = [one[f"predicted_{bound}_s"] for one in values["predicted"]]
+            show(f"{label}: {bound} bound, of the real time", ratios(bounds, values["real"]),
+                 "{:.0%}")
+
+    chain = (workload("chain"), CHAIN_ROUNDS)
     for function in ("encode", "seek_record", "bystander"):
-        values = interleaved(3 * ROUNDS, real=run(function, "wall_s"),
-                             predicted=run("none", "predicted_wall_s", "--cut", f"{function}=50"))
-        show(f"chain: {function} halved, predicted against real",
-             [predicted / real - 1 for predicted, real in zip(values["predicted"], values["real"])],
-             "{:+.1%}")
+        compare(f"chain, {function} halved", f"{function}=50", chain, (*chain, function))
+    for shape in SHAPES:
+        gains = (workload("gains"), shape)
+        compare(f"gains {shape}", "hot=90", gains, (*gains, 90))
 
 
 def million_switches(dwell):

@@ -19,7 +19,7 @@ struct error *explanation_init(struct explanation *explanation, struct recording
 		explanation->passed_over_ns += part->passed_over_ns;
 	explanation->has_prediction = cuts && path_is_traced(&explanation->path);
 	if (explanation->has_prediction)
-		explanation->predicted_ns = predict_wall_ns(&explanation->path, cuts);
+		explanation->prediction = predict(&explanation->path, cuts);
 	return NULL;
 }
 

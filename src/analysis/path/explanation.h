@@ -12,7 +12,7 @@ struct explanation {
 
 	const struct cut *cuts;
 	bool has_prediction; /* there are cuts, and the path is traced */
-	double predicted_ns;
+	struct prediction prediction;
 };
 
 /*

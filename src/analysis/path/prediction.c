@@ -2,43 +2,161 @@
  * Each thread carries its lead: how much earlier than recorded it reaches the same point. Savings
  * add to the lead. So does the whole of a wait for another thread, at whose end the lead falls back
  * to the waker's. A waker that is further ahead therefore finds its waiter not yet blocked.
+ *
+ * The race is run twice, with all that the recording leaves open at its best and at its worst.
  */
 #include "analysis/path/prediction.h"
 
-struct tie {
-	uint64_t time_ns;
-	/* At one time, they apply in this order. */
-	enum __attribute__((packed)) tie_type {
-		TIE_BIRTH,
-		TIE_WAKE,
-		TIE_UNLOCK,
-		TIE_OUTLIVE, /* the source had ended by then, with no wake-up to show for it */
-		TIE_LOCK,
-	} type;
-	thread_id thread, source;
+#include "analysis/path/capacity.h"
+#include "analysis/path/pacing.h"
+#include "base/clock.h"
+
+/* Shares of the elapsed time. */
+#define NARROW 0.1
+#define WORTH_MENTION 0.02
+/* A shorter wait for a CPU is the cost of waking up, and no sign of a crowd. */
+#define WAKING_UP_NS (NS_PER_MS / 2)
+/* A holder that saves less of a wait for its lock has not changed. */
+#define NEGLIGIBLE_SAVING 0.01
+
+struct lead {
+	double ns;
+	float stakes_ns[PREMISE_COUNT]; /* how much time each premise has decided on the way */
 };
 
 struct runner {
 	uint64_t at_ns;
 	size_t slice;
-	double lead_ns;
+	struct lead lead;
 	double holder_lead_ns, locked_lead_ns; /* when its latest wait for a lock began */
+	uint64_t spared_ns; /* the end of its latest wait that would not happen */
+	bool is_paced;	    /* it has entered the paced part of its life */
+	double ceiling_ns;  /* its greatest lead in there, at worst */
+};
+
+/* The lead of the deadlines of one series of waits, at best. */
+struct schedule {
+	double lead_ns;
+	uint64_t last_ns; /* when it was last waited for, or 0 */
+};
+
+struct course {
+	const struct path *path;
+	struct savings savings;
+	struct pacing pacing;
+	struct tie *ties;
+	struct capacity capacity;
 };
 
 struct race {
-	const struct path *path;
-	const struct lane *lanes;
-	struct savings savings;
-	struct runner *runners; /* by thread_id */
-	struct tie *ties;
+	const struct course *course;
+	bool is_best;
+	struct runner *runners;	    /* by thread_id */
+	struct schedule *schedules; /* as the pacing's series */
 };
 
-/* Returns the thread's lead at that time, which is never before the last one asked for. */
-static double run_until(struct race *race, thread_id id, uint64_t time_ns)
+static void hold_back(struct lead *lead, struct lead limit, enum premise premise)
 {
-	const struct lane *lane = &race->lanes[id];
+	if (limit.ns >= lead->ns)
+		return;
+	limit.stakes_ns[premise] += (float)(lead->ns - limit.ns);
+	*lead = limit;
+}
+
+static void hold_to(struct lead *lead, double limit_ns, enum premise premise)
+{
+	struct lead limit = *lead;
+	limit.ns = limit_ns;
+	hold_back(lead, limit, premise);
+}
+
+/* At best, a loop that starts or resumes earlier takes its deadlines along. */
+static double keep_schedule(struct schedule *schedule, const struct wait_series *series,
+			    double lead_ns, struct window wait)
+{
+	if (!schedule->last_ns || wait.from_ns - schedule->last_ns > 2 * series->period_ns)
+		schedule->lead_ns = lead_ns;
+	schedule->last_ns = wait.to_ns;
+	return schedule->lead_ns;
+}
+
+static enum premise doubt_about(const struct wait_series *series)
+{
+	if (series->pace == PACE_DEADLINE)
+		return DOUBT_SCHEDULES;
+	return series->is_timed ? DOUBT_SLEEPS : DOUBT_ARRIVALS;
+}
+
+static void pass_outside_wait(struct race *race, thread_id id, struct window wait, double cut_ns)
+{
 	struct runner *runner = &race->runners[id];
-	time_ns = MIN(MIN(time_ns, lane->end_ns), race->path->window.to_ns);
+	uint32_t index = race->course->pacing.threads[id].series[runner->slice];
+	const struct wait_series *series = &race->course->pacing.series[index];
+	struct schedule *schedule = &race->schedules[index];
+	if (series->pace == PACE_FIXED) {
+		if (runner->lead.ns > 0)
+			runner->lead.stakes_ns[series->is_timed ? ASSUME_SLEEPS : ASSUME_ANSWERS] +=
+				(float)(wait.to_ns - wait.from_ns);
+		return;
+	}
+	if (!race->is_best)
+		hold_to(&runner->lead, runner->ceiling_ns, doubt_about(series));
+	else if (series->pace == PACE_DEADLINE)
+		hold_to(&runner->lead, keep_schedule(schedule, series, runner->lead.ns, wait),
+			ASSUME_DEADLINES);
+	schedule->lead_ns += cut_ns;
+	runner->ceiling_ns += cut_ns;
+}
+
+static double save_waiting_for_cpu(struct race *race, struct lead *lead,
+				   const struct lane_slice *slice, struct window part, double ns)
+{
+	lead->stakes_ns[ASSUME_CPUS] += (float)ns;
+	if (!race->is_best || !slice->is_traced || part.to_ns - part.from_ns < WAKING_UP_NS)
+		return ns;
+	double best_ns = saved_by_moving_ns(&race->course->savings, part.from_ns, part.to_ns);
+	lead->stakes_ns[DOUBT_CPUS] += (float)MAX(best_ns - ns, 0);
+	return MAX(best_ns, ns);
+}
+
+static void pass(struct race *race, thread_id id, const struct lane_slice *slice,
+		 struct window part)
+{
+	struct runner *runner = &race->runners[id];
+	if (slice->waker) {
+		runner->lead.ns += part.to_ns - part.from_ns;
+		return;
+	}
+	const struct paced_thread *thread = &race->course->pacing.threads[id];
+	bool is_paced =
+		!race->is_best && window_overlap_ns(thread->paced, part.from_ns, part.to_ns);
+	/* At worst deadlines are times of day, so that an earlier start gains only whole periods.
+	 */
+	if (is_paced && !runner->is_paced && thread->pacer.is_timed && thread->pacer.period_ns)
+		runner->ceiling_ns = MAX(runner->lead.ns - thread->pacer.period_ns, 0);
+	runner->is_paced |= is_paced;
+
+	double ns = saved_ns(&race->course->savings, id, slice, part.from_ns, part.to_ns);
+	if (slice->state == STATE_BLOCKED)
+		pass_outside_wait(race, id, part, ns);
+	else if (slice->state == STATE_RUNNABLE && slice->start_ns == runner->spared_ns)
+		ns = part.to_ns - part.from_ns;
+	else if (slice->state == STATE_RUNNABLE)
+		ns = save_waiting_for_cpu(race, &runner->lead, slice, part, ns);
+	runner->lead.ns += ns;
+	if (is_paced)
+		hold_to(&runner->lead, runner->ceiling_ns, doubt_about(&thread->pacer));
+}
+
+/* Returns the thread's lead at that time, which is never before the last one asked for. */
+static struct lead *run_until(struct race *race, thread_id id, uint64_t time_ns)
+{
+	const struct path *path = race->course->path;
+	const struct lane *lane = &path->timeline->lanes[id];
+	struct runner *runner = &race->runners[id];
+	struct window paced = race->course->pacing.threads[id].paced;
+	runner->at_ns = MAX(runner->at_ns, MAX(lane->start_ns, path->window.from_ns));
+	time_ns = MIN(MIN(time_ns, lane->end_ns), path->window.to_ns);
 	while (runner->at_ns < time_ns) {
 		const struct lane_slice *slice = &lane->slices[runner->slice];
 		uint64_t end_ns = MIN(slice_end_ns(lane, slice), time_ns);
@@ -46,152 +164,129 @@ static double run_until(struct race *race, thread_id id, uint64_t time_ns)
 			runner->slice++;
 			continue;
 		}
-		runner->lead_ns +=
-			slice->waker ? (double)(end_ns - runner->at_ns)
-				     : saved_ns(&race->savings, id, slice, runner->at_ns, end_ns);
+		if (runner->at_ns < paced.to_ns)
+			end_ns = MIN(end_ns,
+				     runner->at_ns < paced.from_ns ? paced.from_ns : paced.to_ns);
+		pass(race, id, slice, (struct window){ runner->at_ns, end_ns });
 		runner->at_ns = end_ns;
 	}
-	return runner->lead_ns;
-}
-
-static void add_tie(struct race *race, struct tie tie)
-{
-	arrput(race->ties, tie);
-}
-
-static void tie_waits(struct race *race, thread_id id)
-{
-	const struct lane *lane = &race->lanes[id];
-	array_each(slice, lane->slices) {
-		uint64_t end_ns = slice_end_ns(lane, slice);
-		if (!slice->waker ||
-		    !window_overlap_ns(race->path->window, slice->start_ns, end_ns))
-			continue;
-		bool is_lock = is_lock_wait(&race->savings, id, slice);
-		if (is_lock)
-			add_tie(race, (struct tie){ slice->start_ns, TIE_LOCK, id, slice->waker });
-		add_tie(race,
-			(struct tie){ end_ns, is_lock ? TIE_UNLOCK : TIE_WAKE, id, slice->waker });
-	}
-}
-
-/* The last sign of a thread in its own code. Its exit may kill other threads after that. */
-static uint64_t last_seen_ns(const struct dictionary *dictionary, const struct lane *lane)
-{
-	for (size_t i = arrlenu(lane->sightings); i-- > 0;) {
-		const struct sample *sample = &lane->sightings[i].sample;
-		const struct frame *leaf =
-			&dictionary->frames[dictionary->stacks[sample->user_stack].leaf];
-		if (sample->state != STATE_RUNNABLE && sample->user_stack &&
-		    leaf->type != FRAME_MARKER)
-			return sample->start_ns;
-	}
-	return 0;
-}
-
-struct ending {
-	thread_id parent, child;
-	uint64_t time_ns;
-};
-
-static int compare_endings(const void *left, const void *right)
-{
-	const struct ending *a = left, *b = right;
-	return a->parent != b->parent ? COMPARE(a->parent, b->parent)
-				      : COMPARE(a->time_ns, b->time_ns);
+	return &runner->lead;
 }
 
 /*
- * A child that ends while its parent is busy, or waits for another, wakes nobody. It still must
- * have ended by the parent's next join, or failing that by the parent's own end.
+ * A lock carries no message: a thread that comes earlier meets an earlier holder. The wait shrinks
+ * with what that one saves meanwhile, and at best a lock that is held less is found free.
  */
-static void tie_endings(struct race *race, struct ending *endings)
+static void unlock(struct race *race, const struct tie *tie, double source_ns)
 {
-	array_sort(endings, compare_endings);
-	thread_id parent = 0;
-	size_t next = 0;
-	uint64_t seen_ns = 0;
-	array_each(ending, endings) {
-		const struct lane *lane = &race->lanes[ending->parent];
-		if (ending->parent != parent) {
-			parent = ending->parent;
-			next = 0;
-			seen_ns = last_seen_ns(&race->path->timeline->recording->dictionary, lane);
-		}
-		while (next < arrlenu(lane->slices) &&
-		       (!lane->slices[next].is_join ||
-			slice_end_ns(lane, &lane->slices[next]) < ending->time_ns))
-			next++;
-		bool has_join = next < arrlenu(lane->slices);
-		uint64_t time_ns =
-			has_join ? slice_end_ns(lane, &lane->slices[next]) : lane->end_ns;
-		if ((has_join || ending->time_ns <= seen_ns) && time_ns <= race->path->window.to_ns)
-			add_tie(race, (struct tie){ time_ns, TIE_OUTLIVE, parent, ending->child });
+	struct runner *runner = &race->runners[tie->thread];
+	double wait_ns = tie->time_ns - tie->since_ns;
+	double limit_ns = runner->locked_lead_ns + MAX(source_ns - runner->holder_lead_ns, 0);
+	struct window wait = { tie->since_ns, tie->time_ns };
+	if (!race->is_best || sum_effort(&race->course->savings, tie->source, wait).saved_ns <=
+				      NEGLIGIBLE_SAVING * wait_ns) {
+		hold_to(&runner->lead, limit_ns, ASSUME_LOCKS);
+		return;
 	}
+	runner->lead.stakes_ns[DOUBT_LOCKS] += (float)MAX(runner->lead.ns - limit_ns, 0);
+	runner->spared_ns = tie->time_ns;
 }
 
-static int compare_ties(const void *left, const void *right)
+/* The lead of a source that has rested since it did its part. */
+static struct lead after_rest(const struct race *race, const struct tie *tie, struct lead lead)
 {
-	const struct tie *a = left, *b = right;
-	return a->time_ns != b->time_ns ? COMPARE(a->time_ns, b->time_ns)
-					: COMPARE(a->type, b->type);
-}
-
-static void list_ties(struct race *race)
-{
-	uint64_t from_ns = race->path->window.from_ns;
-	AUTO_ARRAY struct ending *endings = NULL;
-	for (thread_id id = 0; id < race->path->timeline->lane_count; id++) {
-		const struct lane *lane = &race->lanes[id];
-		race->runners[id].at_ns = MAX(lane->start_ns, from_ns);
-		tie_waits(race, id);
-		if (lane->parent && lane->start_ns > from_ns)
-			add_tie(race, (struct tie){ lane->start_ns, TIE_BIRTH, id, lane->parent });
-		if (lane->parent && lane->is_gone && lane->end_ns > from_ns)
-			arrput(endings, ((struct ending){ lane->parent, id, lane->end_ns }));
-	}
-	tie_endings(race, endings);
-	array_sort(race->ties, compare_ties);
+	const struct lane *lane = &race->course->path->timeline->lanes[tie->source];
+	const struct lane_slice *rest = lane_slice_at(lane, tie->since_ns);
+	if (!rest || !rest->waker) /* else the wait is in its lead already */
+		lead.ns += tie->time_ns - tie->since_ns;
+	return lead;
 }
 
 static void apply_tie(struct race *race, const struct tie *tie)
 {
-	struct runner *runner = &race->runners[tie->thread];
-	double source_ns = run_until(race, tie->source, tie->time_ns);
-	double own_ns = run_until(race, tie->thread, tie->time_ns);
+	struct lead *source = run_until(race, tie->source, tie->time_ns);
+	struct lead *own = run_until(race, tie->thread, tie->time_ns);
 	switch (tie->type) {
 	case TIE_BIRTH:
-		runner->lead_ns = source_ns;
+		*own = *source;
+		break;
+	case TIE_HAND_OVER:
+		if (!race->is_best) /* the queue has no room, so the source waits in turn */
+			hold_back(source, *own, DOUBT_QUEUES);
+		hold_back(own, *source, ASSUME_ORDER);
 		break;
 	case TIE_WAKE:
-		runner->lead_ns = MIN(own_ns, source_ns);
+		hold_back(own, *source, ASSUME_ORDER);
 		break;
 	case TIE_OUTLIVE:
-		runner->lead_ns =
-			MIN(own_ns, source_ns + (tie->time_ns - race->lanes[tie->source].end_ns));
+		hold_back(own, after_rest(race, tie, *source), ASSUME_CHILDREN);
 		break;
-	/* A lock carries no message: a thread that comes earlier meets an earlier holder. */
+	case TIE_FEED:
+		if (!race->is_best)
+			hold_back(own, *source, DOUBT_QUEUES);
+		break;
+	case TIE_DRAIN:
+		hold_back(own, after_rest(race, tie, *source), ASSUME_DRAINING);
+		break;
 	case TIE_LOCK:
-		runner->locked_lead_ns = own_ns;
-		runner->holder_lead_ns = source_ns;
+		race->runners[tie->thread].locked_lead_ns = own->ns;
+		race->runners[tie->thread].holder_lead_ns = source->ns;
 		break;
 	case TIE_UNLOCK:
-		runner->lead_ns = MIN(own_ns, runner->locked_lead_ns +
-						      MAX(source_ns - runner->holder_lead_ns, 0));
+		unlock(race, tie, source->ns);
 		break;
 	}
 }
 
-double predict_wall_ns(const struct path *path, const struct cut *cuts)
+static void apply_capacity(const struct race *race, struct lead *lead)
 {
+	const struct capacity *capacity = &race->course->capacity;
+	double wall_ns = path_wall_ns(race->course->path);
+	if (race->is_best && capacity->pools_gain_ns > lead->ns) {
+		lead->stakes_ns[DOUBT_POOLS] += (float)(capacity->pools_gain_ns - lead->ns);
+		lead->ns = capacity->pools_gain_ns;
+	}
+	if (capacity->is_crowded || !race->is_best)
+		hold_to(lead, wall_ns - capacity->cpus_ns, ASSUME_CPUS);
+	hold_to(lead, wall_ns - capacity->lock_ns, ASSUME_LOCKS);
+	lead->ns = MIN(MAX(lead->ns, 0), wall_ns);
+}
+
+/* Returns the subject's lead at the end. */
+static struct lead run_race(const struct course *course, bool is_best)
+{
+	const struct path *path = course->path;
 	AUTO_FREE struct runner *runners = xcalloc(path->timeline->lane_count, sizeof *runners);
-	struct race race = { .path = path, .lanes = path->timeline->lanes, .runners = runners };
-	savings_init(&race.savings, path->timeline, cuts);
-	list_ties(&race);
-	array_each(tie, race.ties)
+	AUTO_FREE struct schedule *schedules =
+		xcalloc(arrlenu(course->pacing.series), sizeof *schedules);
+	struct race race = { course, is_best, runners, schedules };
+	array_each(tie, course->ties)
 		apply_tie(&race, tie);
-	double lead_ns = run_until(&race, path->subject, path->window.to_ns);
-	arrfree(race.ties);
-	savings_deinit(&race.savings);
-	return MAX(path_wall_ns(path) - lead_ns, 0);
+	struct lead lead = *run_until(&race, path->subject, path->window.to_ns);
+	apply_capacity(&race, &lead);
+	return lead;
+}
+
+struct prediction predict(const struct path *path, const struct cut *cuts)
+{
+	struct course course = { .path = path };
+	savings_init(&course.savings, path->timeline, cuts);
+	pacing_init(&course.pacing, path->timeline);
+	course.ties = list_ties(path, &course.savings);
+	course.capacity = find_capacity(path, &course.savings, course.ties);
+	struct lead best = run_race(&course, true), worst = run_race(&course, false);
+	arrfree(course.ties);
+	pacing_deinit(&course.pacing);
+	savings_deinit(&course.savings);
+
+	double wall_ns = path_wall_ns(path), least_ns = WORTH_MENTION * wall_ns;
+	struct prediction prediction = { .low_ns = wall_ns - MAX(best.ns, worst.ns),
+					 .high_ns = wall_ns - MIN(best.ns, worst.ns) };
+	double width_ns = prediction.high_ns - prediction.low_ns;
+	prediction.is_narrow = width_ns <= NARROW * wall_ns;
+	for (int premise = 0; premise < PREMISE_COUNT; premise++)
+		prediction.rests_on[premise] =
+			MAX(best.stakes_ns[premise], worst.stakes_ns[premise]) > least_ns &&
+			(premise < DOUBT_SLEEPS || width_ns > least_ns);
+	return prediction;
 }

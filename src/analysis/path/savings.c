@@ -2,6 +2,10 @@
 
 #include <string.h>
 
+#include "base/search.h"
+
+#define ALL_CPUS UINT32_MAX
+
 static bool *match_cut(const struct dictionary *dictionary, const struct cut *cut)
 {
 	AUTO_ARRAY const char **globs = NULL;
@@ -26,15 +30,21 @@ static struct habits find_habits(const struct savings *savings, const struct lan
 	bool has_spare[STATE_COUNT] = { 0 };
 	array_each(sighting, lane->sightings)
 		has_spare[sighting->sample.state] |= sighting->spare_ns > 0;
-	double all_ns[STATE_COUNT] = { 0 }, cut_ns[STATE_COUNT] = { 0 }, lock_ns = 0;
+	double all_ns[STATE_COUNT] = { 0 }, cut_ns[STATE_COUNT] = { 0 };
+	double kind_ns[KIND_COUNT] = { 0 };
 	array_each(sighting, lane->sightings) {
 		const struct sample *sample = &sighting->sample;
 		double ns = sighting_mix_ns(sighting, has_spare[sample->state]);
 		all_ns[sample->state] += ns;
 		cut_ns[sample->state] += ns * share_of(savings, sample);
-		lock_ns += sample->kind == KIND_LOCK ? ns : 0;
+		if (sample->kind !=
+		    KIND_SLEEP) /* long waits count too, where there are no others */
+			kind_ns[sample->kind] += ns + 1;
 	}
-	struct habits habits = { .waits_for_locks = lock_ns > all_ns[STATE_BLOCKED] / 2 };
+	struct habits habits = { .kind = KIND_OTHER };
+	for (int kind = KIND_OTHER; kind < KIND_COUNT; kind++)
+		if (kind_ns[kind] > kind_ns[habits.kind])
+			habits.kind = kind;
 	for (int state = 0; state < STATE_COUNT; state++)
 		habits.share[state] = all_ns[state] > 0 ? cut_ns[state] / all_ns[state] : 0;
 	return habits;
@@ -59,7 +69,19 @@ static double saved_running_ns(const struct savings *savings, thread_id thread, 
 static int compare_cpu_savings(const void *left, const void *right)
 {
 	const struct cpu_saving *a = left, *b = right;
-	return a->cpu != b->cpu ? COMPARE(a->cpu, b->cpu) : COMPARE(a->start_ns, b->start_ns);
+	return a->cpu != b->cpu ? COMPARE(a->cpu, b->cpu) : COMPARE(a->time_ns, b->time_ns);
+}
+
+static void add_cpu_saving(struct savings *savings, uint32_t cpu, struct window window, double ns)
+{
+	double rate = ns / (window.to_ns - window.from_ns);
+	arrput(savings->on_cpus, ((struct cpu_saving){ window.from_ns, rate, .cpu = cpu }));
+	arrput(savings->on_cpus, ((struct cpu_saving){ window.to_ns, -rate, .cpu = cpu }));
+}
+
+static double saved_by(const struct cpu_saving *point, uint64_t time_ns)
+{
+	return point->before_ns + point->rate * (time_ns - point->time_ns);
 }
 
 static void list_cpu_savings(struct savings *savings)
@@ -69,39 +91,39 @@ static void list_cpu_savings(struct savings *savings)
 		array_each(slice, lane->slices) {
 			if (slice->state != STATE_RUNNING)
 				continue;
-			uint64_t end_ns = slice_end_ns(lane, slice);
-			struct cpu_saving saving = { slice->start_ns, end_ns,
-						     saved_running_ns(savings, id, slice->start_ns,
-								      end_ns),
-						     .cpu = slice->cpu };
-			if (saving.ns > 0)
-				arrput(savings->on_cpus, saving);
+			struct window window = { slice->start_ns, slice_end_ns(lane, slice) };
+			double ns = saved_running_ns(savings, id, window.from_ns, window.to_ns);
+			if (ns <= 0)
+				continue;
+			add_cpu_saving(savings, slice->cpu, window, ns);
+			add_cpu_saving(savings, ALL_CPUS, window, ns);
 		}
 	}
 	array_sort(savings->on_cpus, compare_cpu_savings);
 	for (size_t i = 1; i < arrlenu(savings->on_cpus); i++) {
-		const struct cpu_saving *before = &savings->on_cpus[i - 1];
-		if (before->cpu == savings->on_cpus[i].cpu)
-			savings->on_cpus[i].before_ns = before->before_ns + before->ns;
+		struct cpu_saving *point = &savings->on_cpus[i], *before = point - 1;
+		if (before->cpu != point->cpu)
+			continue;
+		point->before_ns = saved_by(before, point->time_ns);
+		point->rate += before->rate;
 	}
 }
 
-static double saved_on_cpu_ns(const struct savings *savings, uint32_t cpu, uint64_t until_ns)
+static double saved_until_ns(const struct savings *savings, uint32_t cpu, uint64_t time_ns)
 {
-	struct cpu_saving wanted = { .cpu = cpu, .start_ns = until_ns };
-	size_t low = 0, high = arrlenu(savings->on_cpus);
-	while (low < high) {
-		size_t middle = low + (high - low) / 2;
-		if (compare_cpu_savings(&savings->on_cpus[middle], &wanted) < 0)
-			low = middle + 1;
-		else
-			high = middle;
-	}
-	if (!low || savings->on_cpus[low - 1].cpu != cpu)
-		return 0;
-	const struct cpu_saving *last = &savings->on_cpus[low - 1];
-	return last->before_ns + last->ns * (MIN(until_ns, last->end_ns) - last->start_ns) /
-					 (last->end_ns - last->start_ns);
+	const struct cpu_saving *points = savings->on_cpus;
+	struct cpu_saving wanted = { .cpu = cpu, .time_ns = time_ns };
+	size_t next =
+		search_first(i, arrlenu(points), compare_cpu_savings(&points[i], &wanted) > 0);
+	return next && points[next - 1].cpu == cpu ? saved_by(&points[next - 1], time_ns) : 0;
+}
+
+/* No more than the stretch is long. */
+static double saved_on_cpu_ns(const struct savings *savings, uint32_t cpu, uint64_t start_ns,
+			      uint64_t end_ns)
+{
+	double ns = saved_until_ns(savings, cpu, end_ns) - saved_until_ns(savings, cpu, start_ns);
+	return MIN(MAX(ns, 0), end_ns - start_ns);
 }
 
 void savings_init(struct savings *savings, const struct timeline *timeline, const struct cut *cuts)
@@ -149,14 +171,43 @@ double saved_ns(const struct savings *savings, thread_id thread, const struct la
 	 * pushed aside by the one that it woke may never block, so that its wait for that thread
 	 * shows only as a wait for the CPU.
 	 */
-	double others_ns = saved_on_cpu_ns(savings, slice->cpu, end_ns) -
-			   saved_on_cpu_ns(savings, slice->cpu, start_ns);
-	return MAX(slice->is_preemption ? own_ns : 0, MIN(others_ns, ns));
+	double others_ns = saved_on_cpu_ns(savings, slice->cpu, start_ns, end_ns);
+	return MAX(slice->is_preemption ? own_ns : 0, others_ns);
 }
 
-bool is_lock_wait(const struct savings *savings, thread_id thread, const struct lane_slice *slice)
+double saved_by_moving_ns(const struct savings *savings, uint64_t start_ns, uint64_t end_ns)
+{
+	return saved_on_cpu_ns(savings, ALL_CPUS, start_ns, end_ns);
+}
+
+struct effort sum_effort(const struct savings *savings, thread_id thread, struct window window)
+{
+	const struct lane *lane = &savings->timeline->lanes[thread];
+	struct effort effort = { 0 };
+	const struct lane_slice *slice = lane_slice_at(lane, MAX(window.from_ns, lane->start_ns));
+	for (; slice && slice <= &arrlast(lane->slices) && slice->start_ns < window.to_ns;
+	     slice++) {
+		uint64_t start_ns = MAX(slice->start_ns, window.from_ns);
+		uint64_t end_ns = MIN(slice_end_ns(lane, slice), window.to_ns);
+		if (slice->waker || end_ns <= start_ns)
+			continue;
+		if (slice->state == STATE_RUNNABLE) {
+			effort.runnable_ns += end_ns - start_ns;
+			continue;
+		}
+		double ns = saved_ns(savings, thread, slice, start_ns, end_ns);
+		effort.saved_ns += ns;
+		if (slice->state == STATE_RUNNING) {
+			effort.running_ns += end_ns - start_ns;
+			effort.saved_running_ns += ns;
+		}
+	}
+	return effort;
+}
+
+enum wait_kind likely_kind(const struct savings *savings, thread_id thread,
+			   const struct lane_slice *slice)
 {
 	const struct sample *sample = slice_sample(&savings->timeline->lanes[thread], slice);
-	return sample ? sample->kind == KIND_LOCK
-		      : !slice->is_join && savings->habits[thread].waits_for_locks;
+	return sample ? sample->kind : slice->is_join ? KIND_CHILD : savings->habits[thread].kind;
 }

@@ -12,11 +12,12 @@ struct savings {
 	double *of_stacks; /* the share that goes, by stack_id */
 	struct habits {
 		double share[STATE_COUNT];
-		bool waits_for_locks;
-	} * habits; /* by thread_id: for slices that have no sample */
+		enum wait_kind kind; /* of most of its short waits, unless they are sleeps */
+	} * habits;		     /* by thread_id: for slices that have no sample */
+	/* A point from which a CPU, or all of them together, saves time at a new rate. */
 	struct cpu_saving {
-		uint64_t start_ns, end_ns;
-		double ns, before_ns; /* saved in this slice, and in those before it on its CPU */
+		uint64_t time_ns;
+		double rate, before_ns;
 		uint32_t cpu;
 	} * on_cpus; /* stb_ds array, by CPU and then time */
 };
@@ -28,9 +29,19 @@ void savings_deinit(struct savings *savings);
 /* What goes of a stretch within one slice. Not for a slice with a waker. */
 double saved_ns(const struct savings *savings, thread_id thread, const struct lane_slice *slice,
 		uint64_t start_ns, uint64_t end_ns);
+/* The same for a wait for a CPU, if the thread moves to whichever CPU the cuts set free. */
+double saved_by_moving_ns(const struct savings *savings, uint64_t start_ns, uint64_t end_ns);
 
-/* By its sample, or else by most of the thread's short waits. */
-bool is_lock_wait(const struct savings *savings, thread_id thread, const struct lane_slice *slice);
+/* A thread's time in a stretch, and what goes of its running and of waits that have no waker. */
+struct effort {
+	double running_ns, runnable_ns;
+	double saved_running_ns, saved_ns; /* the latter includes the former */
+};
+struct effort sum_effort(const struct savings *savings, thread_id thread, struct window window);
+
+/* Of a blocked slice: by its sample, or else by most of the thread's short waits. */
+enum wait_kind likely_kind(const struct savings *savings, thread_id thread,
+			   const struct lane_slice *slice);
 
 /* Whether any stack of the recording has the function. */
 bool cut_applies(const struct dictionary *dictionary, const struct cut *cut);

@@ -235,23 +235,68 @@ static void print_missing(const struct screen *screen, const struct explanation 
 				 remedy);
 }
 
+static const char *const premises[PREMISE_COUNT] = {
+	[ASSUME_SLEEPS] = "Sleeps keep their length.",
+	[ASSUME_DEADLINES] = "Waits that end on a schedule keep to it, and so grow longer.",
+	[ASSUME_ANSWERS] = "Disks and peers answer as fast as they did.",
+	[ASSUME_ORDER] = "Threads wake each other in the same order.",
+	[ASSUME_CHILDREN] = "A parent waits for the children that ended before it.",
+	[ASSUME_DRAINING] = "A thread reads all that its feeder wrote to a pipe or socket.",
+	[ASSUME_LOCKS] = "A lock is waited for until its holder is done.",
+	[ASSUME_CPUS] = "The same CPUs are there, with the same other load.",
+	[DOUBT_SLEEPS] = "Whether a sleep has a fixed length, or ends at a deadline.",
+	[DOUBT_SCHEDULES] =
+		"Whether deadlines would move with a loop that is earlier or less late.",
+	[DOUBT_ARRIVALS] = "Whether input from outside would come any sooner.",
+	[DOUBT_QUEUES] = "Whether a pipe, socket or queue would run empty or fill up.",
+	[DOUBT_LOCKS] = "How often a lock that is held less would be found free.",
+	[DOUBT_CPUS] = "How well waiting threads would move to the CPUs that come free.",
+	[DOUBT_POOLS] = "Whether workers that finish early would take over other jobs.",
+};
+
+static void print_premises(const struct screen *screen, const struct prediction *prediction,
+			   const char *heading, enum premise first, enum premise end)
+{
+	AUTO_FREE char *text = xstrdup("");
+	for (enum premise premise = first; premise < end; premise++)
+		if (prediction->rests_on[premise])
+			phrase_add(&text, " %s", premises[premise]);
+	if (*text || first == ASSUME_SLEEPS)
+		screen_paragraph(screen, INK_FAINT, "%s%s", heading, text);
+}
+
 static void print_prediction(const struct screen *screen, const struct explanation *explanation)
 {
+	const struct prediction *prediction = &explanation->prediction;
 	double wall_ns = path_wall_ns(&explanation->path);
-	double gain_ns = wall_ns - explanation->predicted_ns;
+	double low_ns = prediction->low_ns, high_ns = prediction->high_ns;
+	double middle_ns = prediction_middle_ns(prediction);
 	fputc('\n', screen->out);
 	array_each(cut, explanation->cuts)
 		screen_paragraph(screen, INK_PLAIN, "%s %g%% of the time in %s removed",
 				 cut == explanation->cuts ? "With" : "and", 100 * cut->share,
 				 cut->function);
-	screen_paragraph(screen, INK_BOLD, "it would take about %s: %s less (%s).",
-			 figure_time(explanation->predicted_ns).text, figure_time(gain_ns).text,
-			 figure_percent(gain_ns, wall_ns).text);
-	screen_paragraph(
-		screen, INK_FAINT,
-		"This assumes the same work, with the same wake-ups in the same order, "
-		"and that other sleeps, disks and peers take as long as they did. A thread "
-		"that never waited for another is taken never to, except for its children.");
+	AUTO_FREE char *bounds = high_ns - low_ns > SMALLEST_ROW * wall_ns
+					 ? xasprintf(" (%s to %s)", figure_time(low_ns).text,
+						     figure_time(high_ns).text)
+					 : xstrdup("");
+	if (prediction->is_narrow)
+		screen_paragraph(screen, INK_BOLD, "it would take about %s%s: %s less (%s).",
+				 figure_time(middle_ns).text, bounds,
+				 figure_time(wall_ns - middle_ns).text,
+				 figure_percent(wall_ns - middle_ns, wall_ns).text);
+	else
+		screen_paragraph(screen, INK_BOLD,
+				 "it would take between %s and %s: %s to %s less.",
+				 figure_time(low_ns).text, figure_time(high_ns).text,
+				 figure_percent(wall_ns - high_ns, wall_ns).text,
+				 figure_percent(wall_ns - low_ns, wall_ns).text);
+	print_premises(screen, prediction, "The recording leaves this open:", DOUBT_SLEEPS,
+		       PREMISE_COUNT);
+	print_premises(
+		screen, prediction,
+		"This assumes that the program does the same work, and waits only where it did.",
+		ASSUME_SLEEPS, DOUBT_SLEEPS);
 }
 
 void render_why_text(const struct screen *screen, const struct explanation *explanation,
@@ -274,9 +319,15 @@ static void put_prediction(struct table *document, const struct explanation *exp
 		table_json(&cuts, "percent", json_real(100 * cut->share));
 	}
 	table_end(&cuts);
+	const struct prediction *prediction = &explanation->prediction;
+	bool is_known = explanation->has_prediction;
 	table_json(document, "predicted_wall_s",
-		   explanation->has_prediction ? json_seconds(explanation->predicted_ns)
-					       : json_null());
+		   prediction->is_narrow ? json_seconds(prediction_middle_ns(prediction))
+					 : json_null());
+	table_json(document, "predicted_low_s",
+		   is_known ? json_seconds(prediction->low_ns) : json_null());
+	table_json(document, "predicted_high_s",
+		   is_known ? json_seconds(prediction->high_ns) : json_null());
 }
 
 void render_why_json(FILE *out, const struct explanation *explanation)

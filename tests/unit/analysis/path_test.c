@@ -119,12 +119,19 @@ static double time_in(const struct story *story, const char *function)
 	return ns;
 }
 
-static double predict(const struct story *story, const char *function, double share)
+static struct prediction with_cut(const struct story *story, const char *function, double share)
 {
 	AUTO_ARRAY struct cut *cuts = NULL;
 	arrput(cuts, ((struct cut){ function, share }));
-	return predict_wall_ns(&story->explanation.path, cuts);
+	return predict(&story->explanation.path, cuts);
 }
+
+#define assert_bounds(answer, low, high)                                                           \
+	do {                                                                                       \
+		struct prediction bounds = answer;                                                 \
+		assert_ms(bounds.low_ns, low);                                                     \
+		assert_ms(bounds.high_ns, high);                                                   \
+	} while (0)
 
 TEST(a_waker_is_followed_back_to_the_start_of_the_wait)
 {
@@ -141,15 +148,15 @@ TEST(a_waker_is_followed_back_to_the_start_of_the_wait)
 	assert_ms(time_in(&story, "ask"), 40);
 	assert_ms(time_in(&story, "think"), 20);
 	assert_ms(time_in(&story, "nap"), 30);
-	assert_ms(predict(&story, "nap", 0.5), 85);
-	assert_ms(predict(&story, "ask", 1), 100);
+	assert_bounds(with_cut(&story, "nap", 0.5), 85, 85);
+	assert_bounds(with_cut(&story, "ask", 1), 100, 100);
 	/* The answer is then there before the client asks for it. */
-	assert_ms(predict(&story, "[tn]*", 1), 50);
+	assert_bounds(with_cut(&story, "[tn]*", 1), 40, 50);
 
 	story.scene.filter.to = (struct moment){ MOMENT_OFFSET, from_ms(70) };
 	explain(&story);
 	assert_ms(time_in(&story, "nap"), 10);
-	assert_ms(predict(&story, "nap", 0.5), 65);
+	assert_bounds(with_cut(&story, "nap", 0.5), 65, 65);
 }
 
 TEST(the_last_child_is_followed_to_its_fork_until_another_is_last)
@@ -166,9 +173,9 @@ TEST(the_last_child_is_followed_to_its_fork_until_another_is_last)
 	finish(&story, 102);
 	assert_ms(time_in(&story, "much"), 100);
 	assert_ms(time_in(&story, "little"), 0);
-	assert_ms(predict(&story, "little", 0.5), 102);
-	assert_ms(predict(&story, "much", 0.25), 77);
-	assert_ms(predict(&story, "much", 0.9), 63);
+	assert_bounds(with_cut(&story, "little", 0.5), 102, 102);
+	assert_bounds(with_cut(&story, "much", 0.25), 77, 77);
+	assert_bounds(with_cut(&story, "much", 0.9), 63, 63);
 }
 
 TEST(a_child_that_woke_nobody_must_still_be_waited_for)
@@ -182,7 +189,7 @@ TEST(a_child_that_woke_nobody_must_still_be_waited_for)
 	work(&story, quick, 1, 61, "little");
 	work(&story, slow, 1, 101, "much");
 	finish(&story, 102);
-	assert_ms(predict(&story, "much", 0.9), 62);
+	assert_bounds(with_cut(&story, "much", 0.9), 62, 62);
 }
 
 TEST(a_parent_that_worked_meanwhile_keeps_that_time)
@@ -208,7 +215,7 @@ TEST(a_wait_for_the_cpu_shrinks_with_the_work_that_had_it)
 	work(&story, hog, 10, 90, "spin");
 	finish(&story, 100);
 	assert_ms(time_in(&story, "spin"), 0);
-	assert_ms(predict(&story, "spin", 0.5), 60);
+	assert_bounds(with_cut(&story, "spin", 0.5), 60, 60);
 }
 
 TEST(a_lock_does_not_tie_a_thread_to_its_holders_clock)
@@ -222,8 +229,8 @@ TEST(a_lock_does_not_tie_a_thread_to_its_holders_clock)
 	await(&story, waiter, 80, 100, holder);
 	work(&story, holder, 0, 200, "hold");
 	finish(&story, 200);
-	assert_ms(predict(&story, "solve", 0.5), 60);
-	assert_ms(predict(&story, "hold", 0.5), 90);
+	assert_bounds(with_cut(&story, "solve", 0.5), 60, 60);
+	assert_bounds(with_cut(&story, "hold", 0.5), 80, 90);
 }
 
 TEST(short_waits_take_the_mix_of_short_waits)
@@ -318,7 +325,7 @@ TEST(cycles_of_wakers_and_parents_end)
 	await(&story, a, 60, 90, hen);
 	finish(&story, 100);
 	assert_ms(path_wall_ns(&story.explanation.path), 100);
-	assert_true(predict(&story, "*", 1) <= from_ms(100));
+	assert_true(with_cut(&story, "*", 1).high_ns <= from_ms(100));
 }
 
 TEST(turns_that_make_no_sense_still_add_up)
@@ -344,7 +351,7 @@ TEST(turns_that_make_no_sense_still_add_up)
 		}
 		memcpy(story.lives, before.lives, sizeof story.lives);
 		finish(&story, 20);
-		assert_true(predict(&story, "take", 0.5) <= from_ms(20));
+		assert_true(with_cut(&story, "take", 0.5).high_ns <= from_ms(20));
 	}
 }
 
