@@ -64,6 +64,10 @@ CASES = {
                     + repeat(20, PRODUCE)
                     + repeat(60, PRODUCE, "wait 4ms produce;write on=pipe by=1")
                     + "wait 28ms produce;pause on=sleep by=1", 640, 643),
+    "a thread that the exit wakes":
+        (MAIN + "run 1000ms main;hot\n"
+         + worker(2, repeat(49, "wait 20ms beat on=poll by=timer"), "wait 20ms beat on=poll by=1"),
+         100, 100),
     "join": (MAIN + "run 1000ms main;hot\n" + worker(2, "wait 900ms rest on=sleep by=timer"),
              900, 900),
     "barrier": (MAIN + "run 750ms main;hot\nrun 1ms main;end\n" + worker(

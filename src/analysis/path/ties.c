@@ -21,6 +21,20 @@ struct tying {
 	struct tie *ties;
 };
 
+/* The last sign of a thread in its own code. Its exit may kill other threads after that. */
+static uint64_t last_seen_ns(const struct dictionary *dictionary, const struct lane *lane)
+{
+	for (size_t i = arrlenu(lane->sightings); i-- > 0;) {
+		const struct sample *sample = &lane->sightings[i].sample;
+		const struct frame *leaf =
+			&dictionary->frames[dictionary->stacks[sample->user_stack].leaf];
+		if (sample->state != STATE_RUNNABLE && sample->user_stack &&
+		    leaf->type != FRAME_MARKER)
+			return sample->start_ns;
+	}
+	return 0;
+}
+
 /* A thread that waits to write feeds its waker. */
 static void note_feed(struct tying *tying, const struct tie *tie, const struct sample *sample)
 {
@@ -38,7 +52,7 @@ static void note_feed(struct tying *tying, const struct tie *tie, const struct s
 }
 
 static enum tie_type type_of_wait(const struct tying *tying, thread_id id,
-				  const struct lane_slice *slice)
+				  const struct lane_slice *slice, uint64_t seen_ns)
 {
 	enum wait_kind kind = likely_kind(tying->savings, id, slice);
 	if (kind == KIND_LOCK)
@@ -46,17 +60,21 @@ static enum tie_type type_of_wait(const struct tying *tying, thread_id id,
 	bool carries_nothing = slice->is_join || kind == KIND_CHILD || kind == KIND_DISK ||
 			       kind == KIND_PAGE_FAULT || kind == KIND_SLEEP ||
 			       kind == KIND_STOPPED;
-	return carries_nothing ? TIE_WAKE : TIE_HAND_OVER;
+	/* The exit of a process wakes its threads too. */
+	const struct lane *lane = &tying->lanes[id];
+	bool is_killed = lane->is_gone && slice_end_ns(lane, slice) > seen_ns;
+	return carries_nothing || is_killed ? TIE_WAKE : TIE_HAND_OVER;
 }
 
 static void tie_waits(struct tying *tying, thread_id id)
 {
 	const struct lane *lane = &tying->lanes[id];
+	uint64_t seen_ns = last_seen_ns(&tying->path->timeline->recording->dictionary, lane);
 	array_each(slice, lane->slices) {
 		if (!slice->waker || slice->start_ns >= tying->path->window.to_ns)
 			continue;
 		struct tie tie = { slice_end_ns(lane, slice), slice->start_ns, id, slice->waker,
-				   type_of_wait(tying, id, slice) };
+				   type_of_wait(tying, id, slice, seen_ns) };
 		if (tie.type == TIE_HAND_OVER)
 			note_feed(tying, &tie, slice_sample(lane, slice));
 		if (tie.time_ns <= tying->path->window.from_ns)
@@ -66,20 +84,6 @@ static void tie_waits(struct tying *tying, thread_id id)
 			arrput(tying->ties, ((struct tie){ slice->start_ns, slice->start_ns, id,
 							   slice->waker, TIE_LOCK }));
 	}
-}
-
-/* The last sign of a thread in its own code. Its exit may kill other threads after that. */
-static uint64_t last_seen_ns(const struct dictionary *dictionary, const struct lane *lane)
-{
-	for (size_t i = arrlenu(lane->sightings); i-- > 0;) {
-		const struct sample *sample = &lane->sightings[i].sample;
-		const struct frame *leaf =
-			&dictionary->frames[dictionary->stacks[sample->user_stack].leaf];
-		if (sample->state != STATE_RUNNABLE && sample->user_stack &&
-		    leaf->type != FRAME_MARKER)
-			return sample->start_ns;
-	}
-	return 0;
 }
 
 struct ending {
