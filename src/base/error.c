@@ -3,8 +3,6 @@
 #include <stdarg.h>
 #include <string.h>
 
-#include "base/memory.h"
-
 struct error *error_new(const char *format, ...)
 {
 	struct error *error = xcalloc(1, sizeof *error);

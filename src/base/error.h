@@ -3,6 +3,7 @@
  * through its last parameter.
  */
 #pragma once
+#include "base/memory.h"
 
 struct error {
 	int errnum;    /* the errno behind it, or 0 */
@@ -10,7 +11,6 @@ struct error {
 };
 
 #define MUST_CHECK __attribute__((warn_unused_result))
-#define PRINTF_LIKE(format_at) __attribute__((format(printf, (format_at), (format_at) + 1)))
 
 PRINTF_LIKE(1) __attribute__((returns_nonnull)) struct error *error_new(const char *format, ...);
 

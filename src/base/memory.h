@@ -4,7 +4,8 @@
 #include <stddef.h>
 
 #include "base/cleanup.h"
-#include "base/error.h"
+
+#define PRINTF_LIKE(format_at) __attribute__((format(printf, (format_at), (format_at) + 1)))
 
 /* libiberty has functions of the same names, which the linker would take for ours. */
 #define ALLOCATOR(name) __asm__("dwell_" #name) __attribute__((returns_nonnull))

@@ -10,7 +10,7 @@ enum waker_type {
 	WAKER_DISK,
 	WAKER_NETWORK,
 	WAKER_INTERRUPT, /* of another or unknown sort */
-	WAKER_HOLDER,	 /* a recorded thread that held the lock when the wait was sighted */
+	WAKER_HOLDER,	 /* a recorded thread that held the lock when the wait was seen */
 
 	/* A wait for a CPU has the thread or outsider that had it last, or one of these. */
 	WAKER_IDLE,	/* nobody: the CPU was waking up */

@@ -1,4 +1,4 @@
-/* The one interface to the ways of watching threads. */
+/* The one interface to the ways of watching threads. engines.c lists them. */
 #pragma once
 #include <stddef.h>
 #include <sys/types.h>
@@ -142,9 +142,3 @@ struct engine_type {
 	struct error *(*checkpoint)(struct engine *engine, uint64_t time_ns, bool is_last);
 	void (*destroy)(struct engine *engine);
 };
-
-/* "auto" takes the best engine that works. One that is asked for by name never falls back. */
-MUST_CHECK struct error *engine_create(const char *name, const struct capture_options *options,
-				       const struct capture_sink *sink, struct engine **result);
-/* Fails unless engine_create() knows the name. */
-MUST_CHECK struct error *engine_check_name(const char *name);

@@ -1,10 +1,9 @@
-/* Lays a span's time out: long waits where they were, and the other samples in order between them.
- */
+#include "query/layout.h"
+
 #include <math.h>
 
 #include "base/containers.h"
 #include "base/search.h"
-#include "query/slicer.h"
 
 /* Timer ticks are also missed while interrupts are off or a hypervisor has the CPU. */
 #define SYSTEMATIC_SLACK 1.25
@@ -14,6 +13,8 @@
 #define TELLING_SAMPLES 16
 #define TELLING_NS (40 * NS_PER_MS)
 #define MOST_FITTING_ROUNDS 8
+/* How long time without a sample waits for the first one. */
+#define PATIENCE_NS (10 * NS_PER_S)
 
 /* A part of a span between its placed waits. */
 struct hole {
@@ -38,6 +39,94 @@ struct layout {
 	double at_ns;	  /* counted through the holes */
 	double silent_ns; /* lost or unsampled, in all states */
 };
+
+static uint32_t scatter(uint64_t number)
+{
+	return number * 0x9e3779b97f4a7c15 >> 32;
+}
+
+struct slice blank_slice(struct slicer *slicer, struct situation situation)
+{
+	uint64_t stacks = (uint64_t)scatter(situation.user_stack) + situation.kernel_stack;
+	uint64_t mixed = (uint64_t)scatter(scatter(stacks) + situation.thread) + situation.object;
+	uint32_t *recent = &slicer->recent[scatter(mixed * STATE_COUNT + situation.state) >>
+					   (32 - RECENT_BITS)];
+	if (!*slicer->situations ||
+	    memcmp(&(*slicer->situations)[*recent], &situation, sizeof situation) != 0) {
+		ptrdiff_t known = hmgeti(*slicer->situations, situation);
+		if (known < 0)
+			hmputs(*slicer->situations, (struct situation_entry){ situation });
+		*recent = known < 0 ? hmlen(*slicer->situations) - 1 : known;
+	}
+	return (struct slice){ .thread = situation.thread,
+			       .situation = *recent,
+			       .state = situation.state,
+			       .type = SLICE_SPREAD };
+}
+
+void emit_slice(struct slicer *slicer, const struct slice *slice)
+{
+	if (slice->ns > 0)
+		slicer->sink.slice(slicer->sink.context, slice);
+}
+
+/* Emits the time of `place` as an estimate from the sample. */
+static void emit_estimate(struct slicer *slicer, struct slice sample, const struct slice *place)
+{
+	sample.start_ns = place->start_ns;
+	sample.end_ns = place->end_ns;
+	sample.ns = sample.estimated_ns = place->ns;
+	sample.waits = sample.length_ns ? place->ns / sample.length_ns : 0;
+	emit_slice(slicer, &sample);
+}
+
+void stand_in_give_up(struct slicer *slicer, struct stand_in *stand_in, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		emit_slice(slicer, &stand_in->waiting[i]);
+	if (count)
+		arrdeln(stand_in->waiting, 0, count);
+}
+
+/* Another thread's sample gives only its stacks and kind, never its object or waker. */
+static struct slice sample_for(struct slicer *slicer, const struct slice *sample, thread_id thread)
+{
+	if (sample->thread == thread)
+		return *sample;
+	struct situation situation = (*slicer->situations)[sample->situation].key;
+	situation.thread = thread;
+	situation.object = situation.operation = 0;
+	struct slice pooled = blank_slice(slicer, situation);
+	pooled.length_ns = sample->length_ns;
+	return pooled;
+}
+
+void stand_in_explain(struct slicer *slicer, struct stand_in *stand_in,
+		      const struct slice *unsampled)
+{
+	if (!stand_in->sample.thread) {
+		arrput(stand_in->waiting, *unsampled);
+		const struct slice *waiting = stand_in->waiting;
+		if (waiting->start_ns + 2 * PATIENCE_NS < unsampled->start_ns)
+			stand_in_give_up(slicer, stand_in, (arrlenu(waiting) + 1) / 2);
+	} else if (unsampled->ns > stand_in->credit_ns) {
+		emit_slice(slicer, unsampled);
+	} else {
+		stand_in->credit_ns -= unsampled->ns;
+		emit_estimate(slicer, sample_for(slicer, &stand_in->sample, unsampled->thread),
+			      unsampled);
+	}
+}
+
+void stand_in_renew(struct slicer *slicer, struct stand_in *stand_in, const struct slice *sample)
+{
+	stand_in->sample = *sample;
+	stand_in->credit_ns = LONGEST_DROUGHT * stand_in->threshold_ns;
+	for (size_t i = arrlenu(stand_in->waiting); i-- > 0;)
+		stand_in_explain(slicer, stand_in, &stand_in->waiting[i]);
+	arrfree(stand_in->waiting);
+	stand_in->credit_ns = LONGEST_DROUGHT * stand_in->threshold_ns;
+}
 
 /* Fills slicer->waits with the parts of placed waits that lie in the span, one after another. */
 static void clip_waits(struct layout *layout, size_t *next)

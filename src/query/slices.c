@@ -2,15 +2,12 @@
 
 #include "base/containers.h"
 #include "base/search.h"
-#include "query/slicer.h"
+#include "query/layout.h"
 
 /* A file has all the samples of a span this long after its thread has next run. */
 #define SETTLING_NS (3 * NS_PER_S)
-/* How long time without a sample waits for the first one. */
-#define PATIENCE_NS (10 * NS_PER_S)
 /* The longest life, less its waits for a CPU, of a thread that pools its samples. */
 #define BRIEF_NS NS_PER_S
-#define FEW_PLACES 16
 
 /* The brief threads of one program and name. A launcher is not its daemon's like. */
 struct program {
@@ -21,139 +18,6 @@ struct program {
 	} key;
 	struct stand_in stand_ins[STATE_COUNT];
 };
-
-struct slice slice_scale(const struct slice *slice, double part)
-{
-	struct slice scaled = *slice;
-	bool is_exact = slice->type == SLICE_EXACT;
-	scaled.ns *= part;
-	scaled.estimated_ns = is_exact || part == 1 ? part * slice->estimated_ns : scaled.ns;
-	scaled.waits *= is_exact ? 1 : part;
-	return scaled;
-}
-
-int compare_by_sample(const void *left, const void *right)
-{
-	const struct slice *a = left, *b = right;
-	int order = COMPARE(a->thread, b->thread) ?: COMPARE(a->seen_ns, b->seen_ns);
-	return order ?: COMPARE(a->situation, b->situation);
-}
-
-/* A thread's samples come nearly in order, so most need only move a few places. */
-void sort_by_sample(struct slice *slices)
-{
-	for (size_t i = 1; i < arrlenu(slices); i++) {
-		size_t place = i;
-		while (place && compare_by_sample(&slices[place - 1], &slices[i]) > 0) {
-			if (i - --place > FEW_PLACES) {
-				array_sort(slices, compare_by_sample);
-				return;
-			}
-		}
-		if (place < i) {
-			struct slice moved = slices[i];
-			memmove(&slices[place + 1], &slices[place], (i - place) * sizeof moved);
-			slices[place] = moved;
-		}
-	}
-}
-
-struct slice join_sample(const struct slice *slices, size_t *index)
-{
-	struct slice sample = slices[*index];
-	while (++*index < arrlenu(slices) && !compare_by_sample(&sample, &slices[*index])) {
-		const struct slice *next = &slices[*index];
-		sample.start_ns = MIN(sample.start_ns, next->start_ns);
-		sample.end_ns = MAX(sample.end_ns, next->end_ns);
-		sample.ns += next->ns;
-		sample.estimated_ns += next->estimated_ns;
-		sample.waits += next->waits;
-	}
-	return sample;
-}
-
-struct slice blank_slice(struct slicer *slicer, struct situation situation)
-{
-	uint64_t stacks = (uint64_t)scatter(situation.user_stack) + situation.kernel_stack;
-	uint64_t mixed = (uint64_t)scatter(scatter(stacks) + situation.thread) + situation.object;
-	uint32_t *recent = &slicer->recent[scatter(mixed * STATE_COUNT + situation.state) >>
-					   (32 - RECENT_BITS)];
-	if (!*slicer->situations ||
-	    memcmp(&(*slicer->situations)[*recent], &situation, sizeof situation) != 0) {
-		ptrdiff_t known = hmgeti(*slicer->situations, situation);
-		if (known < 0)
-			hmputs(*slicer->situations, (struct situation_entry){ situation });
-		*recent = known < 0 ? hmlen(*slicer->situations) - 1 : known;
-	}
-	return (struct slice){ .thread = situation.thread,
-			       .situation = *recent,
-			       .state = situation.state,
-			       .type = SLICE_SPREAD };
-}
-
-void emit_slice(struct slicer *slicer, const struct slice *slice)
-{
-	if (slice->ns > 0)
-		slicer->sink.slice(slicer->sink.context, slice);
-}
-
-void emit_estimate(struct slicer *slicer, struct slice sample, const struct slice *place)
-{
-	sample.start_ns = place->start_ns;
-	sample.end_ns = place->end_ns;
-	sample.ns = sample.estimated_ns = place->ns;
-	sample.waits = sample.length_ns ? place->ns / sample.length_ns : 0;
-	emit_slice(slicer, &sample);
-}
-
-/* Emits the first `count` of the waiting slices as they are: unsampled. */
-static void give_up(struct slicer *slicer, struct stand_in *stand_in, size_t count)
-{
-	for (size_t i = 0; i < count; i++)
-		emit_slice(slicer, &stand_in->waiting[i]);
-	if (count)
-		arrdeln(stand_in->waiting, 0, count);
-}
-
-/* Another thread's sample gives only its stacks and kind, never its object or waker. */
-static struct slice sample_for(struct slicer *slicer, const struct slice *sample, thread_id thread)
-{
-	if (sample->thread == thread)
-		return *sample;
-	struct situation situation = (*slicer->situations)[sample->situation].key;
-	situation.thread = thread;
-	situation.object = situation.operation = 0;
-	struct slice pooled = blank_slice(slicer, situation);
-	pooled.length_ns = sample->length_ns;
-	return pooled;
-}
-
-void stand_in_explain(struct slicer *slicer, struct stand_in *stand_in,
-		      const struct slice *unsampled)
-{
-	if (!stand_in->sample.thread) {
-		arrput(stand_in->waiting, *unsampled);
-		const struct slice *waiting = stand_in->waiting;
-		if (waiting->start_ns + 2 * PATIENCE_NS < unsampled->start_ns)
-			give_up(slicer, stand_in, (arrlenu(waiting) + 1) / 2);
-	} else if (unsampled->ns > stand_in->credit_ns) {
-		emit_slice(slicer, unsampled);
-	} else {
-		stand_in->credit_ns -= unsampled->ns;
-		emit_estimate(slicer, sample_for(slicer, &stand_in->sample, unsampled->thread),
-			      unsampled);
-	}
-}
-
-void stand_in_renew(struct slicer *slicer, struct stand_in *stand_in, const struct slice *sample)
-{
-	stand_in->sample = *sample;
-	stand_in->credit_ns = LONGEST_DROUGHT * stand_in->threshold_ns;
-	for (size_t i = arrlenu(stand_in->waiting); i-- > 0;)
-		stand_in_explain(slicer, stand_in, &stand_in->waiting[i]);
-	arrfree(stand_in->waiting);
-	stand_in->credit_ns = LONGEST_DROUGHT * stand_in->threshold_ns;
-}
 
 static struct program *find_program(struct slicer *slicer, thread_id id)
 {
@@ -201,7 +65,7 @@ static void end_life(struct slicer *slicer, struct life *life)
 		struct stand_in *own = &life->stand_ins[state];
 		if (program)
 			pool(slicer, own, &program->stand_ins[state]);
-		give_up(slicer, own, arrlenu(own->waiting));
+		stand_in_give_up(slicer, own, arrlenu(own->waiting));
 		arrfree(own->waiting);
 	}
 	arrfree(life->spans);
@@ -340,7 +204,7 @@ struct error *slice_recording(struct recording *recording, const struct filter *
 	map_each(program, slicer.programs) {
 		for (int state = 0; state < STATE_COUNT; state++) {
 			struct stand_in *common = &program->stand_ins[state];
-			give_up(&slicer, common, arrlenu(common->waiting));
+			stand_in_give_up(&slicer, common, arrlenu(common->waiting));
 			arrfree(common->waiting);
 		}
 	}

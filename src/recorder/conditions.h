@@ -1,7 +1,7 @@
 /* Gathers the conditions of a run, and writes them. docs/conditions.md lists them. */
 #pragma once
 #include "recorder/environment.h"
-#include "recorder/recorder.h"
+#include "recorder/options.h"
 #include "recorder/threads.h"
 #include "target/cgroup_facts.h"
 #include "target/load.h"

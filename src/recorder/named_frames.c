@@ -17,7 +17,7 @@ frame_id add_symbol_frame(struct dictionary *dictionary, const struct symbol *sy
 		.function = dictionary_add_string(dictionary, symbol->function),
 		.file = dictionary_add_string(dictionary, symbol->file),
 		.line = symbol->line,
-		.type = types[symbol->origin],
+		.type = types[symbol->type],
 		.flags = (symbol->inlined ? FRAME_INLINED : 0) |
 			 (symbol->unnamed ? FRAME_UNNAMED : 0) | symbol->roles,
 	};

@@ -5,6 +5,7 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
+#include "capture/engines.h"
 #include "recorder/conditions.h"
 #include "recorder/counts.h"
 #include "recorder/flight.h"

@@ -36,7 +36,7 @@ static uint32_t copy_entry(struct compaction *compaction, enum table_id table, u
 	if (table == TABLE_STRING)
 		return dictionary_add_string(&compaction->kept, dictionary_text(old, id));
 	union entry entry;
-	memcpy(&entry, dictionary_entry(old, table, id), table_schemas[table].size);
+	memcpy(&entry, dictionary_entry(old, table, id), entry_sizes[table].whole);
 	keep_fields(compaction, &table_schemas[table], &entry);
 	return dictionary_add(&compaction->kept, table, &entry);
 }

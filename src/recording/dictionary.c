@@ -3,7 +3,16 @@
 #include <string.h>
 
 #include "base/containers.h"
-#include "recording/schema.h"
+
+const struct entry_size entry_sizes[TABLE_COUNT] = {
+	[TABLE_STRING] = { sizeof(struct dictionary_string), 0 },
+	[TABLE_MODULE] = { sizeof(struct module), sizeof(struct module) },
+	[TABLE_FRAME] = { sizeof(struct frame), sizeof(struct frame) },
+	[TABLE_STACK] = { sizeof(struct stack), sizeof(struct stack) },
+	[TABLE_WORDS] = { sizeof(struct words), sizeof(struct words) },
+	[TABLE_PROCESS] = { sizeof(struct process), offsetof(struct process, ppid) },
+	[TABLE_THREAD] = { sizeof(struct thread), offsetof(struct thread, ns_tid) },
+};
 
 /*
  * Each table is an stb_ds map from which nothing is deleted, so an entry's index never changes.
@@ -12,7 +21,7 @@
 
 static void *map_array(const struct dictionary *dictionary, enum table_id table)
 {
-	return (char *)dictionary->tables[table] - table_schemas[table].size;
+	return (char *)dictionary->tables[table] - entry_sizes[table].whole;
 }
 
 void dictionary_init(struct dictionary *dictionary)
@@ -30,7 +39,7 @@ void dictionary_deinit(struct dictionary *dictionary)
 {
 	for (int table = 0; table < TABLE_COUNT; table++)
 		if (dictionary->tables[table])
-			stbds_hmfree_func(map_array(dictionary, table), table_schemas[table].size);
+			stbds_hmfree_func(map_array(dictionary, table), entry_sizes[table].whole);
 	*dictionary = (struct dictionary){ 0 };
 }
 
@@ -49,22 +58,22 @@ size_t dictionary_entries(const struct dictionary *dictionary)
 
 uint32_t dictionary_add(struct dictionary *dictionary, enum table_id table, const void *entry)
 {
-	const struct schema *schema = &table_schemas[table];
+	struct entry_size size = entry_sizes[table];
 	union entry copy; /* `entry` may be in the table, which is about to move */
-	memcpy(&copy, entry, schema->size);
-	dictionary->tables[table] = stbds_hmput_key(dictionary->tables[table], schema->size, &copy,
-						    schema->key_size, STBDS_HM_BINARY);
+	memcpy(&copy, entry, size.whole);
+	dictionary->tables[table] = stbds_hmput_key(dictionary->tables[table], size.whole, &copy,
+						    size.key, STBDS_HM_BINARY);
 	uint32_t id = stbds_temp(map_array(dictionary, table));
-	memcpy(dictionary_entry(dictionary, table, id), &copy, schema->size);
+	memcpy(dictionary_entry(dictionary, table, id), &copy, size.whole);
 	return id;
 }
 
 int64_t dictionary_find(struct dictionary *dictionary, enum table_id table, const void *entry)
 {
-	const struct schema *schema = &table_schemas[table];
+	struct entry_size size = entry_sizes[table];
 	ptrdiff_t index;
-	stbds_hmget_key_ts(dictionary->tables[table], schema->size, (void *)entry, schema->key_size,
-			   &index, STBDS_HM_BINARY);
+	stbds_hmget_key_ts(dictionary->tables[table], size.whole, (void *)entry, size.key, &index,
+			   STBDS_HM_BINARY);
 	return index;
 }
 

@@ -116,6 +116,35 @@ struct dictionary {
 	};
 };
 
+/* Of each table's entries, in bytes: all of one, and as much of its start as identifies it. */
+extern const struct entry_size {
+	size_t whole, key;
+} entry_sizes[TABLE_COUNT];
+
+/* Room for an entry of any table but the strings. */
+union entry {
+	struct module module;
+	struct frame frame;
+	struct stack stack;
+	struct words words;
+	struct process process;
+	struct thread thread;
+};
+
+static inline void *dictionary_entry(const struct dictionary *dictionary, enum table_id table,
+				     uint32_t id)
+{
+	return (char *)dictionary->tables[table] + id * entry_sizes[table].whole;
+}
+
+/* Stacks and command lines are lists: the entry that this one follows. 0 in other tables. */
+static inline uint32_t entry_predecessor(enum table_id table, const void *entry)
+{
+	if (table == TABLE_STACK)
+		return ((const struct stack *)entry)->callers;
+	return table == TABLE_WORDS ? ((const struct words *)entry)->before : 0;
+}
+
 void dictionary_init(struct dictionary *dictionary);
 void dictionary_deinit(struct dictionary *dictionary);
 

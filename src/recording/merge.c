@@ -22,7 +22,7 @@ struct merger {
 	/* The rest are stb_ds maps. */
 	struct seen_process {
 		char *key;
-		struct sighting {
+		struct stretch {
 			const char *path;
 			uint64_t start_ns, end_ns;
 		} * value;
@@ -48,20 +48,20 @@ static void merger_deinit(struct merger *merger)
 	arrfree(merger->entrants);
 }
 
-/* Notes the sighting under `key`, unless another file has one under `rival` at the same time. */
+/* Notes the stretch under `key`, unless another file has one under `rival` at the same time. */
 static struct error *claim(struct merger *merger, const char *key, const char *rival,
-			   struct sighting sighting)
+			   struct stretch stretch)
 {
-	const struct sighting *others = shget(merger->processes, rival);
+	const struct stretch *others = shget(merger->processes, rival);
 	array_each(other, others)
-		if (other->path != sighting.path && other->start_ns < sighting.end_ns &&
-		    sighting.start_ns < other->end_ns)
+		if (other->path != stretch.path && other->start_ns < stretch.end_ns &&
+		    stretch.start_ns < other->end_ns)
 			return error_new("%s and %s hold the same process at the same time, which "
 					 "would count twice",
-					 other->path, sighting.path);
-	struct sighting *own = shget(merger->processes, key);
-	if (!own || memcmp(&arrlast(own), &sighting, sizeof sighting) != 0)
-		arrput(own, sighting);
+					 other->path, stretch.path);
+	struct stretch *own = shget(merger->processes, key);
+	if (!own || memcmp(&arrlast(own), &stretch, sizeof stretch) != 0)
+		arrput(own, stretch);
 	shput(merger->processes, key, own);
 	return NULL;
 }
@@ -71,8 +71,8 @@ static struct error *check_apart(struct merger *merger, const char *path,
 				 const struct recording *recording)
 {
 	const struct dictionary *dictionary = &recording->dictionary;
-	struct sighting sighting = { path, recording->first_chunk.realtime_ns, 0 };
-	sighting.end_ns = sighting.start_ns + (recording->end_ns - recording->start_ns);
+	struct stretch stretch = { path, recording->first_chunk.realtime_ns, 0 };
+	stretch.end_ns = stretch.start_ns + (recording->end_ns - recording->start_ns);
 	for (process_id id = 1; id < dictionary_size(dictionary, TABLE_PROCESS); id++) {
 		const struct process *process = &dictionary->processes[id];
 		AUTO_FREE char *any = xasprintf("%s %s", dictionary_text(dictionary, process->host),
@@ -80,8 +80,8 @@ static struct error *check_apart(struct merger *merger, const char *path,
 		AUTO_FREE char *sums = xasprintf(" 0 %s", any);
 		AUTO_FREE char *own = xasprintf(
 			"%s %u %s", dictionary_text(dictionary, process->boot), process->pid, any);
-		TRY(claim(merger, own, process->pid ? own : any, sighting));
-		TRY(claim(merger, any, sums, sighting));
+		TRY(claim(merger, own, process->pid ? own : any, stretch));
+		TRY(claim(merger, any, sums, stretch));
 	}
 	return NULL;
 }

@@ -16,36 +16,30 @@
 	AMOUNT(request.calls[peer].ns)
 
 const struct schema table_schemas[TABLE_COUNT] = {
-	[TABLE_STRING] = { 1, NULL, sizeof(struct dictionary_string), 0 },
+	[TABLE_STRING] = { 1, NULL },
 #define RECORD struct module
-	[TABLE_MODULE] = { 3, FIELDS(STRING(path), STRING(build_id)),
-			   sizeof(RECORD), sizeof(RECORD) },
+	[TABLE_MODULE] = { 3, FIELDS(STRING(path), STRING(build_id)) },
 #undef RECORD
 #define RECORD struct frame
 	[TABLE_FRAME] = { 5, FIELDS(STRING(function), REFERENCE(module, TABLE_MODULE),
 				    U64(file_offset), STRING(file), U32(line), U32(flags),
 				    ENUM(type, FRAME_TYPE_COUNT), ENUM(end, STACK_END_COUNT),
-				    U64(address)),
-			  sizeof(RECORD), sizeof(RECORD) },
+				    U64(address)) },
 #undef RECORD
 #define RECORD struct stack
-	[TABLE_STACK] = { 7, FIELDS(REFERENCE(callers, TABLE_STACK), REFERENCE(leaf, TABLE_FRAME)),
-			  sizeof(RECORD), sizeof(RECORD) },
+	[TABLE_STACK] = { 7, FIELDS(REFERENCE(callers, TABLE_STACK), REFERENCE(leaf, TABLE_FRAME)) },
 #undef RECORD
 #define RECORD struct words
-	[TABLE_WORDS] = { 9, FIELDS(REFERENCE(before, TABLE_WORDS), STRING(last)),
-			  sizeof(RECORD), sizeof(RECORD) },
+	[TABLE_WORDS] = { 9, FIELDS(REFERENCE(before, TABLE_WORDS), STRING(last)) },
 #undef RECORD
 #define RECORD struct process
 	[TABLE_PROCESS] = { 11, FIELDS(STRING(host), STRING(boot), U32(pid), TIME(start_ns),
 				       U32(ppid), U32(ns_pid), STRING(executable),
-				       REFERENCE(argv, TABLE_WORDS), U32(flags)),
-			    sizeof(RECORD), offsetof(RECORD, ppid) },
+				       REFERENCE(argv, TABLE_WORDS), U32(flags)) },
 #undef RECORD
 #define RECORD struct thread
 	[TABLE_THREAD] = { 13, FIELDS(REFERENCE(process, TABLE_PROCESS), U32(tid), TIME(start_ns),
-				      U32(ns_tid), STRING(name)),
-			   sizeof(RECORD), offsetof(RECORD, ns_tid) },
+				      U32(ns_tid), STRING(name)) },
 #undef RECORD
 };
 

@@ -21,8 +21,6 @@ struct field {
 struct schema {
 	uint32_t tag;
 	const struct field *fields; /* in file order; a later release may only append */
-	/* Of a table's entries: their size, and how much of their start identifies them. */
-	size_t size, key_size;
 };
 
 #define MAX_AMOUNT (UINT64_C(1) << 61)
@@ -34,27 +32,3 @@ struct schema {
 
 extern const struct schema table_schemas[TABLE_COUNT];
 extern const struct schema event_schemas[EVENT_TYPE_COUNT];
-
-/* Room for an entry of any table but the strings. */
-union entry {
-	struct module module;
-	struct frame frame;
-	struct stack stack;
-	struct words words;
-	struct process process;
-	struct thread thread;
-};
-
-static inline void *dictionary_entry(const struct dictionary *dictionary, enum table_id table,
-				     uint32_t id)
-{
-	return (char *)dictionary->tables[table] + id * table_schemas[table].size;
-}
-
-/* Stacks and command lines are lists: the entry that this one follows. 0 in other tables. */
-static inline uint32_t entry_predecessor(enum table_id table, const void *entry)
-{
-	if (table == TABLE_STACK)
-		return ((const struct stack *)entry)->callers;
-	return table == TABLE_WORDS ? ((const struct words *)entry)->before : 0;
-}

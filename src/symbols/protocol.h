@@ -22,7 +22,7 @@ enum request {
 };
 
 enum reply {
-	/* number, origin, line, offset, address, since, inlined, unnamed, roles, function, file,
+	/* number, type, line, offset, address, since, inlined, unnamed, roles, function, file,
 	 * module path, build id */
 	REPLY_SYMBOL,
 	/* enum stack_end, data name or "", user depth, symbol numbers: the user's, then the

@@ -15,53 +15,7 @@
 
 #include "base/error.h"
 #include "base/stack_copy.h"
-#include "base/stack_end.h"
-
-enum symbol_origin {
-	SYMBOL_NATIVE,
-	SYMBOL_KERNEL,
-	SYMBOL_JIT,
-	SYMBOL_INTERPRETED,
-};
-
-/* One function at one address. Strings are never NULL; what is not known is "" or 0. */
-struct symbol {
-	enum symbol_origin origin;
-	const char *function; /* demangled, with no parameters; else "library+0xSTART" */
-	const char *file;
-	uint32_t line;
-	const char *module_path;
-	const char *build_id; /* in hex */
-	uint64_t file_offset; /* of the instruction; in a caller, of the call's last byte */
-	uint64_t address;     /* of that byte, as linked; in generated code, as run */
-	uint64_t since_ns;    /* see symbolizer_submit_place() */
-	bool inlined;	      /* into the frame before it */
-	bool unnamed;	      /* `function` is made up from the address */
-	unsigned roles;	      /* enum frame_role */
-};
-
-/* Frames are the numbers that symbolizer_sink.symbol returned, root first. */
-struct named_stack {
-	enum stack_end end;
-	const uint32_t *user, *kernel;
-	size_t user_depth, kernel_depth;
-	const char *data_name; /* of the variable at stack_copy.data_address; or NULL */
-};
-
-/* Called from symbolizer_pump() alone, but for notes. What they are given lasts for the call. */
-struct symbolizer_sink {
-	void *context;
-	/* A symbol is new. Returns the caller's number for it. */
-	uint32_t (*symbol)(void *context, const struct symbol *symbol);
-	/* Exactly once for each accepted stack, in the order of submission. */
-	void (*stack)(void *context, const struct named_stack *stack);
-	/* Something that the user should know, such as why kernel frames have no names. */
-	void (*note)(void *context, const char *text);
-};
-
-/* The worker is `program` run with this one argument. Its main() calls symbolizer_worker_main(). */
-#define SYMBOLIZER_WORKER_ARGUMENT "--symbolizer-worker"
-int symbolizer_worker_main(void);
+#include "symbols/symbol.h"
 
 struct symbolizer;
 
@@ -98,17 +52,6 @@ uint32_t *symbolizer_numbers(struct symbolizer *symbolizer, size_t *count);
 /* The worker is a child of the caller. 0 while there is none. */
 pid_t symbolizer_worker_pid(const struct symbolizer *symbolizer);
 
-/* A runtime announces its jitdump by mapping it as code. */
-bool is_jitdump_path(const char *path);
-
-/* A frame of an earlier recording. */
-struct recorded_place {
-	enum symbol_origin origin;
-	const char *module_path; /* for generated code, that of a perf map or jitdump */
-	const char *build_id;
-	uint64_t file_offset, address;
-};
-
 /*
  * Queues a place like a stack. Native code is answered with its function and those inlined there,
  * and with STACK_WHOLE if its module has DWARF. Generated code is answered with a frame for each
@@ -116,7 +59,7 @@ struct recorded_place {
  */
 MUST_CHECK bool symbolizer_submit_place(struct symbolizer *symbolizer,
 					const struct recorded_place *place);
-/* Also looks for debug files there: laid out as in /usr/lib/debug, or loose under any name. */
+/* Also looks for debug files there: laid out as in /usr/lib/debug, or flat, under any name. */
 MUST_CHECK struct error *symbolizer_add_debug_folder(struct symbolizer *symbolizer,
 						     const char *folder);
 /* Lifts the limit of a few seconds on downloads, for when no capture is waiting. */

@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/containers.h"
+#include "capture/engines.h"
 #include "recording/successor.h"
 #include "scripted/scripted.h"
 #include "symbols/symbolizer.h"
@@ -140,9 +141,9 @@ struct pollfd scripted_symbolizer_pollfd(const struct symbolizer *symbolizer
 }
 
 /* `text` is FUNCTION[@FILE:LINE]. */
-static uint32_t add_frame(char *text, enum symbol_origin origin, const char *module)
+static uint32_t add_frame(char *text, enum symbol_type type, const char *module)
 {
-	struct symbol symbol = { .origin = origin, .module_path = module, .build_id = "" };
+	struct symbol symbol = { .type = origin, .module_path = module, .build_id = "" };
 	symbol.function = strsep(&text, "@");
 	symbol.file = strsep(&text, ":") ?: "";
 	symbol.line = strtoul(text ?: "0", NULL, 10);

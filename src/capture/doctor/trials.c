@@ -12,7 +12,7 @@
 
 #include "base/containers.h"
 #include "capture/bpf/support.h"
-#include "capture/engine.h"
+#include "capture/engines.h"
 #include "capture/polling/sources/perf.h"
 #include "target/proc.h"
 #include "target/task.h"

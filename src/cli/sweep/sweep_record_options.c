@@ -5,7 +5,7 @@
 #include <sys/wait.h>
 
 #include "base/containers.h"
-#include "capture/engine.h"
+#include "capture/engines.h"
 #include "cli/choices.h"
 #include "cli/messages.h"
 #include "cli/record/record_options.h"

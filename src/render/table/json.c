@@ -46,7 +46,7 @@ json_t *json_strings(const struct dictionary *dictionary, const string_id *ids)
 }
 
 /* Of the control characters, Jansson leaves one as it is. */
-static int write_piece(const char *text, size_t size, void *out)
+static int write_text(const char *text, size_t size, void *out)
 {
 	const char *end = text + size;
 	for (const char *at; (at = memchr(text, DELETE, end - text)); text = at + 1)
@@ -57,11 +57,11 @@ static int write_piece(const char *text, size_t size, void *out)
 
 void json_write(FILE *out, const json_t *value)
 {
-	json_dump_callback(value, write_piece, out, FLAGS);
+	json_dump_callback(value, write_text, out, FLAGS);
 }
 
 void json_print(FILE *out, const json_t *document)
 {
-	json_dump_callback(document, write_piece, out, FLAGS | JSON_INDENT(1));
+	json_dump_callback(document, write_text, out, FLAGS | JSON_INDENT(1));
 	fputc('\n', out);
 }

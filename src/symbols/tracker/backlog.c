@@ -4,7 +4,6 @@
 
 #include "base/containers.h"
 #include "symbols/stack_codec.h"
-#include "symbols/tracker/jit_files.h"
 
 enum {
 	MAX_BACKLOG_BYTES = 128 << 20,
@@ -74,7 +73,7 @@ bool backlog_push_place(struct backlog *backlog, struct spaces *spaces,
 	if (backlog->cost_bytes >= MAX_BACKLOG_BYTES)
 		return false;
 	enum module_kind kind = MODULE_RECORDED;
-	if (place->origin == SYMBOL_JIT)
+	if (place->type == SYMBOL_JIT)
 		kind = is_jitdump_path(place->module_path) ? MODULE_JITDUMP : MODULE_PERF_MAP;
 	uint8_t *encoded = NULL;
 	put_varint(&encoded, place->file_offset);

@@ -2,7 +2,7 @@
 #pragma once
 #include <sys/queue.h>
 
-#include "symbols/symbolizer.h"
+#include "symbols/symbol.h"
 #include "symbols/tracker/spaces.h"
 
 struct queued_stack {

@@ -27,7 +27,7 @@ void debug_search_deinit(struct debug_search *search)
 {
 	end_search(search);
 	free_paths(search->folders);
-	free_paths(search->loose_files);
+	free_paths(search->flat_files);
 }
 
 struct error *debug_search_add_folder(struct debug_search *search, const char *folder)
@@ -38,7 +38,7 @@ struct error *debug_search_add_folder(struct debug_search *search, const char *f
 	arrput(search->folders, xasprintf("%s/", folder));
 	for (const struct dirent *entry; (entry = readdir(dir));)
 		if (entry->d_type != DT_DIR)
-			arrput(search->loose_files, xasprintf("%s/%s", folder, entry->d_name));
+			arrput(search->flat_files, xasprintf("%s/%s", folder, entry->d_name));
 	return NULL;
 }
 
@@ -93,7 +93,7 @@ void debug_search_begin(struct debug_search *search, const struct module *module
 		add_in_debug_folders(search, by_id);
 	}
 	add_by_name(search, module->mapping.path, name);
-	array_each(path, search->loose_files)
+	array_each(path, search->flat_files)
 		add_ours(search, xstrdup(*path));
 	if (has_id && downloads_are_wanted()) {
 		add_ours(search, download_cache_path(build_id));

@@ -9,7 +9,7 @@
 /* Start with zeros. */
 struct debug_search {
 	char **folders;	      /* searched like DEBUG_DIRECTORY */
-	char **loose_files;   /* those directly in them */
+	char **flat_files;    /* those directly in them */
 	uint64_t patience_ns; /* how much longer downloads may take, all told */
 
 	/* The search under way. */

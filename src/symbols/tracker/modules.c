@@ -6,12 +6,38 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
-#include "symbols/tracker/jit_files.h"
 
 enum {
 	MAX_UNUSED_MODULES = 128,
 	MAX_OPEN_MODULES = 8192,
 };
+
+/* Whom the process's files would belong to. If it has gone, we can only trust our own. */
+static uid_t owner_of_process(pid_t pid)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/status", pid);
+	AUTO_FCLOSE FILE *status = fopen(path, "re");
+	char line[256];
+	/* The last of the line's four ids is the one for files. */
+	while (status && fgets(line, sizeof line, status))
+		if (strncmp(line, "Uid:\t", strlen("Uid:\t")) == 0)
+			return strtoul(strrchr(line, '\t'), NULL, 10);
+	return geteuid();
+}
+
+/* Anyone can write to /tmp, so it must be a plain file that the module's process wrote. */
+static int open_perf_map(const struct module *module)
+{
+	if (!module->root)
+		return -1; /* our own /tmp may hold the map of another process with that pid */
+	struct stat status;
+	AUTO_CLOSE int handle = locate_plain_file(module->root, module->mapping.path, &status);
+	if (handle < 0 || status.st_nlink != 1 || (status.st_uid && status.st_uid != module->owner))
+		return -1;
+	uint64_t began_ns = realtime_ns() - (monotonic_ns() - module->mapping.time_ns);
+	uint64_t written_ns = status.st_mtim.tv_sec * NS_PER_S + status.st_mtim.tv_nsec;
+	return written_ns + FILE_TICK_NS < began_ns ? -1 : open_located_file(handle);
+}
 
 void module_table_init(struct module_table *table)
 {

@@ -19,8 +19,8 @@ struct receiver {
 
 static bool on_symbol(struct receiver *receiver, struct byte_reader *body)
 {
-	uint64_t number = read_varint(body), origin = read_varint(body);
-	struct symbol symbol = { .origin = origin };
+	uint64_t number = read_varint(body), type = read_varint(body);
+	struct symbol symbol = { .type = type };
 	symbol.line = read_varint(body);
 	symbol.file_offset = read_varint(body);
 	symbol.address = read_varint(body);
@@ -34,7 +34,7 @@ static bool on_symbol(struct receiver *receiver, struct byte_reader *body)
 	symbol.build_id = read_text(body);
 
 	uint32_t **symbols = &receiver->link->symbols;
-	if (body->failed || origin > SYMBOL_INTERPRETED || number > arrlenu(*symbols) ||
+	if (body->failed || type > SYMBOL_INTERPRETED || number > arrlenu(*symbols) ||
 	    number >= MAX_SYMBOLS)
 		return false;
 	if (number == arrlenu(*symbols))

@@ -1,6 +1,6 @@
 /* Acting on what the worker says. It has parsed untrusted files, so none of it is trusted. */
 #pragma once
-#include "symbols/symbolizer.h"
+#include "symbols/symbol.h"
 #include "symbols/tracker/backlog.h"
 #include "symbols/tracker/debug_search.h"
 #include "symbols/tracker/worker_link.h"

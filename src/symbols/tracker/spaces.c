@@ -4,7 +4,7 @@
 
 #include "base/containers.h"
 #include "base/search.h"
-#include "symbols/tracker/jit_files.h"
+#include "symbols/symbol.h"
 
 void spaces_init(struct spaces *spaces)
 {
@@ -237,8 +237,8 @@ void spaces_fork(struct spaces *spaces, pid_t parent, pid_t child)
 		return;
 	spaces_exit(spaces, child);
 	struct process_space process = { .key = child, .snapshot = snapshot_take(spaces, parent) };
-	const struct process_space *origin = hmgetp_null(spaces->processes, parent);
-	process.root = origin ? root_retain(origin->root) : NULL;
+	const struct process_space *inherited = hmgetp_null(spaces->processes, parent);
+	process.root = inherited ? root_retain(inherited->root) : NULL;
 	hmputs(spaces->processes, process);
 }
 

@@ -8,7 +8,7 @@
 #include "base/child.h"
 #include "base/containers.h"
 #include "symbols/protocol.h"
-#include "symbols/symbolizer.h"
+#include "symbols/symbol.h"
 
 /* Returns 0 or an errno. */
 static int spawn(const char *program, int socket, pid_t *pid)

@@ -5,7 +5,7 @@
 
 #include "base/containers.h"
 #include "runtimes/runtime.h"
-#include "symbols/symbolizer.h"
+#include "symbols/symbol.h"
 #include "symbols/worker/demangle.h"
 #include "symbols/worker/interleave.h"
 #include "symbols/worker/plt.h"
@@ -35,7 +35,7 @@ static uint32_t announce(struct namer *namer, const struct symbol *symbol)
 		arrlen(namer->free_numbers) ? arrpop(namer->free_numbers) : namer->next_number++;
 	uint8_t **body = channel_begin(namer->channel, REPLY_SYMBOL);
 	put_varint(body, number);
-	put_varint(body, symbol->origin);
+	put_varint(body, symbol->type);
 	put_varint(body, symbol->line);
 	put_varint(body, symbol->file_offset);
 	put_varint(body, symbol->address);
@@ -103,7 +103,7 @@ static uint32_t *name_native_code(struct namer *namer, struct binary *binary, ui
 	AUTO_ARRAY struct source_frame *sources = source_map_find(binary_source(binary), address);
 	raw = raw ?: sources[0].function;
 	AUTO_FREE char *function = raw ? display_name(raw) : plt_name(binary, address);
-	struct symbol symbol = { .origin = SYMBOL_NATIVE,
+	struct symbol symbol = { .type = SYMBOL_NATIVE,
 				 .module_path = binary->path,
 				 .build_id = binary_build_id(binary),
 				 .file_offset = file_offset,
@@ -171,7 +171,7 @@ static uint32_t announce_generated(struct namer *namer, struct symbol symbol,
 {
 	AUTO(listed_name_deinit) struct listed_name name;
 	listed_name_init(&name, listed ?: GENERATED_CODE);
-	symbol.origin = SYMBOL_JIT;
+	symbol.type = SYMBOL_JIT;
 	symbol.function = name.function;
 	symbol.file = name.file;
 	symbol.roles = name.roles;

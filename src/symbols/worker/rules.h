@@ -6,8 +6,6 @@
 #include "base/stack_end.h"
 #include "symbols/worker/ranges.h"
 
-struct binary;
-
 enum rule_kind {
 	RULE_STEP, /* find the frame's base (the CFA), which is the caller's sp, and restore */
 	RULE_ROOT,
@@ -82,9 +80,3 @@ static inline const struct rule *recent_rule(const struct rule_cache *cache, uin
 	const struct rule *rule = cache->recent ? cache->recent[recent_rule_slot(place)] : NULL;
 	return rule && rule->place == place ? rule : NULL;
 }
-
-/* Never NULL. It lasts as long as the binary. */
-const struct rule *find_rule(struct binary *binary, uint64_t place);
-/* How far the frame pointer is above sp at the place of one of the binary's rules, if that is
- * fixed. */
-bool find_fp_distance(struct binary *binary, uint64_t place, int32_t *distance);

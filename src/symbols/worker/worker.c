@@ -7,7 +7,7 @@
 #include "base/containers.h"
 #include "runtimes/runtime.h"
 #include "symbols/stack_codec.h"
-#include "symbols/symbolizer.h"
+#include "symbols/symbol.h"
 #include "symbols/worker/confine.h"
 #include "symbols/worker/data_name.h"
 #include "symbols/worker/namer.h"

@@ -6,7 +6,7 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
-#include "capture/engine.h"
+#include "capture/engines.h"
 
 #include "unit.h"
 

@@ -1,7 +1,10 @@
-/* What slices.c, which follows the threads, shares with layout.c, which slices one span of one. */
+/*
+ * Slices the spans that slices.c has gathered. Long waits stay where they were, and the other
+ * samples go in order between them.
+ */
 #pragma once
 #include "base/clock.h"
-#include "query/slices.h"
+#include "query/slice.h"
 
 /* How many thresholds' worth of time can go by without a sample: once in 3,000 tries. */
 #define LONGEST_DROUGHT 8
@@ -40,22 +43,16 @@ struct slicer {
 	struct hole *holes;
 };
 
-static inline uint32_t scatter(uint64_t number)
-{
-	return number * 0x9e3779b97f4a7c15 >> 32;
-}
-
-int compare_by_sample(const void *left, const void *right);
 /* One with no time and no sample. */
 struct slice blank_slice(struct slicer *slicer, struct situation situation);
 void emit_slice(struct slicer *slicer, const struct slice *slice);
-/* Emits the time of `place` as an estimate from the sample. */
-void emit_estimate(struct slicer *slicer, struct slice sample, const struct slice *place);
 
 /* Emits it with the stand-in's sample, or as it is; now or later. */
 void stand_in_explain(struct slicer *slicer, struct stand_in *stand_in,
 		      const struct slice *unsampled);
 void stand_in_renew(struct slicer *slicer, struct stand_in *stand_in, const struct slice *sample);
+/* Emits the first `count` of the waiting slices as they are: unsampled. */
+void stand_in_give_up(struct slicer *slicer, struct stand_in *stand_in, size_t count);
 
 /* Slices the first `count` spans, and lets go of them and their samples. */
 void slice_spans(struct slicer *slicer, struct life *life, size_t count);

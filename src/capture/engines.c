@@ -1,4 +1,4 @@
-#include "capture/engine.h"
+#include "capture/engines.h"
 
 #include <errno.h>
 #include <string.h>
@@ -44,7 +44,13 @@ static void forget_refusals(struct counter_plan *plan)
 
 static struct error *unknown_engine(const char *name)
 {
-	return error_new("'%s' is not an engine\nThe choices are auto, bpf, perf and proc.", name);
+	AUTO_FREE char *choices = xstrdup("auto");
+	for (size_t i = 0; i < COUNT_OF(types); i++) {
+		AUTO_FREE char *before = choices;
+		choices = xasprintf("%s%s%s", before, i + 1 < COUNT_OF(types) ? ", " : " and ",
+				    types[i]->name);
+	}
+	return error_new("'%s' is not an engine\nThe choices are %s.", name, choices);
 }
 
 struct error *engine_check_name(const char *name)
