@@ -8,7 +8,8 @@
 #include <sys/stat.h>
 
 #include "base/containers.h"
-#include "capture/bpf/request_feed.h"
+
+#define FLOOR_WITHOUT_REQUESTS "no-requests"
 
 __asm__(".pushsection .rodata\n"
 	".balign 8\n"
@@ -65,6 +66,34 @@ static void configure_counting(struct bpf_object *object, const struct counting_
 				  counting->has_hits && !counting->hits_are_of_tracepoint);
 	bpf_program__set_autoload(bpf_object__find_program_by_name(object, "on_tracepoint_hit"),
 				  counting->has_hits && counting->hits_are_of_tracepoint);
+}
+
+bool floor_omits_requests(void)
+{
+	return strcmp(getenv("DWELL_BPF_FLOOR") ?: "", FLOOR_WITHOUT_REQUESTS) == 0;
+}
+
+unsigned chosen_request_hooks(const struct programs *programs,
+			      const struct capture_options *options)
+{
+	bool is_wanted = options->wants_requests && !programs->floor && !floor_omits_requests();
+	return is_wanted ? programs->support.request_hooks : 0;
+}
+
+static void choose_request_hooks(const struct programs *programs,
+				 const struct capture_options *options)
+{
+	struct bpf_object *object = programs->object;
+	unsigned set = chosen_request_hooks(programs, options);
+	for (size_t i = 0; request_hooks[i].program; i++)
+		bpf_program__set_autoload(
+			bpf_object__find_program_by_name(object, request_hooks[i].program),
+			request_hooks[i].sets & set);
+	bpf_program__set_autoload(bpf_object__find_program_by_name(object, "sweep_connections"),
+				  set);
+	const char *const large_maps[] = { "connections", "histograms", "early_arrivals" };
+	for (size_t i = 0; !set && i < COUNT_OF(large_maps); i++)
+		bpf_map__set_max_entries(bpf_object__find_map_by_name(object, large_maps[i]), 1);
 }
 
 static struct error *configure(struct programs *programs, const struct capture_options *options,

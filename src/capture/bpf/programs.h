@@ -24,3 +24,8 @@ void programs_deinit(struct programs *programs);
 MUST_CHECK struct error *programs_attach(struct programs *programs);
 /* What the user should know about the hooks that this kernel has, or NULL. */
 const char *programs_caveat(const struct programs *programs);
+/* Whether DWELL_BPF_FLOOR leaves out just the request hooks. */
+bool floor_omits_requests(void);
+/* The enum request_hook_set that is loaded, or 0. */
+unsigned chosen_request_hooks(const struct programs *programs,
+			      const struct capture_options *options);

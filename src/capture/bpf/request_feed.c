@@ -1,7 +1,6 @@
 #include "capture/bpf/request_feed.h"
 
 #include <bpf/bpf.h>
-#include <bpf/btf.h>
 #include <bpf/libbpf.h>
 #include <string.h>
 #include <sys/mman.h>
@@ -10,76 +9,16 @@
 #include "base/containers.h"
 
 #define SWEEP_INTERVAL_NS (200 * NS_PER_MS)
-#define EITHER_SET (REQUEST_TRACEPOINTS | REQUEST_KPROBES)
 #define HISTOGRAMS_BYTES (MAX_ENDPOINTS * sizeof(struct histogram))
 #define TAKE_NUMBER(number) __atomic_exchange_n(&(number), 0, __ATOMIC_SEQ_CST)
 
-/* Those that open connections come last, so that no connection's end is missed. */
-static const struct request_hook {
-	const char *program;
-	unsigned sets;
-	const char *kernel_name; /* in its BTF */
-} hooks[] = {
-	{ "on_tcp_destroy", EITHER_SET, "btf_trace_tcp_destroy_sock" },
-	{ "on_tcp_state", EITHER_SET, "btf_trace_inet_sock_set_state" },
-	{ "on_data_ready", REQUEST_TRACEPOINTS, "btf_trace_sk_data_ready" },
-	{ "on_send", REQUEST_TRACEPOINTS, "btf_trace_sock_send_length" },
-	{ "on_receive", REQUEST_TRACEPOINTS, "btf_trace_sock_recv_length" },
-	{ "on_readable", REQUEST_KPROBES, "sock_def_readable" },
-	{ "on_tcp_push", REQUEST_KPROBES, "tcp_push" },
-	{ "on_tcp_read", REQUEST_KPROBES, "btf_trace_tcp_rcv_space_adjust" },
-	{ "on_unix_read", REQUEST_KPROBES, "unix_stream_read_actor" },
-};
-
-static bool has_set(const struct btf *kernel, enum request_hook_set set)
-{
-	for (size_t i = 0; i < COUNT_OF(hooks); i++)
-		if ((hooks[i].sets & set) && btf__find_by_name(kernel, hooks[i].kernel_name) <= 0)
-			return false;
-	return true;
-}
-
-unsigned find_request_hooks(const struct btf *kernel)
-{
-	if (has_set(kernel, REQUEST_TRACEPOINTS))
-		return REQUEST_TRACEPOINTS;
-	bool has_kprobes = access("/sys/bus/event_source/devices/kprobe", F_OK) == 0;
-	return has_kprobes && has_set(kernel, REQUEST_KPROBES) ? REQUEST_KPROBES : 0;
-}
-
-static bool is_switched_off(void)
-{
-	return strcmp(getenv("DWELL_BPF_FLOOR") ?: "", FLOOR_WITHOUT_REQUESTS) == 0;
-}
-
-static unsigned chosen_set(const struct programs *programs, const struct capture_options *options)
-{
-	bool is_wanted = options->wants_requests && !programs->floor && !is_switched_off();
-	return is_wanted ? programs->support.request_hooks : 0;
-}
-
-void choose_request_hooks(const struct programs *programs, const struct capture_options *options)
-{
-	struct bpf_object *object = programs->object;
-	unsigned set = chosen_set(programs, options);
-	for (size_t i = 0; i < COUNT_OF(hooks); i++)
-		bpf_program__set_autoload(
-			bpf_object__find_program_by_name(object, hooks[i].program),
-			hooks[i].sets & set);
-	bpf_program__set_autoload(bpf_object__find_program_by_name(object, "sweep_connections"),
-				  set);
-	const char *const large_maps[] = { "connections", "histograms", "early_arrivals" };
-	for (size_t i = 0; !set && i < COUNT_OF(large_maps); i++)
-		bpf_map__set_max_entries(bpf_object__find_map_by_name(object, large_maps[i]), 1);
-}
-
 static bool attach(struct request_feed *feed, struct bpf_object *object, unsigned set)
 {
-	for (size_t i = 0; i < COUNT_OF(hooks); i++) {
-		if (!(hooks[i].sets & set))
+	for (size_t i = 0; request_hooks[i].program; i++) {
+		if (!(request_hooks[i].sets & set))
 			continue;
 		struct bpf_link *link = bpf_program__attach(
-			bpf_object__find_program_by_name(object, hooks[i].program));
+			bpf_object__find_program_by_name(object, request_hooks[i].program));
 		if (!link)
 			return false;
 		arrput(feed->links, link);
@@ -99,11 +38,11 @@ bool request_feed_init(struct request_feed *feed, const struct programs *program
 		       const struct capture_options *options, const struct capture_sink *sink)
 {
 	*feed = (struct request_feed){ .sink = sink, .shared = &programs->shared->requests };
-	unsigned set = chosen_set(programs, options);
+	unsigned set = chosen_request_hooks(programs, options);
 	if (set && attach(feed, programs->object, set))
 		return true;
 	request_feed_deinit(feed);
-	if (is_switched_off())
+	if (floor_omits_requests())
 		feed->absence =
 			"DWELL_BPF_FLOOR=no-requests is set, so there are no requests or calls.";
 	else if (options->wants_requests && !programs->floor)

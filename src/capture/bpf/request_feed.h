@@ -2,20 +2,6 @@
 #pragma once
 #include "capture/bpf/programs.h"
 
-#define FLOOR_WITHOUT_REQUESTS "no-requests"
-
-enum request_hook_set {
-	REQUEST_TRACEPOINTS = 1,
-	REQUEST_KPROBES = 2,
-};
-
-struct btf;
-
-/* The set that this kernel has, or 0. */
-unsigned find_request_hooks(const struct btf *kernel);
-/* Before the programs are loaded. */
-void choose_request_hooks(const struct programs *programs, const struct capture_options *options);
-
 struct request_feed {
 	const struct capture_sink *sink;
 	struct shared_requests *shared;

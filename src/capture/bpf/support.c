@@ -7,7 +7,6 @@
 
 #include "base/memory.h"
 #include "capture/bpf/kernel_version.h"
-#include "capture/bpf/request_feed.h"
 
 enum {
 	HOOK_TRACEPOINT,
@@ -65,6 +64,39 @@ static bool has_hook(const struct btf *kernel, int hook, char **symbol)
 static void btf_cleanup(struct btf **btf)
 {
 	btf__free(*btf);
+}
+
+#define EITHER_SET (REQUEST_TRACEPOINTS | REQUEST_KPROBES)
+
+/* Those that open connections come last, so that no connection's end is missed. */
+const struct request_hook request_hooks[] = {
+	{ "on_tcp_destroy", EITHER_SET, "btf_trace_tcp_destroy_sock" },
+	{ "on_tcp_state", EITHER_SET, "btf_trace_inet_sock_set_state" },
+	{ "on_data_ready", REQUEST_TRACEPOINTS, "btf_trace_sk_data_ready" },
+	{ "on_send", REQUEST_TRACEPOINTS, "btf_trace_sock_send_length" },
+	{ "on_receive", REQUEST_TRACEPOINTS, "btf_trace_sock_recv_length" },
+	{ "on_readable", REQUEST_KPROBES, "sock_def_readable" },
+	{ "on_tcp_push", REQUEST_KPROBES, "tcp_push" },
+	{ "on_tcp_read", REQUEST_KPROBES, "btf_trace_tcp_rcv_space_adjust" },
+	{ "on_unix_read", REQUEST_KPROBES, "unix_stream_read_actor" },
+	{ 0 },
+};
+
+static bool has_set(const struct btf *kernel, enum request_hook_set set)
+{
+	for (size_t i = 0; request_hooks[i].program; i++)
+		if ((request_hooks[i].sets & set) &&
+		    btf__find_by_name(kernel, request_hooks[i].kernel_name) <= 0)
+			return false;
+	return true;
+}
+
+static unsigned find_request_hooks(const struct btf *kernel)
+{
+	if (has_set(kernel, REQUEST_TRACEPOINTS))
+		return REQUEST_TRACEPOINTS;
+	bool has_kprobes = access("/sys/bus/event_source/devices/kprobe", F_OK) == 0;
+	return has_kprobes && has_set(kernel, REQUEST_KPROBES) ? REQUEST_KPROBES : 0;
 }
 
 struct error *check_bpf_support(struct bpf_support *support)

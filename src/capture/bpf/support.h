@@ -14,6 +14,20 @@ struct resume_hook {
 /* The best first, up to one with no program. */
 extern const struct resume_hook resume_hooks[];
 
+enum request_hook_set {
+	REQUEST_TRACEPOINTS = 1,
+	REQUEST_KPROBES = 2,
+};
+
+struct request_hook {
+	const char *program;
+	unsigned sets;
+	const char *kernel_name; /* in its BTF */
+};
+
+/* Up to one with no program. */
+extern const struct request_hook request_hooks[];
+
 struct bpf_support {
 	const struct resume_hook *resume_hook;
 	char *probed_symbol; /* of the kprobe hook; the caller frees it */
