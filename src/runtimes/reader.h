@@ -6,7 +6,7 @@
 #include <sys/types.h>
 
 #include "runtimes/codes.h"
-#include "runtimes/runtime.h"
+#include "runtimes/runtimes.h"
 
 /* Zero it. */
 struct runtime_reader {

@@ -2,6 +2,26 @@
 #include "base/containers.h"
 #include "render/reports/tables.h"
 
+void print_table(const struct screen *screen, const struct report *report,
+		 const struct report_table *table)
+{
+	struct table rows = table_begin(report->format, screen, &table->layout, report->limit);
+	table->fill(&rows, report);
+	table_end(&rows);
+}
+
+void put_table(struct table *outer, const char *key, const struct report *report,
+	       const struct report_table *table)
+{
+	if (!table) {
+		table_json(outer, key, json_null());
+		return;
+	}
+	struct table rows = table_within(outer, key, report->limit);
+	table->fill(&rows, report);
+	table_end(&rows);
+}
+
 void report_names_deinit(struct report_names *names)
 {
 	array_each(name, names->of_functions)

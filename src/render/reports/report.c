@@ -1,3 +1,5 @@
+#include "render/reports/report.h"
+
 #include <math.h>
 
 #include "analysis/profile/coverage.h"
@@ -28,26 +30,6 @@ static const struct choice {
 const char *report_key_name(enum report_key key)
 {
 	return choices[key].name;
-}
-
-void print_table(const struct screen *screen, const struct report *report,
-		 const struct report_table *table)
-{
-	struct table rows = table_begin(report->format, screen, &table->layout, report->limit);
-	table->fill(&rows, report);
-	table_end(&rows);
-}
-
-void put_table(struct table *outer, const char *key, const struct report *report,
-	       const struct report_table *table)
-{
-	if (!table) {
-		table_json(outer, key, json_null());
-		return;
-	}
-	struct table rows = table_within(outer, key, report->limit);
-	table->fill(&rows, report);
-	table_end(&rows);
 }
 
 static void print_overview(const struct screen *screen, const struct report *report)

@@ -3,8 +3,35 @@
  * define a struct report_table, and list it in report.c.
  */
 #pragma once
-#include "render/reports/report.h"
+#include "analysis/profile/counters.h"
+#include "analysis/profile/waits.h"
+#include "render/table/table.h"
 #include "render/text/phrases.h"
+
+enum report_key {
+	REPORT_OVERVIEW, /* in CSV, that of functions */
+	REPORT_BY_THREAD,
+	REPORT_BY_PROCESS,
+	REPORT_BY_FUNCTION,
+	REPORT_BY_STACK,
+	REPORT_BY_KIND,
+	REPORT_BY_OBJECT,
+	REPORT_KEY_COUNT,
+};
+
+/* What tables are made from. */
+struct report {
+	const struct profile *profile;
+	enum table_format format;
+	enum report_key key; /* JSON has all tables, whatever this is */
+	size_t limit;	     /* of the rows in a table */
+	/* Either may be NULL. In text and CSV, one that is not takes the place of the time's
+	 * tables. */
+	const struct longest *longest;
+	const struct attribution *event;
+
+	struct report_names *names; /* for render_report() to set */
+};
 
 struct report_table {
 	void (*fill)(struct table *table, const struct report *report);

@@ -3,7 +3,7 @@
 #include <string.h>
 
 #include "base/containers.h"
-#include "runtimes/runtime.h"
+#include "runtimes/runtimes.h"
 
 static void place_by_anchors(const struct frame *frames, const struct runtime_calls *calls,
 			     size_t *frames_below)

@@ -4,7 +4,7 @@
 #include <string.h>
 
 #include "base/containers.h"
-#include "runtimes/runtime.h"
+#include "runtimes/runtimes.h"
 #include "symbols/symbol.h"
 #include "symbols/worker/demangle.h"
 #include "symbols/worker/interleave.h"

@@ -2,7 +2,7 @@
 
 #include "base/containers.h"
 #include "base/search.h"
-#include "runtimes/runtime.h"
+#include "runtimes/runtimes.h"
 #include "symbols/worker/arch.h"
 #include "symbols/worker/deduce.h"
 #include "symbols/worker/expression.h"

@@ -5,7 +5,7 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
-#include "runtimes/runtime.h"
+#include "runtimes/runtimes.h"
 #include "symbols/stack_codec.h"
 #include "symbols/symbol.h"
 #include "symbols/worker/confine.h"

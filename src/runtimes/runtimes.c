@@ -1,4 +1,4 @@
-#include "runtimes/runtime.h"
+#include "runtimes/runtimes.h"
 
 #include <string.h>
 
