@@ -12,13 +12,11 @@
 /* NOLINTBEGIN(bugprone-macro-parentheses): `index` is a name that the macro declares. */
 #define search_first(index, count, condition)                                                      \
 	({                                                                                         \
-		size_t search_low_ = 0, search_high_ = (count);                                    \
-		while (search_low_ < search_high_) {                                               \
-			size_t index = search_low_ + (search_high_ - search_low_) / 2;             \
-			if (condition)                                                             \
-				search_high_ = index;                                              \
-			else                                                                       \
-				search_low_ = index + 1;                                           \
+		size_t search_low_ = 0;                                                            \
+		for (size_t search_left_ = (count); search_left_; search_left_ /= 2) {             \
+			size_t index = search_low_ + search_left_ / 2;                             \
+			/* No branch, since a CPU would guess it wrong half the time. */           \
+			search_low_ += -(size_t) !(condition) & (search_left_ - search_left_ / 2); \
 		}                                                                                  \
 		search_low_;                                                                       \
 	})

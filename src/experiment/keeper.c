@@ -11,11 +11,60 @@
 #include "base/child.h"
 #include "base/clock.h"
 #include "base/containers.h"
-#include "experiment/descendants.h"
+#include "target/proc.h"
+#include <sys/syscall.h>
+#include <sys/types.h>
 
 #define RESCAN_NS (50 * NS_PER_MS)
 #define DYING_NS (10 * NS_PER_S)
 #define CANNOT_RUN 126
+
+struct descendant {
+	pid_t pid, parent;
+	bool is_zombie;
+};
+
+/* An stb_ds array, with parents before their children. */
+static struct descendant *list_descendants(void)
+{
+	AUTO_ARRAY pid_t *pids = proc_list("/proc");
+	AUTO_ARRAY struct descendant *all = NULL;
+	array_each(pid, pids) {
+		struct proc_status status;
+		if (proc_read_status(*pid, &status))
+			arrput(all,
+			       ((struct descendant){ *pid, status.ppid,
+						     status.state == 'Z' && status.threads <= 1 }));
+	}
+	struct descendant *found = NULL;
+	for (ptrdiff_t i = -1; i < arrlen(found); i++) {
+		pid_t parent = i < 0 ? getpid() : found[i].pid;
+		array_each(process, all)
+			if (process->parent == parent)
+				arrput(found, *process);
+	}
+	return found;
+}
+
+static bool descends(pid_t pid)
+{
+	for (struct proc_status status; proc_read_status(pid, &status); pid = status.ppid)
+		if (status.ppid == getpid())
+			return true;
+	return false;
+}
+
+/* Does nothing if the pid has gone to a stranger since. The caller must not reap meanwhile. */
+static void signal_descendant(const struct descendant *descendant, int signal)
+{
+	if (descendant->parent == getpid()) { /* its pid is its own until we reap it */
+		kill(descendant->pid, signal);
+		return;
+	}
+	AUTO_CLOSE int process = syscall(SYS_pidfd_open, descendant->pid, 0);
+	if (process >= 0 && descends(descendant->pid))
+		syscall(SYS_pidfd_send_signal, process, signal, NULL, 0);
+}
 
 static __attribute__((noreturn)) void keep(int line, keeper_work *work, void *context)
 {

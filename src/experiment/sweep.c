@@ -7,9 +7,9 @@
 #include <sys/stat.h>
 
 #include "base/containers.h"
+#include "experiment/keeper.h"
 #include "experiment/logs.h"
 #include "experiment/results.h"
-#include "experiment/stage.h"
 #include "experiment/verdict.h"
 #include "recording/output_file.h"
 #include "render/table/json.h"
@@ -36,6 +36,38 @@ struct sweep {
 		unsigned warm_stage; /* the one in which it had its warm-ups */
 	} * cells;
 };
+
+/* In shared memory. */
+struct stage {
+	const struct cell *cell;
+	struct streams streams;
+	struct child setup, cleanup;
+	struct ending ending;
+};
+
+static void run_hook(struct keeping *keeping, const struct stage *stage, enum hook hook,
+		     struct child *child, const bool *must_leave)
+{
+	if (!stage->cell->hooks[hook] || *must_leave)
+		return;
+	keeping_start_hook(keeping, stage->cell->hooks[hook], stage->streams, child);
+	while (!child->exit_ns && !*must_leave)
+		keeping_wait(keeping, UINT64_MAX);
+}
+
+/* A keeper's work, for a struct stage. It reports once --setup has exited. */
+static void conduct_stage(struct keeping *keeping, void *context)
+{
+	struct stage *stage = context;
+	run_hook(keeping, stage, HOOK_SETUP, &stage->setup, &keeping->must_stop);
+	if (stage->setup.pid && !stage->setup.exit_ns) /* it must not run beside --cleanup */
+		keeping_end_all(keeping, 0, stage->cell->grace_ns);
+	keeping_report(keeping);
+	while (!keeping->must_stop)
+		keeping_wait(keeping, UINT64_MAX);
+	run_hook(keeping, stage, HOOK_CLEANUP, &stage->cleanup, &keeping->must_hurry);
+	stage->ending = keeping_end_all(keeping, 0, stage->cell->grace_ns);
+}
 
 static bool must_stop(struct sweep *sweep)
 {

@@ -4,8 +4,7 @@
 #include "base/containers.h"
 #include "base/text.h"
 #include "runtimes/reader.h"
-#include "symbols/tracker/replies.h"
-#include "symbols/tracker/requests.h"
+#include "symbols/tracker/worker_link.h"
 
 /* Time enough to unpack and index a gigabyte of debug info. */
 #define HANG_NS (20 * NS_PER_S)

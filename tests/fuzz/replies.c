@@ -3,7 +3,7 @@
 
 #include "base/containers.h"
 #include "symbols/stack_codec.h"
-#include "symbols/tracker/replies.h"
+#include "symbols/tracker/worker_link.h"
 
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size);
 

@@ -24,3 +24,15 @@ extern const struct argp record_argp;
 
 /* Exits on wrong usage, and after --help. */
 void parse_record_options(int argc, char **argv, struct record_options *options);
+
+/* What the recorder's options point into. Start with zeros. */
+struct record_target {
+	pid_t *pids; /* stb_ds arrays */
+	const char **title;
+	char *cgroup_folder;
+};
+
+/* Completes options->recorder. `command` is the pid of the one that is held, if any. */
+MUST_CHECK struct error *record_target_choose(struct record_target *target,
+					      struct record_options *options, pid_t command);
+void record_target_deinit(struct record_target *target);

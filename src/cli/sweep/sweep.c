@@ -8,7 +8,7 @@
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/read/reading.h"
-#include "cli/sweep/sweep_cells.h"
+#include "cli/sweep/sweep_options.h"
 #include "cli/sweep/sweep_output.h"
 #include "experiment/results.h"
 #include "recorder/secrets.h"

@@ -34,3 +34,6 @@ struct sweep_options {
 
 /* Exits on wrong usage, and after --help. */
 void parse_sweep_options(int argc, char **argv, struct sweep_options *options);
+
+/* Checks every cell, and exits on wrong usage. */
+void fill_cells(struct sweep_options *options);

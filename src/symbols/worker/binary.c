@@ -9,7 +9,6 @@
 #include "symbols/worker/demangle.h"
 #include "symbols/worker/function_bounds.h"
 #include "symbols/worker/go_table.h"
-#include "symbols/worker/inflate.h"
 
 enum part {
 	PART_HEADERS,

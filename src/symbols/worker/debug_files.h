@@ -19,3 +19,6 @@ void find_debug_file(const struct binary_host *host, uint64_t module_id,
 void unpack_mini_debug_info(const struct elf_file *file, struct elf_file *result);
 
 bool has_dwarf(const struct elf_file *file);
+
+/* Leaves a section as it is unless it is sound zlib data. The file owns the unpacked bytes. */
+void inflate_debug_sections(struct elf_file *file);

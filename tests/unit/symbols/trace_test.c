@@ -4,6 +4,7 @@
 
 #include "base/containers.h"
 #include "symbols/worker/binary.h"
+#include "symbols/worker/deduce.h"
 #include "symbols/worker/function_bounds.h"
 #include "symbols/worker/trace.h"
 #include "unit.h"
