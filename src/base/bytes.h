@@ -39,7 +39,7 @@ static inline const uint8_t *read_bytes(struct byte_reader *reader, uint64_t siz
 }
 
 /* Inline, since reading a recording is mostly this. */
-static inline uint64_t read_varint(struct byte_reader *reader)
+static inline __attribute__((always_inline)) uint64_t read_varint(struct byte_reader *reader)
 {
 	uint64_t value = 0;
 #pragma GCC unroll 10

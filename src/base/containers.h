@@ -7,6 +7,7 @@
 #include <stdint.h>
 #include <sys/param.h>
 
+#include "base/error.h"
 #include "base/memory.h"
 
 #define STBDS_REALLOC(context, pointer, size) xrealloc(pointer, size)

@@ -31,19 +31,28 @@ static struct length_bin *find_bin(struct wait_log *log, uint32_t place)
 	return &log->bins[low];
 }
 
-static inline int compare_wakers(const struct waker *a, const struct waker *b)
+/* Few wakers share one, and it is quick to compare. */
+static uint64_t waker_rank(const struct waker *waker)
 {
-	int order = COMPARE(a->thread, b->thread) ?: COMPARE(a->stack, b->stack);
-	return order ?: COMPARE(a->type, b->type) ?: COMPARE(a->pid, b->pid) ?: COMPARE(a->name, b->name);
+	return (uint64_t)waker->thread << 32 | waker->stack;
+}
+
+static int compare_wakers(const struct waker *a, const struct waker *b)
+{
+	int order = COMPARE(waker_rank(a), waker_rank(b)) ?: COMPARE(a->type, b->type);
+	return order ?: COMPARE(a->pid, b->pid) ?: COMPARE(a->name, b->name);
 }
 
 /* NULL if it is not there, and not to be added. */
 static struct waker_tally *find_waker(struct wait_log *log, struct waker waker, bool may_add)
 {
 	size_t count = arrlenu(log->wakers);
-	size_t low = search_first(i, count, compare_wakers(&log->wakers[i].waker, &waker) >= 0);
-	if (low < count && compare_wakers(&log->wakers[low].waker, &waker) == 0)
-		return &log->wakers[low];
+	size_t low =
+		search_first(i, count, waker_rank(&log->wakers[i].waker) >= waker_rank(&waker));
+	for (int order;
+	     low < count && (order = compare_wakers(&log->wakers[low].waker, &waker)) <= 0; low++)
+		if (order == 0)
+			return &log->wakers[low];
 	if (!may_add)
 		return NULL;
 	array_insert(log->wakers, low, (struct waker_tally){ .waker = waker });

@@ -35,7 +35,7 @@ static uint32_t copy_entry(struct compaction *compaction, enum table_id table, u
 	const struct dictionary *old = compaction->dictionary;
 	if (table == TABLE_STRING)
 		return dictionary_add_string(&compaction->kept, dictionary_text(old, id));
-	union entry entry;
+	union any_entry entry;
 	memcpy(&entry, dictionary_entry(old, table, id), entry_sizes[table].whole);
 	keep_fields(compaction, &table_schemas[table], &entry);
 	return dictionary_add(&compaction->kept, table, &entry);

@@ -6,6 +6,8 @@
 #include "recording/block.h"
 #include "recording/schema.h"
 
+#define ALWAYS_INLINE inline __attribute__((always_inline))
+
 struct decoder {
 	const struct decoding *decoding;
 	uint32_t *ids[TABLE_COUNT];    /* the dictionary's number for each of the chunk's */
@@ -27,9 +29,10 @@ static void start_chunk(struct decoder *decoder)
 	decoder->chunk_opened = false;
 }
 
-static bool store_field(struct decoder *decoder, const struct field *field, uint64_t value,
-			void *record)
+static ALWAYS_INLINE bool read_field(struct decoder *decoder, const struct field *field,
+				     struct byte_reader *rest, void *record)
 {
+	uint64_t value = bytes_left(rest) ? read_varint(rest) : 0;
 	void *at = (char *)record + field->offset;
 	if (field->type == FIELD_REFERENCE) {
 		if (value >= arrlenu(decoder->ids[field->limit]))
@@ -50,31 +53,29 @@ static bool store_field(struct decoder *decoder, const struct field *field, uint
 }
 
 static bool read_fields(struct decoder *decoder, const struct schema *schema,
-			const struct byte_reader *payload, void *record)
+			struct byte_reader payload, void *record)
 {
-	struct byte_reader rest = *payload; /* a copy can stay in registers */
 	for (const struct field *field = schema->fields; field->type; field++)
-		if (!store_field(decoder, field, bytes_left(&rest) ? read_varint(&rest) : 0,
-				 record))
+		if (!read_field(decoder, field, &payload, record))
 			return false;
-	return !rest.failed;
+	return !payload.failed;
 }
 
-static int64_t read_string(struct decoder *decoder, struct byte_reader *payload)
+static int64_t read_string(struct decoder *decoder, struct byte_reader payload)
 {
 	struct dictionary *dictionary = decoder->decoding->dictionary;
-	size_t size = bytes_left(payload);
+	size_t size = bytes_left(&payload);
 	if (size > MAX_STRING_BYTES)
 		return -1;
-	AUTO_FREE char *text = xstrndup((const char *)payload->at, size);
+	AUTO_FREE char *text = xstrndup((const char *)payload.at, size);
 	return decoder->decoding->fill_dictionary ? dictionary_add_string(dictionary, text)
 						  : dictionary_find_string(dictionary, text);
 }
 
-static int64_t read_entry(struct decoder *decoder, enum table_id table, struct byte_reader *payload)
+static int64_t read_entry(struct decoder *decoder, enum table_id table, struct byte_reader payload)
 {
 	struct dictionary *dictionary = decoder->decoding->dictionary;
-	union entry entry;
+	union any_entry entry;
 	memset(&entry, 0, sizeof entry);
 	if (!read_fields(decoder, &table_schemas[table], payload, &entry))
 		return -1;
@@ -93,61 +94,85 @@ static int64_t read_entry(struct decoder *decoder, enum table_id table, struct b
 	return id;
 }
 
-static bool is_sound(const struct event *event)
+static ALWAYS_INLINE bool is_sound(enum event_type type, const struct event *event)
 {
-	if (event->type == EVENT_SPAN)
+	if (type == EVENT_SPAN)
 		return event->span.thread && span_end_ns(&event->span) <= MAX_AMOUNT;
-	if (event->type == EVENT_SAMPLE)
+	if (type == EVENT_SAMPLE)
 		return event->sample.thread &&
 		       event->sample.start_ns + event->sample.duration_ns <= MAX_AMOUNT;
-	if (event->type == EVENT_TURN)
+	if (type == EVENT_TURN)
 		return event->turn.thread &&
 		       event->turn.runnable_ns + event->turn.blocked_ns <= event->turn.start_ns;
-	if (event->type == EVENT_COUNT)
+	if (type == EVENT_COUNT)
 		return event->count.thread &&
 		       event->count.start_ns + event->count.duration_ns <= MAX_AMOUNT;
-	if (event->type == EVENT_SUM)
+	if (type == EVENT_SUM)
 		return event->sum.thread && event->sum.duration_ns &&
 		       event->sum.start_ns + event->sum.duration_ns <= MAX_AMOUNT;
-	if (event->type == EVENT_REQUEST)
+	if (type == EVENT_REQUEST)
 		return event->request.start_ns +
 			       MAX(event->request.duration_ns, event->request.read_after_ns) <=
 		       MAX_AMOUNT;
-	if (event->type == EVENT_REQUEST_COUNT)
+	if (type == EVENT_REQUEST_COUNT)
 		return event->request_count.start_ns + event->request_count.duration_ns <=
 			       MAX_AMOUNT &&
 		       event->request_count.low_ns + event->request_count.width_ns <= MAX_AMOUNT;
-	if (event->type == EVENT_HIT)
+	if (type == EVENT_HIT)
 		return event->hit.thread;
-	if (event->type == EVENT_TASK)
+	if (type == EVENT_TASK)
 		return event->task.thread;
 	return true;
 }
 
 /* Later times count from this record's, so those alone are read. */
-static bool pass_over(struct decoder *decoder, const struct schema *schema,
-		      const struct byte_reader *payload)
+static bool pass_over_turn(struct decoder *decoder, struct byte_reader payload)
 {
-	struct byte_reader rest = *payload;
-	for (const struct field *field = schema->fields; field->type && bytes_left(&rest);
-	     field++) {
-		uint64_t value = read_varint(&rest);
-		if (field->type == FIELD_TIME) {
+	const struct schema *schema = &event_schemas[EVENT_TURN];
+#pragma GCC unroll 32
+	for (size_t i = 0; i < schema->count; i++) {
+		uint64_t value = bytes_left(&payload) ? read_varint(&payload) : 0;
+		if (schema->fields[i].type == FIELD_TIME) {
 			decoder->last_time_ns += from_zigzag(value);
 			break; /* no event has two */
 		}
 	}
-	return !rest.failed;
+	return !payload.failed;
 }
 
-static bool read_event(struct decoder *decoder, enum event_type type, struct byte_reader *payload)
+/* Given a constant type, this compiles to straight code. */
+static ALWAYS_INLINE bool read_unrolled(struct decoder *decoder, enum event_type type,
+					struct byte_reader payload)
 {
+	const struct schema *schema = &event_schemas[type];
+#pragma GCC unroll 32
+	for (size_t i = 0; i < schema->count; i++)
+		if (!read_field(decoder, &schema->fields[i], &payload, &decoder->events[type]))
+			return false;
+	return !payload.failed && is_sound(type, &decoder->events[type]);
+}
+
+/* Nearly all of a file is of three types. */
+static bool fill_event(struct decoder *decoder, enum event_type type, struct byte_reader payload)
+{
+	if (type == EVENT_TURN)
+		return read_unrolled(decoder, EVENT_TURN, payload);
+	if (type == EVENT_SAMPLE)
+		return read_unrolled(decoder, EVENT_SAMPLE, payload);
+	if (type == EVENT_REQUEST)
+		return read_unrolled(decoder, EVENT_REQUEST, payload);
 	struct event *event = &decoder->events[type];
+	return read_fields(decoder, &event_schemas[type], payload, event) && is_sound(type, event);
+}
+
+static bool read_event(struct decoder *decoder, enum event_type type, struct byte_reader payload)
+{
+	const struct event *event = &decoder->events[type];
 	if (decoder->chunk_opened == (type == EVENT_CHUNK))
 		return false; /* it comes first, and once */
 	if (type == EVENT_TURN && decoder->decoding->without_turns)
-		return pass_over(decoder, &event_schemas[type], payload);
-	if (!read_fields(decoder, &event_schemas[type], payload, event) || !is_sound(event))
+		return pass_over_turn(decoder, payload);
+	if (!fill_event(decoder, type, payload))
 		return false;
 	decoder->chunk_opened = true;
 	if (type == EVENT_CHUNK)
@@ -156,7 +181,7 @@ static bool read_event(struct decoder *decoder, enum event_type type, struct byt
 	return true;
 }
 
-static bool read_record(struct decoder *decoder, uint64_t tag, struct byte_reader *payload)
+static bool read_record(struct decoder *decoder, uint64_t tag, struct byte_reader payload)
 {
 	if (tag < COUNT_OF(decoder->types) && decoder->types[tag])
 		return read_event(decoder, decoder->types[tag] - 1, payload);
@@ -174,16 +199,16 @@ static bool read_record(struct decoder *decoder, uint64_t tag, struct byte_reade
 	return !decoder->unknown_tag;
 }
 
-static bool read_block(struct decoder *decoder, struct byte_reader *records)
+/* Readers are passed by value, so that they can stay in registers. */
+static bool read_block(struct decoder *decoder, struct byte_reader records)
 {
 	decoder->last_time_ns = 0;
-	while (bytes_left(records)) {
-		uint64_t tag = read_varint(records), size = read_varint(records);
-		const uint8_t *bytes = read_bytes(records, size);
-		if (records->failed)
+	while (bytes_left(&records)) {
+		uint64_t tag = read_varint(&records), size = read_varint(&records);
+		const uint8_t *bytes = read_bytes(&records, size);
+		if (records.failed)
 			return false;
-		struct byte_reader payload = byte_reader_of(bytes, size);
-		if (!read_record(decoder, tag, &payload))
+		if (!read_record(decoder, tag, byte_reader_of(bytes, size)))
 			return false;
 	}
 	return true;
@@ -211,7 +236,7 @@ struct error *decode_file(const struct decoding *decoding, uint64_t *damaged_byt
 			in_chunk = true;
 		}
 		in_chunk = in_chunk && blocks.damaged_bytes == damaged_at_chunk &&
-			   read_block(&decoder, &block.records);
+			   read_block(&decoder, block.records);
 		if (!in_chunk)
 			unusable_bytes += block.file_bytes;
 	}

@@ -29,7 +29,7 @@ void dictionary_init(struct dictionary *dictionary)
 	*dictionary = (struct dictionary){ 0 };
 	sh_new_arena(dictionary->strings);
 	dictionary_add_string(dictionary, "");
-	union entry none;
+	union any_entry none;
 	memset(&none, 0, sizeof none);
 	for (int table = TABLE_STRING + 1; table < TABLE_COUNT; table++)
 		dictionary_add(dictionary, table, &none);
@@ -59,7 +59,7 @@ size_t dictionary_entries(const struct dictionary *dictionary)
 uint32_t dictionary_add(struct dictionary *dictionary, enum table_id table, const void *entry)
 {
 	struct entry_size size = entry_sizes[table];
-	union entry copy; /* `entry` may be in the table, which is about to move */
+	union any_entry copy; /* `entry` may be in the table, which is about to move */
 	memcpy(&copy, entry, size.whole);
 	dictionary->tables[table] = stbds_hmput_key(dictionary->tables[table], size.whole, &copy,
 						    size.key, STBDS_HM_BINARY);

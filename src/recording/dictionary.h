@@ -122,7 +122,7 @@ extern const struct entry_size {
 } entry_sizes[TABLE_COUNT];
 
 /* Room for an entry of any table but the strings. */
-union entry {
+union any_entry {
 	struct module module;
 	struct frame frame;
 	struct stack stack;
