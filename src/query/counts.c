@@ -70,6 +70,7 @@ void counts_init(struct counts *counts, const struct recording *recording,
 	counts->threads = xcalloc(threads, row_bytes);
 	counts->processes = xcalloc(dictionary_size(dictionary, TABLE_PROCESS), row_bytes);
 	counts->totals = xcalloc(1, row_bytes);
+	counts->cut_stretches = xcalloc(threads, 2 * sizeof(struct window));
 	counts->wanted = xcalloc(threads, sizeof *counts->wanted);
 	for (thread_id id = 1; id < threads; id++)
 		counts->wanted[id] = filter_takes_thread(filter, dictionary, id);
@@ -84,6 +85,7 @@ void counts_deinit(struct counts *counts)
 {
 	free(counts->of_names);
 	free(counts->wanted);
+	free(counts->cut_stretches);
 	free(counts->threads);
 	free(counts->processes);
 	free(counts->totals);
@@ -176,10 +178,30 @@ static bool is_cut(const struct counts *counts, const struct count *count)
 	return inside_ns && inside_ns < stretch.to_ns - stretch.from_ns;
 }
 
+static void hold_cut(struct counts *counts, const struct count *count)
+{
+	struct window stretch = count_stretch(counts->recording, count);
+	bool is_at_end = stretch.from_ns >= counts->window.from_ns;
+	struct window *hull = &counts->cut_stretches[2 * (size_t)count->thread + is_at_end];
+	hull->from_ns = hull->to_ns ? MIN(hull->from_ns, stretch.from_ns) : stretch.from_ns;
+	hull->to_ns = MAX(hull->to_ns, stretch.to_ns);
+	arrput(counts->cut, *count);
+}
+
+void counts_add_slice(struct counts *counts, const struct slice *slice)
+{
+	if (!counts->cut)
+		return;
+	const struct window *hulls = &counts->cut_stretches[2 * (size_t)slice->thread];
+	if (window_overlap_ns(hulls[0], slice->start_ns, slice->end_ns) ||
+	    window_overlap_ns(hulls[1], slice->start_ns, slice->end_ns))
+		running_times_add(&counts->running, slice);
+}
+
 void counts_add_event(struct counts *counts, const struct event *event)
 {
-	if (event->type == EVENT_COUNT && is_cut(counts, &event->count))
-		arrput(counts->cut, event->count);
+	if (event->type == EVENT_COUNT && counts->counters && is_cut(counts, &event->count))
+		hold_cut(counts, &event->count);
 	else if (event->type == EVENT_COUNT)
 		add_count(counts, &event->count);
 	else if (event->type == EVENT_HIT)

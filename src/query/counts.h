@@ -69,6 +69,8 @@ struct counts {
 	 * need. */
 	struct count *cut;
 	struct running_time *running;
+	struct window
+		*cut_stretches; /* two for each thread: at the window's start and at its end */
 };
 
 void counts_init(struct counts *counts, const struct recording *recording,
@@ -76,6 +78,8 @@ void counts_init(struct counts *counts, const struct recording *recording,
 void counts_deinit(struct counts *counts);
 /* Passes over all but counts and hits. */
 void counts_add_event(struct counts *counts, const struct event *event);
+/* A count comes before the slices of its time. */
+void counts_add_slice(struct counts *counts, const struct slice *slice);
 void counts_finish(struct counts *counts);
 
 /* -1 if the filter leaves the thread out, or there is no such counter to be had. */

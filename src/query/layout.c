@@ -4,6 +4,7 @@
 
 #include "base/containers.h"
 #include "base/search.h"
+#include "query/tracks.h"
 
 /* Timer ticks are also missed while interrupts are off or a hypervisor has the CPU. */
 #define SYSTEMATIC_SLACK 1.25
@@ -13,6 +14,8 @@
 #define TELLING_SAMPLES 16
 #define TELLING_NS (40 * NS_PER_MS)
 #define MOST_FITTING_ROUNDS 8
+/* Turns that miss a span's totals by more than this part of it are not all there. */
+#define TIMELINE_SLACK 0.001
 /* How long time without a sample waits for the first one. */
 #define PATIENCE_NS (10 * NS_PER_S)
 
@@ -27,6 +30,7 @@ struct plan {
 	double placed_ns, weight_ns, squared_weights;
 	double uncertain_ns; /* of placed_ns: the ends of polled waits */
 	double scale;	     /* of the drawn samples */
+	double track_scale;  /* from its time to that of its track; 0 if the timeline is not used */
 	double lost_ns, unsampled_ns;
 	const struct slice *stand_in;
 };
@@ -36,6 +40,8 @@ struct layout {
 	struct life *life;
 	const struct span *span;
 	struct plan plans[STATE_COUNT];
+	struct tracks tracks;
+	size_t hole;	  /* none before it reaches past at_ns */
 	double at_ns;	  /* counted through the holes */
 	double silent_ns; /* lost or unsampled, in all states */
 };
@@ -70,20 +76,38 @@ void emit_slice(struct slicer *slicer, const struct slice *slice)
 		slicer->sink.slice(slicer->sink.context, slice);
 }
 
-/* Emits the time of `place` as an estimate from the sample. */
-static void emit_estimate(struct slicer *slicer, struct slice sample, const struct slice *place)
+/* Emits it where it is, or else over an stb_ds array of places, which this frees. */
+static void emit_over(struct slicer *slicer, const struct slice *slice, struct window *places)
 {
-	sample.start_ns = place->start_ns;
-	sample.end_ns = place->end_ns;
-	sample.ns = sample.estimated_ns = place->ns;
-	sample.waits = sample.length_ns ? place->ns / sample.length_ns : 0;
-	emit_slice(slicer, &sample);
+	if (!places) {
+		emit_slice(slicer, slice);
+		return;
+	}
+	double whole_ns = 0;
+	array_each(place, places)
+		whole_ns += place->to_ns - place->from_ns;
+	array_each(place, places) {
+		struct slice part = slice_scale(slice, (place->to_ns - place->from_ns) / whole_ns);
+		part.start_ns = place->from_ns;
+		part.end_ns = place->to_ns;
+		emit_slice(slicer, &part);
+	}
+	arrfree(places);
+}
+
+/* Gives the slice that time, as an estimate from its sample. */
+static void estimate(struct slice *slice, uint64_t start_ns, uint64_t end_ns, double ns)
+{
+	slice->start_ns = start_ns;
+	slice->end_ns = end_ns;
+	slice->ns = slice->estimated_ns = ns;
+	slice->waits = slice->length_ns ? ns / slice->length_ns : 0;
 }
 
 void stand_in_give_up(struct slicer *slicer, struct stand_in *stand_in, size_t count)
 {
 	for (size_t i = 0; i < count; i++)
-		emit_slice(slicer, &stand_in->waiting[i]);
+		emit_over(slicer, &stand_in->waiting[i].slice, stand_in->waiting[i].places);
 	if (count)
 		arrdeln(stand_in->waiting, 0, count);
 }
@@ -102,19 +126,21 @@ static struct slice sample_for(struct slicer *slicer, const struct slice *sample
 }
 
 void stand_in_explain(struct slicer *slicer, struct stand_in *stand_in,
-		      const struct slice *unsampled)
+		      const struct silence *unsampled)
 {
+	const struct slice *time = &unsampled->slice;
 	if (!stand_in->sample.thread) {
 		arrput(stand_in->waiting, *unsampled);
-		const struct slice *waiting = stand_in->waiting;
-		if (waiting->start_ns + 2 * PATIENCE_NS < unsampled->start_ns)
+		const struct silence *waiting = stand_in->waiting;
+		if (waiting->slice.start_ns + 2 * PATIENCE_NS < time->start_ns)
 			stand_in_give_up(slicer, stand_in, (arrlenu(waiting) + 1) / 2);
-	} else if (unsampled->ns > stand_in->credit_ns) {
-		emit_slice(slicer, unsampled);
+	} else if (time->ns > stand_in->credit_ns) {
+		emit_over(slicer, time, unsampled->places);
 	} else {
-		stand_in->credit_ns -= unsampled->ns;
-		emit_estimate(slicer, sample_for(slicer, &stand_in->sample, unsampled->thread),
-			      unsampled);
+		stand_in->credit_ns -= time->ns;
+		struct slice slice = sample_for(slicer, &stand_in->sample, time->thread);
+		estimate(&slice, time->start_ns, time->end_ns, time->ns);
+		emit_over(slicer, &slice, unsampled->places);
 	}
 }
 
@@ -267,19 +293,24 @@ static void lay(struct layout *layout, const struct slice *sample, double ns, do
 		struct stand_in *stand_in)
 {
 	const struct hole *holes = layout->slicer->holes;
+	struct track *track = &layout->tracks.of_states[sample->state];
+	double track_scale = layout->plans[sample->state].track_scale;
 	size_t last = arrlenu(holes) - 1;
 	double at_ns = layout->at_ns, end_ns = at_ns + width_ns;
-	for (size_t i = search_first(j, last, holes[j + 1].before_ns > at_ns);
-	     ns > 0 && at_ns < end_ns; i++) {
+	while (layout->hole < last && holes[layout->hole + 1].before_ns <= at_ns)
+		layout->hole++;
+	for (size_t i = layout->hole; ns > 0 && at_ns < end_ns; i++) {
 		double until_ns = i < last ? MIN(holes[i + 1].before_ns, end_ns) : end_ns;
-		struct slice place = *sample;
-		place.start_ns = time_in_hole(&holes[i], at_ns);
-		place.end_ns = time_in_hole(&holes[i], until_ns);
-		place.ns = place.estimated_ns = ns * (until_ns - at_ns) / width_ns;
+		struct slice slice = *sample;
+		estimate(&slice, time_in_hole(&holes[i], at_ns), time_in_hole(&holes[i], until_ns),
+			 ns * (until_ns - at_ns) / width_ns);
+		struct window *places =
+			track_scale > 0 ? track_take(track, track_scale * slice.ns) : NULL;
 		if (!stand_in)
-			emit_estimate(layout->slicer, *sample, &place);
-		else if (place.ns > 0)
-			stand_in_explain(layout->slicer, stand_in, &place);
+			emit_over(layout->slicer, &slice, places);
+		else if (slice.ns > 0)
+			stand_in_explain(layout->slicer, stand_in,
+					 &(struct silence){ slice, places });
 		at_ns = until_ns;
 	}
 }
@@ -397,6 +428,46 @@ static void lay_drawn(struct layout *layout, size_t first, size_t end)
 	lay_silence(layout, silent_ns);
 }
 
+/*
+ * Samples place a state to within a few times their weight. Where that is long, or a long wait has
+ * no sample, the timeline says where each state was. It only moves time within the span, so totals
+ * are the same whether or not turns are read. Finer samples are better left where they were taken.
+ */
+static void follow_timeline(struct layout *layout, size_t first, size_t end)
+{
+	const struct slicer *slicer = layout->slicer;
+	const struct span *span = layout->span;
+	const struct turn *turns = slicer->turns[span->thread];
+	uint64_t length_ns = span_end_ns(span) - span->start_ns;
+	if (!turns ||
+	    window_overlap_ns(slicer->recorded, span->start_ns, span_end_ns(span)) < length_ns)
+		return;
+	array_each(hole, slicer->holes)
+		tracks_add(&layout->tracks, turns, (struct window){ hole->start_ns, hole->end_ns });
+	const struct track *tracks = layout->tracks.of_states;
+	double coarsest_ns =
+		MAX(tracks[STATE_RUNNABLE].longest_ns, tracks[STATE_BLOCKED].longest_ns);
+	for (size_t i = first; i < end; i++)
+		coarsest_ns = MAX(coarsest_ns, layout->life->drawn[i].ns);
+	double rest_ns[STATE_COUNT], mismatch_ns = 0;
+	for (int state = 0; state < STATE_COUNT; state++) {
+		rest_ns[state] = span->state_ns[state] - layout->plans[state].placed_ns;
+		mismatch_ns += fabs(rest_ns[state] - tracks[state].ns);
+	}
+	if (coarsest_ns < LONG_WAIT_NS || mismatch_ns > TIMELINE_SLACK * length_ns)
+		return;
+	for (int state = 0; state < STATE_COUNT; state++)
+		if (rest_ns[state] > 0)
+			layout->plans[state].track_scale = tracks[state].ns / rest_ns[state];
+}
+
+static void forget_turns(struct turn *turns, uint64_t until_ns)
+{
+	size_t count = search_first(i, arrlenu(turns), turns[i].start_ns > until_ns);
+	if (count)
+		arrdeln(turns, 0, count);
+}
+
 void slice_spans(struct slicer *slicer, struct life *life, size_t count)
 {
 	size_t placed = 0, drawn = 0;
@@ -412,10 +483,13 @@ void slice_spans(struct slicer *slicer, struct life *life, size_t count)
 		place_waits(&layout);
 		for (int state = 0; state < STATE_COUNT; state++)
 			plan_state(&layout, state);
+		follow_timeline(&layout, first, drawn);
 		for (int round = 0; round < MOST_FITTING_ROUNDS && first < drawn; round++)
 			if (!fit_to_time(&layout, life->drawn + first, life->drawn + drawn))
 				break;
 		lay_drawn(&layout, first, drawn);
+		tracks_deinit(&layout.tracks);
+		forget_turns(slicer->turns[life->thread], span_end_ns(span));
 	}
 	arrdeln(life->spans, 0, count);
 	if (placed)

@@ -12,12 +12,18 @@
 #define LONG_WAIT_NS (10 * NS_PER_MS)
 #define RECENT_BITS 12
 
+/* Time that has no sample of its own. */
+struct silence {
+	struct slice slice;
+	struct window *places; /* stb_ds array: where the timeline puts it; or NULL */
+};
+
 /* A sample that stands for the time near it which chance left without one. */
 struct stand_in {
-	struct slice sample;   /* with no thread until there is one */
-	double threshold_ns;   /* the highest seen */
-	double credit_ns;      /* how much more it may stand for */
-	struct slice *waiting; /* stb_ds array: the time before the first sample */
+	struct slice sample;	 /* with no thread until there is one */
+	double threshold_ns;	 /* the highest seen */
+	double credit_ns;	 /* how much more it may stand for */
+	struct silence *waiting; /* stb_ds array: the time before the first sample */
 };
 
 /* What is held of a thread until it has been sliced. */
@@ -39,7 +45,9 @@ struct slicer {
 	struct life **lives;		   /* by thread_id, or NULL */
 	struct life **living;		   /* stb_ds array of the same */
 	struct program *programs;	   /* stb_ds map */
-	struct slice *waits;		   /* stb_ds arrays, of the span at hand */
+	struct turn **turns; /* stb_ds arrays, by thread_id: those that spans still need */
+	struct window recorded;
+	struct slice *waits; /* stb_ds arrays, of the span at hand */
 	struct hole *holes;
 };
 
@@ -47,9 +55,9 @@ struct slicer {
 struct slice blank_slice(struct slicer *slicer, struct situation situation);
 void emit_slice(struct slicer *slicer, const struct slice *slice);
 
-/* Emits it with the stand-in's sample, or as it is; now or later. */
+/* Emits it with the stand-in's sample, or as it is; now or later. Takes its places. */
 void stand_in_explain(struct slicer *slicer, struct stand_in *stand_in,
-		      const struct slice *unsampled);
+		      const struct silence *unsampled);
 void stand_in_renew(struct slicer *slicer, struct stand_in *stand_in, const struct slice *sample);
 /* Emits the first `count` of the waiting slices as they are: unsampled. */
 void stand_in_give_up(struct slicer *slicer, struct stand_in *stand_in, size_t count);

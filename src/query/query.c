@@ -116,8 +116,7 @@ static void add_slice(void *context, const struct slice *slice)
 	struct query *query = ((struct pass *)context)->query;
 	if (query->keeps_slices)
 		arrput(query->slices, *slice);
-	if (query->counts.counters && filter_has_range(query->filter))
-		running_times_add(&query->counts.running, slice);
+	counts_add_slice(&query->counts, slice);
 	double part = query_part_of(query, slice);
 	array_each(cut, query->threads[slice->thread].cuts) {
 		struct window window = { cut->span.start_ns, span_end_ns(&cut->span) };

@@ -52,6 +52,6 @@ typedef void slice_visitor(void *context, const struct slice *slice);
 struct slice_sink {
 	slice_visitor *slice;
 	event_visitor *event; /* may be NULL. It sees a span before that span's slices */
-	bool wants_turns;
+	bool wants_turns;     /* or slices that are as well placed as can be */
 	void *context;
 };

@@ -71,6 +71,7 @@ static void end_life(struct slicer *slicer, struct life *life)
 	arrfree(life->spans);
 	arrfree(life->placed);
 	arrfree(life->drawn);
+	arrfree(slicer->turns[life->thread]);
 	slicer->lives[life->thread] = NULL;
 	free(life);
 }
@@ -184,6 +185,8 @@ static void take_event(void *context, const struct event *event)
 		hold_sample(slicer, &event->sample);
 	else if (event->type == EVENT_SPAN)
 		hold_span(slicer, &event->span);
+	else if (event->type == EVENT_TURN)
+		arrput(slicer->turns[event->turn.thread], event->turn);
 	else if (event->type == EVENT_SUM)
 		emit_sum(slicer, &event->sum);
 	else if (event->type == EVENT_CHECKPOINT)
@@ -194,11 +197,19 @@ struct error *slice_recording(struct recording *recording, const struct filter *
 			      struct situation_entry **situations, struct slice_sink sink)
 {
 	const struct dictionary *dictionary = &recording->dictionary;
-	AUTO_FREE struct life **lives =
-		xcalloc(dictionary_size(dictionary, TABLE_THREAD), sizeof(struct life *));
-	struct slicer slicer = { dictionary, filter, sink, situations, .lives = lives };
-	struct error *error = (sink.wants_turns ? recording_replay
-						: recording_skim)(recording, take_event, &slicer);
+	size_t threads = dictionary_size(dictionary, TABLE_THREAD);
+	AUTO_FREE struct life **lives = xcalloc(threads, sizeof(struct life *));
+	AUTO_FREE struct turn **turns = xcalloc(threads, sizeof(struct turn *));
+	struct slicer slicer = { dictionary,
+				 filter,
+				 sink,
+				 situations,
+				 .lives = lives,
+				 .turns = turns,
+				 .recorded = { recording->start_ns, recording->end_ns } };
+	bool needs_turns = sink.wants_turns || filter_has_range(filter) || filter->intervals;
+	struct error *error =
+		(needs_turns ? recording_replay : recording_skim)(recording, take_event, &slicer);
 	array_each(life, slicer.living)
 		end_life(&slicer, *life);
 	map_each(program, slicer.programs) {
@@ -208,6 +219,8 @@ struct error *slice_recording(struct recording *recording, const struct filter *
 			arrfree(common->waiting);
 		}
 	}
+	for (size_t id = 0; id < threads; id++)
+		arrfree(turns[id]);
 	hmfree(slicer.programs);
 	arrfree(slicer.living);
 	arrfree(slicer.waits);

@@ -10,7 +10,8 @@
 
 /*
  * Reads the recording once, and holds only its latest few seconds. Slices come in no order.
- * `situations` is an stb_ds map that it adds to. Of the filter, only min_wait_ns matters.
+ * `situations` is an stb_ds map that it adds to. The filter selects nothing here: it gives
+ * min_wait_ns, and if it has no times the turns go unread, unless the sink wants them.
  */
 MUST_CHECK struct error *slice_recording(struct recording *recording, const struct filter *filter,
 					 struct situation_entry **situations,

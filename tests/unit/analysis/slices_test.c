@@ -329,6 +329,68 @@ TEST(a_filter_takes_many_intervals)
 	assert_ms(total_of(scene.profile, "cpu_b"), 50);
 }
 
+/* Each 100 ms: 2 running, 48 waiting for a CPU, and asleep for 50. Waits are sampled at 250 ms. */
+static void play_crowded(struct scene *scene, int turns)
+{
+	scene_init_with(scene, true);
+	thread_id thread = scene_thread(scene, 1, 1, "app", "app");
+	add_counter(scene, "page-faults", NULL, 0, DOMAIN_ALL);
+	add_count(scene, thread, "page-faults", 0, 1000, 100, 0);
+	add_span(scene, span_of(thread, 0, 20, 480, 500));
+	for (int i = 0; i < turns; i++) {
+		struct turn turn = { .thread = thread,
+				     .start_ns = SCENE_START_NS + from_ms(100 * i + 98),
+				     .runnable_ns = from_ms(48),
+				     .blocked_ns = from_ms(50),
+				     .wait = i + 1 };
+		writer_add(scene->writer, &(struct event){ EVENT_TURN, .turn = turn });
+	}
+	for (int i = 0; i < 2; i++)
+		add_sample(scene, (struct sample){
+					  .thread = thread,
+					  .state = STATE_BLOCKED,
+					  .start_ns = SCENE_START_NS + from_ms(200 + 500 * i),
+					  .duration_ns = from_ms(50),
+					  .threshold_ns = from_ms(250),
+					  .user_stack = user_stack(scene, i ? "late" : "early") });
+	add_ticks(scene, thread, 399, 1, user_stack(scene, "work"));
+	scene_finish(scene, 1000);
+}
+
+TEST(the_timeline_places_states_where_samples_are_coarse)
+{
+	SCENE scene;
+	play_crowded(&scene, 10);
+	const struct profile *profile = in_range(&scene, 110, 140);
+	assert_ms(total_of(profile, "early"), 30);
+	assert_float_equal(counts_get(profile_counts(profile), SCOPE_ALL, 0).value, 0, 0);
+	assert_ms(in_range(&scene, 260, 260.5)->times.state_ns[STATE_RUNNABLE], 0.5);
+	profile = in_range(&scene, 625, 825);
+	assert_ms(profile->times.state_ns[STATE_RUNNING], 4);
+	assert_ms(profile->times.state_ns[STATE_RUNNABLE], 96);
+	assert_ms(total_of(profile, "late"), 100);
+	assert_float_equal(counts_get(profile_counts(profile), SCOPE_ALL, 0).value, 20, 0.001);
+}
+
+TEST(ranges_add_up_to_the_whole_with_all_turns_or_only_some)
+{
+	static const char *const names[] = { "early", "late", "work", "[unsampled]" };
+	for (int turns = 5; turns <= 10; turns += 5) {
+		SCENE scene;
+		play_crowded(&scene, turns);
+		double left_ns[COUNT_OF(names)];
+		for (size_t i = 0; i < COUNT_OF(names); i++)
+			left_ns[i] = total_of(scene.profile, names[i]);
+		for (int from = 0; from < 1000; from += 125) {
+			assert_ms(times_total_ns(&in_range(&scene, from, from + 125)->times), 125);
+			for (size_t i = 0; i < COUNT_OF(names); i++)
+				left_ns[i] -= total_of(scene.profile, names[i]);
+		}
+		for (size_t i = 0; i < COUNT_OF(names); i++)
+			assert_ms(left_ns[i], 0);
+	}
+}
+
 /* A second of stretches of any state and length, whose samples may be missing or lost. */
 static void play_second(struct scene *scene, thread_id thread, double start, uint64_t *seed)
 {
@@ -410,6 +472,8 @@ int main(void)
 		cmocka_unit_test(a_brief_thread_borrows_no_object),
 		cmocka_unit_test(a_wait_is_whole_however_long_after_its_spans_it_comes),
 		cmocka_unit_test(a_filter_takes_many_intervals),
+		cmocka_unit_test(the_timeline_places_states_where_samples_are_coarse),
+		cmocka_unit_test(ranges_add_up_to_the_whole_with_all_turns_or_only_some),
 		cmocka_unit_test(any_partition_adds_up_to_the_whole),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
