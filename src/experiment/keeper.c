@@ -6,14 +6,14 @@
 #include <sys/prctl.h>
 #include <sys/signalfd.h>
 #include <sys/socket.h>
+#include <sys/syscall.h>
+#include <sys/types.h>
 #include <sys/wait.h>
 
 #include "base/child.h"
 #include "base/clock.h"
 #include "base/containers.h"
 #include "target/proc.h"
-#include <sys/syscall.h>
-#include <sys/types.h>
 
 #define RESCAN_NS (50 * NS_PER_MS)
 #define DYING_NS (10 * NS_PER_S)

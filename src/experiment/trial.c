@@ -2,6 +2,8 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
+#include <sys/wait.h>
 
 #include "base/clock.h"
 #include "base/containers.h"
@@ -9,8 +11,6 @@
 #include "experiment/input.h"
 #include "recording/output_file.h"
 #include "render/text/figures.h"
-#include <poll.h>
-#include <sys/wait.h>
 
 #define GLANCE_NS (2 * NS_PER_MS)
 #define RETRY_NS (25 * NS_PER_MS)
@@ -18,14 +18,7 @@
 #define FAREWELL_NS NS_PER_S
 #define CLOSING_NS (60 * NS_PER_S)
 
-struct conduct {
-	const struct trial *trial;
-	struct keeping *keeping;
-	struct child recorder, hook;
-	struct load load;
-	uint64_t deadline_ns;
-};
-
+/* The load generators of one run. They are forked beforehand, so that they all start at once. */
 struct load {
 	struct child *generators; /* in shared memory */
 	unsigned count;
@@ -71,6 +64,14 @@ static int fork_generators(const struct load *load, const struct cell *cell, str
 	}
 	return 0;
 }
+
+struct conduct {
+	const struct trial *trial;
+	struct keeping *keeping;
+	struct child recorder, hook;
+	struct load load;
+	uint64_t deadline_ns;
+};
 
 /* Fill in `generators` first. They become the keeper's children, held before their exec. */
 static struct error *load_hold(struct load *load, struct keeping *keeping, const struct cell *cell,

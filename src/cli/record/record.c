@@ -1,6 +1,10 @@
 #include <errno.h>
 #include <fcntl.h>
+#include <poll.h>
+#include <stdio.h>
+#include <sys/ioctl.h>
 #include <syslog.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/containers.h"
@@ -15,12 +19,14 @@
 #include "recorder/life_cycle.h"
 #include "recorder/recorder.h"
 #include "target/proc.h"
-#include <poll.h>
-#include <stdio.h>
-#include <sys/ioctl.h>
-#include <unistd.h>
 
 #define REDRAW_NS (200 * NS_PER_MS)
+
+/* The line that shows a recording's progress on a terminal. */
+struct progress {
+	bool is_live, is_drawn;
+	uint64_t next_ns;
+};
 
 struct run {
 	struct record_options options;
@@ -29,11 +35,6 @@ struct run {
 	struct detachment detachment;
 	struct pushing pushing;
 	struct progress progress;
-};
-
-struct progress {
-	bool is_live, is_drawn;
-	uint64_t next_ns;
 };
 
 static bool owns_terminal(void)

@@ -1,5 +1,3 @@
-#include "experiment/sweep.h"
-
 #include <fcntl.h>
 #include <math.h>
 
@@ -11,6 +9,7 @@
 #include "cli/sweep/sweep_options.h"
 #include "cli/sweep/sweep_output.h"
 #include "experiment/results.h"
+#include "experiment/sweep.h"
 #include "recorder/secrets.h"
 #include "render/text/figures.h"
 #include "target/interruptions.h"

@@ -1,5 +1,6 @@
 #include "cli/sweep/sweep_options.h"
 
+#include <limits.h>
 #include <string.h>
 
 #include "base/clock.h"
@@ -9,7 +10,6 @@
 #include "cli/messages.h"
 #include "experiment/input.h"
 #include "experiment/template.h"
-#include <limits.h>
 
 #define MOST_RUNS 1000000
 

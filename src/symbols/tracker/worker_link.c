@@ -2,6 +2,7 @@
 
 #include <errno.h>
 #include <fcntl.h>
+#include <string.h>
 #include <sys/mman.h>
 #include <sys/socket.h>
 
@@ -10,7 +11,6 @@
 #include "base/text.h"
 #include "symbols/protocol.h"
 #include "symbols/symbol.h"
-#include <string.h>
 
 /* Returns 0 or an errno. */
 static int spawn(const char *program, int socket, pid_t *pid)

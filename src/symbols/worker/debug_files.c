@@ -1,10 +1,10 @@
 #include "symbols/worker/debug_files.h"
 
+#include <libdeflate.h>
 #include <lzma.h>
 #include <string.h>
 
 #include "base/containers.h"
-#include <libdeflate.h>
 
 enum {
 	MAX_UNPACKED_BYTES = 256 << 20

@@ -1,7 +1,14 @@
 /* The worker's loop: it serves requests in order until the symbolizer goes. */
+#include <errno.h>
+#include <grp.h>
+#include <linux/capability.h>
+#include <signal.h>
+#include <stdbool.h>
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/prctl.h>
+#include <sys/syscall.h>
+#include <unistd.h>
 
 #include "base/clock.h"
 #include "base/containers.h"
@@ -10,13 +17,6 @@
 #include "symbols/symbol.h"
 #include "symbols/worker/data_name.h"
 #include "symbols/worker/namer.h"
-#include <errno.h>
-#include <grp.h>
-#include <linux/capability.h>
-#include <signal.h>
-#include <stdbool.h>
-#include <sys/syscall.h>
-#include <unistd.h>
 
 /* A run of slow stacks must not pass for a hang. */
 #define FLUSH_INTERVAL_NS (100 * NS_PER_MS)
