@@ -8,7 +8,7 @@ struct tracks {
 		struct window *stretches; /* stb_ds array, in order */
 		double ns;		  /* of them all */
 		uint64_t longest_ns;
-		size_t next;	 /* the first that is not used up */
+		size_t next;	/* the first that is not used up */
 		double used_ns; /* of that one */
 	} of_states[STATE_COUNT];
 	size_t next_turn;
