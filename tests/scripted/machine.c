@@ -143,7 +143,7 @@ struct pollfd scripted_symbolizer_pollfd(const struct symbolizer *symbolizer
 /* `text` is FUNCTION[@FILE:LINE]. */
 static uint32_t add_frame(char *text, enum symbol_type type, const char *module)
 {
-	struct symbol symbol = { .type = origin, .module_path = module, .build_id = "" };
+	struct symbol symbol = { .type = type, .module_path = module, .build_id = "" };
 	symbol.function = strsep(&text, "@");
 	symbol.file = strsep(&text, ":") ?: "";
 	symbol.line = strtoul(text ?: "0", NULL, 10);

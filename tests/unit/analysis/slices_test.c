@@ -434,7 +434,9 @@ TEST(any_partition_adds_up_to_the_whole)
 		scene_finish(&scene, 8000);
 		for (size_t i = 0; i < COUNT_OF(names); i++)
 			left_ns[i] = total_of(scene.profile, names[i]);
-		for (double from = 0, to; from < 8000; from = to) {
+		double to = 0;
+		while (to < 8000) {
+			double from = to;
 			to = from + 2000 * seeded_uniform(&seed) * seeded_uniform(&seed);
 			to = MIN(to, 8000);
 			const struct profile *profile = in_range(&scene, from, to);
