@@ -1,10 +1,10 @@
-/* Lays a span's time out: long waits where they were, and the other samples in order between them.
- */
+#include "query/layout.h"
+
 #include <math.h>
 
 #include "base/containers.h"
 #include "base/search.h"
-#include "query/slicer.h"
+#include "query/tracks.h"
 
 /* Timer ticks are also missed while interrupts are off or a hypervisor has the CPU. */
 #define SYSTEMATIC_SLACK 1.25
@@ -14,6 +14,10 @@
 #define TELLING_SAMPLES 16
 #define TELLING_NS (40 * NS_PER_MS)
 #define MOST_FITTING_ROUNDS 8
+/* Turns that miss a span's totals by more than this part of it are not all there. */
+#define TIMELINE_SLACK 0.001
+/* How long time without a sample waits for the first one. */
+#define PATIENCE_NS (10 * NS_PER_S)
 
 /* A part of a span between its placed waits. */
 struct hole {
@@ -26,6 +30,7 @@ struct plan {
 	double placed_ns, weight_ns, squared_weights;
 	double uncertain_ns; /* of placed_ns: the ends of polled waits */
 	double scale;	     /* of the drawn samples */
+	double track_scale;  /* from its time to that of its track; 0 if the timeline is not used */
 	double lost_ns, unsampled_ns;
 	const struct slice *stand_in;
 };
@@ -35,9 +40,119 @@ struct layout {
 	struct life *life;
 	const struct span *span;
 	struct plan plans[STATE_COUNT];
+	struct tracks tracks;
+	size_t hole;	  /* none before it reaches past at_ns */
 	double at_ns;	  /* counted through the holes */
 	double silent_ns; /* lost or unsampled, in all states */
 };
+
+static uint32_t scatter(uint64_t number)
+{
+	return number * 0x9e3779b97f4a7c15 >> 32;
+}
+
+struct slice blank_slice(struct slicer *slicer, struct situation situation)
+{
+	uint64_t stacks = (uint64_t)scatter(situation.user_stack) + situation.kernel_stack;
+	uint64_t mixed = (uint64_t)scatter(scatter(stacks) + situation.thread) + situation.object;
+	uint32_t *recent = &slicer->recent[scatter(mixed * STATE_COUNT + situation.state) >>
+					   (32 - RECENT_BITS)];
+	if (!*slicer->situations ||
+	    memcmp(&(*slicer->situations)[*recent], &situation, sizeof situation) != 0) {
+		ptrdiff_t known = hmgeti(*slicer->situations, situation);
+		if (known < 0)
+			hmputs(*slicer->situations, (struct situation_entry){ situation });
+		*recent = known < 0 ? hmlen(*slicer->situations) - 1 : known;
+	}
+	return (struct slice){ .thread = situation.thread,
+			       .situation = *recent,
+			       .state = situation.state,
+			       .type = SLICE_SPREAD };
+}
+
+void emit_slice(struct slicer *slicer, const struct slice *slice)
+{
+	if (slice->ns > 0)
+		slicer->sink.slice(slicer->sink.context, slice);
+}
+
+/* Emits it where it is, or else over an stb_ds array of places, which this frees. */
+static void emit_over(struct slicer *slicer, const struct slice *slice, struct window *places)
+{
+	if (!places) {
+		emit_slice(slicer, slice);
+		return;
+	}
+	double whole_ns = 0;
+	array_each(place, places)
+		whole_ns += place->to_ns - place->from_ns;
+	array_each(place, places) {
+		struct slice part = slice_scale(slice, (place->to_ns - place->from_ns) / whole_ns);
+		part.start_ns = place->from_ns;
+		part.end_ns = place->to_ns;
+		emit_slice(slicer, &part);
+	}
+	arrfree(places);
+}
+
+/* Gives the slice that time, as an estimate from its sample. */
+static void estimate(struct slice *slice, uint64_t start_ns, uint64_t end_ns, double ns)
+{
+	slice->start_ns = start_ns;
+	slice->end_ns = end_ns;
+	slice->ns = slice->estimated_ns = ns;
+	slice->waits = slice->length_ns ? ns / slice->length_ns : 0;
+}
+
+void stand_in_give_up(struct slicer *slicer, struct stand_in *stand_in, size_t count)
+{
+	for (size_t i = 0; i < count; i++)
+		emit_over(slicer, &stand_in->waiting[i].slice, stand_in->waiting[i].places);
+	if (count)
+		arrdeln(stand_in->waiting, 0, count);
+}
+
+/* Another thread's sample gives only its stacks and kind, never its object or waker. */
+static struct slice sample_for(struct slicer *slicer, const struct slice *sample, thread_id thread)
+{
+	if (sample->thread == thread)
+		return *sample;
+	struct situation situation = (*slicer->situations)[sample->situation].key;
+	situation.thread = thread;
+	situation.object = situation.operation = 0;
+	struct slice pooled = blank_slice(slicer, situation);
+	pooled.length_ns = sample->length_ns;
+	return pooled;
+}
+
+void stand_in_explain(struct slicer *slicer, struct stand_in *stand_in,
+		      const struct silence *unsampled)
+{
+	const struct slice *time = &unsampled->slice;
+	if (!stand_in->sample.thread) {
+		arrput(stand_in->waiting, *unsampled);
+		const struct silence *waiting = stand_in->waiting;
+		if (waiting->slice.start_ns + 2 * PATIENCE_NS < time->start_ns)
+			stand_in_give_up(slicer, stand_in, (arrlenu(waiting) + 1) / 2);
+	} else if (time->ns > stand_in->credit_ns) {
+		emit_over(slicer, time, unsampled->places);
+	} else {
+		stand_in->credit_ns -= time->ns;
+		struct slice slice = sample_for(slicer, &stand_in->sample, time->thread);
+		estimate(&slice, time->start_ns, time->end_ns, time->ns);
+		emit_over(slicer, &slice, unsampled->places);
+	}
+}
+
+void stand_in_renew(struct slicer *slicer, struct stand_in *stand_in, const struct slice *sample)
+{
+	stand_in->sample = *sample;
+	stand_in->credit_ns = LONGEST_DROUGHT * stand_in->threshold_ns;
+	for (size_t i = arrlenu(stand_in->waiting); i-- > 0;)
+		stand_in_explain(slicer, stand_in, &stand_in->waiting[i]);
+	arrfree(stand_in->waiting);
+	stand_in->credit_ns = LONGEST_DROUGHT * stand_in->threshold_ns;
+}
 
 /* Fills slicer->waits with the parts of placed waits that lie in the span, one after another. */
 static void clip_waits(struct layout *layout, size_t *next)
@@ -178,19 +293,24 @@ static void lay(struct layout *layout, const struct slice *sample, double ns, do
 		struct stand_in *stand_in)
 {
 	const struct hole *holes = layout->slicer->holes;
+	struct track *track = &layout->tracks.of_states[sample->state];
+	double track_scale = layout->plans[sample->state].track_scale;
 	size_t last = arrlenu(holes) - 1;
 	double at_ns = layout->at_ns, end_ns = at_ns + width_ns;
-	for (size_t i = search_first(j, last, holes[j + 1].before_ns > at_ns);
-	     ns > 0 && at_ns < end_ns; i++) {
+	while (layout->hole < last && holes[layout->hole + 1].before_ns <= at_ns)
+		layout->hole++;
+	for (size_t i = layout->hole; ns > 0 && at_ns < end_ns; i++) {
 		double until_ns = i < last ? MIN(holes[i + 1].before_ns, end_ns) : end_ns;
-		struct slice place = *sample;
-		place.start_ns = time_in_hole(&holes[i], at_ns);
-		place.end_ns = time_in_hole(&holes[i], until_ns);
-		place.ns = place.estimated_ns = ns * (until_ns - at_ns) / width_ns;
+		struct slice slice = *sample;
+		estimate(&slice, time_in_hole(&holes[i], at_ns), time_in_hole(&holes[i], until_ns),
+			 ns * (until_ns - at_ns) / width_ns);
+		struct window *places =
+			track_scale > 0 ? track_take(track, track_scale * slice.ns) : NULL;
 		if (!stand_in)
-			emit_estimate(layout->slicer, *sample, &place);
-		else if (place.ns > 0)
-			stand_in_explain(layout->slicer, stand_in, &place);
+			emit_over(layout->slicer, &slice, places);
+		else if (slice.ns > 0)
+			stand_in_explain(layout->slicer, stand_in,
+					 &(struct silence){ slice, places });
 		at_ns = until_ns;
 	}
 }
@@ -308,6 +428,46 @@ static void lay_drawn(struct layout *layout, size_t first, size_t end)
 	lay_silence(layout, silent_ns);
 }
 
+/*
+ * Samples place a state to within a few times their weight. Where that is long, or a long wait has
+ * no sample, the timeline says where each state was. It only moves time within the span, so totals
+ * are the same whether or not turns are read. Finer samples are better left where they were taken.
+ */
+static void follow_timeline(struct layout *layout, size_t first, size_t end)
+{
+	const struct slicer *slicer = layout->slicer;
+	const struct span *span = layout->span;
+	const struct turn *turns = slicer->turns[span->thread];
+	uint64_t length_ns = span_end_ns(span) - span->start_ns;
+	if (!turns ||
+	    window_overlap_ns(slicer->recorded, span->start_ns, span_end_ns(span)) < length_ns)
+		return;
+	array_each(hole, slicer->holes)
+		tracks_add(&layout->tracks, turns, (struct window){ hole->start_ns, hole->end_ns });
+	const struct track *tracks = layout->tracks.of_states;
+	double coarsest_ns =
+		MAX(tracks[STATE_RUNNABLE].longest_ns, tracks[STATE_BLOCKED].longest_ns);
+	for (size_t i = first; i < end; i++)
+		coarsest_ns = MAX(coarsest_ns, layout->life->drawn[i].ns);
+	double rest_ns[STATE_COUNT], mismatch_ns = 0;
+	for (int state = 0; state < STATE_COUNT; state++) {
+		rest_ns[state] = span->state_ns[state] - layout->plans[state].placed_ns;
+		mismatch_ns += fabs(rest_ns[state] - tracks[state].ns);
+	}
+	if (coarsest_ns < LONG_WAIT_NS || mismatch_ns > TIMELINE_SLACK * length_ns)
+		return;
+	for (int state = 0; state < STATE_COUNT; state++)
+		if (rest_ns[state] > 0)
+			layout->plans[state].track_scale = tracks[state].ns / rest_ns[state];
+}
+
+static void forget_turns(struct turn *turns, uint64_t until_ns)
+{
+	size_t count = search_first(i, arrlenu(turns), turns[i].start_ns > until_ns);
+	if (count)
+		arrdeln(turns, 0, count);
+}
+
 void slice_spans(struct slicer *slicer, struct life *life, size_t count)
 {
 	size_t placed = 0, drawn = 0;
@@ -323,10 +483,13 @@ void slice_spans(struct slicer *slicer, struct life *life, size_t count)
 		place_waits(&layout);
 		for (int state = 0; state < STATE_COUNT; state++)
 			plan_state(&layout, state);
+		follow_timeline(&layout, first, drawn);
 		for (int round = 0; round < MOST_FITTING_ROUNDS && first < drawn; round++)
 			if (!fit_to_time(&layout, life->drawn + first, life->drawn + drawn))
 				break;
 		lay_drawn(&layout, first, drawn);
+		tracks_deinit(&layout.tracks);
+		forget_turns(slicer->turns[life->thread], span_end_ns(span));
 	}
 	arrdeln(life->spans, 0, count);
 	if (placed)

@@ -1,5 +1,3 @@
-#include "experiment/sweep.h"
-
 #include <fcntl.h>
 #include <math.h>
 
@@ -8,9 +6,10 @@
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/read/reading.h"
-#include "cli/sweep/sweep_cells.h"
+#include "cli/sweep/sweep_options.h"
 #include "cli/sweep/sweep_output.h"
 #include "experiment/results.h"
+#include "experiment/sweep.h"
 #include "recorder/secrets.h"
 #include "render/text/figures.h"
 #include "target/interruptions.h"

@@ -4,10 +4,9 @@
 #include <string.h>
 
 #include "base/containers.h"
-#include "runtimes/runtime.h"
-#include "symbols/symbolizer.h"
+#include "runtimes/runtimes.h"
+#include "symbols/symbol.h"
 #include "symbols/worker/demangle.h"
-#include "symbols/worker/interleave.h"
 #include "symbols/worker/plt.h"
 
 #define GENERATED_CODE "[generated code]"
@@ -16,6 +15,64 @@
 /* A runtime keeps making code. Past this, its places are forgotten, and named again as they come.
  */
 #define MAX_GENERATED_PLACES 16384
+
+static void place_by_anchors(const struct frame *frames, const struct runtime_calls *calls,
+			     size_t *frames_below)
+{
+	size_t count = arrlenu(frames), at = 0;
+	for (size_t i = 0; i < calls->count; i++) {
+		uint64_t anchor = calls->calls[i].anchor;
+		/* A handler's frames on a signal stack can lie above the anchor or below it. */
+		while (at < count &&
+		       !(at + 1 < count && anchor >= frames[at].sp && anchor < frames[at + 1].sp &&
+			 frames[at].binary && frames[at].binary->runtime))
+			at++;
+		frames_below[i] = at;
+	}
+}
+
+static bool is_evaluator(const struct frame *frame, const char *evaluator)
+{
+	struct binary *binary = frame->binary;
+	if (!binary || !binary->runtime)
+		return false;
+	uint64_t address = 0, start;
+	binary_enter(binary);
+	elf_file_address(&binary->file, frame->file_offset, &address);
+	const char *name = binary_function(binary, address, &start);
+	binary_leave(binary);
+	return name && strncmp(name, evaluator, strlen(evaluator)) == 0;
+}
+
+/* The innermost evaluator may not have its call yet, so counting is surer from the root. */
+static void place_by_counting(const struct frame *frames, bool reach_root,
+			      const struct runtime_calls *calls, size_t *frames_below)
+{
+	AUTO_ARRAY size_t *evaluators = NULL;
+	for (size_t i = 0; i < arrlenu(frames); i++)
+		if (is_evaluator(&frames[i], runtime_types[calls->runtime]->evaluator))
+			arrput(evaluators, i);
+	ptrdiff_t count = arrlen(evaluators), next = -!!(calls->calls[0].roles & ROLE_COLLECTOR);
+	if (reach_root && !calls->is_cut)
+		next = count - (ptrdiff_t)calls->count;
+	for (size_t i = 0; i < calls->count; i++, next++)
+		frames_below[i] = MAX(next, 0) < count ? evaluators[MAX(next, 0)]
+				  : reach_root	       ? 0
+						       : arrlenu(frames);
+}
+
+/*
+ * `frames` is an array, leaf first. Sets, for each call, how many native frames lie on its leaf
+ * side. A call whose native frame was not reached lies beyond them all.
+ */
+static void place_calls(const struct frame *frames, bool reach_root,
+			const struct runtime_calls *calls, size_t *frames_below)
+{
+	if (calls->count && calls->calls[0].anchor)
+		place_by_anchors(frames, calls, frames_below);
+	else if (calls->count)
+		place_by_counting(frames, reach_root, calls, frames_below);
+}
 
 void namer_forget(struct namer *namer, const void *module)
 {
@@ -35,7 +92,7 @@ static uint32_t announce(struct namer *namer, const struct symbol *symbol)
 		arrlen(namer->free_numbers) ? arrpop(namer->free_numbers) : namer->next_number++;
 	uint8_t **body = channel_begin(namer->channel, REPLY_SYMBOL);
 	put_varint(body, number);
-	put_varint(body, symbol->origin);
+	put_varint(body, symbol->type);
 	put_varint(body, symbol->line);
 	put_varint(body, symbol->file_offset);
 	put_varint(body, symbol->address);
@@ -103,7 +160,7 @@ static uint32_t *name_native_code(struct namer *namer, struct binary *binary, ui
 	AUTO_ARRAY struct source_frame *sources = source_map_find(binary_source(binary), address);
 	raw = raw ?: sources[0].function;
 	AUTO_FREE char *function = raw ? display_name(raw) : plt_name(binary, address);
-	struct symbol symbol = { .origin = SYMBOL_NATIVE,
+	struct symbol symbol = { .type = SYMBOL_NATIVE,
 				 .module_path = binary->path,
 				 .build_id = binary_build_id(binary),
 				 .file_offset = file_offset,
@@ -171,7 +228,7 @@ static uint32_t announce_generated(struct namer *namer, struct symbol symbol,
 {
 	AUTO(listed_name_deinit) struct listed_name name;
 	listed_name_init(&name, listed ?: GENERATED_CODE);
-	symbol.origin = SYMBOL_JIT;
+	symbol.type = SYMBOL_JIT;
 	symbol.function = name.function;
 	symbol.file = name.file;
 	symbol.roles = name.roles;

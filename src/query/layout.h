@@ -1,7 +1,10 @@
-/* What slices.c, which follows the threads, shares with layout.c, which slices one span of one. */
+/*
+ * Slices the spans that slices.c has gathered. Long waits stay where they were, and the other
+ * samples go in order between them.
+ */
 #pragma once
 #include "base/clock.h"
-#include "query/slices.h"
+#include "query/slice.h"
 
 /* How many thresholds' worth of time can go by without a sample: once in 3,000 tries. */
 #define LONGEST_DROUGHT 8
@@ -9,12 +12,18 @@
 #define LONG_WAIT_NS (10 * NS_PER_MS)
 #define RECENT_BITS 12
 
+/* Time that has no sample of its own. */
+struct silence {
+	struct slice slice;
+	struct window *places; /* stb_ds array: where the timeline puts it; or NULL */
+};
+
 /* A sample that stands for the time near it which chance left without one. */
 struct stand_in {
-	struct slice sample;   /* with no thread until there is one */
-	double threshold_ns;   /* the highest seen */
-	double credit_ns;      /* how much more it may stand for */
-	struct slice *waiting; /* stb_ds array: the time before the first sample */
+	struct slice sample;	 /* with no thread until there is one */
+	double threshold_ns;	 /* the highest seen */
+	double credit_ns;	 /* how much more it may stand for */
+	struct silence *waiting; /* stb_ds array: the time before the first sample */
 };
 
 /* What is held of a thread until it has been sliced. */
@@ -36,26 +45,22 @@ struct slicer {
 	struct life **lives;		   /* by thread_id, or NULL */
 	struct life **living;		   /* stb_ds array of the same */
 	struct program *programs;	   /* stb_ds map */
-	struct slice *waits;		   /* stb_ds arrays, of the span at hand */
+	struct turn **turns; /* stb_ds arrays, by thread_id: those that spans still need */
+	struct window recorded;
+	struct slice *waits; /* stb_ds arrays, of the span at hand */
 	struct hole *holes;
 };
 
-static inline uint32_t scatter(uint64_t number)
-{
-	return number * 0x9e3779b97f4a7c15 >> 32;
-}
-
-int compare_by_sample(const void *left, const void *right);
 /* One with no time and no sample. */
 struct slice blank_slice(struct slicer *slicer, struct situation situation);
 void emit_slice(struct slicer *slicer, const struct slice *slice);
-/* Emits the time of `place` as an estimate from the sample. */
-void emit_estimate(struct slicer *slicer, struct slice sample, const struct slice *place);
 
-/* Emits it with the stand-in's sample, or as it is; now or later. */
+/* Emits it with the stand-in's sample, or as it is; now or later. Takes its places. */
 void stand_in_explain(struct slicer *slicer, struct stand_in *stand_in,
-		      const struct slice *unsampled);
+		      const struct silence *unsampled);
 void stand_in_renew(struct slicer *slicer, struct stand_in *stand_in, const struct slice *sample);
+/* Emits the first `count` of the waiting slices as they are: unsampled. */
+void stand_in_give_up(struct slicer *slicer, struct stand_in *stand_in, size_t count);
 
 /* Slices the first `count` spans, and lets go of them and their samples. */
 void slice_spans(struct slicer *slicer, struct life *life, size_t count);
