@@ -149,7 +149,7 @@ static uint32_t add_frame(char *text, enum symbol_type type, const char *module)
 	symbol.file = strsep(&text, ":") ?: "";
 	symbol.line = strtoul(text ?: "0", NULL, 10);
 	if (strstr(symbol.file, ".py") || strstr(symbol.file, "<frozen")) {
-		symbol.origin = SYMBOL_INTERPRETED;
+		symbol.type = SYMBOL_INTERPRETED;
 		symbol.roles = python_runtime.roles_of_file(symbol.file, NULL);
 	} else if (strcmp(symbol.function, "[gc]") == 0) {
 		symbol = (struct symbol){ SYMBOL_INTERPRETED,
