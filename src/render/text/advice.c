@@ -34,6 +34,8 @@ static const struct {
 	  "doctor' for other engines" },
 	{ UNSAMPLED, PYTHON | POLLED | RUNNING,
 	  "The [unsampled] part is Python that moved on as it was read. The bpf engine sees that" },
+	{ UNSAMPLED, POLLED | WAITING,
+	  "The [unsampled] part is waits that no poll found. The bpf engine measures each" },
 	{ UNSAMPLED, 0,
 	  "No sample fell in the [unsampled] part: record for longer, or with a higher -F" },
 	{ STACK_OVER_LIMIT, PERF | RUNNING,
