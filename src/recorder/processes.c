@@ -23,6 +23,7 @@ static struct watched_process *add_process(struct processes *processes, pid_t pi
 void processes_expect_command(struct processes *processes, pid_t pid, words_id argv)
 {
 	add_process(processes, pid);
+	symbolizer_identify(processes->symbolizer, pid, pid, 0);
 	processes->command_argv = argv;
 }
 

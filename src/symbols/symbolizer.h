@@ -30,7 +30,7 @@ void symbolizer_expect_kernel_frames(struct symbolizer *symbolizer);
 /* Opens the file at once, while it is still there. The process may be gone already. */
 void symbolizer_map(struct symbolizer *symbolizer, pid_t pid, const struct mapping *mapping);
 void symbolizer_fork(struct symbolizer *symbolizer, pid_t parent, pid_t child);
-/* What it takes to find the process's perf map. It comes after symbolizer_fork(). */
+/* What it takes to find the process's files and perf map. It comes after symbolizer_fork(). */
 void symbolizer_identify(struct symbolizer *symbolizer, pid_t pid, pid_t ns_pid, uint64_t start_ns);
 /* The process starts again with no mappings. */
 void symbolizer_exec(struct symbolizer *symbolizer, pid_t pid);

@@ -1,5 +1,6 @@
 #include "target/known_files.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <linux/openat2.h>
 #include <sys/syscall.h>
@@ -11,8 +12,13 @@ static bool is_cached(int folder, const char *path, unsigned long resolve)
 {
 	struct open_how how = { .flags = O_PATH | O_NOFOLLOW | O_CLOEXEC,
 				.resolve = RESOLVE_CACHED | resolve };
-	AUTO_CLOSE int fd = syscall(SYS_openat2, folder, path, &how, sizeof how);
-	return fd >= 0;
+	/* A mount anywhere on the machine makes a look-up that is under way fail like a miss. */
+	for (int attempt = 0; attempt < 3; attempt++) {
+		AUTO_CLOSE int fd = syscall(SYS_openat2, folder, path, &how, sizeof how);
+		if (fd >= 0 || errno != EAGAIN)
+			return fd >= 0;
+	}
+	return false;
 }
 
 /* The working folder goes by its path, since to open it could take a word with its server. */

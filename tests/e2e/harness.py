@@ -105,6 +105,9 @@ class Dwell:
             options.setdefault("stdin", subprocess.DEVNULL)
         options = {"cwd": self.folder, "stdout": subprocess.PIPE, "stderr": subprocess.PIPE,
                    "text": True, "timeout": 300, **self.user, **options}
+        for word in args:
+            if isinstance(word, Path):  # dwell stores a file's name only if it was used lately
+                os.path.lexists(word)
         result = subprocess.run([str(word) for word in (*prefix, self.program, *args)], **options)
         assert status in (None, result.returncode), f"{result.returncode}: {result.stderr}"
         return result

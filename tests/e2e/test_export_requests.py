@@ -50,7 +50,7 @@ def test_sqlite_tells_no_requests_from_none_recorded(served):
     assert rows(served, query, DATA / "format-1.rec") == [(0, 0)]
 
 
-@pytest.mark.slow
+@pytest.mark.readers
 def test_perfetto_gives_requests_that_overlap_a_track_each(served):
     slices, errors = json.loads(output_of(
         "node", Path(__file__).with_name("trace_processor.mjs"), perfetto_folder(),

@@ -1,10 +1,11 @@
 """Names from every kind of debug file, wherever the target's files are."""
 import re
 import shutil
+import signal
 
 import pytest
 
-from harness import seconds_in
+from harness import seconds_in, tasks_of, wait_until
 from naming import (FULLY_NAMED, attach, build, build_id, by_build_id, debuginfod, finish, split,
                     stacks, tool, wait_for_frames)
 
@@ -57,6 +58,19 @@ def test_dwz_file(dwell, napper, tmp_path):
     shared.unlink()
     assert ";main;outer_work;" in (found := recorded(dwell, napper))
     assert "inlined_step" not in found
+
+
+def test_a_debug_file_is_found_after_its_command_has_gone(dwell, spawn, napper, tmp_path):
+    """The command's folders are then known only from the moment of its launch."""
+    shared = tmp_path / "elsewhere" / "shared.debug"
+    shared.parent.mkdir()
+    tool("dwz", "-m", shared, napper, shutil.copy(napper, tmp_path / "twin"))
+    recorder = dwell.start(spawn, "--", "sh", "-c", f"kill -STOP $PPID; exec {napper}")
+    assert recorder.stdout.readline()
+    wait_until(lambda: any("State:\tZ" in (task / "status").read_text()
+                           for task in tasks_of(recorder.pid)), "the command has exited")
+    recorder.send_signal(signal.SIGCONT)
+    assert recorder.wait(60) == 0 and FULLY_NAMED in stacks(dwell)
 
 
 @pytest.mark.parametrize("flags", [[], ["-fcf-protection", "-Wl,-z,ibtplt,-z,now"]])

@@ -103,7 +103,7 @@ static void check_bpf(const struct trials *trials, struct finding *finding)
 	if (!is_privileged || trials->is_in_user_namespace)
 		limit_for_want_of_privilege(trials, finding, cost);
 	else
-		limit(finding, cost, way_out ? way_out + 1 : "Boot Linux 5.19 or newer, with BPF.",
+		limit(finding, cost, way_out ? way_out + 1 : "Boot Linux 6.6 or newer, with BPF.",
 		      NULL);
 }
 

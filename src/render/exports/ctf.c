@@ -213,7 +213,7 @@ struct error *check_ctf(const struct profile *profile)
 	if (recording_has(profile->recording, HAS_TIMELINE))
 		return NULL;
 	return error_new("the recording has no timeline, so no switches for a kernel trace\n"
-			 "Record as root without --timeline=off, or use --format perfetto.");
+			 "Record with the bpf engine and its timeline, or use --format perfetto.");
 }
 
 struct error *render_ctf(int folder, const struct profile *profile)

@@ -200,6 +200,8 @@ struct module *spaces_map(struct spaces *spaces, pid_t pid, const struct mapping
 void spaces_identify(struct spaces *spaces, pid_t pid, pid_t ns_pid, uint64_t start_ns)
 {
 	struct process_space *process = process_of(spaces, pid);
+	/* It may be gone by the time that its first mapping is heard of. */
+	process->root = process->root ?: root_of_process(&spaces->modules.roots, pid);
 	process->ns_pid = ns_pid;
 	process->began_ns = MAX(process->began_ns, start_ns);
 }
