@@ -14,3 +14,6 @@ enum request_flag {
 
 /* A request's calls are counted by peer. Past this many peers, the last entry takes the rest. */
 #define PEERS_PER_REQUEST 3
+
+/* A request is found to be over within so long of its end. Until then it may still seem open. */
+#define REQUEST_LAG_NS 700000000ULL

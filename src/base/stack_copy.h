@@ -73,10 +73,10 @@ struct stack_copy {
 	const uint64_t *kernel_addresses; /* leaf first */
 	uint32_t kernel_depth;
 
-	/* From an engine that walks runtimes' stacks: its notes, and code that it had not met. */
-	const struct runtime_notes *notes;
-	struct runtime_code *const *new_codes;
+	/* From an engine that walks runtimes' stacks: code that it had not met, and its notes. */
 	uint32_t new_code_count;
+	struct runtime_code *const *new_codes;
+	const struct runtime_notes *notes;
 	struct runtime_calls calls; /* what runtime_reader_add_calls() made of those */
 };
 

@@ -41,6 +41,8 @@ struct filter {
 	uint64_t slower_than_ns;
 	bool native;		    /* stacks keep an interpreter's machinery */
 	struct interval *intervals; /* only this time; by thread and start, and with no overlap */
+	double unlisted_part; /* of those requests' time, what `intervals` lacks: they are a sample
+			       */
 };
 
 void filter_deinit(struct filter *filter);

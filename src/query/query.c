@@ -59,7 +59,12 @@ static void add_span(struct query *query, const struct span *span)
 		return;
 	struct thread_account *thread = &query->threads[span->thread];
 	extend_life(thread, window, span->start_ns, end_ns);
-	if (inside_ns == length_ns)
+	if (query->filter->intervals)
+		add_switches(thread, span,
+			     query_part_of(query, &(struct slice){ .thread = span->thread,
+								   .start_ns = span->start_ns,
+								   .end_ns = end_ns }));
+	else if (inside_ns == length_ns)
 		add_switches(thread, span, 1);
 	else
 		arrput(thread->cuts, (struct cut_span){ .span = *span });

@@ -26,6 +26,11 @@ struct error *flight_init(struct flight *flight, struct retention *retention,
 	return NULL;
 }
 
+void flight_deinit(struct flight *flight)
+{
+	hmfree(flight->open);
+}
+
 struct error *flight_check_engine(const struct flight *flight, const struct engine *engine)
 {
 	if (!flight->slow_ns || (engine->capabilities & HAS_REQUESTS))
@@ -45,23 +50,45 @@ static size_t least_file(const struct flight *flight)
 	return least;
 }
 
-void flight_notice(struct flight *flight, const struct observed_request *request)
+static void want_saved(struct flight *flight, uint64_t start_ns, uint64_t end_ns)
 {
-	uint64_t duration_ns = request->end_ns - request->start_ns;
-	if (!flight->slow_ns || duration_ns <= flight->slow_ns || !request->weight ||
-	    (request->flags & REQUEST_IS_CALL) ||
-	    duration_ns <= flight->saved_ns[least_file(flight)])
+	if (end_ns - start_ns <= MAX(flight->slow_ns, flight->saved_ns[least_file(flight)]))
 		return;
 	if (!flight->slowest_ns) {
-		flight->from_ns = request->start_ns;
+		flight->from_ns = start_ns;
 		flight->due_ns = 0;
-		flight->latest_due_ns = request->end_ns + SAVE_INTERVAL_NS;
+		flight->latest_due_ns = end_ns + SAVE_INTERVAL_NS;
 	}
-	flight->slowest_ns = MAX(flight->slowest_ns, duration_ns);
-	flight->from_ns = MIN(flight->from_ns, request->start_ns);
+	flight->slowest_ns = MAX(flight->slowest_ns, end_ns - start_ns);
+	flight->from_ns = MIN(flight->from_ns, start_ns);
 	/* Under a stream of slow requests, the margin after the last would never be over. */
-	flight->due_ns =
-		MIN(MAX(flight->due_ns, request->end_ns + MARGIN_NS), flight->latest_due_ns);
+	flight->due_ns = MIN(MAX(flight->due_ns, end_ns + MARGIN_NS), flight->latest_due_ns);
+}
+
+void flight_notice(struct flight *flight, const struct observed_request *request)
+{
+	if (!flight->slow_ns || request->flags & REQUEST_IS_CALL)
+		return;
+	if (request->flags & REQUEST_OPEN)
+		hmputs(flight->open,
+		       ((struct open_request){ request->connection, request->start_ns }));
+	else if (hmgeti(flight->open, request->connection) >= 0)
+		map_remove(flight->open, request->connection);
+	if (request->weight && request->end_ns - request->start_ns > flight->slow_ns)
+		want_saved(flight, request->start_ns, request->end_ns);
+}
+
+/* A request that hangs may outlast what --keep holds of its start. */
+static void notice_hangs(struct flight *flight)
+{
+	uint64_t now_ns = flight->journal->checkpoint_ns;
+	for (ptrdiff_t i = hmlen(flight->open) - 1; i >= 0; i--) {
+		struct open_request open = flight->open[i];
+		if (open.start_ns + flight->slow_ns + REQUEST_LAG_NS >= now_ns)
+			continue;
+		want_saved(flight, open.start_ns, now_ns - REQUEST_LAG_NS);
+		map_remove(flight->open, open.key);
+	}
 }
 
 bool flight_wants_chunk(const struct flight *flight, uint64_t chunk_start_ns)
@@ -133,6 +160,7 @@ void flight_finish(struct flight *flight)
 
 void flight_tend(struct flight *flight)
 {
+	notice_hangs(flight);
 	if (flight->journal->checkpoint_ns >= MAX(flight->due_ns, flight->next_allowed_ns))
 		flight_finish(flight);
 }

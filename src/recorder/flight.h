@@ -13,11 +13,15 @@ struct flight {
 	uint64_t slowest_ns, from_ns;
 	uint64_t due_ns, latest_due_ns, next_allowed_ns;
 	uint64_t saved_ns[MAX_SLOW_FILES]; /* the slowest request of each file; 0 for no file */
+	struct open_request {
+		uint64_t key, start_ns; /* its connection */
+	} * open;			/* stb_ds map: unanswered so far, and not yet slow */
 };
 
 /* Borrows both. With a `slow_ns` of 0, the other functions do nothing. */
 MUST_CHECK struct error *flight_init(struct flight *flight, struct retention *retention,
 				     struct journal *journal, uint64_t slow_ns);
+void flight_deinit(struct flight *flight);
 MUST_CHECK struct error *flight_check_engine(const struct flight *flight,
 					     const struct engine *engine);
 

@@ -289,6 +289,7 @@ void recorder_destroy(struct recorder *recorder)
 	stop_engine(recorder);
 	conditions_deinit(&recorder->conditions);
 	requests_deinit(&recorder->requests);
+	flight_deinit(&recorder->flight);
 	samples_deinit(&recorder->samples);
 	threads_deinit(&recorder->threads);
 	processes_deinit(&recorder->processes);

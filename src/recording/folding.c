@@ -1,6 +1,7 @@
 #include "recording/folding.h"
 
 #include <fnmatch.h>
+#include <string.h>
 
 #include "base/containers.h"
 #include "recording/schema.h"
@@ -14,8 +15,10 @@ static bool has_machinery(const struct dictionary *dictionary)
 }
 
 /* Stacks that were read without a stop lack libc's start of a thread, and all must share a root. */
-static bool is_in_libc(const struct dictionary *dictionary, const struct frame *frame)
+static bool may_start_thread(const struct dictionary *dictionary, const struct frame *frame)
 {
+	if (strcmp(dictionary_text(dictionary, frame->function), "_start") == 0)
+		return true;
 	const char *path = dictionary_text(dictionary, dictionary->modules[frame->module].path);
 	return fnmatch("*/@(libc.so|libc-2.|libpthread)*", path, FNM_EXTMATCH) == 0;
 }
@@ -32,7 +35,8 @@ stack_id *fold_stacks(struct dictionary *dictionary)
 		const struct frame *frame = &dictionary->frames[stack.leaf];
 		stack_id callers = folded[stack.callers];
 		has_script[id] = has_script[stack.callers] || frame_is_script(frame);
-		if (frame->flags & ROLE_MACHINERY || (!callers && is_in_libc(dictionary, frame)))
+		if (frame->flags & ROLE_MACHINERY ||
+		    (!callers && may_start_thread(dictionary, frame)))
 			folded[id] = callers;
 		else
 			folded[id] = dictionary_add_call(dictionary, callers, stack.leaf);

@@ -160,7 +160,9 @@ static void survey_chunk(struct survey *survey, const struct chunk *chunk)
 		survey->has_unclosed_member |= !survey->closed;
 		members_pool_conditions(recording, &survey->common_conditions);
 	}
-	recording->capabilities &= capabilities_of(&recording->dictionary, chunk);
+	uint32_t capabilities = capabilities_of(&recording->dictionary, chunk);
+	recording->capabilities &= capabilities;
+	recording->has_any_requests |= capabilities & HAS_REQUESTS;
 	members_add_chunk(recording, chunk, survey->chunk_offset);
 }
 

@@ -20,6 +20,7 @@ struct recording {
 	struct member *members;	      /* stb_ds array */
 	bool has_many_hosts;
 	bool has_tasks;
+	bool has_any_requests;	   /* a member has HAS_REQUESTS */
 	uint32_t capabilities;	   /* enum capability: those that all its members have */
 	uint64_t start_ns, end_ns; /* the first chunk's start; the last checkpoint */
 	uint64_t file_bytes;

@@ -59,8 +59,12 @@ struct error *command_release(struct command *command)
 {
 	AUTO_CLOSE int gate = take_fd(&command->gate);
 	struct failure failure;
-	if (send(gate, "", 1, MSG_NOSIGNAL) != 1)
+	if (send(gate, "", 1, MSG_NOSIGNAL) != 1) {
+		if (errno == EPIPE) /* it is dying, perhaps of Ctrl-C */
+			waitid(P_PID, command->pid, &(siginfo_t){ 0 }, WEXITED | WNOWAIT);
+		command_poll(command);
 		return error_new("%s was ended before it could start", command->program);
+	}
 	if (TEMP_FAILURE_RETRY(read(gate, &failure, sizeof failure)) != sizeof failure)
 		return NULL;
 	int errnum = failure.errnum;

@@ -98,6 +98,15 @@ def test_ctrl_c_ends_a_shell_loop(dwell, spawn, options):
     assert dwell.report()["complete"] and dwell.report()["title"] == ["sleep", "600"]
 
 
+def test_ctrl_c_before_the_command_starts_ends_a_shell_loop_too(dwell, spawn):
+    recorder = spawn(DWELL, "record", "-q", "sleep", 600, start_new_session=True)
+    children = Path(f"/proc/{recorder.pid}/task/{recorder.pid}/children")
+    while not children.read_text():  # as soon as it can be, which is nearly always in time
+        assert recorder.poll() is None
+    os.killpg(recorder.pid, signal.SIGINT)
+    assert recorder.wait(60) == -signal.SIGINT
+
+
 def test_sigterm_leaves_a_launched_program_running(dwell, spawn):
     scene = Scene(dwell, spawn, False)
     scene.recorder.terminate()

@@ -247,6 +247,36 @@ def test_a_worker_without_sockets_has_stretches(dwell):
     assert on(service["slow"], "large") == approx(0.05)
     rows = dwell.folded("--request", service["slowest"][0]["id"])
     assert [(frames[-1], seconds) for _, frames, seconds in rows] == [("large", approx(0.05))]
+    screen = first_screen(dwell)
+    assert "Thread worker: 21 busy stretches" in screen and "running large" in screen
+
+    service = service_of(dwell, "recording attached=yes cut=1s\nprocess 10 jobs\nthread 11 worker\n"
+                         + job.format(20, "2ms", "small") + job.format(1, "5s", "stuck"))
+    assert (service["count"], service["unanswered"]) == (20, 1)
+    assert on(service["slow"], "stuck") == approx(0.855, abs=0.002)
+    assert "1 had not ended" in first_screen(dwell)
+
+
+def test_a_typical_request_is_not_told_by_a_lesser_stall(dwell):
+    dwell.play(script_of(served("run 1ms main;serve;get", 100),
+                         served("wait 200ms main;serve;doze on=sleep"),
+                         served("wait 9s main;serve;hang on=lock")))
+    assert "A typical one: 100% running in get." in first_screen(dwell)
+
+
+def test_a_selection_says_what_it_lacks(dwell):
+    quick = "run 1ms main;serve;get"
+    dwell.play(script_of(served(quick, 30, "weight=0"), served(quick, 10, "weight=4")))
+    assert "lacks about 75%" in dwell.run("report", "--slower-than", "500us").stderr
+    assert dwell.report("--slower-than", "500us")["threads"][0]["switches"] < 10
+
+
+def test_requests_survive_a_merge_with_a_recording_that_has_none(dwell):
+    dwell.run("merge", "-o", dwell.file, dwell.play(THREADS, "a.rec"),
+              dwell.play("recording engine=proc host=other\n" + script_of(), "b.rec"))
+    assert requests(dwell)["sockets_recorded"] and "102 requests" in first_screen(dwell)
+    assert requests(dwell, "--host", "box")["services"][0]["count"] == 102
+    assert requests(dwell, "--host", "other")["services"] == []
 
 
 def test_requests_are_filters_with_ids_that_no_filter_changes(dwell):

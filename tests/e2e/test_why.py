@@ -87,6 +87,11 @@ def test_filters_choose_the_start_the_range_and_the_parts(chain):
     assert "no such thread" in chain.run("why", "--thread", "nobody", status=1).stderr
 
 
+def test_a_function_that_waits_selects_what_it_waited_for(dwell):
+    dwell.play(LATE_DEATH)
+    assert on_path(why(dwell, "--function", "wait4"), "seek_record") == exactly(0.499)
+
+
 def test_the_text_names_functions_and_who_waited(chain):
     text = chain.run("why").stdout
     for words in ("seek_record", "chain.c:25", "WHO WAITED FOR WHOM"):

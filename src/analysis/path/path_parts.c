@@ -65,7 +65,7 @@ static bool *match_followed(const struct path *path, struct slice_index *index,
 			    const struct matcher *matcher)
 {
 	bool *is_taken = xcalloc(arrlenu(path->followed) + 1, sizeof *is_taken);
-	if (!matcher->filter->kinds && !matcher->filter->objects)
+	if (!filter_needs_samples(matcher->filter))
 		return is_taken;
 	array_each(wait, path->followed) {
 		struct interval interval = step_interval(path, wait);

@@ -134,10 +134,13 @@ void ranking_init(struct ranking *ranking, const struct profile *profile)
 
 	/* Beside a main thread that works, another must do about as much to be worth the room. */
 	double enough_ns = (ranking->telling ? 0.5 : 0.1) * busiest_ns;
+	double most_running_ns =
+		MAX(0.5 * profile->times.state_ns[STATE_RUNNING], 0.1 * busiest_ns);
 	for (size_t i = ranking->telling; i < arrlenu(ranking->groups); i++) {
 		struct thread_group *group = &ranking->groups[i];
 		if (ranking->telling < MOST_TELLING && !group->is_idle &&
-		    group->busy_ns >= enough_ns)
+		    (group->busy_ns >= enough_ns ||
+		     group->times.state_ns[STATE_RUNNING] >= most_running_ns))
 			promote(ranking, group);
 	}
 	/* Where nothing happens at all, the idle threads are the answer. */

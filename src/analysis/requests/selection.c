@@ -75,6 +75,9 @@ struct error *select_requests(struct recording *recording, struct filter *filter
 {
 	if (!filter_names_requests(filter))
 		return NULL;
+	if (!recording_has(recording, HAS_SAMPLES))
+		return error_new("sums from a server have no single requests to select\n"
+				 "Use a recording from the host itself.");
 	struct filter choice = { .requests = filter->requests,
 				 .slower_than_ns = filter->slower_than_ns,
 				 .native = filter->native };
@@ -90,7 +93,10 @@ struct error *select_requests(struct recording *recording, struct filter *filter
 	array_clear(filter->intervals);
 	arrput(filter->intervals, (struct interval){ 0 }); /* an empty list would select all */
 	size_t joined = 0;
+	double listed_ns = 0, all_ns = 0;
 	array_each(request, requests) {
+		listed_ns += request_ns(*request);
+		all_ns += (double)(*request)->weight * request_ns(*request);
 		AUTO_ARRAY struct request_step *steps = trace_request(&tracer, *request);
 		array_each(step, steps)
 			add_step(&filter->intervals, tracer.timeline, step);
@@ -100,5 +106,6 @@ struct error *select_requests(struct recording *recording, struct filter *filter
 		joined = arrlenu(filter->intervals);
 	}
 	join_intervals(&filter->intervals);
+	filter->unlisted_part = filter->requests || all_ns <= 0 ? 0 : 1 - listed_ns / all_ns;
 	return NULL;
 }

@@ -18,6 +18,7 @@ struct rest {
 	/* Since the rest before, where there are no turns: time in waits whose place is known. */
 	double placed_ns;
 	bool follows_samples; /* there are no turns just before it */
+	bool is_end;	      /* no wait, but the end of the recording */
 };
 
 /* One thread's part of the query's slices. */
@@ -75,6 +76,12 @@ static void find_rests(struct reading *reading, struct slice_index *index, const
 		else if (slice->state == STATE_BLOCKED)
 			add_wait(reading, index, wait, slice->sighting);
 	}
+	if (lane->slices && !lane->is_gone)
+		arrput(reading->rests,
+		       ((struct rest){ { lane->end_ns, lane->end_ns },
+				       .placed_ns = reading->placed_ns,
+				       .follows_samples = !arrlast(lane->slices).is_traced,
+				       .is_end = true }));
 }
 
 static int compare_lengths(const void *left, const void *right)
@@ -88,7 +95,8 @@ static double find_usual_ns(const struct reading *reading)
 	AUTO_ARRAY double *gaps_ns = NULL;
 	for (size_t i = 1; i < arrlenu(reading->rests); i++) {
 		const struct rest *rest = &reading->rests[i];
-		if (rest->follows_samples && rest->window.from_ns > rest[-1].window.to_ns)
+		if (rest->follows_samples && !rest->is_end &&
+		    rest->window.from_ns > rest[-1].window.to_ns)
 			arrput(gaps_ns, rest->window.from_ns - rest[-1].window.to_ns);
 	}
 	array_sort(gaps_ns, compare_lengths);
@@ -119,19 +127,25 @@ static void add_stretches(struct stretch **stretches, const struct timeline *tim
 			  const struct reading *reading, thread_id thread)
 {
 	double usual_ns = find_usual_ns(reading);
+	uint64_t longest_ns = 0;
 	for (size_t i = 1; i < arrlenu(reading->rests); i++) {
 		const struct rest *before = &reading->rests[i - 1], *after = before + 1;
 		struct stretch stretch = { thread,
 					   { before->window.to_ns, after->window.from_ns },
 					   1,
-					   before->is_estimated || after->is_estimated };
+					   before->is_estimated || after->is_estimated,
+					   after->is_end };
 		uint64_t from_ns = stretch.window.from_ns;
 		if (from_ns >= stretch.window.to_ns ||
 		    !window_overlap_ns(timeline->window, from_ns, from_ns + 1))
 			continue;
 		bool may_hide_rests = usual_ns > 0 && after->follows_samples &&
 				      2 * after->placed_ns < stretch.window.to_ns - from_ns;
-		arrput(*stretches, may_hide_rests ? discount(reading, usual_ns, stretch) : stretch);
+		stretch = may_hide_rests ? discount(reading, usual_ns, stretch) : stretch;
+		uint64_t ns = stretch.window.to_ns - from_ns;
+		if (!stretch.is_open || (longest_ns && ns > longest_ns && stretch.weight == 1))
+			arrput(*stretches, stretch);
+		longest_ns = MAX(longest_ns, ns);
 	}
 }
 

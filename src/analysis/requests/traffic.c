@@ -25,11 +25,15 @@ struct listing {
 struct gathering {
 	struct traffic *traffic;
 	uint64_t member;
+	string_id host;
 	double in_turn, out_of_turn; /* of the requests in the whole recording */
 	struct listing *listings;    /* stb_ds maps */
 	struct service_place {
 		uint64_t key;
 	} * places;
+	struct member_end {
+		uint64_t key, value; /* its last checkpoint */
+	} * ends;
 };
 
 struct bar bar_around(uint64_t ns)
@@ -89,7 +93,9 @@ static void take_count(struct gathering *gathering, const struct request_count *
 	const struct profile *profile = gathering->traffic->profile;
 	double part =
 		filter_has_range(profile->filter) ? slice_part_in(&during, profile->window) : 1;
-	if (part <= 0 || !count->count)
+	const char **hosts = profile->filter->hosts;
+	if (part <= 0 || !count->count ||
+	    (hosts && !globs_match(hosts, dictionary_text(profile->dictionary, gathering->host))))
 		return;
 	service->is_estimated |= part < 1;
 	struct dated_bar dated = {
@@ -107,12 +113,16 @@ static void take_count(struct gathering *gathering, const struct request_count *
 static void gather(void *context, const struct event *event)
 {
 	struct gathering *gathering = context;
-	if (event->type == EVENT_CHUNK)
+	if (event->type == EVENT_CHUNK) {
 		gathering->member = event->chunk.member;
-	else if (event->type == EVENT_REQUEST)
+		gathering->host = event->chunk.host;
+	} else if (event->type == EVENT_CHECKPOINT) {
+		hmput(gathering->ends, gathering->member, event->checkpoint.time_ns);
+	} else if (event->type == EVENT_REQUEST) {
 		take_exchange(gathering, &event->request);
-	else if (event->type == EVENT_REQUEST_COUNT)
+	} else if (event->type == EVENT_REQUEST_COUNT) {
 		take_count(gathering, &event->request_count);
+	}
 }
 
 static double served_ns(const struct traffic *traffic)
@@ -154,6 +164,7 @@ static void add_stretches(struct gathering *gathering)
 			.sender = stretch->thread,
 			.weight = MIN(MAX(round(stretch->weight), 1), UINT32_MAX),
 			.service = find_service(gathering, SERVICE_STRETCHES, name),
+			.flags = stretch->is_open ? REQUEST_UNANSWERED : 0,
 			.is_estimated = stretch->is_estimated,
 		};
 		arrput(traffic->requests, request);
@@ -207,6 +218,10 @@ static void list_requests(struct gathering *gathering)
 		request.id = listing - gathering->listings + 1;
 		if (listing->parent.connection)
 			request.parent = hmgeti(gathering->listings, listing->parent) + 1;
+		uint64_t last_ns = hmget(gathering->ends, listing->key.member);
+		if (request.flags & REQUEST_OPEN && last_ns > request.end_ns + REQUEST_LAG_NS &&
+		    !gathering->traffic->profile->recording->damaged_bytes)
+			request.end_ns = last_ns - REQUEST_LAG_NS;
 		if (request.weight)
 			arrput(gathering->traffic->requests, request);
 	}
@@ -221,7 +236,7 @@ const struct request *traffic_find(const struct traffic *traffic, uint64_t id)
 
 static bool names_threads(const struct filter *filter)
 {
-	return filter->threads || filter->pids || filter->hosts;
+	return filter->threads || filter->pids;
 }
 
 static bool is_selected(const struct profile *profile, const struct request *request)
@@ -231,7 +246,7 @@ static bool is_selected(const struct profile *profile, const struct request *req
 	if (filter_has_range(filter) &&
 	    (end_ns < profile->window.from_ns || end_ns > profile->window.to_ns))
 		return false;
-	return !names_threads(filter) ||
+	return !(names_threads(filter) || filter->hosts) ||
 	       (request->reader &&
 		filter_takes_thread(filter, profile->dictionary, request->reader)) ||
 	       (request->sender &&
@@ -346,6 +361,7 @@ struct error *traffic_init(struct traffic *traffic, const struct profile *profil
 	list_requests(&gathering);
 	size_t listings = hmlenu(gathering.listings);
 	hmfree(gathering.listings);
+	hmfree(gathering.ends);
 	if (profile->details)
 		add_stretches(&gathering);
 	hmfree(gathering.places);

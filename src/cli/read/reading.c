@@ -112,6 +112,12 @@ struct error *reading_open(struct reading *reading)
 	AUTO_FREE char *incomplete = describe_incomplete(reading->recording);
 	if (incomplete)
 		say("warning: %s %s", reading->path, incomplete);
+	if (reading->filter.unlisted_part >= 0.01)
+		say("warning: only a sample of the requests under 10 ms is kept, so this lacks "
+		    "about "
+		    "%s of the time of those that match\n'dwell requests' weighs them for the "
+		    "rest.",
+		    figure_percent(reading->filter.unlisted_part, 1).text);
 	if (!reading->profile->threads && !reading->traces_requests)
 		explain_emptiness(reading);
 	if (reading->event_name) {

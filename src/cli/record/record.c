@@ -228,6 +228,8 @@ int record_main(int argc, char **argv)
 	pushing_finish(&run.pushing);
 
 	int status = error ? report_failure(&run, error) : status_of(&run.life.command);
+	if (run.life.command.was_interrupted)
+		status = EXIT_BY_SIGINT;
 	if (life_cycle_has_command(&run.life)) {
 		int command_status = await_command(&run);
 		status = status ?: command_status;

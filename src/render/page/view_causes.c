@@ -2,6 +2,7 @@
 
 #include <string.h>
 
+#include "render/reports/requests_parts.h"
 #include "render/table/json.h"
 #include "render/text/phrases.h"
 
@@ -43,25 +44,6 @@ static void add_note(char **notes, const char *lead, const char *text)
 		phrase_add(notes, "%s%s%s", **notes ? "; " : "", lead, text);
 }
 
-static void note_waker(char **notes, const struct profile *profile, const struct holdup *holdup)
-{
-	const struct doing *behind = &holdup->behind, *doing = &holdup->doing;
-	const char *verb = doing->kind == KIND_LOCK ? "held by " : "waiting for ";
-	if (behind->thread) {
-		struct meanwhile meanwhile = { .state = behind->state, .kind = behind->kind };
-		if (behind->state != STATE_RUNNABLE)
-			meanwhile.function = site_function(
-				&profile->sites,
-				sites_find(&profile->sites, behind->stack, behind->state));
-		AUTO_FREE char *text = describe_meanwhile(profile, &meanwhile);
-		add_note(notes, verb, thread_name(profile, behind->thread));
-		phrase_add(notes, ", %s", text);
-	} else if (doing->waker.type == WAKER_OUTSIDER || doing->waker.type == WAKER_HOLDER) {
-		AUTO_FREE char *waker = describe_waker(&profile->sites, &doing->waker);
-		add_note(notes, verb, waker);
-	}
-}
-
 static struct cause find_function(struct causes *causes, struct view *view,
 				  const struct holdup *holdup)
 {
@@ -87,7 +69,12 @@ static struct cause find_function(struct causes *causes, struct view *view,
 		add_note(&notes, "", anchor);
 	}
 	add_note(&notes, "", dictionary_text(profile->dictionary, holdup->object));
-	note_waker(&notes, profile, holdup);
+	AUTO_FREE char *label = NULL;
+	AUTO_FREE char *blocker = describe_blocker(profile, holdup, &label);
+	if (blocker && *blocker) {
+		add_note(&notes, "", label);
+		phrase_add(&notes, " %s", blocker);
+	}
 	return (struct cause){ find_place(causes, wording), view_text(view, notes) };
 }
 

@@ -26,6 +26,7 @@ void render_selected_json(FILE *out, const struct traffic *traffic,
 enum traffic_role {
 	NO_TRAFFIC, /* to speak of */
 	AS_CLIENT,
+	AS_LOOP, /* it has no requests, but busy stretches of which some stand out */
 	AS_SERVER,
 };
 

@@ -1,6 +1,9 @@
 /* The requests on the first screen. */
 #include "render/reports/requests_parts.h"
 
+#include "base/clock.h"
+#include "base/search.h"
+
 #define MOST_SERVICES 3
 #define MOST_ROWS 4
 #define MOST_CANDIDATES 32
@@ -11,6 +14,10 @@
 #define LEAST_OF_FIRST 0.05
 /* Tracing needs the whole timeline in memory, which the first screen must not cost past this. */
 #define MOST_TRACED_BYTES (24 << 20)
+/* Any program may have busy stretches, so to look for those must cost next to nothing. */
+#define MOST_STRETCH_BYTES (2 << 20)
+#define LEAST_STRETCHES 10
+#define LEAST_STALL_NS (10 * NS_PER_MS)
 
 /* A listener on all addresses takes any call to its port. */
 static bool takes_calls(const struct traffic *traffic, const struct service *service,
@@ -120,6 +127,18 @@ static void print_worst(const struct screen *screen, const struct service_study 
 				 figure_request(worst).text, path);
 }
 
+/* One stall just under the limit of the slow ones could outweigh all the usual requests. */
+static char *describe_typical(const struct service_study *study, int columns)
+{
+	const struct request **listed = study->service->listed;
+	double most_ns = MIN(service_percentile_ns(study->service, 0.9), study->latencies.over_ns);
+	size_t first = search_first(i, arrlenu(listed), request_ns(listed[i]) <= most_ns);
+	AUTO(request_group_deinit) struct request_group usual;
+	request_group_init(&usual, study->tracer, listed + first, arrlenu(listed) - first,
+			   PARTS_BY_STACK);
+	return describe_group(&study->handlers, &usual, columns);
+}
+
 static void print_study(const struct screen *screen, const struct service_study *study)
 {
 	const struct latencies *latencies = &study->latencies;
@@ -131,8 +150,8 @@ static void print_study(const struct screen *screen, const struct service_study 
 		return;
 	}
 	print_slow(screen, study, MOST_ROWS);
-	AUTO_FREE char *typical = describe_group(&study->handlers, &latencies->typical,
-						 screen->width - (int)sizeof "A typical one: .");
+	AUTO_FREE char *typical =
+		describe_typical(study, screen->width - (int)sizeof "A typical one: .");
 	if (latencies->slow.count > 1)
 		print_worst(screen, study);
 	if (*typical)
@@ -166,7 +185,40 @@ static void print_server(const struct screen *screen, const struct traffic *traf
 	print_lines(screen, traffic, leader, leader);
 }
 
-static struct error *print_traced_server(const struct screen *screen, const struct profile *profile)
+/* Without requests, a loop or a worker leads if some turns took far longer than its usual one. */
+static bool print_stalls(const struct screen *screen, const struct traffic *traffic)
+{
+	const struct service *service = find_stretches(traffic);
+	if (!service || service->count < LEAST_STRETCHES ||
+	    service_all_ns(service) <
+		    LEAST_SERVING * traffic->profile->times.state_ns[STATE_RUNNING])
+		return false;
+	AUTO(tracer_deinit) struct tracer tracer;
+	tracer_init(&tracer, traffic);
+	AUTO(service_study_deinit) struct service_study study;
+	service_study_init(&study, &tracer, service);
+	if (study.latencies.is_even || time_without_runnable_ns(&tracer, find_worst(&study)) <
+					       MAX(LEAST_STALL_NS, study.latencies.over_ns))
+		return false;
+	print_service_line(screen, traffic->profile, service);
+	print_study(screen, &study);
+	return true;
+}
+
+/* The time of a command that exited is the answer itself. */
+static bool may_have_stalls(const struct profile *profile)
+{
+	const struct recording *recording = profile->recording;
+	if (recording->closing.exited || recording->file_bytes > MOST_STRETCH_BYTES)
+		return false;
+	double waits = 0;
+	array_each(share, profile->shares)
+		waits += share->role.ends_stretch ? share->waits : 0;
+	return waits >= LEAST_STRETCHES;
+}
+
+static struct error *print_traced(const struct screen *screen, const struct profile *profile,
+				  enum traffic_role *role)
 {
 	struct filter filter = *profile->filter;
 	filter.intervals = NULL;
@@ -176,6 +228,8 @@ static struct error *print_traced_server(const struct screen *screen, const stru
 	TRY(traffic_init(&traffic, detailed));
 	if (find_leader(&traffic, SERVICE_REQUESTS))
 		print_server(screen, &traffic);
+	else if (print_stalls(screen, &traffic))
+		*role = AS_LOOP;
 	return NULL;
 }
 
@@ -186,8 +240,9 @@ static struct error *print_traffic(const struct screen *screen, const struct pro
 	TRY(traffic_init(&traffic, profile));
 	const struct service *peer = find_leader(&traffic, SERVICE_CALLS);
 	*role = find_leader(&traffic, SERVICE_REQUESTS) ? AS_SERVER : peer ? AS_CLIENT : NO_TRAFFIC;
-	if (*role == AS_SERVER && profile->recording->file_bytes <= MOST_TRACED_BYTES)
-		TRY(print_traced_server(screen, profile));
+	if (*role == AS_SERVER ? profile->recording->file_bytes <= MOST_TRACED_BYTES
+			       : may_have_stalls(profile))
+		TRY(print_traced(screen, profile, role));
 	else if (*role == AS_SERVER)
 		print_server(screen, &traffic);
 	print_lines(screen, &traffic, peer, NULL);
@@ -198,7 +253,7 @@ enum traffic_role print_requests_briefly(const struct screen *screen, const stru
 {
 	const struct filter *filter = profile->filter;
 	enum traffic_role role = NO_TRAFFIC;
-	if (!recording_has(profile->recording, HAS_REQUESTS) || filter->states ||
+	if (!(profile->recording->has_any_requests || may_have_stalls(profile)) || filter->states ||
 	    filter->requests || filter_needs_samples(filter))
 		return role;
 	AUTO_ERROR struct error *error = print_traffic(screen, profile, &role);

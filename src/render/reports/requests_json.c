@@ -150,13 +150,18 @@ static void put_service(struct table *table, const struct report *report, struct
 	service_study_init(&study, tracer, service);
 	table_row(table);
 	put_figures(table, report->profile, service);
-	table_enter(table, "slow");
-	table_length(table, "over_s", (struct length){ .ns = study.latencies.over_ns });
-	put_group(table, report, &study.latencies.slow);
-	table_leave(table);
-	table_enter(table, "typical");
-	put_group(table, report, &study.latencies.typical);
-	table_leave(table);
+	if (recording_has(report->profile->recording, HAS_SAMPLES)) {
+		table_enter(table, "slow");
+		table_length(table, "over_s", (struct length){ .ns = study.latencies.over_ns });
+		put_group(table, report, &study.latencies.slow);
+		table_leave(table);
+		table_enter(table, "typical");
+		put_group(table, report, &study.latencies.typical);
+		table_leave(table);
+	} else {
+		table_json(table, "slow", json_null());
+		table_json(table, "typical", json_null());
+	}
 	put_handlers(table, &study);
 	put_slowest(table, report, &study);
 }
@@ -170,8 +175,7 @@ void render_requests_json(FILE *out, const struct traffic *traffic,
 	struct report report = { traffic->profile, .limit = choice->limit, .names = &names };
 	struct table document = table_document(out);
 	table_count(&document, "schema", SCHEMA);
-	table_flag(&document, "sockets_recorded",
-		   recording_has(report.profile->recording, HAS_REQUESTS));
+	table_flag(&document, "sockets_recorded", report.profile->recording->has_any_requests);
 	for (int wants_calls = 0; wants_calls <= 1; wants_calls++) {
 		struct table table =
 			table_within(&document, wants_calls ? "calls" : "services", SIZE_MAX);
@@ -195,6 +199,9 @@ void render_selected_json(FILE *out, const struct traffic *traffic,
 	struct table document = table_document(out);
 	table_count(&document, "schema", SCHEMA);
 	table_time(&document, "wall_s", group.ns, 0);
+	table_json(&document, "predicted_wall_s", json_null());
+	table_json(&document, "predicted_low_s", json_null());
+	table_json(&document, "predicted_high_s", json_null());
 	put_group(&document, &(struct report){ traffic->profile, .names = &names }, &group);
 	table_end(&document);
 }

@@ -29,6 +29,14 @@ void service_study_deinit(struct service_study *study)
 	handlers_deinit(&study->handlers);
 }
 
+static bool is_listed(const struct service *service, const struct request *request)
+{
+	array_each(each, service->listed)
+		if (*each == request)
+			return true;
+	return false;
+}
+
 bool is_chosen(const struct traffic *traffic, const struct service *service,
 	       const struct requests_choice *choice)
 {
@@ -40,7 +48,7 @@ bool is_chosen(const struct traffic *traffic, const struct service *service,
 		has_port |= colon && strtoul(colon + 1, NULL, 10) == *port;
 	array_each(id, filter->requests) {
 		const struct request *request = traffic_find(traffic, *id);
-		has_request |= request && &traffic->services[request->service] == service;
+		has_request |= request && is_listed(service, request);
 	}
 	return has_port && has_request && !service_is_empty(service);
 }
@@ -72,13 +80,17 @@ struct figure figure_request(const struct request *request)
 static void print_without_latency(const struct screen *screen, const struct service *service)
 {
 	const struct request *longest = NULL;
+	bool is_stretch = service->type == SERVICE_STRETCHES;
 	array_each(request, service->listed)
 		if (!longest && (*request)->flags & REQUEST_UNANSWERED)
 			longest = *request;
 	if (service->unanswered >= 0.5)
-		screen_paragraph(screen, INK_PLAIN, "%s had no answer%s%s.",
+		screen_paragraph(screen, INK_PLAIN, "%s had %s%s%s.",
 				 figure_events(service->unanswered).text,
-				 longest ? "; the longest waited for at least " : "",
+				 is_stretch ? "not ended" : "no answer",
+				 !longest     ? ""
+				 : is_stretch ? "; the longest took at least "
+					      : "; the longest waited for at least ",
 				 longest ? figure_time(request_ns(longest)).text : "");
 	if (service->out_of_turn >= 0.5)
 		screen_paragraph(screen, INK_PLAIN,
@@ -148,8 +160,7 @@ static char *name_queue(const struct profile *profile, const struct holdup *hold
 	return xasprintf("behind %s", name);
 }
 
-static void note_waker(struct table *table, const struct profile *profile,
-		       const struct holdup *holdup)
+char *describe_blocker(const struct profile *profile, const struct holdup *holdup, char **label)
 {
 	const struct doing *behind = &holdup->behind, *doing = &holdup->doing;
 	const char *verb = doing->kind == KIND_LOCK ? "held by" : "waiting for";
@@ -158,17 +169,24 @@ static void note_waker(struct table *table, const struct profile *profile,
 		struct meanwhile meanwhile = { .state = behind->state, .kind = behind->kind };
 		meanwhile.function =
 			behind->state == STATE_RUNNABLE ? 0 : site_function(&profile->sites, site);
-		AUTO_FREE char *label =
-			xasprintf("%s %s,", verb, thread_name(profile, behind->thread));
-		AUTO_FREE char *text = holdup->is_behind_client
-					       ? xstrdup("which was waiting for its client")
-					       : describe_meanwhile(profile, &meanwhile);
-		table_note(table, label, text);
-	} else if (doing->state == STATE_BLOCKED &&
-		   (doing->waker.type == WAKER_OUTSIDER || doing->waker.type == WAKER_HOLDER)) {
-		AUTO_FREE char *waker = describe_waker(&profile->sites, &doing->waker);
-		table_note(table, verb, waker);
+		*label = xasprintf("%s %s,", verb, thread_name(profile, behind->thread));
+		return holdup->is_behind_client ? xstrdup("which was waiting for its client")
+						: describe_meanwhile(profile, &meanwhile);
 	}
+	if (doing->state != STATE_BLOCKED ||
+	    (doing->waker.type != WAKER_OUTSIDER && doing->waker.type != WAKER_HOLDER))
+		return NULL;
+	*label = xstrdup(verb);
+	return describe_waker(&profile->sites, &doing->waker);
+}
+
+static void note_waker(struct table *table, const struct profile *profile,
+		       const struct holdup *holdup)
+{
+	AUTO_FREE char *label = NULL;
+	AUTO_FREE char *text = describe_blocker(profile, holdup, &label);
+	if (text)
+		table_note(table, label, text);
 }
 
 /* Adds " in keysCommand", unless the row has said so. */
@@ -317,9 +335,11 @@ void print_slow(const struct screen *screen, const struct service_study *study, 
 		screen_paragraph(screen, INK_PLAIN, "None took more than %s.", over.text);
 		return;
 	}
-	screen_paragraph(screen, INK_PLAIN, "The %s%s over %s took %s%s:", mark,
+	screen_paragraph(screen, INK_PLAIN, "The %s%s %s%s took %s%s:", mark,
 			 slow->count > 1 || *mark ? figure_events(slow->count).text : "one",
-			 over.text, mark, figure_time(slow->ns).text);
+			 study->latencies.over_ns ? "over " : "with no answer",
+			 study->latencies.over_ns ? over.text : "", mark,
+			 figure_time(slow->ns).text);
 	print_group(screen, &study->handlers, slow, most_rows);
 }
 

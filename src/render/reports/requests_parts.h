@@ -41,4 +41,6 @@ char *describe_group(const struct handlers *handlers, const struct request_group
 /* The same of one request. */
 char *describe_request(const struct service_study *study, const struct request *request,
 		       int columns);
+/* "which was sleeping in compact" after the label "held by compactor,"; or NULL. Free both. */
+char *describe_blocker(const struct profile *profile, const struct holdup *holdup, char **label);
 struct figure figure_request(const struct request *request);

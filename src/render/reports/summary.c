@@ -211,6 +211,7 @@ static void print_next(const struct screen *screen, const struct profile *profil
 		[NO_TRAFFIC] = { first, "report" },
 		[AS_CLIENT] = { first, "requests" },
 		[AS_SERVER] = { "requests", "view" },
+		[AS_LOOP] = { "requests", "report" },
 	};
 	AUTO_FREE char *next = NULL;
 	for (size_t i = 0; i < COUNT_OF(*commands); i++)

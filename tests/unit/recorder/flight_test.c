@@ -62,7 +62,7 @@ static size_t fly(uint64_t seconds, uint64_t least_ns, uint64_t *worst_ns)
 	retention_init(&retention, &file, 0, 0);
 	AUTO(journal_deinit) struct journal journal;
 	journal_init(&journal, &retention);
-	struct flight flight;
+	AUTO(flight_deinit) struct flight flight;
 	assert_ok(flight_init(&flight, &retention, &journal, 100 * NS_PER_MS));
 	for (uint64_t second = 2; second < seconds; second++) {
 		uint64_t ms = second == WORST_SECOND ? 900 : second % 20 == 0 ? 300 : 200;
@@ -97,11 +97,49 @@ TEST(slow_requests_that_come_together_share_a_file)
 	assert_int_equal(fly(32, 200 * NS_PER_MS, &worst_ns), 5);
 }
 
+TEST(a_request_that_hangs_is_saved_before_it_ends)
+{
+	char folder[] = "/tmp/dwell-flight-XXXXXX";
+	assert_non_null(mkdtemp(folder));
+	AUTO_FREE char *path = xasprintf("%s/a.rec", folder);
+	AUTO_FREE char *saved = xasprintf("%s/a.slow-1.rec", folder);
+	AUTO(output_file_deinit) struct output_file file;
+	assert_ok(output_file_init(&file, path));
+	AUTO(retention_deinit) struct retention retention;
+	retention_init(&retention, &file, 0, 0);
+	AUTO(journal_deinit) struct journal journal;
+	journal_init(&journal, &retention);
+	AUTO(flight_deinit) struct flight flight;
+	assert_ok(flight_init(&flight, &retention, &journal, 3 * NS_PER_S));
+	struct observed_request open = { .connection = 7,
+					 .start_ns = NS_PER_S,
+					 .end_ns = 2 * NS_PER_S,
+					 .flags = REQUEST_OPEN | REQUEST_UNANSWERED };
+	struct observed_request answered = open;
+	answered.flags = 0;
+	answered.weight = 1;
+	flight_notice(&flight, &open);
+	flight_notice(&flight, &answered);
+	open.connection = 8;
+	open.start_ns = 10 * NS_PER_S;
+	for (uint64_t second = 2; second <= 16; second++) {
+		open.end_ns = second * NS_PER_S;
+		if (second == 11)
+			flight_notice(&flight, &open);
+		record_second(&flight, second, NS_PER_MS);
+		assert_int_equal(access(saved, F_OK) == 0, second >= 15);
+	}
+	assert_int_equal(unlink(saved), 0);
+	output_file_deinit(&file);
+	assert_int_equal(rmdir(folder), 0);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(the_slowest_are_kept_in_a_bounded_number_of_files),
 		cmocka_unit_test(slow_requests_that_come_together_share_a_file),
+		cmocka_unit_test(a_request_that_hangs_is_saved_before_it_ends),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
