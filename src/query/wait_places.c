@@ -10,29 +10,11 @@
 #define LOOP_FRAMES 4
 #define LOOP_CALLS "*(_)?(GI_*(_))?(libc_)@(?(p)poll|?(p)select?(64)|epoll_?(p)wait?(2))"
 
-/* Where behaviour cannot tell, as when a thread waits in one place throughout. The innermost wins.
- */
-static const struct {
-	const char *function;
-	enum stack_hint hint;
-} hints[] = {
-	{ "*ThreadPoolExecutor?(::|.)getTask*", HINT_NEW_WORK },
-	{ "*ForkJoinPool?(::|.)awaitWork*", HINT_NEW_WORK },
-	{ "runtime.@(stopm|sysmon|templateThread)", HINT_NEW_WORK },
-	{ "pq_getbyte", HINT_NEW_WORK }, /* PostgreSQL reads the type of its next message */
-	{ "@(ProcSleep|LWLockAcquire*|pg_sleep)", HINT_OWN_WORK },
-	{ "*Future?(Task)?(::|.)@(get|join|result)*", HINT_OWN_WORK },
-	{ "*@(Reentrant*Lock|Semaphore)*@(::|.)@(lock|acquire)*", HINT_OWN_WORK },
-};
-
 struct survey {
 	const struct dictionary *dictionary;
 	struct places *places;
+	struct meaning_cache meanings;
 	/* stb_ds maps */
-	struct {
-		string_id key;
-		enum stack_hint value;
-	} * hints;
 	struct {
 		stack_id key;
 		struct place value;
@@ -49,17 +31,11 @@ static uint64_t mix(uint64_t hash, uint64_t value)
 	return hash ^ hash >> 29;
 }
 
-static enum stack_hint hint_of(struct survey *survey, string_id function)
+static enum purpose purpose_of(struct survey *survey, frame_id id)
 {
-	if (hmgeti(survey->hints, function) < 0) {
-		const char *name = dictionary_text(survey->dictionary, function);
-		enum stack_hint hint = HINT_NONE;
-		for (size_t i = 0; !hint && i < COUNT_OF(hints); i++)
-			hint = fnmatch(hints[i].function, name, FNM_EXTMATCH) ? hint
-									      : hints[i].hint;
-		hmput(survey->hints, function, hint);
-	}
-	return hmget(survey->hints, function);
+	const struct frame_meaning *meaning =
+		find_frame_meaning(&survey->meanings, survey->dictionary, id, ANY_WAIT);
+	return meaning ? meaning->purpose : PURPOSE_UNKNOWN;
 }
 
 static struct place read_stack(struct survey *survey, stack_id stack)
@@ -88,7 +64,7 @@ static struct place read_stack(struct survey *survey, stack_id stack)
 		if (frame->type != FRAME_INTERPRETED)
 			place.native_key = mix(place.native_key, frame->function);
 		place.leaf = place.leaf ?: frame->function;
-		place.hint = place.hint ?: hint_of(survey, frame->function);
+		place.purpose = place.purpose ?: purpose_of(survey, dictionary->stacks[at].leaf);
 		place.is_loop |= place.depth++ < LOOP_FRAMES &&
 				 fnmatch(LOOP_CALLS, dictionary_text(dictionary, frame->function),
 					 FNM_EXTMATCH) == 0;
@@ -190,7 +166,7 @@ void places_init(struct places *places, const struct recording *recording,
 		place->has_stranger |=
 			situations[i].key.kind == KIND_NETWORK && !places->directions[i];
 	}
-	hmfree(survey.hints);
+	meaning_cache_deinit(&survey.meanings);
 	hmfree(survey.stacks);
 	hmfree(survey.listeners);
 	hmfree(survey.served_ports);

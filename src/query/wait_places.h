@@ -1,13 +1,7 @@
 /* What stacks and sockets say of the places where threads wait: the evidence for idle.c. */
 #pragma once
 #include "query/slices.h"
-
-/* What a function on a wait's stack is known to wait for. */
-enum stack_hint {
-	HINT_NONE,
-	HINT_NEW_WORK,
-	HINT_OWN_WORK,
-};
+#include "recorder/frame_meanings.h"
 
 /* A stack, whatever its addresses, in all the threads of one program. */
 struct place {
@@ -16,7 +10,7 @@ struct place {
 	string_id leaf;
 	bool is_cut, has_script;
 	uint32_t depth;
-	uint8_t hint;	    /* enum stack_hint */
+	uint8_t purpose;    /* enum purpose: that of the innermost frame with one */
 	bool is_loop;	    /* it ends in poll, select or epoll_wait */
 	uint8_t directions; /* of the sockets that were waited on there */
 	bool has_stranger;  /* a connection of unknown direction */

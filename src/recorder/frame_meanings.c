@@ -10,6 +10,16 @@
 		.function = (function_), .place = (place_), .seeming = (seeming_),                 \
 		.meant = (meant_)                                                                  \
 	}
+#define MEANS_OBJECT(function_, place_, seeming_, meant_, object_)                                 \
+	{                                                                                          \
+		.function = (function_), .place = (place_), .seeming = (seeming_),                 \
+		.meant = (meant_), .object = (object_)                                             \
+	}
+#define AWAITS(function_, place_, purpose_)                                                        \
+	{                                                                                          \
+		.function = (function_), .place = (place_), .seeming = ANY_WAIT,                   \
+		.purpose = (purpose_)                                                              \
+	}
 
 /* Rows apply from the leaf outwards, each to what the one before made of the wait. */
 static const struct frame_meaning meanings[] = {
@@ -37,8 +47,16 @@ static const struct frame_meaning meanings[] = {
 	MEANS("thrd_join", ANYWHERE, FUTEX, KIND_CHILD),
 	MEANS("std::thread::join", ANYWHERE, FUTEX, KIND_CHILD),
 
+	AWAITS("*ThreadPoolExecutor?(::|.)getTask*", ANYWHERE, NEW_WORK),
+	AWAITS("*ForkJoinPool?(::|.)awaitWork*", ANYWHERE, NEW_WORK),
+	AWAITS("runtime.@(stopm|sysmon|templateThread)", ANYWHERE, NEW_WORK),
+	AWAITS("*Future?(Task)?(::|.)@(get|join|result)*", ANYWHERE, OWN_WORK),
+	AWAITS("*@(Reentrant*Lock|Semaphore)*@(::|.)@(lock|acquire)*", ANYWHERE, OWN_WORK),
+
 	/* PostgreSQL awaits a row's or a table's lock in its event loop. */
 	MEANS("ProcSleep", ANYWHERE, KIND_POLL, KIND_LOCK),
+	AWAITS("pq_getbyte", ANYWHERE, NEW_WORK), /* it reads the type of its next message */
+	AWAITS("@(ProcSleep|LWLockAcquire*|pg_sleep)", ANYWHERE, OWN_WORK),
 
 	/* Python builds all on a lock, and that on a semaphore. Before 3.11, names have no class.
 	 */
@@ -64,9 +82,10 @@ static const struct frame_meaning meanings[] = {
 	MEANS("*", "*/asyncio/streams.py", PARKED, KIND_POLL),
 };
 
-_Static_assert(COUNT_OF(meanings) < UINT8_MAX, "rows are cached as bytes");
+#define NOT_LOOKED_AT UINT16_MAX
 
-uint8_t find_frame_meaning(const struct dictionary *dictionary, frame_id id)
+/* COUNT_OF(meanings) if none fits. */
+static uint16_t find_row(const struct dictionary *dictionary, frame_id id, unsigned seeming)
 {
 	const struct frame *frame = &dictionary->frames[id];
 	const char *function = dictionary_text(dictionary, frame->function);
@@ -75,14 +94,28 @@ uint8_t find_frame_meaning(const struct dictionary *dictionary, frame_id id)
 						    ? frame->file
 						    : dictionary->modules[frame->module].path);
 	for (size_t i = 0; i < COUNT_OF(meanings); i++)
-		if ((!meanings[i].is_calling_machinery || frame->flags & ROLE_MACHINERY) &&
-		    fnmatch(meanings[i].function, function, FNM_EXTMATCH) == 0 &&
-		    fnmatch(meanings[i].place, place, FNM_EXTMATCH) == 0)
-			return i + 1;
-	return 0;
+		if (meanings[i].seeming == seeming &&
+		    (!meanings[i].is_calling_machinery || frame->flags & ROLE_MACHINERY) &&
+		    fnmatch(meanings[i].place, place, FNM_EXTMATCH) == 0 &&
+		    fnmatch(meanings[i].function, function, FNM_EXTMATCH) == 0)
+			return i;
+	return COUNT_OF(meanings);
 }
 
-const struct frame_meaning *frame_meaning(uint8_t row)
+const struct frame_meaning *find_frame_meaning(struct meaning_cache *cache,
+					       const struct dictionary *dictionary, frame_id id,
+					       unsigned seeming)
 {
-	return row ? &meanings[row - 1] : NULL;
+	while (arrlenu(cache->rows[seeming]) <= id)
+		arrput(cache->rows[seeming], NOT_LOOKED_AT);
+	uint16_t *row = &cache->rows[seeming][id];
+	if (*row == NOT_LOOKED_AT)
+		*row = find_row(dictionary, id, seeming);
+	return *row < COUNT_OF(meanings) ? &meanings[*row] : NULL;
+}
+
+void meaning_cache_deinit(struct meaning_cache *cache)
+{
+	for (size_t i = 0; i < COUNT_OF(cache->rows); i++)
+		arrfree(cache->rows[i]);
 }

@@ -6,6 +6,15 @@
 #define FUTEX KIND_COUNT
 /* Likewise, a task that is parked. */
 #define PARKED (KIND_COUNT + 1)
+/* Likewise, any wait: such a row gives its purpose, when the recording is read. */
+#define ANY_WAIT (KIND_COUNT + 2)
+
+/* Where behaviour cannot tell, as when a thread waits in one place throughout. */
+enum purpose {
+	PURPOSE_UNKNOWN,
+	NEW_WORK, /* the wait is idle */
+	OWN_WORK, /* it never is */
+};
 
 struct frame_meaning {
 	/* Extended patterns of fnmatch(). The place is a script's file, or else the binary. */
@@ -13,8 +22,18 @@ struct frame_meaning {
 	uint8_t seeming, meant; /* a wait that seems to be of one kind is really of the other */
 	/* It counts only as an interpreter's machinery that calls the C library itself. */
 	bool is_calling_machinery;
+	uint8_t purpose;    /* enum purpose */
+	const char *object; /* in place of the descriptor or address; or NULL */
 };
 
-/* The first row that fits, counted from 1; or 0. It is below UINT8_MAX. */
-uint8_t find_frame_meaning(const struct dictionary *dictionary, frame_id id);
-const struct frame_meaning *frame_meaning(uint8_t row);
+/* Remembers the rows that were found. All zeros is an empty one. */
+struct meaning_cache {
+	uint16_t *rows[ANY_WAIT + 1]; /* stb_ds arrays: by seeming kind, and then by frame_id */
+};
+
+void meaning_cache_deinit(struct meaning_cache *cache);
+
+/* The first row for that frame and seeming kind; or NULL. */
+const struct frame_meaning *find_frame_meaning(struct meaning_cache *cache,
+					       const struct dictionary *dictionary, frame_id id,
+					       unsigned seeming);

@@ -375,6 +375,17 @@ static void take_holder(struct samples *samples, const struct queued *item,
 		take_waker(samples, item, stack);
 }
 
+/* A function's name for it replaces the mechanism's, but a peer is still worth knowing. */
+static void take_meant_object(struct dictionary *dictionary, const char *meant,
+			      struct wait_object *object)
+{
+	const char *peer =
+		dictionary_text(dictionary, object->kind == KIND_NETWORK ? object->object : 0);
+	AUTO_FREE char *name = xasprintf("%s%s%s", meant, *peer ? ", " : "", peer);
+	object->object = dictionary_add_string(dictionary, name);
+	object->operation = *peer ? object->operation : 0;
+}
+
 static void describe_wait(struct samples *samples, const struct queued *item, uint64_t wait,
 			  const char *data_name, struct sample *sample)
 {
@@ -388,10 +399,11 @@ static void describe_wait(struct samples *samples, const struct queued *item, ui
 							  .thread = sample->waker.thread,
 							  .stack = sample->waker.stack }
 					: (struct waker){ 0 };
+	const char *meant_object;
 	struct wait_evidence evidence = {
 		.facts = &item->facts,
 		.kind = find_wait_kind(&samples->kinds, &item->facts, sample->user_stack,
-				       sample->kernel_stack),
+				       sample->kernel_stack, &meant_object),
 		.data_name = data_name,
 		.runtime_lock = item->runtime_lock,
 		.awaited_peer = requests_address(samples->requests, item->facts.awaited_peer),
@@ -401,6 +413,8 @@ static void describe_wait(struct samples *samples, const struct queued *item, ui
 				      : NULL,
 	};
 	struct wait_object object = name_wait_object(dictionary, &evidence);
+	if (meant_object && !item->runtime_lock)
+		take_meant_object(dictionary, meant_object, &object);
 	sample->kind = object.kind;
 	sample->object = object.object;
 	sample->operation = object.operation;

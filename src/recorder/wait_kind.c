@@ -8,7 +8,6 @@
 
 #include "base/containers.h"
 #include "base/system_calls.h"
-#include "recorder/frame_meanings.h"
 
 #define SYS_FUTEX_WAITV 449
 #define SYS_FUTEX_WAIT 455
@@ -170,27 +169,26 @@ static enum wait_kind kernel_hint_in(struct kind_finder *finder, stack_id stack)
 	return kind;
 }
 
-static const struct frame_meaning *meaning_of(struct kind_finder *finder, frame_id id)
+static const struct frame_meaning *meaning_of(struct kind_finder *finder, frame_id id,
+					      unsigned seeming)
 {
-	uint8_t *row = cached(&finder->hints, id);
-	if (*row == NOT_LOOKED_AT)
-		*row = find_frame_meaning(finder->dictionary, id);
-	return frame_meaning(*row);
+	return find_frame_meaning(&finder->meanings, finder->dictionary, id, seeming);
 }
 
 static enum wait_kind futex_hint_in(struct kind_finder *finder, stack_id stack)
 {
 	const struct stack *stacks = finder->dictionary->stacks;
 	for (int depth = 0; stack && depth < FUTEX_FRAMES; depth++, stack = stacks[stack].callers) {
-		const struct frame_meaning *meaning = meaning_of(finder, stacks[stack].leaf);
-		if (meaning && meaning->seeming == FUTEX)
+		const struct frame_meaning *meaning = meaning_of(finder, stacks[stack].leaf, FUTEX);
+		if (meaning)
 			return meaning->meant;
 	}
 	return KIND_NONE;
 }
 
 /* What the wait means to the program. A script's innermost function has the last word. */
-static unsigned kind_meant(struct kind_finder *finder, unsigned kind, stack_id stack)
+static unsigned kind_meant(struct kind_finder *finder, unsigned kind, stack_id stack,
+			   const char **object)
 {
 	const struct stack *stacks = finder->dictionary->stacks;
 	const struct frame *frames = finder->dictionary->frames;
@@ -199,10 +197,11 @@ static unsigned kind_meant(struct kind_finder *finder, unsigned kind, stack_id s
 	for (int depth = 0; stack && depth < MEANING_FRAMES;
 	     depth++, stack = stacks[stack].callers) {
 		const struct frame *frame = &frames[stacks[stack].leaf];
-		const struct frame_meaning *meaning = meaning_of(finder, stacks[stack].leaf);
-		if (meaning && meaning->seeming == kind &&
-		    (is_called || !meaning->is_calling_machinery))
+		const struct frame_meaning *meaning = meaning_of(finder, stacks[stack].leaf, kind);
+		if (meaning && (is_called || !meaning->is_calling_machinery)) {
 			kind = meaning->meant;
+			*object = meaning->object ?: *object;
+		}
 		if (frame->type == FRAME_INTERPRETED)
 			break;
 		is_called &= frame->module == library;
@@ -262,15 +261,17 @@ static enum wait_kind seeming_kind(struct kind_finder *finder, const struct wait
 }
 
 enum wait_kind find_wait_kind(struct kind_finder *finder, const struct wait_facts *facts,
-			      stack_id user_stack, stack_id kernel_stack)
+			      stack_id user_stack, stack_id kernel_stack, const char **object)
 {
-	return kind_meant(finder, seeming_kind(finder, facts, user_stack, kernel_stack),
-			  user_stack);
+	*object = NULL;
+	return kind_meant(finder, seeming_kind(finder, facts, user_stack, kernel_stack), user_stack,
+			  object);
 }
 
 enum wait_kind find_task_kind(struct kind_finder *finder, stack_id stack)
 {
-	unsigned kind = kind_meant(finder, PARKED, stack);
+	const char *object = NULL;
+	unsigned kind = kind_meant(finder, PARKED, stack, &object);
 	return kind == PARKED ? KIND_OTHER : kind;
 }
 
@@ -303,4 +304,5 @@ void kind_finder_deinit(struct kind_finder *finder)
 {
 	arrfree(finder->hints);
 	arrfree(finder->waker_hints);
+	meaning_cache_deinit(&finder->meanings);
 }

@@ -1,19 +1,20 @@
 /* Tells from its stacks what kind of thing a blocked thread waits for, and what woke it. */
 #pragma once
 #include "capture/observations.h"
-#include "recording/events.h"
+#include "recorder/frame_meanings.h"
 
 struct kind_finder {
 	const struct dictionary *dictionary;
 	uint8_t *hints;	      /* stb_ds array: what each frame's name suggests */
 	uint8_t *waker_hints; /* likewise, of a waker */
+	struct meaning_cache meanings;
 };
 
 void kind_finder_deinit(struct kind_finder *finder);
 
-/* KIND_OTHER where the evidence does not say. */
+/* KIND_OTHER where the evidence does not say. `object` is what a function calls it, or NULL. */
 enum wait_kind find_wait_kind(struct kind_finder *finder, const struct wait_facts *facts,
-			      stack_id user_stack, stack_id kernel_stack);
+			      stack_id user_stack, stack_id kernel_stack, const char **object);
 
 enum wait_kind find_task_kind(struct kind_finder *finder, stack_id stack);
 
