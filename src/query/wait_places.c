@@ -31,11 +31,11 @@ static uint64_t mix(uint64_t hash, uint64_t value)
 	return hash ^ hash >> 29;
 }
 
-static enum purpose purpose_of(struct survey *survey, frame_id id)
+static enum purpose purpose_of(struct survey *survey, frame_id id, bool is_called)
 {
 	const struct frame_meaning *meaning =
 		find_frame_meaning(&survey->meanings, survey->dictionary, id, ANY_WAIT);
-	return meaning ? meaning->purpose : PURPOSE_UNKNOWN;
+	return meaning_applies(meaning, is_called, NULL) ? meaning->purpose : PURPOSE_UNKNOWN;
 }
 
 static struct place read_stack(struct survey *survey, stack_id stack)
@@ -44,7 +44,8 @@ static struct place read_stack(struct survey *survey, stack_id stack)
 		return hmget(survey->stacks, stack);
 	const struct dictionary *dictionary = survey->dictionary;
 	struct place place = { 0 };
-	bool is_in_python = false;
+	module_id library = dictionary->frames[dictionary->stacks[stack].leaf].module;
+	bool is_in_python = false, is_called = true;
 	for (stack_id at = stack; at; at = dictionary->stacks[at].callers) {
 		const struct frame *frame = &dictionary->frames[dictionary->stacks[at].leaf];
 		/* Generated code moves whenever it is compiled again. */
@@ -64,7 +65,9 @@ static struct place read_stack(struct survey *survey, stack_id stack)
 		if (frame->type != FRAME_INTERPRETED)
 			place.native_key = mix(place.native_key, frame->function);
 		place.leaf = place.leaf ?: frame->function;
-		place.purpose = place.purpose ?: purpose_of(survey, dictionary->stacks[at].leaf);
+		place.purpose =
+			place.purpose ?: purpose_of(survey, dictionary->stacks[at].leaf, is_called);
+		is_called &= frame->module == library;
 		place.is_loop |= place.depth++ < LOOP_FRAMES &&
 				 fnmatch(LOOP_CALLS, dictionary_text(dictionary, frame->function),
 					 FNM_EXTMATCH) == 0;

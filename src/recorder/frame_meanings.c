@@ -1,6 +1,7 @@
 #include "recorder/frame_meanings.h"
 
 #include <fnmatch.h>
+#include <string.h>
 
 #include "base/containers.h"
 
@@ -15,11 +16,28 @@
 		.function = (function_), .place = (place_), .seeming = (seeming_),                 \
 		.meant = (meant_), .object = (object_)                                             \
 	}
+#define WHICH_LOCK(function_, place_, vague_, object_)                                             \
+	{                                                                                          \
+		.function = (function_), .place = (place_), .seeming = KIND_LOCK,                  \
+		.meant = KIND_LOCK, .vague_object = (vague_), .object = (object_)                  \
+	}
 #define AWAITS(function_, place_, purpose_)                                                        \
 	{                                                                                          \
 		.function = (function_), .place = (place_), .seeming = ANY_WAIT,                   \
 		.purpose = (purpose_)                                                              \
 	}
+#define ITSELF_AWAITS(function_, place_, purpose_)                                                 \
+	{                                                                                          \
+		.function = (function_), .place = (place_), .seeming = ANY_WAIT,                   \
+		.purpose = (purpose_), .is_caller = true                                           \
+	}
+
+#define POSTGRES "*/postgres*"
+#define MARIADB "*/mariadbd*"
+#define HEAVYWEIGHT "a heavyweight lock"
+#define LWLOCK "an LWLock"
+#define METADATA "a metadata lock"
+#define LOOKUPS "?(__GI_)*(_)@(getaddrinfo|getnameinfo|gethostby@(name|addr)*)"
 
 /* Rows apply from the leaf outwards, each to what the one before made of the wait. */
 static const struct frame_meaning meanings[] = {
@@ -53,10 +71,68 @@ static const struct frame_meaning meanings[] = {
 	AWAITS("*Future?(Task)?(::|.)@(get|join|result)*", ANYWHERE, OWN_WORK),
 	AWAITS("*@(Reentrant*Lock|Semaphore)*@(::|.)@(lock|acquire)*", ANYWHERE, OWN_WORK),
 
-	/* PostgreSQL awaits a row's or a table's lock in its event loop. */
-	MEANS("ProcSleep", ANYWHERE, KIND_POLL, KIND_LOCK),
+	/* glibc. */
+	MEANS("?(__GI_)*(_)pthread_once*", ANYWHERE, FUTEX, KIND_LOCK),
+	MEANS_OBJECT(LOOKUPS, ANYWHERE, KIND_POLL, KIND_NETWORK, "name lookup"),
+	MEANS_OBJECT(LOOKUPS, ANYWHERE, KIND_NETWORK, KIND_NETWORK, "name lookup"),
+	AWAITS(LOOKUPS, ANYWHERE, OWN_WORK),
+
+	/* libstdc++. */
+	MEANS("__cxa_guard_acquire", ANYWHERE, FUTEX, KIND_LOCK),
+	MEANS("std::__@(detail::__platform_wait|atomic_wait_address)*", ANYWHERE, FUTEX,
+	      KIND_CONDITION),
+
+	/* Rust's channels and scopes park the thread, and Tokio's threads use a Condvar. */
+	MEANS("?(<)std::*::park?(_timeout)", ANYWHERE, FUTEX, KIND_CONDITION),
+	MEANS("?(<)std::sync::barrier::Barrier?(>)::wait", ANYWHERE, FUTEX, KIND_CONDITION),
+	MEANS("?(<)std::*::Once?(>)::call*", ANYWHERE, FUTEX, KIND_LOCK),
+	MEANS("tokio::sync::@(mutex|rwlock)::*::blocking_@(lock|read|write)*", ANYWHERE,
+	      KIND_CONDITION, KIND_LOCK),
+	AWAITS("?(<)mio::poll::Poll?(>)::poll", ANYWHERE, EITHER_WORK),
+	AWAITS("?(<)tokio::runtime::*::worker::Context?(>)::park*", ANYWHERE, NEW_WORK),
+	AWAITS("?(<)tokio::runtime::task::*", ANYWHERE, EITHER_WORK),
+	AWAITS("?(<)tokio::runtime::blocking::pool::Inner?(>)::run", ANYWHERE, NEW_WORK),
+
+	/* PostgreSQL waits for nearly everything in an event loop, or else on its own semaphore. */
+	MEANS_OBJECT("ProcSleep", ANYWHERE, KIND_POLL, KIND_LOCK, HEAVYWEIGHT),
+	WHICH_LOCK("@(XactLockTableWait|LockTuple)", POSTGRES, HEAVYWEIGHT, "a row"),
+	WHICH_LOCK("LockRelationOid", POSTGRES, HEAVYWEIGHT, "a table or index"),
+	WHICH_LOCK("LockRelationForExtension", POSTGRES, HEAVYWEIGHT, "a table's growth"),
+	WHICH_LOCK("VirtualXactLock", POSTGRES, HEAVYWEIGHT, "an older transaction"),
+	WHICH_LOCK("pg_advisory_*", POSTGRES, HEAVYWEIGHT, "an advisory lock"),
+	MEANS_OBJECT("LockBufferForCleanup", POSTGRES, KIND_POLL, KIND_LOCK, "a pinned buffer"),
+	MEANS_OBJECT("LWLock@(Acquire|AcquireOrWait|WaitForVar)", POSTGRES, KIND_CONDITION,
+		     KIND_LOCK, LWLOCK),
+	WHICH_LOCK("XLog@(?(Background)Flush|InsertRecord)", POSTGRES, LWLOCK, "the WAL"),
+	MEANS_OBJECT("SyncRepWaitForLSN", POSTGRES, KIND_POLL, KIND_NETWORK,
+		     "a synchronous standby"),
+	MEANS("secure_read", POSTGRES, KIND_POLL, KIND_NETWORK),
+	MEANS("pg_sleep", POSTGRES, KIND_POLL, KIND_SLEEP),
 	AWAITS("pq_getbyte", ANYWHERE, NEW_WORK), /* it reads the type of its next message */
-	AWAITS("@(ProcSleep|LWLockAcquire*|pg_sleep)", ANYWHERE, OWN_WORK),
+	AWAITS("@(ProcSleep|LWLockAcquire*|pg_sleep|vacuum_delay_point|SyncRepWaitForLSN)",
+	       ANYWHERE, OWN_WORK),
+	AWAITS("@(Checkpointer|BackgroundWriter|WalWriter|ApplyLauncher)Main", POSTGRES, NEW_WORK),
+
+	/* MariaDB exports nothing of InnoDB, whose row locks so look like its other waits. */
+	MEANS_OBJECT("MDL_context::acquire_lock", MARIADB, KIND_CONDITION, KIND_LOCK, METADATA),
+	WHICH_LOCK("Item_func_get_lock::val_int", MARIADB, METADATA, "a user lock"),
+	MEANS_OBJECT("thr_multi_lock", MARIADB, KIND_CONDITION, KIND_LOCK, "a table"),
+	MEANS_OBJECT("Interruptible_wait::wait", MARIADB, KIND_CONDITION, KIND_SLEEP, ""),
+	MEANS_OBJECT("handler::ha_*", MARIADB, KIND_CONDITION, KIND_CONDITION,
+		     "the storage engine"),
+	MEANS("vio_io_wait", MARIADB, KIND_POLL, KIND_NETWORK),
+	AWAITS("handle_connections_sockets", MARIADB, NEW_WORK),
+	AWAITS("dispatch_command", MARIADB, OWN_WORK),
+	AWAITS("@(do_handle_one_connection|tpool::thread_pool_generic::get_task)", MARIADB,
+	       NEW_WORK),
+
+	/* Redis parks its I/O threads on a mutex. */
+	{ "IOThreadMain", ANYWHERE, KIND_LOCK, KIND_CONDITION, .is_caller = true },
+	ITSELF_AWAITS("@(IOThreadMain|bioProcessBackgroundJobs)", ANYWHERE, NEW_WORK),
+
+	/* nginx. Its workers have the master's loop on their stacks. */
+	MEANS_OBJECT("ngx_shmtx_lock", ANYWHERE, KIND_CONDITION, KIND_LOCK, "a shared memory zone"),
+	ITSELF_AWAITS("ngx_@(master_process_cycle|thread_cond_wait)", ANYWHERE, NEW_WORK),
 
 	/* Python builds all on a lock, and that on a semaphore. Before 3.11, names have no class.
 	 */
@@ -112,6 +188,12 @@ const struct frame_meaning *find_frame_meaning(struct meaning_cache *cache,
 	if (*row == NOT_LOOKED_AT)
 		*row = find_row(dictionary, id, seeming);
 	return *row < COUNT_OF(meanings) ? &meanings[*row] : NULL;
+}
+
+bool meaning_applies(const struct frame_meaning *meaning, bool is_called, const char *object)
+{
+	return meaning && (is_called || !(meaning->is_calling_machinery || meaning->is_caller)) &&
+	       (!meaning->vague_object || strcmp(meaning->vague_object, object ?: "") == 0);
 }
 
 void meaning_cache_deinit(struct meaning_cache *cache)

@@ -12,8 +12,9 @@
 /* Where behaviour cannot tell, as when a thread waits in one place throughout. */
 enum purpose {
 	PURPOSE_UNKNOWN,
-	NEW_WORK, /* the wait is idle */
-	OWN_WORK, /* it never is */
+	NEW_WORK,    /* the wait is idle */
+	OWN_WORK,    /* it never is */
+	EITHER_WORK, /* whatever its callers say */
 };
 
 struct frame_meaning {
@@ -22,9 +23,17 @@ struct frame_meaning {
 	uint8_t seeming, meant; /* a wait that seems to be of one kind is really of the other */
 	/* It counts only as an interpreter's machinery that calls the C library itself. */
 	bool is_calling_machinery;
-	uint8_t purpose;    /* enum purpose */
-	const char *object; /* in place of the descriptor or address; or NULL */
+	bool is_caller; /* likewise, of any code: what it calls in turn may wait for other things */
+	uint8_t purpose;	  /* enum purpose */
+	const char *object;	  /* in place of the descriptor or address; or NULL */
+	const char *vague_object; /* if not NULL, it counts only after a row with that object */
 };
+
+/*
+ * `meaning` may be NULL. Of the frames inside its own, `is_called` says that all are the C
+ * library's, and `object` is what they made of the wait, or NULL.
+ */
+bool meaning_applies(const struct frame_meaning *meaning, bool is_called, const char *object);
 
 /* Remembers the rows that were found. All zeros is an empty one. */
 struct meaning_cache {

@@ -198,7 +198,7 @@ static unsigned kind_meant(struct kind_finder *finder, unsigned kind, stack_id s
 	     depth++, stack = stacks[stack].callers) {
 		const struct frame *frame = &frames[stacks[stack].leaf];
 		const struct frame_meaning *meaning = meaning_of(finder, stacks[stack].leaf, kind);
-		if (meaning && (is_called || !meaning->is_calling_machinery)) {
+		if (meaning_applies(meaning, is_called, *object)) {
 			kind = meaning->meant;
 			*object = meaning->object ?: *object;
 		}
@@ -264,8 +264,11 @@ enum wait_kind find_wait_kind(struct kind_finder *finder, const struct wait_fact
 			      stack_id user_stack, stack_id kernel_stack, const char **object)
 {
 	*object = NULL;
-	return kind_meant(finder, seeming_kind(finder, facts, user_stack, kernel_stack), user_stack,
-			  object);
+	enum wait_kind seeming = seeming_kind(finder, facts, user_stack, kernel_stack);
+	enum wait_kind meant = kind_meant(finder, seeming, user_stack, object);
+	/* A poll's own socket says as much, and which peer it was. */
+	bool has_socket = facts->poll_choice && facts->file.type == FILE_SOCKET;
+	return seeming == KIND_POLL && meant == KIND_NETWORK && has_socket ? KIND_POLL : meant;
 }
 
 enum wait_kind find_task_kind(struct kind_finder *finder, stack_id stack)

@@ -84,14 +84,27 @@ def postgresql():
 
 
 @contextmanager
-def redis():
+def redis(*options):
     with open_folder() as folder:
-        server = ["redis-server", "--port", 0, "--unixsocket", "socket", "--save", ""]
+        server = ["redis-server", "--port", 0, "--unixsocket", "socket", "--save", "", *options]
         client = ["-s", str(folder / "socket")]
         with started(server, folder, **UNPRIVILEGED) as process:
             wait_until(lambda: succeeds("redis-cli", *client, "ping"), "Redis answers")
             load = ["redis-benchmark", *client, "-t", "set,get", "-n", "80000", "-q"]
             yield Running(process.pid, load, folder)
+
+
+@contextmanager
+def mariadb():
+    """With no grant tables, it needs no installing."""
+    with open_folder() as folder:
+        server = ["/usr/sbin/mariadbd", "--no-defaults", f"--datadir={folder}", "--skip-networking",
+                  f"--socket={folder}/socket", "--skip-grant-tables", "--innodb-log-file-size=4M",
+                  "--innodb-buffer-pool-size=16M", "--innodb-lock-wait-timeout=1000"]
+        client = ["mariadb", "--no-defaults", "-NnS", str(folder / "socket")]
+        with started(server, folder, **UNPRIVILEGED) as process:
+            wait_until(lambda: succeeds(*client, "-e", "create database d"), "MariaDB is ready")
+            yield Running(process.pid, [*client, "d"], folder)
 
 
 NGINX_CONFIGURATION = """
