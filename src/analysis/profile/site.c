@@ -62,12 +62,28 @@ static const char *const runtime_functions[] = {
 	"fcntl", "fread", "fwrite", "fgets", "fflush", "getline", "getdelim", "new_do_write",
 	"printf", "fprintf", "vfprintf", "sched_yield", "malloc", "calloc", "realloc", "free",
 	"memcpy", "memmove", "memset", "mmap", "munmap", "exit",
+	/* Those in which they compute. */
+	"sprintf", "snprintf", "vsprintf", "vsnprintf", "asprintf", "vasprintf", "dprintf",
+	"vprintf", "scanf", "fscanf", "sscanf", "puts", "fputs", "putc", "fputc", "putchar", "getc",
+	"fgetc", "getchar", "fopen", "fopen64", "fclose", "fseek", "qsort", "qsort_r", "bsearch",
+	"rand", "rand_r", "random", "random_r", "[delmnj]rand48", "ato[fil]", "strto[dfkl]",
+	"strtol[dl]", "strtoul", "strtoull", "strlen", "strnlen", "strcmp", "strncmp", "strcasecmp",
+	"strcoll", "strchr", "strrchr", "strstr", "strcpy", "strncpy", "strcat", "strdup", "strspn",
+	"strcspn", "memcmp", "memchr", "memmem", "regcomp", "regexec", "fnmatch", "strftime",
+	"mktime", "localtime", "localtime_r", "gmtime", "gmtime_r", "getaddrinfo", "gethostbyname",
+	"system", "popen", "pclose", "sin", "cos", "tan", "exp", "pow", "sqrt",
 	/* C++ and Rust. */
 	"std::*", "operator new*", "operator delete*", "execute_native_thread_routine", "core::*",
 	"alloc::*", "<std::*", "<core::*", "<alloc::*",
 	/* Go. */
 	"runtime[./]*", "syscall.*", "internal/*", "sync[./]*", "os.*", "net.*", "time.Sleep",
 	NULL,
+};
+
+/* Linked into a program, but a library to it: its callers say what a wait is for. */
+static const char *const library_functions[] = {
+	"PGSemaphoreLock", "LWLockAcquire*", "LWLockWaitForVar", "WaitEventSetWait", "WaitLatch*",
+	"pg_usleep", "vio_*", "Interruptible_wait::wait", "tokio::*", "<tokio::*", "mio::*", NULL,
 };
 /* clang-format on */
 
@@ -87,7 +103,8 @@ enum {
 	SYSTEM_LIBRARIES,
 	RUNTIME_FILES,
 	HEADERS,
-	RUNTIME_FUNCTIONS
+	RUNTIME_FUNCTIONS,
+	LIBRARY_FUNCTIONS
 };
 
 static bool is_listed(struct list *list, const struct dictionary *dictionary, string_id id)
@@ -118,6 +135,8 @@ static enum owner find_owner(struct list *lists, const struct dictionary *dictio
 		return OWNER_RUNTIME;
 	if ((frame->flags & FRAME_INLINED) && is_listed(&lists[HEADERS], dictionary, frame->file))
 		return OWNER_HELPER;
+	if (is_listed(&lists[LIBRARY_FUNCTIONS], dictionary, frame->function))
+		return OWNER_LIBRARY;
 	return is_listed(&lists[SYSTEM_LIBRARIES], dictionary, path) ? OWNER_LIBRARY
 								     : OWNER_PROGRAM;
 }
@@ -131,6 +150,7 @@ uint8_t *find_owners(const struct dictionary *dictionary)
 		[RUNTIME_FILES] = { .globs = runtime_files },
 		[HEADERS] = { .globs = headers },
 		[RUNTIME_FUNCTIONS] = { .globs = runtime_functions },
+		[LIBRARY_FUNCTIONS] = { .globs = library_functions },
 	};
 	for (size_t i = 0; i < COUNT_OF(lists); i++)
 		lists[i].answers = xcalloc(dictionary_size(dictionary, TABLE_STRING), 1);
@@ -191,6 +211,7 @@ struct landmarks {
 	frame_id host; /* of the code since the last real call, the outermost */
 	stack_id path;
 	unsigned roles;
+	bool is_in_runtime; /* its leaf is */
 };
 
 static void note_callee(struct landmark *landmark, frame_id id, const struct frame *frame)
@@ -218,12 +239,26 @@ static void extend_script(const struct sites *sites, stack_id id, struct landmar
 		note_callee(script, leaf, frame);
 }
 
+/* A static C library's inner functions have plain names, but unlike the program no source. */
+static bool is_inside_runtime(const struct sites *sites, struct stack stack)
+{
+	const struct dictionary *dictionary = sites->dictionary;
+	const struct landmarks *before = &sites->landmarks[stack.callers];
+	const struct frame *frame = &dictionary->frames[stack.leaf];
+	const struct frame *own = &dictionary->frames[dictionary->stacks[before->program.at].leaf];
+	return before->is_in_runtime && frame->type == FRAME_NATIVE && !frame->file && own->file &&
+	       own->module == frame->module &&
+	       dictionary->frames[dictionary->stacks[stack.callers].leaf].module == frame->module;
+}
+
 static struct landmarks extend(const struct sites *sites, stack_id id)
 {
 	struct stack stack = sites->dictionary->stacks[id];
 	const struct frame *frame = &sites->dictionary->frames[stack.leaf];
-	enum owner owner = sites->owners[stack.leaf];
+	enum owner owner =
+		is_inside_runtime(sites, stack) ? OWNER_RUNTIME : sites->owners[stack.leaf];
 	struct landmarks marks = sites->landmarks[stack.callers];
+	marks.is_in_runtime = owner == OWNER_RUNTIME;
 	if (!stack.callers)
 		marks.root = stack.leaf;
 	if (owner >= OWNER_HELPER || !marks.code.at || !marks.code.callee)

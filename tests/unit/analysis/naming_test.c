@@ -47,6 +47,14 @@ TEST(static_runtimes_are_known_by_name_or_path)
 	assert_site(STATE_BLOCKED, "main.take>runtime.futex", "main.take:0 runtime.futex ");
 }
 
+TEST(what_a_static_libc_calls_is_its_own_unless_it_has_source)
+{
+	assert_site(STATE_RUNNING, "main@a.c:9>show@a.c:5>snprintf>printf_core>fmt_fp",
+		    "show:5 snprintf ");
+	assert_site(STATE_RUNNING, "main@a.c:9>qsort>sift>compare@a.c:2", "compare:2  ");
+	assert_site(STATE_RUNNING, "main>qsort>sift>compare", "compare:0  ");
+}
+
 TEST(an_unnamed_frame_gets_its_named_caller)
 {
 	assert_site(STATE_BLOCKED, "main>loop>app+0x10>app+0x20>" LIBC "epoll_wait",
@@ -85,6 +93,7 @@ int main(void)
 		cmocka_unit_test(an_unnamed_frame_gets_its_named_caller),
 		cmocka_unit_test(a_stack_that_is_all_runtime_goes_by_its_leaf),
 		cmocka_unit_test(long_commands_are_labelled_by_their_file),
+		cmocka_unit_test(what_a_static_libc_calls_is_its_own_unless_it_has_source),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
