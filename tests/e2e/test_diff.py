@@ -176,3 +176,18 @@ def test_a_recording_from_before_requests_has_none_to_compare(dwell):
     assert {(row["verdict"], row.get("before", row.get("before_s"))) for row in rows} == {
         ("unavailable", None)}
     assert diff(dwell, old, old)["requests"] is None
+
+
+def test_what_the_first_release_called_otherwise_is_no_finding(dwell):
+    old = DATA / "format-1.rec"
+    lines = ["process 10 /bin/mixed"]
+    for tid, wait in enumerate(dwell.report(old)["waits"], 10):
+        lines += [f"thread {tid} mixed",
+                  f"wait {wait['seconds']:f} main;Shop::{wait['function']} on=lock:renamed"]
+    new = dwell.play("\n".join(lines))
+    result = diff(dwell, "--state", "blocked", old, new)
+    verdicts = {row["verdict"] for row in (*result["changes"], *result["objects"])
+                if row.get("function") != "[unsampled]"}
+    assert "renamed" in verdicts and verdicts <= {"renamed", "small"}
+    text = dwell.run("diff", "--state", "blocked", old, new).stdout
+    assert "Different releases" in text and "Shop::" not in text

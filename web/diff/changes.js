@@ -38,6 +38,7 @@ export const VERDICTS = {
   untested: "large, but the noise is unknown",
   noise: "within the noise",
   small: "too small to matter",
+  renamed: "perhaps only renamed by another release of dwell",
   consequence: "a consequence: idle threads last as long as the run",
   doubtful: "doubtful: time with no stack moved the other way",
   unavailable: "unavailable",

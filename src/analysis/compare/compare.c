@@ -6,6 +6,7 @@
 #include "analysis/compare/addresses.h"
 #include "analysis/compare/causes.h"
 #include "analysis/compare/differences.h"
+#include "analysis/compare/renamings.h"
 #include "base/clock.h"
 
 /* Below these, nothing is worth reporting, however short the run. */
@@ -184,6 +185,8 @@ static enum verdict judge(const struct scale *scale, const struct change *change
 		return VERDICT_SMALL;
 	if (is_tested && !change->test.is_rejected)
 		return VERDICT_NOISE;
+	if (change->may_be_renamed)
+		return VERDICT_RENAMED;
 	if (is_consequence(scale, change))
 		return VERDICT_CONSEQUENCE;
 	if (is_doubtful(scale, change))
@@ -246,6 +249,7 @@ void compare(struct comparison *comparison)
 {
 	match_addresses(comparison);
 	list_changes(comparison);
+	mark_renamings(comparison);
 	struct scale scale = scale_of(comparison);
 	drop_negligible(comparison, &scale);
 

@@ -14,6 +14,7 @@ enum verdict {
 	VERDICT_SMALL,	     /* under the smallest effect worth reporting */
 	VERDICT_NOISE,	     /* the runs vary by as much among themselves */
 	VERDICT_UNAVAILABLE, /* a side could not measure it */
+	VERDICT_RENAMED,     /* another release of dwell may have had another name for it */
 	VERDICT_CONSEQUENCE, /* idle threads lasted as long as the run */
 	VERDICT_DOUBTFUL,    /* time without stacks moved the other way, and could be this */
 	VERDICT_UNTESTED,    /* large, but a side has one run, so the noise is unknown */
@@ -28,7 +29,7 @@ struct change {
 	const char *name;
 	const char *callee;   /* the library function in which most of the change lies, or "" */
 	const char *location; /* or "" */
-	bool is_gap, is_call;
+	bool is_gap, is_call, may_be_renamed;
 
 	struct spread sides[SIDE_COUNT];
 	double idle_ns; /* before */

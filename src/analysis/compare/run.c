@@ -304,6 +304,10 @@ struct error *run_init(struct run *run, const char *path, const struct profile *
 			     .elapsed_ns = profile_duration_ns(profile),
 			     .capabilities = profile->recording->capabilities };
 	sh_new_arena(run->texts);
+	/* The first release declared no capabilities, and later builds had its number at first. */
+	const struct chunk *chunk = &profile->recording->first_chunk;
+	if (chunk->capabilities || !run_has(run, HAS_SAMPLES))
+		run->recorder = run_keep(run, dictionary_text(profile->dictionary, chunk->version));
 	AUTO_FREE bool *is_idle = NULL;
 	TRY(find_bystanders(profile, &is_idle));
 

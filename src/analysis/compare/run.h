@@ -66,6 +66,7 @@ struct run {
 	uint64_t offset, end; /* of the member that it is, if the file is merged; else 0 */
 	double elapsed_ns;
 	uint32_t capabilities; /* enum capability */
+	const char *recorder;  /* the same in runs whose functions and waits were named alike */
 	/* stb_ds arrays. Several may be of one thing. The busiest address that it served is first.
 	 */
 	struct measurement *measurements;

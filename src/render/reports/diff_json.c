@@ -8,6 +8,7 @@ static const char *const verdicts[] = {
 	[VERDICT_SMALL] = "small",
 	[VERDICT_NOISE] = "noise",
 	[VERDICT_UNAVAILABLE] = "unavailable",
+	[VERDICT_RENAMED] = "renamed",
 	[VERDICT_CONSEQUENCE] = "consequence",
 	[VERDICT_DOUBTFUL] = "doubtful",
 	[VERDICT_UNTESTED] = "untested",

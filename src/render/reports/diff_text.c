@@ -66,6 +66,8 @@ static void add_remarks(struct table *table, const struct change *change)
 	table_footnote(table, where);
 	if (change->verdict == VERDICT_CONSEQUENCE)
 		table_note(table, "a consequence:", "idle threads last as long as the run");
+	if (change->verdict == VERDICT_RENAMED)
+		table_note(table, "perhaps renamed:", "as much moved the other way");
 	if (change->verdict == VERDICT_DOUBTFUL)
 		table_note(table, "doubtful:", "time with no stack moved the other way");
 }
@@ -269,6 +271,21 @@ static void print_latency_verdict(const struct sheet *sheet)
 				 amount(most, most->sides[BEFORE].mean).text, relative(most).text);
 }
 
+static void print_renamings(const struct sheet *sheet)
+{
+	size_t count = 0;
+	array_each(change, sheet->comparison->changes)
+		count += change->verdict == VERDICT_RENAMED;
+	if (!count || sheet->shows_all)
+		return;
+	fputc('\n', sheet->screen->out);
+	screen_paragraph(
+		sheet->screen, INK_YELLOW,
+		"Different releases of dwell recorded these, so %s left out as perhaps only "
+		"renamed (--all lists them). To compare those, record both with one release.",
+		figure_count(count, "row is", "rows are").text);
+}
+
 void render_diff_text(const struct screen *screen, const struct diff *diff, size_t limit,
 		      bool shows_all)
 {
@@ -288,6 +305,7 @@ void render_diff_text(const struct screen *screen, const struct diff *diff, size
 	print_steady_functions(&sheet);
 	print_measure(&sheet, "Where the switches changed", MEASURE_FUNCTION_SWITCHES);
 	print_measure(&sheet, "What was waited for", MEASURE_OBJECT);
+	print_renamings(&sheet);
 	if (knows_noise(comparison)) {
 		fputc('\n', screen->out);
 		screen_paragraph(

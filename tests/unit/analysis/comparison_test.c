@@ -9,7 +9,8 @@
 /* Writes one run of a side, and returns its length. `noise` is a number near 1. */
 typedef double playwright(struct scene *scene, enum side side, double noise);
 
-static void compare_plays(struct comparison *comparison, playwright *play, int runs)
+static void compare_releases(struct comparison *comparison, playwright *play, int runs,
+			     const char *const recorders[SIDE_COUNT])
 {
 	*comparison = (struct comparison){ .level = 0.01, .least_part = 0.02 };
 	uint64_t seed = 3;
@@ -20,9 +21,15 @@ static void compare_plays(struct comparison *comparison, playwright *play, int r
 			scene_finish(&scene, play(&scene, side, 1 + 0.01 * seeded_normal(&seed)));
 			assert_ok(run_init(arraddnptr(comparison->runs[side], 1), "run",
 					   scene.profile));
+			arrlast(comparison->runs[side]).recorder = recorders[side];
 		}
 	}
 	compare(comparison);
+}
+
+static void compare_plays(struct comparison *comparison, playwright *play, int runs)
+{
+	compare_releases(comparison, play, runs, (const char *[]){ "1", "1" });
 }
 
 static enum verdict verdict_on(const struct comparison *comparison, enum measure measure,
@@ -84,6 +91,41 @@ TEST(one_run_a_side_makes_nothing_significant)
 	assert_function("solve", VERDICT_UNTESTED);
 	array_each(change, comparison.changes)
 		assert_true(change->verdict != VERDICT_SIGNIFICANT && isnan(change->test.low));
+}
+
+static double better_names(struct scene *scene, enum side side, double noise)
+{
+	thread_id main = scene_thread(scene, 1, 1, "app", "app");
+	double end = work(scene, main, 0, noise * 400, side ? "main>Reader::run" : "main>run");
+	end = work(scene, main, end, 200 / noise, side ? "main>Writer::run" : "main>run");
+	return work(scene, main, end, noise * (side ? 500 : 300), "main>solve");
+}
+
+TEST(another_releases_names_are_no_finding)
+{
+	COMPARISON comparison;
+	compare_releases(&comparison, better_names, 8, (const char *[]){ NULL, "2" });
+	assert_function("run", VERDICT_RENAMED);
+	assert_function("Reader::run", VERDICT_RENAMED);
+	assert_function("Writer::run", VERDICT_RENAMED);
+	assert_function("solve", VERDICT_SIGNIFICANT);
+	assert_int_equal(find_total(&comparison, MEASURE_STATE, STATE_RUNNING)->verdict,
+			 VERDICT_SIGNIFICANT);
+}
+
+TEST(within_a_release_a_new_name_is_a_finding)
+{
+	COMPARISON comparison;
+	compare_plays(&comparison, better_names, 8);
+	assert_function("run", VERDICT_SIGNIFICANT);
+	assert_function("Writer::run", VERDICT_SIGNIFICANT);
+}
+
+TEST(a_real_change_shows_across_releases)
+{
+	COMPARISON comparison;
+	compare_releases(&comparison, slower_solve, 8, (const char *[]){ NULL, "2" });
+	assert_function("solve", VERDICT_SIGNIFICANT);
 }
 
 static double longer_nap(struct scene *scene, enum side side, double noise)
@@ -189,6 +231,9 @@ int main(void)
 		cmocka_unit_test(code_without_symbols_matches_across_builds),
 		cmocka_unit_test(conditions_differ_only_where_the_sides_do),
 		cmocka_unit_test(ports_pids_and_addresses_are_left_out_of_objects),
+		cmocka_unit_test(another_releases_names_are_no_finding),
+		cmocka_unit_test(within_a_release_a_new_name_is_a_finding),
+		cmocka_unit_test(a_real_change_shows_across_releases),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
