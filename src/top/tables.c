@@ -4,6 +4,7 @@
 
 #include "base/containers.h"
 #include "render/reports/tables.h"
+#include "render/text/stripped.h"
 
 #define FACETS (BY_KIND | BY_SITE | WITH_SHARES | IDLE_LAST)
 
@@ -132,11 +133,12 @@ static void add_function(struct pane *pane, const struct profile *profile, struc
 	const struct dictionary *dictionary = profile->dictionary;
 	const struct frame *frame = &dictionary->frames[row->site.frame];
 	const char *module = dictionary_text(dictionary, dictionary->modules[frame->module].path);
-	AUTO_FREE char *anchor = describe_anchor(dictionary, row->site);
+	AUTO_FREE char *anchor = describe_unsaid_anchor(dictionary, row->site);
+	AUTO_FREE char *program = name_as_run(dictionary, basename(module));
 	add_row(pane, profile, row, site_name(profile, row));
 	if (*anchor || !frame->file)
 		table_text(&pane->table, "location", INK_FAINT, "%s",
-			   *anchor ? anchor : basename(module));
+			   *anchor ? anchor : program);
 }
 
 static void add_wait(struct pane *pane, const struct profile *profile, struct row *row)
@@ -144,7 +146,7 @@ static void add_wait(struct pane *pane, const struct profile *profile, struct ro
 	struct table *table = &pane->table;
 	bool is_blocked = row->situation.state == STATE_BLOCKED;
 	AUTO_FREE char *site = site_name(profile, row);
-	AUTO_FREE char *anchor = describe_anchor(profile->dictionary, row->site);
+	AUTO_FREE char *anchor = describe_unsaid_anchor(profile->dictionary, row->site);
 	AUTO_FREE char *objects = describe_objects(&table->screen, profile, row);
 	AUTO_ARRAY struct waker_row *wakers = row_wakers(profile, row, WAKERS_BY_NAME);
 	AUTO_FREE char *waker = wakers ? describe_ending(profile, row, wakers, false) : xstrdup("");
@@ -159,7 +161,8 @@ static void add_wait(struct pane *pane, const struct profile *profile, struct ro
 	add_row(pane, profile, row, key)->is_idle = row->is_idle;
 	put_wait_count(table, row);
 	put_activity(table, row->situation.state, row->situation.kind, true);
-	table_name(table, "function", *anchor ? anchor : site);
+	if (*anchor)
+		table_name(table, "function", anchor);
 	table_name(table, "object", objects);
 	table_name(table, "waker", waker);
 }

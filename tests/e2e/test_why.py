@@ -1,5 +1,6 @@
 """dwell why."""
 import json
+import re
 
 import pytest
 
@@ -127,3 +128,23 @@ def test_the_path_of_a_real_run_adds_up_and_reaches_the_other_process(dwell):
     answer = why(dwell)
     assert answer["thread"] == "chain"
     assert {"frontend", "backend"} <= {link["thread"] for link in answer["chain"]}
+
+
+def test_short_processes_are_grouped_by_command(dwell):
+    dwell.play("""
+        process 10 /bin/sh start.sh
+        thread 10 sh
+    """ + "".join(f"""
+        run 1ms main;fork
+        wait 5ms main;wait4 on=child by={pid}:exit
+    """ for pid in range(100, 400)) + "run 1ms main" + "".join(f"""
+        process {pid} /bin/sed s/{pid}// parent=10
+        thread {pid} sed at={6 * (pid - 100) + 1}ms by=10
+        run 5ms main;edit
+    """ for pid in range(100, 400)))
+    chain = dwell.run("why").stdout
+    assert re.search(r"83% +1.50 s +1.50 s +-? +300 x sed", chain) and "Shorter" not in chain
+    assert dwell.run("why", "--limit", 0).stdout.count("sed s/") == 300
+    assert "300 x sed" in dwell.run("report", "--by", "command").stdout
+    assert [(row["command"], row["processes"], round(row["wall_s"], 3))
+            for row in dwell.report()["commands"]] == [("sh", 1, 1.801), ("sed", 300, 1.5)]

@@ -30,3 +30,14 @@ void explanation_deinit(struct explanation *explanation);
  * order of time. An stb_ds array of their indexes, for the caller to free.
  */
 uint32_t *list_chain(const struct path *path, size_t limit, uint64_t shortest_ns);
+
+/* A path's links, with the short processes of one command under one waiter joined into one. */
+struct joined_links {
+	struct path path;    /* it has only links. A joined one has a main thread of theirs */
+	uint32_t *processes; /* stb_ds array, by link: how many were joined */
+};
+
+/* Short ones took less than `short_ns`, or five times that if the command ran very often. */
+void joined_links_init(struct joined_links *joined, const struct path *path,
+		       const struct dictionary *dictionary, uint64_t short_ns);
+void joined_links_deinit(struct joined_links *joined);

@@ -7,6 +7,7 @@
 #include "base/containers.h"
 
 #define SHORT_COMMAND 40
+#define LONGEST_THREAD_NAME 15
 
 static int compare_processes(const void *left, const void *right)
 {
@@ -41,6 +42,46 @@ struct process_row *sum_processes(const struct profile *profile,
 struct process_row *profile_processes(const struct profile *profile)
 {
 	return sum_processes(profile, profile->threads, arrlenu(profile->threads));
+}
+
+thread_id *find_main_threads(const struct dictionary *dictionary)
+{
+	thread_id *found = xcalloc(dictionary_size(dictionary, TABLE_PROCESS), sizeof *found);
+	for (thread_id id = 1; id < dictionary_size(dictionary, TABLE_THREAD); id++) {
+		const struct thread *thread = &dictionary->threads[id];
+		if (!found[thread->process] ||
+		    thread->tid == dictionary->processes[thread->process].pid)
+			found[thread->process] = id;
+	}
+	return found;
+}
+
+static int compare_commands(const void *left, const void *right)
+{
+	const struct command_row *a = left, *b = right;
+	return COMPARE(times_total_ns(&b->times), times_total_ns(&a->times))
+		       ?: COMPARE(a->main_thread, b->main_thread);
+}
+
+struct command_row *profile_commands(const struct profile *profile)
+{
+	AUTO_FREE thread_id *main_threads = find_main_threads(profile->dictionary);
+	AUTO_FREE uint32_t *places = /* by name, from 1 */
+		xcalloc(dictionary_size(profile->dictionary, TABLE_STRING), sizeof *places);
+	AUTO_ARRAY struct process_row *processes = profile_processes(profile);
+	struct command_row *rows = NULL;
+	array_each(process, processes) {
+		thread_id thread = main_threads[process->id];
+		uint32_t *place = &places[profile->dictionary->threads[thread].name];
+		if (!*place) {
+			arrput(rows, (struct command_row){ .main_thread = thread });
+			*place = arrlenu(rows);
+		}
+		times_add(&rows[*place - 1].times, &process->times);
+		rows[*place - 1].processes++;
+	}
+	array_sort(rows, compare_commands);
+	return rows;
 }
 
 const char *process_host(const struct profile *profile, const struct process *process)
@@ -108,4 +149,24 @@ char *process_label(const struct dictionary *dictionary, process_id id)
 	AUTO_FREE char *whole = join(words);
 	const char *telling = strlen(whole) > SHORT_COMMAND ? find_telling_word(words) : NULL;
 	return telling ? xasprintf("%s %s", words[0], without_folder(telling)) : TAKE(whole);
+}
+
+char *name_run_by(const struct dictionary *dictionary, thread_id main_thread)
+{
+	const struct thread *thread = &dictionary->threads[main_thread];
+	AUTO_ARRAY const char **words =
+		dictionary_list_words(dictionary, dictionary->processes[thread->process].argv);
+	/* A server's title starts with it: "nginx: worker process". */
+	AUTO_FREE char *path = words ? xstrndup(words[0], strcspn(words[0], ": ")) : xstrdup("");
+	const char *name = dictionary_text(dictionary, thread->name);
+	return *name && strncmp(basename(path), name, LONGEST_THREAD_NAME) == 0
+		       ? xstrdup(basename(path))
+		       : NULL;
+}
+
+char *command_name(const struct dictionary *dictionary, thread_id main_thread)
+{
+	return name_run_by(dictionary, main_thread)
+		       ?: xstrdup(dictionary_text(dictionary,
+						  dictionary->threads[main_thread].name));
 }

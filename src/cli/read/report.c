@@ -5,6 +5,7 @@
 #include "cli/commands.h"
 #include "cli/messages.h"
 #include "cli/read/reading.h"
+#include "cli/record/summary.h"
 #include "render/reports/conditions.h"
 
 #define OVERVIEW_ROWS 12
@@ -26,7 +27,7 @@ struct request {
 
 static const struct argp_option options[] = {
 	{ "by", OPTION_BY, "KEY", 0,
-	  "One table: thread, process, function, stack, kind, object or task", 0 },
+	  "One table: thread, process, function, stack, kind, object, command or task", 0 },
 	{ "limit", READING_LIMIT, "N", 0, "At most N rows in a table; 0 for all", 0 },
 	{ "longest", OPTION_LONGEST, "N", 0, "The N longest single waits, with their wakers", 0 },
 	{ "event", READING_EVENT, "NAME", 0, "Where the event of 'record --sample-on' happens", 0 },
@@ -114,6 +115,7 @@ static struct error *report(struct request *request)
 	TRY(profile_tasks(reading->profile, &tasks));
 	enum table_format format = reading->json ? AS_JSON : request->csv ? AS_CSV : AS_TEXT;
 	size_t for_people = request->key ? TABLE_ROWS : OVERVIEW_ROWS;
+	AUTO_FREE char *file = recording_argument(reading->path);
 	struct report report = {
 		.profile = reading->profile,
 		.format = format,
@@ -121,6 +123,7 @@ static struct error *report(struct request *request)
 		.limit = reading->limit ?: (format == AS_TEXT ? for_people : SIZE_MAX),
 		.longest = request->longest ? &longest : NULL,
 		.tasks = tasks,
+		.file = file,
 		.event = reading->event_name ? &reading->event : NULL,
 	};
 	struct screen screen = screen_of(stdout);

@@ -10,6 +10,7 @@
 #include "render/text/caveats.h"
 #include "render/text/figures.h"
 #include "render/text/phrases.h"
+#include "render/text/stripped.h"
 
 #define TABLE_WIDTH 120
 #define UNBROKEN_WIDTH (1 << 20)
@@ -34,6 +35,9 @@ static void add_row(struct view *view, struct bundle_column **columns, size_t gr
 		frame_location(profile->dictionary, is_loader ? 0 : row->site.frame);
 	AUTO_FREE char *objects = describe_objects(&screen, profile, row);
 	AUTO_FREE char *aside = describe_aside(profile, row, objects);
+	AUTO_FREE char *anchor = describe_anchor(profile->dictionary, row->site);
+	if (anchor_leads(profile->dictionary, row->site)) /* here the site is a link to itself */
+		phrase_add(&aside, "%s%s", *aside ? ", " : "", anchor);
 	AUTO_FREE char *ending = xasprintf("%s%s%s", line->ending ?: "",
 					   line->meanwhile ? ", " : "", line->meanwhile ?: "");
 	column_add(columns[GROUP], group);

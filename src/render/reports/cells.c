@@ -77,7 +77,7 @@ void put_line(struct table *table, const struct profile *profile, const struct r
 	const struct dictionary *dictionary = profile->dictionary;
 	frame_id id = row->site.frame;
 	if (table_is_for_people(table)) {
-		AUTO_FREE char *name = site_name(profile, row);
+		AUTO_FREE char *name = site_label(profile, row);
 		AUTO_FREE char *location = frame_location(
 			dictionary, profile->sites.owners[id] == OWNER_LOADER ? 0 : id);
 		table_name(table, "function", name);

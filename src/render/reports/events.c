@@ -70,7 +70,7 @@ void print_event_sites(const struct screen *screen, const struct profile *profil
 			 total);
 	struct table table = table_begin(AS_TEXT, screen, &layout, limit);
 	for (size_t i = 0; i < arrlenu(rows) && table_row(&table); i++) {
-		AUTO_FREE char *anchor = describe_anchor(profile->dictionary, rows[i].site);
+		AUTO_FREE char *anchor = describe_unsaid_anchor(profile->dictionary, rows[i].site);
 		put_events(&table, "events", &event, &rows[i].times);
 		put_line(&table, profile, &rows[i]);
 		table_footnote(&table, anchor);

@@ -16,11 +16,13 @@ static const struct room rooms[] = {
 #define SMALLEST_WITH_WAKER 0.05
 #define MOST_PROCESSES 5
 #define LONGEST_LABEL 26
+#define MANY_RUNS 50
+#define LONG_RUN_NS 100e6
 
 char *describe_aside(const struct profile *profile, const struct row *row, const char *objects)
 {
 	const struct dictionary *dictionary = profile->dictionary;
-	AUTO_FREE char *anchor = describe_anchor(dictionary, row->site);
+	AUTO_FREE char *anchor = describe_unsaid_anchor(dictionary, row->site);
 	char *text = xstrdup(objects);
 	AUTO_FREE char *callee = callee_name(dictionary, row->site.callee);
 	if (*callee && (!*objects || find_package(dictionary, row->site.callee)))
@@ -104,6 +106,24 @@ static char *name_group(const struct profile *profile, const struct thread_group
 	return xstrdup(is_better ? label : group->name);
 }
 
+/* Whether they came and went, unlike a server's workers. */
+static bool are_runs(const struct profile *profile, const struct panel *panel)
+{
+	size_t count = arrlenu(panel->processes);
+	return count > 1 && count == arrlenu(panel->group->threads) && counts_threads(profile) &&
+	       panel->whole_ns / count < profile_duration_ns(profile) / 4;
+}
+
+/* Of many, the longest are worth naming only if they stand out. */
+static size_t count_worth_listing(const struct panel *panel)
+{
+	size_t count = arrlenu(panel->processes);
+	bool stands_out = times_total_ns(&panel->processes[0].times) > panel->whole_ns / 20;
+	return count < MANY_RUNS || stands_out || panel->whole_ns / count > LONG_RUN_NS
+		       ? MIN(panel->room.rows, MOST_PROCESSES)
+		       : 0;
+}
+
 static struct waker_row leading_waker(const struct profile *profile, const struct row *row,
 				      enum waker_grain grain)
 {
@@ -142,11 +162,13 @@ static struct panel plan_panel(const struct profile *profile, const struct threa
 				 BY_KIND | BY_SITE | WITH_SHARES | IDLE_LAST),
 	};
 	panel.name = name_group(profile, group, panel.processes);
-	if (arrlen(panel.processes) > 1 && labels_differ(profile, panel.processes)) {
-		panel.listed_processes = room.rows = MIN(room.rows, MOST_PROCESSES);
-		array_sort(panel.processes, compare_lengths);
-	}
 	panel.whole_ns = times_total_ns(&group->times);
+	panel.is_of_runs = are_runs(profile, &panel);
+	if (arrlen(panel.processes) > 1 && labels_differ(profile, panel.processes)) {
+		array_sort(panel.processes, compare_lengths);
+		panel.listed_processes = count_worth_listing(&panel);
+		room.rows = panel.listed_processes ?: room.rows;
+	}
 	array_each(row, panel.rows) {
 		panel.idle = panel.idle ?: row->is_idle ? row : NULL;
 		panel.idle_ns += row->is_idle ? times_total_ns(&row->times) : 0;

@@ -23,6 +23,7 @@ struct line {
 struct panel {
 	const struct thread_group *group;
 	char *name;
+	bool is_of_runs; /* of one command, each short */
 	struct room room;
 	struct process_row *processes; /* longest first, if any are listed */
 	size_t listed_processes;

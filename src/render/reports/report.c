@@ -10,6 +10,7 @@
 #include "render/reports/tables.h"
 #include "render/text/advice.h"
 #include "render/text/caveats.h"
+#include "render/text/stripped.h"
 
 #define SCHEMA 1
 
@@ -26,6 +27,7 @@ static const struct choice {
 	[REPORT_BY_STACK] = { "stack", "paths", &paths_table, explain_lengths },
 	[REPORT_BY_KIND] = { "kind", "kinds", &kinds_table, explain_lengths },
 	[REPORT_BY_OBJECT] = { "object", "objects", &objects_table, explain_lengths },
+	[REPORT_BY_COMMAND] = { "command", "commands", &commands_table, NULL },
 	[REPORT_BY_TASK] = { "task", "tasks", &tasks_table, explain_tasks },
 }, longest_choice = { .table = &longest_table, .after = explain_longest };
 
@@ -70,6 +72,7 @@ static void print_text(const struct screen *screen, const struct report *report,
 		if (choice->after)
 			choice->after(screen, report);
 	}
+	print_stripped(screen, profile, report->file ?: "");
 	print_caveats(screen, profile, true);
 }
 

@@ -218,8 +218,8 @@ static void put_own(struct table *table, const struct profile *profile, const st
 	struct row row = row_of(profile, doing);
 	AUTO_FREE char *aside = xstrdup(dictionary_text(profile->dictionary, holdup->object));
 	AUTO_FREE char *handler = function_name(profile->dictionary, holdup->handler);
-	AUTO_FREE char *site = site_name(profile, &row);
-	AUTO_FREE char *anchor = describe_anchor(profile->dictionary, row.site);
+	AUTO_FREE char *site = name_site(profile, doing);
+	AUTO_FREE char *anchor = describe_unsaid_anchor(profile->dictionary, row.site);
 	put_line(table, profile, &row);
 	if (holdup->handler && strcmp(handler, site) != 0)
 		phrase_add(&aside, "%sunder %s", *aside ? ", " : "", handler);

@@ -10,6 +10,7 @@
 #include "render/reports/requests.h"
 #include "render/reports/tables.h"
 #include "render/text/caveats.h"
+#include "render/text/stripped.h"
 
 #define FOOTNOTE_COLUMNS 50
 #define MOST_NAMES 3
@@ -19,7 +20,8 @@ static void add_footnote(struct table *table, const struct profile *profile, con
 {
 	AUTO_FREE char *objects = describe_objects(&table->screen, profile, row);
 	AUTO_FREE char *aside = describe_aside(profile, row, objects);
-	if (*objects && row->site.anchor && text_columns(aside) > FOOTNOTE_COLUMNS) {
+	if (*objects && row->site.anchor && !anchor_leads(profile->dictionary, row->site) &&
+	    text_columns(aside) > FOOTNOTE_COLUMNS) {
 		table_footnote(table, aside + strlen(objects) + strlen(", "));
 		table_note(table, "", objects);
 	} else {
@@ -117,8 +119,9 @@ static void print_panel(const struct screen *screen, const struct profile *profi
 {
 	const struct thread_group *group = panel->group;
 	AUTO_FREE char *states = describe_states(&group->times);
-	AUTO_FREE char *name =
-		screen_fit(screen, panel->name, screen->width - text_columns(states) - 2, false);
+	AUTO_FREE char *runs = describe_runs(screen, arrlenu(group->threads), group->name);
+	AUTO_FREE char *name = screen_fit(screen, panel->is_of_runs ? runs : panel->name,
+					  screen->width - text_columns(states) - 2, false);
 	fputc('\n', screen->out);
 	screen_write(screen, INK_BOLD, name);
 	fprintf(screen->out, ": %s\n", states);
@@ -188,7 +191,7 @@ static void print_others(const struct screen *screen, const struct profile *prof
 		return;
 	}
 	AUTO_ARRAY struct row *rows = sum_rows(profile, threads, arrlenu(threads), BY_SITE);
-	AUTO_FREE char *site = site_name(profile, &rows[0]);
+	AUTO_FREE char *site = site_label(profile, &rows[0]);
 	const char *how = running_ns > 0 ? "mostly idle" : "idle";
 	struct figure end = running_ns > 0
 				    ? figure_of(": %s running.", figure_time(running_ns).text)
@@ -258,6 +261,7 @@ struct error *render_summary(const struct screen *screen, const struct profile *
 	print_script_findings(screen, profile, tasks);
 	print_counts_briefly(screen, profile);
 	print_event_sites(screen, profile, MOST_EVENT_SITES);
+	print_stripped(screen, profile, file);
 	print_caveats(screen, profile, false);
 	if (!profile->threads)
 		return NULL;

@@ -16,6 +16,7 @@ enum report_key {
 	REPORT_BY_STACK,
 	REPORT_BY_KIND,
 	REPORT_BY_OBJECT,
+	REPORT_BY_COMMAND,
 	REPORT_BY_TASK,
 	REPORT_KEY_COUNT,
 };
@@ -31,6 +32,7 @@ struct report {
 	const struct longest *longest;
 	const struct attribution *event;
 	const struct row *tasks; /* from profile_tasks() */
+	const char *file;	 /* what another command needs to find the recording */
 
 	struct report_names *names; /* for render_report() to set */
 };
@@ -48,8 +50,8 @@ void put_table(struct table *outer, const char *key, const struct report *report
 	       const struct report_table *table);
 
 /* threads.c */
-extern const struct report_table threads_table, processes_table, functions_table, callers_table,
-	callees_table;
+extern const struct report_table threads_table, processes_table, commands_table, functions_table,
+	callers_table, callees_table;
 /* The flat profile, as an stb_ds array; for people, thinned out to the table's limit. */
 struct function_row *list_functions(struct table *table, const struct profile *profile);
 

@@ -1,8 +1,9 @@
-/* The tables that split time by state: threads, processes and functions. */
+/* The tables that split time by state: threads, processes, commands and functions. */
 #include "analysis/profile/functions.h"
 #include "analysis/profile/processes.h"
 #include "base/containers.h"
 #include "render/reports/tables.h"
+#include "render/text/stripped.h"
 
 #define STATE_KEYS "running_s,runnable_s,blocked_s,estimated"
 #define STATE_COLUMNS                                                                              \
@@ -95,6 +96,32 @@ const struct report_table processes_table = {
 	.layout.csv = "pid,ppid,argv,start_s,end_s,threads,wall_s," STATE_KEYS ",ns_pid",
 };
 
+static void fill_commands(struct table *table, const struct report *report)
+{
+	const struct profile *profile = report->profile;
+	AUTO_ARRAY struct command_row *rows = profile_commands(profile);
+	array_each(row, rows) {
+		if (!table_row(table))
+			continue;
+		AUTO_FREE char *name = command_name(profile->dictionary, row->main_thread);
+		AUTO_FREE char *label = describe_runs(
+			&table->screen, counts_threads(profile) * row->processes, name);
+		table_name(table, "command", name);
+		table_text(table, "label", INK_PLAIN, "%s", label);
+		table_json(table, "processes",
+			   counts_threads(profile) ? json_integer(row->processes) : json_null());
+		put_states(table, "wall_s", profile, &row->times);
+	}
+}
+
+const struct report_table commands_table = {
+	fill_commands,
+	.layout.title = "Commands, longest first",
+	.layout.columns = { NUMBER_COLUMN("share", "SHARE"), NUMBER_COLUMN("wall_s", "TOTAL"),
+			    STATE_COLUMNS, NAME_COLUMN("label", "COMMAND") },
+	.layout.csv = "command,processes,wall_s," STATE_KEYS,
+};
+
 /* Frees the rows. People see function 0 as `for_none`; a flat profile has none, but self times. */
 static void put_function_rows(struct table *table, const struct profile *profile,
 			      struct function_row *rows, const char *for_none)
@@ -102,7 +129,9 @@ static void put_function_rows(struct table *table, const struct profile *profile
 	array_each(row, rows) {
 		if (!table_row(table))
 			continue;
-		AUTO_FREE char *name = function_name(profile->dictionary, row->function);
+		AUTO_FREE char *name =
+			(table_is_for_people(table) ? function_as_run : function_name)(
+				profile->dictionary, row->function);
 		table_name(table, "name", row->function ? name : NULL);
 		if (!for_none)
 			table_time(table, "self_s", row->self_ns, 0);

@@ -74,7 +74,7 @@ static void add_site_notes(struct table *table, const struct profile *profile,
 		if (i && ns < SMALLEST_NOTE * whole_ns)
 			break;
 		struct figure share = figure_of("%s ", figure_percent(ns, whole_ns).text);
-		AUTO_FREE char *name = site_name(profile, &sites[i]);
+		AUTO_FREE char *name = site_label(profile, &sites[i]);
 		AUTO_FREE char *brief =
 			screen_fit(&table->screen, name, table->screen.width / 2, false);
 		AUTO_FREE char *location = frame_location(dictionary, sites[i].site.frame);

@@ -4,6 +4,7 @@
 #include "render/reports/tables.h"
 #include "render/reports/why.h"
 #include "render/text/advice.h"
+#include "render/text/stripped.h"
 
 #define SCHEMA 1
 #define SMALLEST_ROW 0.01
@@ -51,11 +52,11 @@ static void add_footnote(struct table *table, const struct profile *profile,
 		is_obvious ? xstrdup("") : describe_waker(&profile->sites, &key->waker);
 	AUTO_FREE char *callee = callee_name(
 		dictionary, key->state == STATE_BLOCKED && !key->object ? site->callee : 0);
+	frame_id anchor = anchor_leads(dictionary, *site) ? 0 : site->anchor;
 	const char *const pieces[][2] = {
 		{ "", dictionary_text(dictionary, key->object) },
 		{ "in ", callee },
-		{ "under ",
-		  dictionary_text(dictionary, dictionary->frames[site->anchor].function) },
+		{ "under ", dictionary_text(dictionary, dictionary->frames[anchor].function) },
 		{ key->waker.type == WAKER_HOLDER ? "held by " : "woken by ", waker },
 	};
 	AUTO_FREE char *text = xstrdup("");
@@ -171,12 +172,15 @@ static void print_parts(const struct screen *screen, const struct explanation *e
 }
 
 static void put_link(struct table *table, const struct explanation *explanation,
-		     const struct link *link)
+		     const struct link *link, uint32_t processes)
 {
 	const struct profile *profile = explanation->profile;
-	AUTO_FREE char *label = label_thread(profile->dictionary, link->key.thread);
+	AUTO_FREE char *name = (processes > 1 ? command_name : label_thread)(profile->dictionary,
+									     link->key.thread);
+	AUTO_FREE char *label = describe_runs(&table->screen, processes, name);
 	table_row(table);
-	put_thread(table, "thread", profile, link->key.thread);
+	if (processes <= 1)
+		put_thread(table, "thread", profile, link->key.thread);
 	table_name(table, "label", label);
 	table_text(table, "label", INK_PLAIN, "%*s%s", 2 * (int)MIN(link->depth, DEEPEST_INDENT),
 		   "", label);
@@ -197,15 +201,17 @@ static void print_chain(const struct screen *screen, const struct explanation *e
 			     NAME_COLUMN("label", "WHO WAITED FOR WHOM") },
 	};
 	const struct path *path = &explanation->path;
-	AUTO_ARRAY uint32_t *chain =
-		list_chain(path, limit, limit == SIZE_MAX ? 0 : SMALLEST_ROW * path_wall_ns(path));
+	uint64_t shortest_ns = limit == SIZE_MAX ? 0 : SMALLEST_ROW * path_wall_ns(path);
+	AUTO(joined_links_deinit) struct joined_links joined;
+	joined_links_init(&joined, path, explanation->profile->dictionary, shortest_ns);
+	AUTO_ARRAY uint32_t *chain = list_chain(&joined.path, limit, shortest_ns);
 	if (arrlen(chain) < 2)
 		return;
 	struct table table = table_begin(AS_TEXT, screen, &layout, SIZE_MAX);
 	uint64_t hidden_ns = path_wall_ns(path);
 	array_each(index, chain) {
-		put_link(&table, explanation, &path->links[*index]);
-		hidden_ns -= path->links[*index].own_ns;
+		put_link(&table, explanation, &joined.path.links[*index], joined.processes[*index]);
+		hidden_ns -= joined.path.links[*index].own_ns;
 	}
 	fputc('\n', screen->out);
 	table_end(&table);
@@ -356,7 +362,7 @@ void render_why_json(FILE *out, const struct explanation *explanation)
 	AUTO_ARRAY uint32_t *chain = list_chain(path, SIZE_MAX, 0);
 	table = table_within(&document, "chain", SIZE_MAX);
 	array_each(index, chain)
-		put_link(&table, explanation, &path->links[*index]);
+		put_link(&table, explanation, &path->links[*index], 1);
 	table_end(&table);
 	table_end(&document);
 }

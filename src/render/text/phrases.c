@@ -4,6 +4,7 @@
 
 #include "analysis/profile/processes.h"
 #include "base/containers.h"
+#include "render/text/stripped.h"
 
 #define NEARLY_ALL 0.9
 #define OBJECT_COLUMNS 40
@@ -70,11 +71,36 @@ char *site_name(const struct profile *profile, const struct row *row)
 			     row->gap ? row->gap : frame_function(&dictionary->frames[frame]));
 }
 
+char *site_label(const struct profile *profile, const struct row *row)
+{
+	const struct dictionary *dictionary = profile->dictionary;
+	frame_id frame = row->site.frame;
+	if (row->gap || !frame || profile->sites.owners[frame] == OWNER_LOADER)
+		return site_name(profile, row);
+	AUTO_FREE char *name =
+		function_as_run(dictionary, frame_function(&dictionary->frames[frame]));
+	string_id anchor = dictionary->frames[row->site.anchor].function;
+	return anchor_leads(dictionary, row->site)
+		       ? xasprintf("%s > %s", dictionary_text(dictionary, anchor), name)
+		       : TAKE(name);
+}
+
 char *describe_anchor(const struct dictionary *dictionary, struct site site)
 {
 	string_id function = dictionary->frames[site.anchor].function;
 	return site.anchor ? xasprintf("under %s", dictionary_text(dictionary, function))
 			   : xstrdup("");
+}
+
+char *describe_unsaid_anchor(const struct dictionary *dictionary, struct site site)
+{
+	return anchor_leads(dictionary, site) ? xstrdup("") : describe_anchor(dictionary, site);
+}
+
+char *describe_runs(const struct screen *screen, size_t count, const char *command)
+{
+	return count > 1 ? xasprintf("%zu %s %s", count, screen->unicode ? "×" : "x", command)
+			 : xstrdup(command);
 }
 
 char *describe_threads(const struct profile *profile, const struct row *row)
@@ -245,7 +271,7 @@ char *describe_path(const struct screen *screen, const struct profile *profile, 
 		AUTO_FREE char *inner = path;
 		AUTO_FREE char *name = is_nameless
 					       ? xstrdup("?")
-					       : function_name(dictionary, frame_function(frame));
+					       : function_as_run(dictionary, frame_function(frame));
 		AUTO_FREE char *brief = screen_fit(screen, name, screen->width / 2, false);
 		path = xasprintf("%s%s%s", brief, *inner ? " > " : "", inner);
 	}

@@ -22,9 +22,15 @@ char *describe_waker(const struct sites *sites, const struct waker *waker);
 const char *waker_function(const struct sites *sites, const struct waker *waker);
 /* The function that names a row, or a word in brackets. */
 char *site_name(const struct profile *profile, const struct row *row);
+/* The same for a terminal, where stripped code is "aeMain > redis-server+0x64da0". */
+char *site_label(const struct profile *profile, const struct row *row);
 
 /* "under main", for a function that has no name; or nothing. */
 char *describe_anchor(const struct dictionary *dictionary, struct site site);
+/* The same, unless site_label() has said it. */
+char *describe_unsaid_anchor(const struct dictionary *dictionary, struct site site);
+/* "300 × sed", or the name alone. */
+char *describe_runs(const struct screen *screen, size_t count, const char *command);
 /* A server's sums do not say how many threads they are of. */
 static inline bool counts_threads(const struct profile *profile)
 {

@@ -55,6 +55,30 @@ TEST(a_supervisor_gives_way_to_its_workers)
 	assert_lacks(text, "supervise");
 }
 
+TEST(short_processes_are_counted_by_command)
+{
+	SCENE scene;
+	scene_init(&scene);
+	add_waiter(&scene, 1, "sh", KIND_CHILD, "reap");
+	for (int pid = 2; pid < 302; pid++)
+		add_worker(&scene,
+			   scene_thread(&scene, pid, pid, "sed", pid % 2 ? "sed a" : "sed b"), 2,
+			   "edit");
+	AUTO_FREE char *text = summarize(&scene);
+	assert_has(text, "300 x sed: 100% running");
+	assert_lacks(text, "sed a");
+}
+
+TEST(stripped_code_follows_its_caller_and_has_the_name_that_it_was_run_by)
+{
+	SCENE scene;
+	scene_init(&scene);
+	add_worker(&scene, scene_thread(&scene, 1, 1, "shop", "/bin/shop 5"), 900,
+		   "main>serve>app+0x40");
+	AUTO_FREE char *text = summarize(&scene);
+	assert_has(text, "running  serve > shop+0x40\n");
+}
+
 TEST(a_process_at_a_standstill_shows_where_each_thread_waits)
 {
 	SCENE scene;
@@ -129,6 +153,9 @@ int main(void)
 		cmocka_unit_test(a_script_shows_the_step_that_waits),
 		cmocka_unit_test(a_build_reads_as_files),
 		cmocka_unit_test(caveats_are_told),
+		cmocka_unit_test(short_processes_are_counted_by_command),
+		cmocka_unit_test(
+			stripped_code_follows_its_caller_and_has_the_name_that_it_was_run_by),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
