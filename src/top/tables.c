@@ -137,8 +137,7 @@ static void add_function(struct pane *pane, const struct profile *profile, struc
 	AUTO_FREE char *program = name_as_run(dictionary, basename(module));
 	add_row(pane, profile, row, site_name(profile, row));
 	if (*anchor || !frame->file)
-		table_text(&pane->table, "location", INK_FAINT, "%s",
-			   *anchor ? anchor : program);
+		table_text(&pane->table, "location", INK_FAINT, "%s", *anchor ? anchor : program);
 }
 
 static void add_wait(struct pane *pane, const struct profile *profile, struct row *row)

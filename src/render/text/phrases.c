@@ -75,7 +75,8 @@ char *site_label(const struct profile *profile, const struct row *row)
 {
 	const struct dictionary *dictionary = profile->dictionary;
 	frame_id frame = row->site.frame;
-	if (row->gap || !frame || profile->sites.owners[frame] == OWNER_LOADER)
+	if (row->gap || !(dictionary->frames[frame].flags & FRAME_UNNAMED) ||
+	    profile->sites.owners[frame] == OWNER_LOADER)
 		return site_name(profile, row);
 	AUTO_FREE char *name =
 		function_as_run(dictionary, frame_function(&dictionary->frames[frame]));
