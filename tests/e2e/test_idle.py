@@ -158,15 +158,3 @@ def test_each_engine_tells_a_client_from_a_server(each_engine, spawn):
                      for wait in each_engine.report()["waits"]}
             assert waits[f"tcp 127.0.0.1:{port}"] == ("outbound", False)
             assert waits[f"tcp 127.0.0.1:{client.getsockname()[1]}"] == ("inbound", True)
-
-
-def test_the_summary_shows_the_worker_that_does_the_running(dwell):
-    dwell.play("""
-        process 10 /bin/jobs
-        thread 10 jobs
-        run 50ms main;submit
-        wait 1s main;nanosleep on=sleep by=timer
-        thread 11 worker by=10
-        run 250ms work;job
-        wait 800ms work;pthread_cond_wait on=condition""")
-    assert "job" in dwell.run("report").stdout.split("Thread time is")[0].split()

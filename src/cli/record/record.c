@@ -228,12 +228,12 @@ int record_main(int argc, char **argv)
 	pushing_finish(&run.pushing);
 
 	int status = error ? report_failure(&run, error) : status_of(&run.life.command);
-	if (run.life.command.was_interrupted)
-		status = EXIT_BY_SIGINT;
 	if (life_cycle_has_command(&run.life)) {
 		int command_status = await_command(&run);
 		status = status ?: command_status;
 	}
+	if (run.life.command.was_interrupted) /* also while it was held, which fails the start */
+		status = EXIT_BY_SIGINT;
 	life_cycle_deinit(&run.life);
 	arrfree(run.options.attach);
 	arrfree(run.options.push.labels.labels);

@@ -51,12 +51,23 @@ TEST(a_command_that_serves_itself_or_hardly_at_all_is_no_server)
 	}
 }
 
+TEST(the_worker_that_does_the_running_has_rows_beside_a_sleeping_main_thread)
+{
+	AUTO_FREE char *text =
+		summary_of(SHOP "run 50ms main;submit\nwait 1s main;nanosleep on=sleep by=timer\n"
+				"thread 11 worker by=10\nrun 250ms work;grind\n"
+				"wait 800ms work;pthread_cond_wait on=condition\n");
+	assert_non_null(strstr(text, "grind"));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_server_opens_with_its_requests),
 		cmocka_unit_test(a_client_is_told_of_its_slow_peer),
 		cmocka_unit_test(a_command_that_serves_itself_or_hardly_at_all_is_no_server),
+		cmocka_unit_test(
+			the_worker_that_does_the_running_has_rows_beside_a_sleeping_main_thread),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }
