@@ -232,7 +232,9 @@ int record_main(int argc, char **argv)
 		int command_status = await_command(&run);
 		status = status ?: command_status;
 	}
-	if (run.life.command.was_interrupted) /* also while it was held, which fails the start */
+	/* It may also have died while it was held, which fails the start. */
+	if (run.life.command.pid && command_poll(&run.life.command) &&
+	    run.life.command.was_interrupted)
 		status = EXIT_BY_SIGINT;
 	life_cycle_deinit(&run.life);
 	arrfree(run.options.attach);
