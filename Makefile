@@ -76,7 +76,7 @@ alone-%: build-%
 	$(call pytest,$*,$($*_tests) and alone and not ($(APART) or crowding)) $(OR_NONE)
 
 runtimes-%: build-%
-	@scripts/fetch-pythons $(DWELL_PYTHONS)
+	@scripts/fetch-runtimes $(DWELL_PYTHONS)
 	$(call pytest,$*,$($*_tests) and runtimes) $(OR_NONE)
 
 WEB_TESTS := $(wildcard tests/web/*.test.js)
@@ -121,7 +121,7 @@ fuzz fuzz-briefly:
 bench: build-plain
 	@scripts/install-packages fleet
 	-@scripts/install-packages bench # Ubuntu names perf after its kernel
-	$(if $(filter python,$(BENCH)),@scripts/fetch-pythons $(DWELL_PYTHONS) peers)
+	$(if $(filter python,$(BENCH)),@scripts/fetch-runtimes $(DWELL_PYTHONS) peers)
 	$(SUDO) env DWELL_BUILD=$(BUILD) DWELL_PYTHONS=$(DWELL_PYTHONS) $(foreach name,$(filter DWELL_BENCH_%,$(.VARIABLES)),$(name)=$($(name))) \
 		/usr/bin/python3 -B bench/run.py $(BENCH)
 

@@ -1,6 +1,6 @@
 #!/usr/bin/env python3
 """python_layouts.py FOLDER: prints src/runtimes/python/layouts.h, from the headers of the
-interpreters that scripts/fetch-pythons put into FOLDER."""
+interpreters that scripts/fetch-runtimes put into FOLDER."""
 import subprocess
 import sys
 import tempfile

@@ -28,7 +28,7 @@ def each(*versions):
 def python(version):
     path = Path(DEBIANS) if version == "debian" else PYTHONS / version / "bin" / "python3"
     if not path.exists():
-        pytest.skip(f"needs {path}: run scripts/fetch-pythons")
+        pytest.skip(f"needs {path}: run scripts/fetch-runtimes")
     return path
 
 
