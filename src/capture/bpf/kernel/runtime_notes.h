@@ -11,6 +11,9 @@ INLINE bool read_walked(walked_memory other, void *to, uint64_t size, uint64_t a
 
 #include "runtimes/python/walk.h"
 
+/* Each has NAME_begin(), NAME_step() and NAME_copy_code(). Other runtimes are not walked here. */
+#define EACH_WALKER(DO) DO(RUNTIME_PYTHON, python)
+
 #define WALK_SLOTS 32
 #define SENT_CODES 65536
 
@@ -69,7 +72,10 @@ GLOBAL int take_walk_slot(uint64_t task_address, uint32_t pid, uint32_t forked_f
 	const struct runtime_plan *plan = bpf_map_lookup_elem(&runtime_plans, &pid);
 	/* Until the recorder hears of a fork. It throws the notes away if there was an exec too. */
 	plan = plan ?: bpf_map_lookup_elem(&runtime_plans, &forked_from);
-	for (uint32_t attempt = 0; plan && attempt < 4; attempt++) {
+#define OR_IS_ITS(its_kind, name) || plan->kind == (its_kind)
+	if (!plan || !(false EACH_WALKER(OR_IS_ITS)))
+		return -1;
+	for (uint32_t attempt = 0; attempt < 4; attempt++) {
 		uint32_t number = bpf_get_prandom_u32() % WALK_SLOTS;
 		struct walk_slot *slot = find_slot(number);
 		const struct runtime_caches *caches = find_caches();
@@ -109,6 +115,16 @@ GLOBAL int release_walk_slot(uint32_t number)
 	return count;
 }
 
+INLINE bool copy_code_by_kind(struct task_struct *other, struct runtime_walk *walk,
+			      uint64_t address)
+{
+#define COPY_CODE(its_kind, name)                                                                  \
+	if (walk->plan.kind == (its_kind))                                                         \
+		return name##_copy_code(other, walk, address);
+	EACH_WALKER(COPY_CODE)
+	return false;
+}
+
 INLINE long send_code(struct walk_slot *slot, struct task_struct *other, uint64_t index)
 {
 	struct runtime_code *code = &slot->walk.code;
@@ -116,7 +132,7 @@ INLINE long send_code(struct walk_slot *slot, struct task_struct *other, uint64_
 	struct runtime_caches *caches = find_caches();
 	code->key = note->key;
 	if (!code->key || !caches || caches->sent_codes[code->key % SENT_CODES] == code->key ||
-	    !python_copy_code(other, &slot->walk, note->address))
+	    !copy_code_by_kind(other, &slot->walk, note->address))
 		return 0;
 	uint64_t size = __builtin_offsetof(struct runtime_code, table) + code->table_size;
 	KEEP_BOUND(size);
@@ -144,15 +160,17 @@ static long send_code_of_other(uint32_t index, struct walking *walking)
 	return send_code(walking->slot, walking->other, index);
 }
 
-static long step_in_current(uint32_t index, struct walking *walking)
-{
-	return python_step(0, &walking->slot->walk);
-}
-
-static long step_in_other(uint32_t index, struct walking *walking)
-{
-	return python_step(walking->other, &walking->slot->walk);
-}
+/* A loop for each runtime, so that no function needs the stack of two. */
+#define DEFINE_STEPS(its_kind, name)                                                               \
+	static long name##_step_in_current(uint32_t index, struct walking *walking)                \
+	{                                                                                          \
+		return name##_step(0, &walking->slot->walk);                                       \
+	}                                                                                          \
+	static long name##_step_in_other(uint32_t index, struct walking *walking)                  \
+	{                                                                                          \
+		return name##_step(walking->other, &walking->slot->walk);                          \
+	}
+EACH_WALKER(DEFINE_STEPS)
 
 INLINE int walk_in_slot(struct task_struct *task, bool of_other, uint32_t number)
 {
@@ -161,8 +179,13 @@ INLINE int walk_in_slot(struct task_struct *task, bool of_other, uint32_t number
 		return 0;
 	struct runtime_walk *walk = &walking.slot->walk;
 	walk->waited_address = ((struct pt_regs *)bpf_task_pt_regs(task))->FIRST_ARGUMENT;
-	python_begin(of_other ? task : 0, walk);
-	bpf_loop(MAX_WALK_STEPS, of_other ? step_in_other : step_in_current, &walking, 0);
+#define WALK(its_kind, name)                                                                       \
+	if (walk->plan.kind == (its_kind)) {                                                       \
+		name##_begin(of_other ? task : 0, walk);                                           \
+		bpf_loop(MAX_WALK_STEPS, of_other ? name##_step_in_other : name##_step_in_current, \
+			 &walking, 0);                                                             \
+	}
+	EACH_WALKER(WALK)
 	bpf_loop(walk->notes.count, of_other ? send_code_of_other : send_code_of_current, &walking,
 		 0);
 	return 0;
