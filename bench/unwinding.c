@@ -7,8 +7,8 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
+#include "base/frame_state.h"
 #include "stopped_process.h"
-#include "symbols/worker/frame_state.h"
 
 enum {
 	ROUNDS = 21,

@@ -45,7 +45,8 @@ struct runtime_call {
 	uint64_t anchor; /* an address within the native frame that runs it, or 0 */
 	const char *function, *file;
 	uint32_t line;
-	uint32_t roles; /* enum frame_role */
+	uint32_t roles;	 /* enum frame_role */
+	bool is_inlined; /* into its caller; only from runtime_type.expand */
 };
 
 struct runtime_calls {
@@ -77,7 +78,9 @@ struct stack_copy {
 	const struct runtime_notes *notes;
 	struct runtime_code *const *new_codes;
 	uint32_t new_code_count;
-	struct runtime_calls calls; /* what runtime_reader_add_calls() made of those */
+	struct runtime_calls calls;	  /* what runtime_reader_add_calls() made of those */
+	const struct runtime_note *hints; /* or else the thread's own notes, for the worker */
+	uint32_t hint_count;
 };
 
 /* Executable memory of a process. It replaces whatever it overlaps. */

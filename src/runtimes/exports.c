@@ -61,7 +61,7 @@ bool exports_init(struct exports *exports, int fd)
 	for (size_t i = 0; i < count; i++)
 		if (exports->segments[i].p_type == PT_DYNAMIC)
 			read_dynamic_segment(exports, &exports->segments[i]);
-	return exports->hash_table && exports->symbols && exports->names;
+	return true;
 }
 
 static uint64_t address_if_named(const struct exports *exports, uint64_t index, const char *name)
@@ -87,7 +87,8 @@ uint64_t exports_find(const struct exports *exports, const char *name)
 	uint32_t hash = 5381, index, link = 0;
 	for (const char *letter = name; *letter; letter++)
 		hash = hash * 33 + (uint8_t)*letter;
-	if (!exports_read(exports, exports->hash_table, &table, sizeof table) || !table.buckets)
+	if (!exports->hash_table || !exports->symbols || !exports->names ||
+	    !exports_read(exports, exports->hash_table, &table, sizeof table) || !table.buckets)
 		return 0;
 	uint64_t buckets =
 		exports->hash_table + sizeof table + table.filter_words * sizeof(uint64_t);

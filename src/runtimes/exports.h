@@ -15,7 +15,7 @@ struct exports {
 	uint64_t hash_table, symbols, names; /* addresses, as linked */
 };
 
-/* Borrows the descriptor. Returns false if the file exports nothing that can be read. */
+/* Borrows the descriptor. Returns false if it is no 64-bit ELF file. */
 bool exports_init(struct exports *exports, int fd);
 /* The address as linked, or 0. */
 uint64_t exports_find(const struct exports *exports, const char *name);

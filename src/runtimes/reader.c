@@ -48,18 +48,20 @@ static void add_process(struct runtime_reader *reader, struct runtime_process pr
 		reader->follow(reader->context, process.key, &process.plan);
 }
 
-void runtime_reader_map(struct runtime_reader *reader, pid_t pid, const struct mapping *mapping,
+bool runtime_reader_map(struct runtime_reader *reader, pid_t pid, const struct mapping *mapping,
 			const struct runtime_image *image)
 {
 	uint64_t distance = image->code_offset - mapping->file_offset;
 	if (!image->plan.kind || distance >= mapping->end - mapping->start ||
 	    find_process(reader, pid))
-		return;
+		return false;
 	struct runtime_process process = { .key = pid, .plan = image->plan };
 	arc4random_buf(&process.plan.id, sizeof process.plan.id);
+	process.plan.bias = mapping->start + distance - image->code_address;
 	for (size_t i = 0; i < COUNT_OF(process.plan.roots); i++)
-		process.plan.roots[i] += mapping->start + distance - image->code_address;
+		process.plan.roots[i] += process.plan.bias;
 	add_process(reader, process);
+	return true;
 }
 
 void runtime_reader_fork(struct runtime_reader *reader, pid_t parent, pid_t child)
@@ -237,6 +239,8 @@ static const struct runtime_notes *identify_lock(const struct reading *reading, 
 static const struct runtime_notes *walk_if_unchanged(const struct reading *reading,
 						     const struct stack_copy *stack)
 {
+	if (!reading->type->walk)
+		return NULL;
 	struct runtime_thread *thread = locate_thread(reading);
 	const struct runtime_notes *notes = thread && is_unchanged(reading, stack)
 						    ? walk_now(reading, thread, stack->data_address)
@@ -263,11 +267,12 @@ static struct runtime_call describe_call(const struct reading *reading,
 	struct known_code *code = code_of(reading, note);
 	if (!code)
 		return (struct runtime_call){ .function = "[unknown function]", .file = "" };
-	if (!code->has_line || code->position != note->position)
+	if (reading->type->line_at && (!code->has_line || code->position != note->position))
 		code->line = reading->type->line_at(
 			&process->plan, byte_reader_of(code->table, arrlenu(code->table)),
 			code->first_line, note->position);
-	if (!code->has_roles || code->own_package != process->own_package)
+	if (reading->type->roles_of_file &&
+	    (!code->has_roles || code->own_package != process->own_package))
 		code->roles = reading->type->roles_of_file(code->file, process->own_package);
 	code->has_line = code->has_roles = true;
 	code->position = note->position;
@@ -307,10 +312,11 @@ static struct runtime_calls describe_stack(const struct reading *reading, struct
 					   struct runtime_call **calls)
 {
 	struct runtime_process *process = reading->process;
-	if (stack.end == WALK_TORN)
+	if (stack.end == WALK_TORN || !reading->type->copy_code)
 		return (struct runtime_calls){ 0 };
 	list_calls(reading, stack, calls);
-	if (!process->own_package && stack.end == WALK_WHOLE && arrlen(*calls)) {
+	if (reading->type->find_own_package && !process->own_package && stack.end == WALK_WHOLE &&
+	    arrlen(*calls)) {
 		process->own_package = reading->type->find_own_package(*calls, arrlenu(*calls));
 		if (process->own_package)
 			list_calls(reading, stack, calls);
@@ -366,6 +372,10 @@ struct runtime_lock runtime_reader_add_calls(struct runtime_reader *reader,
 	if (!notes)
 		return (struct runtime_lock){ 0 };
 	stack->calls = describe_own(&reading, notes);
+	if (!reading.type->copy_code && notes->end != WALK_TORN) {
+		stack->hints = notes->notes;
+		stack->hint_count = notes->own_count;
+	}
 	return notes->awaits_global_lock && stack->data_address ? describe_lock(&reading, notes)
 								: (struct runtime_lock){ 0 };
 }
@@ -375,7 +385,9 @@ const struct runtime_notes *runtime_reader_walk_running(struct runtime_reader *r
 {
 	struct reading reading;
 	struct runtime_thread *located =
-		begin_reading(reader, thread, &reading) ? locate_thread(&reading) : NULL;
+		begin_reading(reader, thread, &reading) && reading.type->walk
+			? locate_thread(&reading)
+			: NULL;
 	if (located && !walk_now(&reading, located, 0))
 		reader->walk->notes.end = WALK_TORN;
 	return located ? &reader->walk->notes : NULL;
@@ -387,7 +399,9 @@ const struct runtime_notes *runtime_reader_walk_blocked(struct runtime_reader *r
 {
 	struct reading reading;
 	struct runtime_thread *located =
-		begin_reading(reader, thread, &reading) ? locate_thread(&reading) : NULL;
+		begin_reading(reader, thread, &reading) && reading.type->walk
+			? locate_thread(&reading)
+			: NULL;
 	if (!located)
 		return NULL;
 	struct runtime_walk *walk = aim_walk(&reading, located);
@@ -401,7 +415,8 @@ void runtime_reader_visit_tasks(struct runtime_reader *reader, struct read_threa
 				task_visitor *visit, void *context)
 {
 	struct reading reading;
-	if (!begin_reading(reader, thread, &reading) || !reading.process->plan.has_tasks)
+	if (!begin_reading(reader, thread, &reading) || !reading.process->plan.has_tasks ||
+	    !reading.type->list_tasks)
 		return;
 	add_codes(reader, NULL, 0);
 	struct runtime_thread *located = locate_thread(&reading);

@@ -1,11 +1,11 @@
 /*
  * A runtime keeps calls of its own, which the native stack does not show. To add one, give it a
- * folder, a runtime_kind and a row in runtime_types, and let capture/bpf/kernel/runtime_notes.h
- * call its walker.
+ * folder, a runtime_kind and a row in runtime_types. If it has a walker, list that in
+ * capture/bpf/kernel/runtime_notes.h too.
  */
 #pragma once
 #include "base/bytes.h"
-#include "base/stack_copy.h"
+#include "base/frame_state.h"
 #include "runtimes/exports.h"
 #include "runtimes/notes.h"
 
@@ -22,6 +22,22 @@ struct target_memory {
 	int pid;
 };
 
+struct runtime_session;
+
+/* A frame of the native stack, as the unwinder has reached it. */
+struct reached_frame {
+	struct frame_state *state;
+	bool is_caller;	   /* pc is a return address, not the next instruction to run */
+	bool is_generated; /* its code is in no file; or else it is in the runtime's own */
+};
+
+enum runtime_step {
+	STEP_DECLINED, /* the unwinder does what it would do without the runtime */
+	STEP_TAKEN,    /* the registers are the caller's, and pc is a return address */
+	STEP_FAILED,   /* the stack ends here, with state->failure */
+};
+
+/* All but `detect` may be NULL. */
 struct runtime_type {
 	const char *global_lock; /* as a wait's object; or NULL */
 	/* Where calls have no anchors, each has one native frame whose name begins so. */
@@ -29,7 +45,10 @@ struct runtime_type {
 
 	/* Returns whether the file is this runtime, in whatever version. */
 	bool (*detect)(const struct exports *exports, struct runtime_image *image);
-	/* These two are its walker in user space. They fill walk->notes and walk->code. */
+	/*
+	 * These two are its walker in user space. They fill walk->notes and walk->code. Without the
+	 * second, the notes become no calls, and go to the worker as stack_copy.hints.
+	 */
 	void (*walk)(const struct target_memory *memory, struct runtime_walk *walk);
 	bool (*copy_code)(const struct target_memory *memory, struct runtime_walk *walk,
 			  const struct runtime_note *note);
@@ -48,4 +67,16 @@ struct runtime_type {
 	unsigned (*roles_of_file)(const char *file, const char *own_package);
 	/* Whether a function of the runtime's binary only serves to run the program. */
 	bool (*is_machinery)(const char *binary_path, const char *function);
+
+	/*
+	 * The worker calls these two, in this order, for each frame of generated code or of the
+	 * runtime's own file, from the leaf on. Only a runtime that has the first gets a session.
+	 * It appends the frame's calls to session->calls, leaf first, and they take the frame's
+	 * place. Their strings must last until the next stack.
+	 */
+	void (*expand)(struct runtime_session *session, const struct reached_frame *frame);
+	enum runtime_step (*step)(struct runtime_session *session,
+				  const struct reached_frame *frame);
+	/* Frees session->state, which is not NULL. */
+	void (*end_session)(struct runtime_session *session);
 };

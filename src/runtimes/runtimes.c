@@ -16,7 +16,7 @@ void runtime_detect(int fd, struct runtime_image *image)
 	if (!exports_init(&exports, fd))
 		return;
 	for (int kind = RUNTIME_NONE + 1; kind < RUNTIME_KIND_COUNT; kind++)
-		if (runtime_types[kind]->detect(&exports, image))
+		if (runtime_types[kind] && runtime_types[kind]->detect(&exports, image))
 			break;
 	image->code_offset = exports_file_offset(&exports, image->code_address);
 }

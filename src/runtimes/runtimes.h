@@ -2,7 +2,7 @@
 #pragma once
 #include "runtimes/runtime.h"
 
-/* By kind. RUNTIME_NONE has NULL. */
+/* By kind. RUNTIME_NONE has NULL, and others may. */
 extern const struct runtime_type *const runtime_types[RUNTIME_KIND_COUNT];
 
 void runtime_detect(int fd, struct runtime_image *image);

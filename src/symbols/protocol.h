@@ -10,14 +10,15 @@ enum request {
 	REQUEST_START,
 	REQUEST_KERNEL_SYMBOLS, /* read kallsyms now, not at the first kernel frame */
 	/* id, enum module_kind, enum module_access, enum runtime_kind, has a descriptor, path,
-	 * build id */
+	 * build id; for MODULE_MEMORY, the bytes of the runtime_plan */
 	REQUEST_MODULE,
 	REQUEST_FORGET_MODULE, /* id */
-	/* id, perf map, jitdump (module ids or 0); for each region: start, end, file offset, module
-	 * id or 0. */
+	/* id, perf map, jitdump, memory (module ids or 0); for each region: start, end, file
+	 * offset, module id or 0. */
 	REQUEST_SPACE,
 	REQUEST_FORGET_SPACE, /* id */
-	REQUEST_STACK, /* space id or 0, then what put_stack_copy() and put_runtime_calls() write */
+	REQUEST_STACK, /* space id or 0, then the stack's copy, hints and calls: see stack_codec.h
+			*/
 	REQUEST_PLACE, /* space id, file offset, address: in the space's one module */
 };
 
@@ -47,6 +48,7 @@ enum module_kind {
 	MODULE_RECORDED, /* known by its build id; the file at its path may be another */
 	MODULE_PERF_MAP,
 	MODULE_JITDUMP,
+	MODULE_MEMORY, /* all of one process's, for its runtime_session */
 };
 
 /* How far the worker may read a module. Each crash on it takes it one step down. */

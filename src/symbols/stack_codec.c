@@ -70,6 +70,22 @@ void put_runtime_calls(uint8_t **buffer, const struct runtime_calls *calls)
 	}
 }
 
+void put_hints(uint8_t **buffer, const struct stack_copy *stack)
+{
+	put_varint(buffer, stack->hint_count);
+	put_bytes(buffer, stack->hints, stack->hint_count * sizeof *stack->hints);
+}
+
+void read_hints(struct byte_reader *reader, struct runtime_note room[MAX_NOTES],
+		struct stack_copy *stack)
+{
+	uint64_t count = read_varint(reader);
+	count = MIN(count, (uint64_t)MAX_NOTES);
+	read_words(reader, count * sizeof *room / sizeof room->key, (uint64_t *)room);
+	stack->hints = room;
+	stack->hint_count = reader->failed ? 0 : count;
+}
+
 struct runtime_calls read_runtime_calls(struct byte_reader *reader, struct runtime_call **room)
 {
 	struct runtime_calls calls = { .runtime = read_varint(reader) };
@@ -77,7 +93,7 @@ struct runtime_calls read_runtime_calls(struct byte_reader *reader, struct runti
 	array_clear(*room);
 	while (bytes_left(reader)) {
 		struct runtime_call *call = arraddnptr(*room, 1);
-		call->code = read_u64(reader);
+		*call = (struct runtime_call){ .code = read_u64(reader) };
 		call->anchor = read_u64(reader);
 		call->line = read_varint(reader);
 		call->roles = read_varint(reader);

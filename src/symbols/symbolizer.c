@@ -1,5 +1,8 @@
 #include "symbols/symbolizer.h"
 
+#include <errno.h>
+#include <signal.h>
+
 #include "base/clock.h"
 #include "base/containers.h"
 #include "base/text.h"
@@ -28,6 +31,7 @@ struct symbolizer {
 	struct runtime_reader runtimes;
 	uint64_t silent_since_ns; /* 0 unless the worker owes a reply */
 	unsigned failures;
+	bool told_of_closed_memory;
 };
 
 struct error *symbolizer_create(const char *program, const struct symbolizer_sink *sink,
@@ -70,6 +74,29 @@ void symbolizer_expect_kernel_frames(struct symbolizer *symbolizer)
 	channel_flush(&symbolizer->link.requests);
 }
 
+PRINTF_LIKE(2) static void note(struct symbolizer *symbolizer, const char *format, ...)
+{
+	va_list args;
+	va_start(args, format);
+	AUTO_FREE char *text = xvasprintf(format, args);
+	va_end(args);
+	AUTO_FREE char *printable = text_printable(text);
+	symbolizer->sink.note(symbolizer->sink.context, printable);
+}
+
+static void share_memory(struct symbolizer *symbolizer, pid_t pid)
+{
+	const struct runtime_plan *plan = runtime_reader_plan(&symbolizer->runtimes, pid);
+	if (!runtime_types[plan->kind]->expand)
+		return;
+	AUTO_ERROR struct error *error = spaces_share_memory(&symbolizer->spaces, pid, plan);
+	if (error && !symbolizer->told_of_closed_memory && !(kill(pid, 0) && errno == ESRCH)) {
+		symbolizer->told_of_closed_memory = true;
+		note(symbolizer, "process %d has only native frames, and others may too: %s", pid,
+		     error->message);
+	}
+}
+
 void symbolizer_map(struct symbolizer *symbolizer, pid_t pid, const struct mapping *mapping)
 {
 	struct module *module = spaces_map(&symbolizer->spaces, pid, mapping);
@@ -81,7 +108,8 @@ void symbolizer_map(struct symbolizer *symbolizer, pid_t pid, const struct mappi
 		if (*module->image.refusal)
 			symbolizer->sink.note(symbolizer->sink.context, module->image.refusal);
 	}
-	runtime_reader_map(&symbolizer->runtimes, pid, mapping, &module->image);
+	if (runtime_reader_map(&symbolizer->runtimes, pid, mapping, &module->image))
+		share_memory(symbolizer, pid);
 }
 
 struct runtime_reader *symbolizer_runtimes(struct symbolizer *symbolizer)
@@ -146,16 +174,6 @@ uint32_t *symbolizer_numbers(struct symbolizer *symbolizer, size_t *count)
 size_t symbolizer_pending(const struct symbolizer *symbolizer)
 {
 	return symbolizer->backlog.count;
-}
-
-PRINTF_LIKE(2) static void note(struct symbolizer *symbolizer, const char *format, ...)
-{
-	va_list args;
-	va_start(args, format);
-	AUTO_FREE char *text = xvasprintf(format, args);
-	va_end(args);
-	AUTO_FREE char *printable = text_printable(text);
-	symbolizer->sink.note(symbolizer->sink.context, printable);
 }
 
 static void answer_without_frames(struct symbolizer *symbolizer)

@@ -62,6 +62,7 @@ bool backlog_push(struct backlog *backlog, struct spaces *spaces, pid_t pid,
 	uint8_t code[CODE_BYTES], *encoded = NULL;
 	add_generated_code(snapshot, pid, code, &completed);
 	put_stack_copy(&encoded, &completed);
+	put_hints(&encoded, stack);
 	put_runtime_calls(&encoded, &stack->calls);
 	enqueue(backlog, REQUEST_STACK, snapshot, encoded);
 	return true;

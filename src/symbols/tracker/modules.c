@@ -1,5 +1,6 @@
 #include "symbols/tracker/modules.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <string.h>
 #include <sys/resource.h>
@@ -254,6 +255,36 @@ struct module *module_for_perf_map(struct module_table *table, pid_t pid, struct
 	return module;
 }
 
+static struct error *open_memory(struct module_table *table, struct module *module)
+{
+	AUTO_CLOSE int handle = open(module->mapping.path, O_PATH | O_CLOEXEC);
+	if (handle >= 0)
+		keep_open(table, module, handle);
+	if (!is_open(module) || fstat(module->fd, &module->status) != 0)
+		return error_errno(errno, "its memory cannot be read");
+	if (table->has_memory_owner && table->memory_owner != module->status.st_uid)
+		return error_new("a recording reads the runtimes of only one user, here uid %u",
+				 table->memory_owner);
+	table->has_memory_owner = true;
+	table->memory_owner = module->status.st_uid;
+	return NULL;
+}
+
+struct error *module_for_memory(struct module_table *table, pid_t pid,
+				const struct runtime_plan *plan, struct module **result)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/mem", pid);
+	struct module *module =
+		unshared_module(table, MODULE_MEMORY, pid, NULL, &(struct mapping){ .path = path });
+	module->image.plan = *plan;
+	struct error *error = open_memory(table, module);
+	if (error)
+		module_release(table, module);
+	else
+		*result = module;
+	return error;
+}
+
 void module_hold_perf_map(struct module_table *table, struct module *module)
 {
 	AUTO_CLOSE int fd = is_open(module) ? -1 : open_perf_map(module);
@@ -328,6 +359,8 @@ int module_open(const struct module *module)
 		return open_elf_file(NULL, module->mapping.path);
 	if (is_open(module))
 		return fcntl(module->fd, F_DUPFD_CLOEXEC, 0);
+	if (module->kind == MODULE_MEMORY)
+		return -1; /* by now, the pid may be another's */
 	if (module->kind == MODULE_PERF_MAP && module->pid)
 		return open_perf_map(module);
 	struct stat status;

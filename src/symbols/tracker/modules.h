@@ -7,6 +7,7 @@
 #pragma once
 #include <sys/queue.h>
 
+#include "base/error.h"
 #include "runtimes/runtime.h"
 #include "symbols/protocol.h"
 #include "symbols/tracker/files.h"
@@ -54,6 +55,8 @@ struct module_table {
 	struct module_queue unused, open_and_needed, open_but_spare;
 	uint64_t last_id;
 	size_t open_count, open_limit, unused_count;
+	bool has_memory_owner;
+	uid_t memory_owner;
 	uint64_t *dropped_ids; /* of modules that a worker was sent; for the owner to drain */
 };
 
@@ -71,6 +74,12 @@ struct module *module_for_perf_map(struct module_table *table, pid_t pid, struct
 				   pid_t ns_pid, uint64_t began_ns);
 struct module *module_for_recording(struct module_table *table, enum module_kind kind,
 				    const char *path, const char *build_id);
+/*
+ * Likewise, but it may fail. The worker parses what anyone may have written, so it only ever gets
+ * the memory of one user, who is the first to be asked for.
+ */
+MUST_CHECK struct error *module_for_memory(struct module_table *table, pid_t pid,
+					   const struct runtime_plan *plan, struct module **result);
 /* Opens the map if it has appeared: a container's /tmp goes with its last process. */
 void module_hold_perf_map(struct module_table *table, struct module *module);
 /* NULL if there is none. */

@@ -32,6 +32,7 @@ void snapshot_release(struct spaces *spaces, struct snapshot *snapshot)
 		module_release(&spaces->modules, region->module);
 	module_release(&spaces->modules, snapshot->perf_map);
 	module_release(&spaces->modules, snapshot->jitdump);
+	module_release(&spaces->modules, snapshot->memory);
 	arrfree(snapshot->regions);
 	free(snapshot);
 }
@@ -47,6 +48,7 @@ static struct snapshot *writable_snapshot(struct spaces *spaces, struct process_
 		copy->has_generated_code = old->has_generated_code;
 		copy->perf_map = module_retain(&spaces->modules, old->perf_map);
 		copy->jitdump = module_retain(&spaces->modules, old->jitdump);
+		copy->memory = module_retain(&spaces->modules, old->memory);
 		array_each(region, old->regions) {
 			module_retain(&spaces->modules, region->module);
 			arrput(copy->regions, *region);
@@ -197,6 +199,13 @@ struct module *spaces_map(struct spaces *spaces, pid_t pid, const struct mapping
 	return NULL;
 }
 
+struct error *spaces_share_memory(struct spaces *spaces, pid_t pid, const struct runtime_plan *plan)
+{
+	struct snapshot *snapshot = writable_snapshot(spaces, process_of(spaces, pid));
+	module_release(&spaces->modules, TAKE(snapshot->memory));
+	return module_for_memory(&spaces->modules, pid, plan, &snapshot->memory);
+}
+
 void spaces_identify(struct spaces *spaces, pid_t pid, pid_t ns_pid, uint64_t start_ns)
 {
 	struct process_space *process = process_of(spaces, pid);
@@ -239,6 +248,10 @@ void spaces_fork(struct spaces *spaces, pid_t parent, pid_t child)
 	struct process_space process = { .key = child, .snapshot = snapshot_take(spaces, parent) };
 	const struct process_space *inherited = hmgetp_null(spaces->processes, parent);
 	process.root = inherited ? root_retain(inherited->root) : NULL;
+	if (process.snapshot && process.snapshot->memory) {
+		struct snapshot *own = writable_snapshot(spaces, &process);
+		module_release(&spaces->modules, TAKE(own->memory));
+	}
 	hmputs(spaces->processes, process);
 }
 

@@ -19,7 +19,7 @@ struct snapshot {
 	bool in_backlog;		 /* its size has been counted there once */
 	struct snapshot_region *regions; /* sorted and disjoint */
 	bool has_generated_code;
-	struct module *perf_map, *jitdump; /* or NULL */
+	struct module *perf_map, *jitdump, *memory; /* or NULL */
 };
 
 struct process_space {
@@ -45,6 +45,9 @@ void spaces_deinit(struct spaces *spaces);
 
 /* Returns the module of a mapped binary, else NULL. */
 struct module *spaces_map(struct spaces *spaces, pid_t pid, const struct mapping *mapping);
+/* Lets the worker read the process, which has mapped that runtime. A fork does not inherit it. */
+MUST_CHECK struct error *spaces_share_memory(struct spaces *spaces, pid_t pid,
+					     const struct runtime_plan *plan);
 void spaces_fork(struct spaces *spaces, pid_t parent, pid_t child);
 void spaces_identify(struct spaces *spaces, pid_t pid, pid_t ns_pid, uint64_t start_ns);
 void spaces_exec(struct spaces *spaces, pid_t pid);

@@ -125,6 +125,8 @@ static void put_module(struct worker_link *link, struct module_table *modules,
 	put_varint(body, fd >= 0);
 	put_text(body, module->mapping.path);
 	put_text(body, module->build_id ?: "");
+	if (module->kind == MODULE_MEMORY)
+		put_bytes(body, &module->image.plan, sizeof module->image.plan);
 	channel_end(&link->requests);
 	module_mark_sent(modules, module, link->generation);
 }
@@ -146,7 +148,7 @@ static bool put_snapshot(struct worker_link *link, struct module_table *modules,
 			return false;
 		put_module(link, modules, region->module);
 	}
-	struct module *lists[] = { snapshot->perf_map, snapshot->jitdump };
+	struct module *lists[] = { snapshot->perf_map, snapshot->jitdump, snapshot->memory };
 	for (size_t i = 0; i < COUNT_OF(lists); i++)
 		if (lists[i] && lists[i]->sent_to != link->generation)
 			put_module(link, modules, lists[i]);

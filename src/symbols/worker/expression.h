@@ -2,7 +2,7 @@
 #pragma once
 #include <elfutils/libdw.h>
 
-#include "symbols/worker/frame_state.h"
+#include "base/frame_state.h"
 
 /* `ops` is an array, as libdw decodes it. */
 bool evaluate_expression(struct frame_state *state, const Dwarf_Op *ops, uint64_t cfa,

@@ -25,10 +25,11 @@ void jit_file_destroy(struct jit_file *file);
 /* The function that was at the address at that time, or NULL. It lasts until the next call. */
 const struct jit_function *jit_file_find(struct jit_file *file, uint64_t address, uint64_t time_ns);
 
-/* What may name the generated code in a stack. Either file may be NULL. */
+/* What may name the generated code in a stack. Any of them may be NULL. */
 struct jit_sources {
 	struct jit_file *perf_map, *jitdump;
 	uint64_t time_ns;
+	struct runtime_session *session;
 };
 
 /* As jit_file_find(). `file` is the one that lists it, or else may do so later, or NULL. */

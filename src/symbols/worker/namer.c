@@ -5,6 +5,7 @@
 
 #include "base/containers.h"
 #include "runtimes/runtimes.h"
+#include "runtimes/session.h"
 #include "symbols/symbol.h"
 #include "symbols/worker/demangle.h"
 #include "symbols/worker/plt.h"
@@ -34,7 +35,7 @@ static void place_by_anchors(const struct frame *frames, const struct runtime_ca
 static bool is_evaluator(const struct frame *frame, const char *evaluator)
 {
 	struct binary *binary = frame->binary;
-	if (!binary || !binary->runtime)
+	if (!binary || !binary->runtime || !evaluator)
 		return false;
 	uint64_t address = 0, start;
 	binary_enter(binary);
@@ -169,7 +170,8 @@ static uint32_t *name_native_code(struct namer *namer, struct binary *binary, ui
 	symbol.function = function =
 		function ?: xasprintf("%s+0x%" PRIx64, basename(binary->path), start);
 	fold_aliases(binary, address, function, sources);
-	if (binary->runtime && binary->runtime->is_machinery(binary->path, function))
+	if (binary->runtime && binary->runtime->is_machinery &&
+	    binary->runtime->is_machinery(binary->path, function))
 		symbol.roles = ROLE_MACHINERY;
 
 	uint32_t *numbers = NULL;
@@ -263,12 +265,14 @@ static void limit_generated_places(struct namer *namer, const void *file)
 static const uint32_t *name_call(struct namer *namer, const struct runtime_type *runtime,
 				 const struct runtime_call *call)
 {
-	uint64_t key = call->code ^ ((uint64_t)call->line << 8 | call->roles);
+	uint64_t key =
+		call->code ^ ((uint64_t)call->line << 16 | call->roles << 1 | call->is_inlined);
 	uint32_t **numbers = numbers_at(namer, runtime, key);
 	struct symbol symbol = { SYMBOL_INTERPRETED,
 				 call->function,
 				 call->file,
 				 call->line,
+				 .inlined = call->is_inlined,
 				 .unnamed = !call->code && !call->roles,
 				 .roles = call->roles };
 	if (!*numbers)
@@ -289,7 +293,8 @@ void name_user_frames(struct namer *namer, const struct frame *frames, bool reac
 		      const struct jit_sources *jit, const struct runtime_calls *calls,
 		      uint32_t **numbers)
 {
-	const struct runtime_type *runtime = runtime_types[calls->runtime];
+	const struct runtime_type *runtime =
+		runtime_types[jit->session ? jit->session->plan.kind : calls->runtime];
 	limit_generated_places(namer, jit->perf_map);
 	limit_generated_places(namer, jit->jitdump);
 	limit_generated_places(namer, runtime);
@@ -301,6 +306,11 @@ void name_user_frames(struct namer *namer, const struct frame *frames, bool reac
 		if (!left)
 			return;
 		const struct frame *frame = &frames[left - 1];
+		for (size_t i = frame->call_count; jit->session && i--;)
+			append(numbers, name_call(namer, runtime,
+						  &jit->session->calls[frame->first_call + i]));
+		if (frame->call_count)
+			continue;
 		if (frame->binary)
 			append(numbers, name_native_frame(namer, frame));
 		else if (!repeats_a_call(jit, calls, frame->file_offset))

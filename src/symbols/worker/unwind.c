@@ -3,6 +3,7 @@
 #include "base/containers.h"
 #include "base/search.h"
 #include "runtimes/runtimes.h"
+#include "runtimes/session.h"
 #include "symbols/worker/arch.h"
 #include "symbols/worker/deduce.h"
 #include "symbols/worker/expression.h"
@@ -42,7 +43,7 @@ static inline bool locate(struct walk *walk, uint64_t pc, bool is_past)
 		return false;
 	struct binary *binary = region->binary;
 	uint64_t offset = address - region->start + region->file_offset;
-	walk->frame = (struct frame){ binary, offset, walk->state.registers[REGISTER_SP] };
+	walk->frame = (struct frame){ binary, offset, walk->state.registers[REGISTER_SP], 0, 0 };
 	if (!binary) {
 		walk->rule = &generated_code;
 	} else if (binary->is_vdso && arch_is_foreign_vdso(address)) {
@@ -284,11 +285,43 @@ static void infer_frame_pointer(struct walk *walk)
 	walk->sure_depth = walk->sure_depth ?: walk->depth;
 }
 
+/* The runtime that has a say in the current frame, or NULL. */
+static inline const struct runtime_type *runtime_of_frame(const struct walk *walk)
+{
+	const struct runtime_session *session = walk->jit->session;
+	const struct runtime_type *type = session ? runtime_types[session->plan.kind] : NULL;
+	return type && (!walk->frame.binary || walk->frame.binary->runtime == type) ? type : NULL;
+}
+
+static struct reached_frame reached(struct walk *walk)
+{
+	return (struct reached_frame){ &walk->state, walk->is_caller, !walk->frame.binary };
+}
+
+static inline void expand(struct walk *walk)
+{
+	const struct runtime_type *runtime = runtime_of_frame(walk);
+	if (!runtime)
+		return;
+	struct runtime_session *session = walk->jit->session;
+	struct reached_frame frame = reached(walk);
+	walk->frame.first_call = arrlenu(session->calls);
+	runtime->expand(session, &frame);
+	walk->frame.call_count = arrlenu(session->calls) - walk->frame.first_call;
+}
+
 /* Moves the registers to the caller's frame. At the root it fails with STACK_WHOLE. */
 static inline bool step(struct walk *walk, bool is_leaf)
 {
 	struct frame_state *state = &walk->state;
 	const struct rule *rule = walk->rule;
+	const struct runtime_type *runtime = runtime_of_frame(walk);
+	if (runtime && runtime->step) {
+		struct reached_frame frame = reached(walk);
+		enum runtime_step outcome = runtime->step(walk->jit->session, &frame);
+		if (outcome != STEP_DECLINED)
+			return outcome == STEP_TAKEN;
+	}
 	/* With a link register, a function starts with its caller's sp. */
 	if (rule->kind == RULE_ROOT || (state->registers[REGISTER_SP] == state->stack->initial_sp &&
 					(!HAS_LINK_REGISTER || walk->is_caller)))
@@ -344,6 +377,7 @@ static enum stack_end walk_to_root(struct walk *walk, struct frame **frames)
 		/* These return addresses were planted, and are the first byte of their code. */
 		if (walk->is_caller && (is_root || walk->rule->is_signal_frame))
 			walk->frame.file_offset++;
+		expand(walk);
 		arrput(*frames, walk->frame);
 		if (is_root)
 			return STACK_WHOLE;
@@ -357,6 +391,8 @@ enum stack_end unwind(const struct region *regions, const struct jit_sources *ji
 		      const struct stack_copy *stack, struct frame **frames)
 {
 	array_clear(*frames);
+	if (jit->session)
+		session_begin(jit->session, stack);
 	if ((stack->known_registers & SP_AND_PC) != SP_AND_PC)
 		return stack->known_registers ? STACK_NO_REGISTER : STACK_UNREADABLE;
 	struct walk walk = { .state = { .stack = stack, .known_registers = stack->known_registers },

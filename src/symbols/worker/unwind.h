@@ -12,6 +12,7 @@ struct frame {
 	struct binary *binary; /* NULL for generated code */
 	uint64_t file_offset;  /* of the instruction; in a caller, of the call's last byte */
 	uint64_t sp;
+	uint32_t first_call, call_count; /* those of jit->session that take its place */
 };
 
 /*

@@ -13,6 +13,7 @@
 #include "base/clock.h"
 #include "base/containers.h"
 #include "runtimes/runtimes.h"
+#include "runtimes/session.h"
 #include "symbols/stack_codec.h"
 #include "symbols/symbol.h"
 #include "symbols/worker/data_name.h"
@@ -21,15 +22,17 @@
 /* A run of slow stacks must not pass for a hang. */
 #define FLUSH_INTERVAL_NS (100 * NS_PER_MS)
 
-/* One of the two is set. */
+/* One of them is set. */
 struct module {
 	struct binary *binary;
 	struct jit_file *jit_file;
+	struct runtime_session *session;
 };
 
 struct space {
 	struct region *regions;
 	struct jit_file *perf_map, *jitdump;
+	struct runtime_session *session;
 	struct module last; /* that of the last region */
 };
 
@@ -48,8 +51,10 @@ struct worker {
 	} * spaces;
 	struct frame *frames;
 	struct runtime_call *calls;
+	struct runtime_note hints[MAX_NOTES];
 	uint32_t *numbers;
 	uint8_t *data_name;
+	char last_note[MAX_SESSION_TEXT_BYTES];
 };
 
 /* The kernel's overflow id. Asking the name service would load its plug-ins. */
@@ -136,6 +141,20 @@ static void on_kernel_symbols(struct worker *worker, struct byte_reader *body)
 	load_kernel_symbols(worker);
 }
 
+/* NULL if there is no memory to read. */
+static struct runtime_session *start_session(struct worker *worker, uint64_t id,
+					     struct byte_reader *body)
+{
+	const uint8_t *plan = read_bytes(body, sizeof(struct runtime_plan));
+	int fd = body->failed ? -1 : ask_for_file(worker, id, WANT_MODULE_FILE, "", "");
+	if (fd < 0)
+		return NULL;
+	struct runtime_session *session = xcalloc(1, sizeof *session);
+	memcpy(&session->plan, plan, sizeof session->plan);
+	session->fd = fd;
+	return session;
+}
+
 static void on_module(struct worker *worker, struct byte_reader *body)
 {
 	uint64_t id = read_varint(body);
@@ -145,7 +164,9 @@ static void on_module(struct worker *worker, struct byte_reader *body)
 	int fd = read_varint(body) ? channel_take_fd(&worker->requests) : -1;
 	const char *path = read_text(body) ?: "", *build_id = read_text(body) ?: "";
 	struct module module = { 0 };
-	if (kind == MODULE_PERF_MAP || kind == MODULE_JITDUMP)
+	if (kind == MODULE_MEMORY)
+		module.session = start_session(worker, id, body);
+	else if (kind == MODULE_PERF_MAP || kind == MODULE_JITDUMP)
 		module.jit_file = jit_file_create(access == ACCESS_ALL ? &worker->host : NULL, id,
 						  path, kind);
 	else
@@ -174,6 +195,9 @@ static void on_forget_module(struct worker *worker, struct byte_reader *body)
 	} else if (module.jit_file) {
 		namer_forget(&worker->namer, module.jit_file);
 		jit_file_destroy(module.jit_file);
+	} else if (module.session) {
+		session_deinit(module.session);
+		free(module.session);
 	}
 	map_remove(worker->modules, id);
 }
@@ -184,6 +208,7 @@ static void on_space(struct worker *worker, struct byte_reader *body)
 	struct space space = { 0 };
 	space.perf_map = read_module(worker, body).jit_file;
 	space.jitdump = read_module(worker, body).jit_file;
+	space.session = read_module(worker, body).session;
 	while (bytes_left(body)) {
 		struct region *region = arraddnptr(space.regions, 1);
 		region->start = read_varint(body);
@@ -216,13 +241,25 @@ static void send_numbers(struct worker *worker, enum stack_end end, size_t user_
 	array_clear(worker->numbers);
 }
 
+/* Many processes may have the same to say. */
+static void pass_on_note(struct worker *worker, struct runtime_session *session)
+{
+	if (!*session->note || strcmp(session->note, worker->last_note) == 0)
+		return;
+	memcpy(worker->last_note, session->note, sizeof worker->last_note);
+	*session->note = 0;
+	put_text(channel_begin(&worker->requests, REPLY_NOTE), worker->last_note);
+	channel_end(&worker->requests);
+}
+
 static void on_stack(struct worker *worker, struct byte_reader *body)
 {
 	uint64_t space_id = read_varint(body), kernel_addresses[MAX_KERNEL_FRAMES];
 	struct space space = hmget(worker->spaces, space_id);
-	struct stack_copy stack;
+	struct stack_copy stack = { 0 };
 	read_stack_copy(body, kernel_addresses, &stack);
-	struct jit_sources jit = { space.perf_map, space.jitdump, stack.time_ns };
+	read_hints(body, worker->hints, &stack);
+	struct jit_sources jit = { space.perf_map, space.jitdump, stack.time_ns, space.session };
 	enum stack_end end = unwind(space.regions, &jit, &stack, &worker->frames);
 
 	struct runtime_calls calls = read_runtime_calls(body, &worker->calls);
@@ -237,7 +274,12 @@ static void on_stack(struct worker *worker, struct byte_reader *body)
 		load_kernel_symbols(worker);
 	name_kernel_frames(&worker->namer, kernel_addresses, stack.kernel_depth, &worker->numbers);
 	array_clear(worker->data_name);
-	put_data_name(&worker->data_name, space.regions, stack.data_address);
+	if (space.session && *space.session->object)
+		put_text(&worker->data_name, space.session->object);
+	else
+		put_data_name(&worker->data_name, space.regions, stack.data_address);
+	if (space.session)
+		pass_on_note(worker, space.session);
 	send_numbers(worker, end, user_depth, worker->data_name);
 }
 
