@@ -7,6 +7,7 @@ import churn
 import diffing
 import fleet
 import latency
+import node
 import page
 import production
 import python
@@ -31,8 +32,9 @@ BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (
     diffing.diffing,
     fleet.fleet,
     python.python,
+    node.node,
 )}
-ONLY_BY_NAME = ("production", "churn", "diffing", "python")  # ten minutes or more each
+ONLY_BY_NAME = ("production", "churn", "diffing", "python", "node")  # ten minutes or more each
 
 if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
     sys.exit(f"No benchmark {unknown.pop()}. There are: {', '.join(BENCHMARKS)}")

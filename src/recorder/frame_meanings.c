@@ -58,6 +58,12 @@ static const struct frame_meaning meanings[] = {
 	AWAITS("pq_getbyte", ANYWHERE, NEW_WORK), /* it reads the type of its next message */
 	AWAITS("@(ProcSleep|LWLockAcquire*|pg_sleep)", ANYWHERE, OWN_WORK),
 
+	/* Node runs a loop of its own for execSync(). V8's conditions are not locks in disguise. */
+	MEANS("node::SyncProcessRunner::*", ANYWHERE, KIND_POLL, KIND_CHILD),
+	MEANS("node::SyncProcessRunner::*", ANYWHERE, KIND_NETWORK, KIND_CHILD),
+	MEANS("node::SyncProcessRunner::*", ANYWHERE, KIND_PIPE, KIND_CHILD),
+	MEANS("@(v8::*|*node*+0x*)", ANYWHERE, KIND_CONDITION, KIND_CONDITION),
+
 	/* Python builds all on a lock, and that on a semaphore. Before 3.11, names have no class.
 	 */
 	MEANS("?(Condition.)wait", "*/threading.py", KIND_LOCK, KIND_CONDITION),

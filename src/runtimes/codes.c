@@ -15,7 +15,7 @@ static void put_utf8(uint8_t **text, uint32_t point)
 		arrput(*text, 0x80 | (point >> 6 * more & 63));
 }
 
-static char *decode(const uint8_t *bytes, size_t room, struct code_text text)
+char *decode_text(const uint8_t *bytes, size_t room, struct code_text text)
 {
 	AUTO_ARRAY uint8_t *utf8 = NULL;
 	size_t width = MIN(MAX(text.width, 1U), sizeof(uint32_t));
@@ -38,8 +38,8 @@ struct known_code *codes_add(struct codes *codes, const struct runtime_code *cod
 	if (!codes_find(codes, code->key)) {
 		struct known_code known = {
 			.key = code->key,
-			.function = decode(code->name, sizeof code->name, code->name_text),
-			.file = decode(code->file, sizeof code->file, code->file_text),
+			.function = decode_text(code->name, sizeof code->name, code->name_text),
+			.file = decode_text(code->file, sizeof code->file, code->file_text),
 			.first_line = code->first_line,
 		};
 		put_bytes(&known.table, code->table, MIN(code->table_size, sizeof code->table));

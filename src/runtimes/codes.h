@@ -23,6 +23,9 @@ struct codes {
 	size_t bytes;
 };
 
+/* To UTF-8, from at most `room` bytes. Free it. */
+char *decode_text(const uint8_t *bytes, size_t room, struct code_text text);
+
 /* Both results last until the next addition; their strings, until codes_clear(). */
 struct known_code *codes_add(struct codes *codes, const struct runtime_code *code);
 struct known_code *codes_find(struct codes *codes, uint64_t key);

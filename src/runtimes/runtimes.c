@@ -3,10 +3,12 @@
 #include <string.h>
 
 #include "base/containers.h"
+#include "runtimes/node/node.h"
 #include "runtimes/python/python.h"
 
 const struct runtime_type *const runtime_types[RUNTIME_KIND_COUNT] = {
 	[RUNTIME_PYTHON] = &python_runtime,
+	[RUNTIME_NODE] = &node_runtime,
 };
 
 void runtime_detect(int fd, struct runtime_image *image)
@@ -54,9 +56,7 @@ static void split_javascript_name(struct listed_name *name, const char *rest)
 	name->file = xstrdup(space + (*space != 0));
 	drop_number(name->file);
 	drop_number(name->file);
-	if (strncmp(name->file, "node:", strlen("node:")) == 0 ||
-	    strstr(name->file, "/node_modules/"))
-		name->roles = ROLE_LIBRARY;
+	name->roles = node_runtime.roles_of_file(name->file, NULL);
 }
 
 void listed_name_init(struct listed_name *name, const char *listed)

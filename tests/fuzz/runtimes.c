@@ -3,6 +3,7 @@
 #include <sys/mman.h>
 
 #include "base/containers.h"
+#include "node_heap.h"
 #include "runtimes/python/python.h"
 #include "runtimes/reader.h"
 
@@ -64,5 +65,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 				     .python = versions[size % COUNT_OF(versions)].layout };
 	python_line_at(&plan, input, 1, data[0]);
 	read_memory(&plan);
+	read_node_heap(data, size);
 	return 0;
 }

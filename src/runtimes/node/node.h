@@ -1,0 +1,14 @@
+/* Node, which is known by the V8 in it. */
+#pragma once
+#include "runtimes/runtime.h"
+
+extern const struct runtime_type node_runtime;
+
+/* Of runtime_plan.roots. */
+enum {
+	NODE_COLLECTOR,
+	NODE_BYTECODE_SIZES,
+};
+
+void node_expand(struct runtime_session *session, const struct reached_frame *frame);
+void node_end_session(struct runtime_session *session);
