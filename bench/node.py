@@ -80,7 +80,7 @@ def tsc() -> None:
         with open_folder() as folder:
             sources = Path(shutil.copytree(ROOT / "web", folder / "web")).rglob("*.js")
             rows = profile(name, Path(TSC), "--noEmit", "--allowJs", "--checkJs", "--target",
-                           "es2022", "--types", "", *sources)[1]
+                           "es2022", *sources)[1]
         return {"whole": 1 - share(rows, NO_STACK.intersection),
                 "whole and named": 1 - share(rows, (UNNAMED | NO_STACK).intersection),
                 "in its checker": share(rows, lambda frames: "checkSourceFile" in frames)}

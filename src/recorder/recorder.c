@@ -427,9 +427,17 @@ static struct error *flush(struct recorder *recorder)
 				 1);
 }
 
+/* A checkpoint takes the stacks of open waits. A script's last wait would else be named too late. */
+static uint64_t checkpoint_interval_ns(const struct recorder *recorder, uint64_t time_ns)
+{
+	return symbolizer_needs_living_target(recorder->symbolizer)
+		       ? MIN(MAX(time_ns - recorder->start_ns, FIRST_CHECKPOINT_NS) / 4, CHECKPOINT_INTERVAL_NS)
+		       : CHECKPOINT_INTERVAL_NS;
+}
+
 static struct error *take_checkpoint(struct recorder *recorder, uint64_t time_ns)
 {
-	recorder->next_checkpoint_ns = time_ns + CHECKPOINT_INTERVAL_NS;
+	recorder->next_checkpoint_ns = time_ns + checkpoint_interval_ns(recorder, time_ns);
 	TRY(recorder->engine->type->checkpoint(recorder->engine, time_ns, false));
 	processes_read_titles(&recorder->processes, time_ns);
 	conditions_measure(&recorder->conditions);

@@ -77,6 +77,8 @@ struct runtime_type {
 	void (*expand)(struct runtime_session *session, const struct reached_frame *frame);
 	enum runtime_step (*step)(struct runtime_session *session,
 				  const struct reached_frame *frame);
+	/* Whether it returns to this address in its own file, though no call ends there. */
+	bool (*is_planted)(struct runtime_session *session, uint64_t pc);
 	/* Frees session->state, which is not NULL. */
 	void (*end_session)(struct runtime_session *session);
 };

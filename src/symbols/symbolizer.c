@@ -32,6 +32,7 @@ struct symbolizer {
 	uint64_t silent_since_ns; /* 0 unless the worker owes a reply */
 	unsigned failures;
 	bool told_of_closed_memory;
+	bool needs_living_target;
 };
 
 struct error *symbolizer_create(const char *program, const struct symbolizer_sink *sink,
@@ -89,6 +90,7 @@ static void share_memory(struct symbolizer *symbolizer, pid_t pid)
 	const struct runtime_plan *plan = runtime_reader_plan(&symbolizer->runtimes, pid);
 	if (!runtime_types[plan->kind]->expand)
 		return;
+	symbolizer->needs_living_target = true;
 	AUTO_ERROR struct error *error = spaces_share_memory(&symbolizer->spaces, pid, plan);
 	if (error && !symbolizer->told_of_closed_memory && !(kill(pid, 0) && errno == ESRCH)) {
 		symbolizer->told_of_closed_memory = true;
@@ -169,6 +171,11 @@ uint32_t *symbolizer_numbers(struct symbolizer *symbolizer, size_t *count)
 {
 	*count = arrlenu(symbolizer->link.symbols);
 	return symbolizer->link.symbols;
+}
+
+bool symbolizer_needs_living_target(const struct symbolizer *symbolizer)
+{
+	return symbolizer->needs_living_target;
 }
 
 size_t symbolizer_pending(const struct symbolizer *symbolizer)

@@ -44,6 +44,8 @@ struct runtime_reader *symbolizer_runtimes(struct symbolizer *symbolizer);
 MUST_CHECK bool symbolizer_submit(struct symbolizer *symbolizer, pid_t pid,
 				  const struct stack_copy *stack);
 size_t symbolizer_pending(const struct symbolizer *symbolizer);
+/* Whether there has been a process whose functions can be named only while it lives. */
+bool symbolizer_needs_living_target(const struct symbolizer *symbolizer);
 
 /* Every number that symbolizer_sink.symbol gave and that may come again. The caller may change
  * them. */

@@ -68,7 +68,9 @@ static void read_node_heap(const uint8_t *data, size_t size)
 		node_expand(&session, &(struct reached_frame){ &state, true, false });
 		for (size_t word = NODE_FRAME_WORDS + 2; word < NODE_WORD_COUNT; word += 16) {
 			state.registers[REGISTER_PC] = NODE_WORDS + 8 * word + 1;
+			struct frame_state stepped = state;
 			node_expand(&session, &(struct reached_frame){ &state, round, true });
+			node_step(&session, &(struct reached_frame){ &stepped, round, true });
 		}
 		array_each(call, session.calls)
 			if (!*call->function || strlen(call->file) > 3UL * MAX_CODE_FILE_BYTES)

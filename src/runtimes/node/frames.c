@@ -56,7 +56,7 @@ struct code {
 	uint64_t start;
 	struct body body;
 	uint64_t first_seen_ns, last_seen_ns;
-	bool is_pattern;
+	bool is_baseline, is_pattern;
 	bool has_replaced; /* another function's code, which was there a moment before */
 };
 
@@ -345,6 +345,7 @@ static struct code read_code(struct node_state *node, const struct reached_frame
 		return code;
 	}
 	uint64_t bytecode = js_bytecode_of(heap, object);
+	code.is_baseline = bytecode;
 	if (bytecode)
 		read_baseline(node, frame, bytecode, &code.body);
 	else if ((js_field(heap, object, layout->code_flags) & KIND) == KIND_PATTERN)
@@ -427,6 +428,15 @@ static bool is_believable(struct js_heap *heap, const struct reached_frame *fram
 	return !code->has_replaced && (!witness || !info);
 }
 
+static const struct code *believable_code(struct node_state *node,
+					  const struct reached_frame *frame, uint64_t address)
+{
+	if (!frame->is_generated || node->heap.bytes > 2UL * MAX_KEPT_BYTES)
+		return NULL;
+	const struct code *code = find_code(node, frame, address);
+	return is_named(code) && is_believable(&node->heap, frame, code) ? code : NULL;
+}
+
 static void add_mark(struct runtime_session *session, const char *name, unsigned roles)
 {
 	arrput(session->calls, ((struct runtime_call){ .function = name, .file = "", .roles = roles }));
@@ -463,6 +473,18 @@ static bool has_interpreters_slots(const struct reached_frame *frame)
 	       is_object(frame_slot(frame, SLOT_BYTECODE));
 }
 
+/* The deoptimizer makes frames that return to the start of a built-in, which follows padding. */
+bool node_is_planted(struct runtime_session *session, uint64_t pc)
+{
+	enum {
+		BUILTIN_ALIGNMENT = 32,
+		PADDING = 0xcc
+	};
+	uint8_t before;
+	return pc % BUILTIN_ALIGNMENT == 0 && session_recall(session, &before, 1, pc - 1) &&
+	       before == PADDING;
+}
+
 /* One call runs every bytecode's handler. A stripped V8 has no symbol for it. */
 static bool returns_to_interpreter(struct runtime_session *session, const struct reached_frame *frame)
 {
@@ -471,7 +493,10 @@ static bool returns_to_interpreter(struct runtime_session *session, const struct
 		0x4c, 0x8b, 0x65, 0xe0, /* mov r12, [rbp - 32] */
 	};
 	uint8_t found[sizeof around];
-	if (!session_recall(session, found, sizeof found, frame->state->registers[REGISTER_PC] - 2))
+	uint64_t pc = frame->state->registers[REGISTER_PC];
+	if (!frame->is_generated && node_is_planted(session, pc))
+		return true;
+	if (!session_recall(session, found, sizeof found, pc - 2))
 		return !frame->is_generated; /* so that the frame is at least marked */
 	return memcmp(found, around, sizeof found) == 0;
 }
@@ -519,13 +544,48 @@ void node_expand(struct runtime_session *session, const struct reached_frame *fr
 	} else if (frame->is_caller && has_interpreters_slots(frame) &&
 		   returns_to_interpreter(session, frame)) {
 		expand_interpreted(node, frame);
-	} else if (frame->is_generated && node->heap.bytes < 2 * MAX_KEPT_BYTES) {
-		const struct code *code = find_code(node, frame, address);
-		if (!is_named(code) || !is_believable(&node->heap, frame, code))
-			return;
-		if (code->is_pattern)
+	} else {
+		const struct code *code = believable_code(node, frame, address);
+		if (code && code->is_pattern)
 			add_mark(session, "[regular expression]", ROLE_LIBRARY);
-		else
+		else if (code)
 			add_calls(&node->heap, &code->body, address - code->start);
 	}
+}
+
+/* `record` is where the frame pointer would be saved. */
+static enum runtime_step leave_frame(struct frame_state *state, uint64_t record, bool is_set_up)
+{
+	uint64_t *registers = state->registers, fp = registers[REGISTER_FP], pc;
+	if (!(state->known_registers & REGISTER_BIT(REGISTER_FP)) ||
+	    record + sizeof pc < registers[REGISTER_SP] ||
+	    (is_set_up && !read_stack(state, record, &fp)) ||
+	    !read_stack(state, record + sizeof pc, &pc))
+		return STEP_DECLINED;
+	registers[REGISTER_FP] = fp;
+	registers[REGISTER_PC] = pc;
+	registers[REGISTER_SP] = record + 2 * sizeof pc;
+	state->known_registers =
+		REGISTER_BIT(REGISTER_FP) | REGISTER_BIT(REGISTER_PC) | REGISTER_BIT(REGISTER_SP);
+	return STEP_TAKEN;
+}
+
+/* The unwinder can follow all but these two kinds of frame from their instructions. */
+enum runtime_step node_step(struct runtime_session *session, const struct reached_frame *frame)
+{
+	enum {
+		/* Baseline code loads two registers, and then has a built-in set up its frame. */
+		LAST_FRAMELESS_OFFSET = 15
+	};
+	struct node_state *node = state_of(session);
+	const uint64_t *registers = frame->state->registers;
+	uint64_t pc = registers[REGISTER_PC];
+	if (frame->is_caller && !frame->is_generated && node_is_planted(session, pc))
+		return leave_frame(frame->state, registers[REGISTER_FP], true);
+	const struct code *code = !frame->is_caller ? believable_code(node, frame, pc) : NULL;
+	if (!code || !code->is_baseline)
+		return STEP_DECLINED;
+	return pc - code->start > LAST_FRAMELESS_OFFSET
+		       ? leave_frame(frame->state, registers[REGISTER_FP], true)
+		       : leave_frame(frame->state, registers[REGISTER_SP] - sizeof pc, false);
 }

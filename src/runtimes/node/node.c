@@ -172,5 +172,7 @@ const struct runtime_type node_runtime = {
 	.roles_of_file = roles_of_file,
 	.is_machinery = is_machinery,
 	.expand = node_expand,
+	.step = node_step,
+	.is_planted = node_is_planted,
 	.end_session = node_end_session,
 };

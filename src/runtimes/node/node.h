@@ -11,4 +11,6 @@ enum {
 };
 
 void node_expand(struct runtime_session *session, const struct reached_frame *frame);
+enum runtime_step node_step(struct runtime_session *session, const struct reached_frame *frame);
+bool node_is_planted(struct runtime_session *session, uint64_t pc);
 void node_end_session(struct runtime_session *session);

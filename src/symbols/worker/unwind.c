@@ -347,6 +347,12 @@ static inline bool is_plausible_caller(const struct rule *rule, const struct rul
 	return rule->why_none == STACK_NO_BINARY && callee->kind == RULE_STEP;
 }
 
+static bool is_planted_by_runtime(const struct walk *walk, uint64_t pc)
+{
+	const struct runtime_type *runtime = runtime_of_frame(walk);
+	return runtime && runtime->is_planted && runtime->is_planted(walk->jit->session, pc);
+}
+
 static inline bool move_to_caller(struct walk *walk, bool is_leaf)
 {
 	struct frame_state *state = &walk->state;
@@ -365,7 +371,8 @@ static inline bool move_to_caller(struct walk *walk, bool is_leaf)
 		return fail_with(state, callee->kind == RULE_STEP ? STACK_UNREADABLE : doubt);
 	walk->is_caller = !callee->is_signal_frame;
 	if (!locate(walk, pc, walk->is_caller) ||
-	    (walk->is_caller && !is_plausible_caller(walk->rule, callee)))
+	    (walk->is_caller && !is_plausible_caller(walk->rule, callee) &&
+	     !is_planted_by_runtime(walk, pc)))
 		return fail_with(state, doubt);
 	return true;
 }
