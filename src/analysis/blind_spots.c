@@ -19,7 +19,7 @@ static const struct sign {
 	[BLIND_INTERPRETER] = { .function = "@(vm_exec_core|rb_vm_exec|execute_ex|"
 					    "Perl_runops_standard|luaV_execute)" },
 	[BLIND_JAVA] = { "java", .function = "\\[generated code]" },
-	[BLIND_NODE] = { "node?(js)", .function = "\\[generated code]",
+	[BLIND_NODE] = { "node?(js)", .function = "\\[@(generated code|unknown function)]",
 			 .is_remedied_by_names = true },
 	[BLIND_GOROUTINES] = { .function = "runtime.@(schedule|findRunnable|findrunnable)" },
 	[BLIND_CONTAINER_CLIENT] = { .program = "@(docker|docker-compose|podman-remote|nerdctl|ctr|"

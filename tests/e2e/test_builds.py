@@ -100,7 +100,8 @@ def test_no_tier_of_v8_loses_a_caller(dwell, tier):
     chain = ["main", "outer", "inner", "spin", "leaf"]
     # Node's own main() is in C, and is outside V8's builtins.
     found = [[name for name in ";".join(frames).partition(";Builtins_")[2].split(";")
-              if name in chain] for _, frames, _ in dwell.folded() if TRUNCATED not in frames]
+              if name in chain] for _, frames, _ in dwell.folded("--native")
+             if TRUNCATED not in frames]
     assert chain[:4] in found
     assert [names for names in found if names != chain[:len(names)]] == []
 

@@ -1,6 +1,7 @@
 """JavaScript frames, against what V8 says of itself."""
 import http.client
 import json
+import re
 import shutil
 import subprocess
 from contextlib import closing
@@ -10,6 +11,8 @@ import pytest
 from harness import Dwell, open_folder, seconds_in, wait_until, wait_until_asleep
 from test_python import PROGRAMS, PYTHONS, record_until
 
+GC = "[garbage collection]"
+EPOLL = "uv_run;epoll_pwait on=poll"
 VERSIONS = ["first", *(pytest.param(f"node-{major}", marks=pytest.mark.runtimes)
                        for major in (18, 22, 24))]
 
@@ -69,8 +72,12 @@ def test_under_another_name_in_a_container(dwell, spawn):
 @pytest.fixture(scope="module", params=VERSIONS[:1] + VERSIONS[-1:])
 def served(request):
     """A launched server, which stays in each of its routes until the recording has seen that."""
-    awaited = {"hashPassword": "pbkdf2Sync", "tidyUp": "[garbage collection]",
-               "runChild": "execSync"}
+    def is_seen(route, state, callee):
+        return any(route in frames and callee in frames and (callee == GC or GC not in frames)
+                   for _, frames, _ in dwell.folded("--state", state))
+
+    routes = [("hashPassword", "running", "pbkdf2Sync"), ("tidyUp", "running", GC),
+              ("runChild", "blocked", "uv_run")]
     with open_folder() as folder:
         dwell, held = Dwell(folder), folder / "held"
         command = [node(request.param), "--expose-gc", PROGRAMS / "till.cjs"]
@@ -79,12 +86,10 @@ def served(request):
             port = int(recorder.stdout.readline())
             dwell.wait_until_recording()
             with closing(http.client.HTTPConnection("127.0.0.1", port)) as client:
-                for route, callee in awaited.items():
+                for route, *where in routes:
                     held.touch()
                     client.request("GET", f"/{route}")
-                    state = "blocked" if route == "runChild" else "running"
-                    wait_until(lambda: any(route in frames and callee in frames for _, frames, _
-                                           in dwell.folded("--state", state)), f"{route} is seen")
+                    wait_until(lambda: is_seen(route, *where), f"{route} is seen")
                     held.unlink()
                     client.getresponse().read()
         yield dwell
@@ -92,8 +97,8 @@ def served(request):
 
 @pytest.mark.root
 def test_native_work_goes_to_the_function_that_called_it(served):
-    summary = " ".join(served.run("report", "--function", "pbkdf2Sync").stdout.split())
-    assert "hashPassword till.cjs:" in summary and "in crypto.pbkdf2Sync" in summary
+    report = served.run("report", "--function", "pbkdf2Sync", "--state", "running").stdout
+    assert re.search(r"running +hashPassword +till.cjs:\d+", report), report
 
 
 @pytest.mark.root
@@ -111,6 +116,36 @@ def test_a_request_is_explained_by_its_function(served):
     on_paths = {name for each in service["slowest"] for row in each["path"]
                 for name in row["stack"] or ()}
     assert {"hashPassword", "tidyUp", "runChild"} <= on_paths
+
+
+def path_in_a_loop(dwell, steps):
+    """Of a lone request: the seconds of its own work, and of what it stood behind, by function."""
+    dwell.play(f"""
+        process 10 node
+        thread 10 node
+        wait 10ms {EPOLL}
+        request 0.0.0.0:80
+        run 1ms uv_run;serve
+        {steps}
+        run 1ms uv_run;finish
+        reply""")
+    [service] = json.loads(dwell.run("requests", "--json").stdout)["services"]
+    return {("parked" if row["parked"] else row["stack"][-1], row["queued"])
+            for row in service["slowest"][0]["path"]}
+
+
+def test_a_lone_request_is_not_blamed_for_a_timers_work(dwell):
+    work = "run 20ms uv_run;node::Environment::RunTimers;unrelated"
+    ends = {("serve", False), ("finish", False)}
+    assert path_in_a_loop(dwell, f"{work}\nwait 30ms {EPOLL}") - ends == {("parked", False)}
+    assert "promises are not followed" in " ".join(dwell.run("requests").stdout.split())
+    path = path_in_a_loop(dwell, f"wait 30ms {EPOLL}\n{work}")
+    assert ("unrelated", True) in path and ("unrelated", False) not in path
+
+
+def test_a_loop_that_awaits_a_child_has_not_set_its_request_aside(dwell):
+    path = path_in_a_loop(dwell, "wait 30ms uv_run;execSync;uv_run;epoll_pwait on=child")
+    assert ("epoll_pwait", False) in path and ("parked", False) not in path
 
 
 def test_an_unknown_version_is_refused_in_one_line(dwell):

@@ -27,7 +27,8 @@ def test_redis_under_load(dwell):
 
 
 def test_the_summary_says_what_a_runtime_hides(dwell):
-    assert "--perf-basic-prof" in " ".join(record_program(dwell, "node").stderr.split())
+    summary = dwell.record("--", "perl", "-e", "1 while (times)[0] < 0.3").stderr
+    assert "its interpreter's C functions" in " ".join(summary.split())
 
 
 def test_a_client_gets_a_warning(dwell):

@@ -18,7 +18,7 @@ struct mark {
 
 struct server {
 	struct mark *marks; /* stb_ds array, in order of time */
-	bool is_loop;	    /* it has had several requests under way at once */
+	bool is_loop;	    /* it runs libuv, or has had several requests under way at once */
 	bool has_queue;	    /* a request has come for it before the last was answered */
 };
 
@@ -105,19 +105,36 @@ static bool has_queue(const struct mark *marks)
 	return false;
 }
 
+static bool *stacks_through(const struct dictionary *dictionary, const char *one, const char *other)
+{
+	AUTO_ARRAY const char **globs = NULL;
+	arrput(globs, one);
+	arrput(globs, other);
+	return match_stacks(dictionary, globs);
+}
+
+static bool was_seen_in(const struct lane *lane, const bool *stacks)
+{
+	array_each(sighting, lane->sightings)
+		if (stacks[sighting->sample.user_stack])
+			return true;
+	return false;
+}
+
 void tracer_init(struct tracer *tracer, const struct traffic *traffic)
 {
 	const struct profile *profile = traffic->profile;
 	const struct timeline *timeline = profile_timeline(profile);
-	AUTO_ARRAY const char **loop_calls = NULL;
-	arrput(loop_calls, "*epoll_*wait*");
-	arrput(loop_calls, "*io_uring_enter*");
+	const struct dictionary *dictionary = profile->dictionary;
+	AUTO_FREE bool *in_libuv = stacks_through(dictionary, "uv_run", "uv__io_poll");
 	*tracer = (struct tracer){
 		.traffic = traffic,
 		.timeline = timeline,
 		.servers = xcalloc(timeline->lane_count, sizeof *tracer->servers),
 		.call_links = xcalloc(arrlenu(traffic->requests) + 1, sizeof *tracer->call_links),
-		.loop_stacks = match_stacks(profile->dictionary, loop_calls),
+		.loop_stacks = stacks_through(dictionary, "*epoll_*wait*", "*io_uring_enter*"),
+		.timer_stacks = stacks_through(dictionary, "node::Environment::RunTimers",
+					       "node::Environment::CheckImmediate"),
 	};
 	slice_index_init(&tracer->index, &profile->query);
 	matcher_init(&tracer->matcher, profile->filter, profile->dictionary);
@@ -125,7 +142,8 @@ void tracer_init(struct tracer *tracer, const struct traffic *traffic)
 		add_marks(tracer, request);
 	for (thread_id id = 1; id < timeline->lane_count; id++) {
 		array_sort(tracer->servers[id].marks, compare_marks);
-		tracer->servers[id].is_loop = interleaves(tracer->servers[id].marks);
+		tracer->servers[id].is_loop = interleaves(tracer->servers[id].marks) ||
+					      was_seen_in(&timeline->lanes[id], in_libuv);
 		tracer->servers[id].has_queue = has_queue(tracer->servers[id].marks);
 	}
 }
@@ -137,6 +155,7 @@ void tracer_deinit(struct tracer *tracer)
 	free(tracer->servers);
 	free(tracer->call_links);
 	free(tracer->loop_stacks);
+	free(tracer->timer_stacks);
 	matcher_deinit(&tracer->matcher);
 	slice_index_deinit(&tracer->index);
 }
@@ -172,7 +191,7 @@ static struct wait look_at_wait(struct tracer *tracer, thread_id thread,
 	wait.is_idle = awaits_work(tracer->index.query, likest);
 	wait.is_lock = situation->kind == KIND_LOCK;
 	wait.is_of_loop =
-		tracer->servers[thread].is_loop &&
+		tracer->servers[thread].is_loop && situation->kind != KIND_CHILD &&
 		(situation->kind == KIND_POLL || tracer->loop_stacks[situation->user_stack] ||
 		 tracer->loop_stacks[situation->kernel_stack]);
 	return wait;
@@ -343,6 +362,36 @@ static string_id guess_peer(const struct request *request, uint64_t parked_ns)
 }
 
 /*
+ * From the first to the last of Node's timers and immediates between from_ns and at_ns, by their
+ * samples. Whose promise one of them settles is not known, so none counts as the request's own.
+ */
+static struct window find_timers(const struct trace *trace, thread_id thread, uint64_t from_ns)
+{
+	const struct lane *lane = &trace->tracer->timeline->lanes[thread];
+	struct index_range range = lane_sightings_in(lane, from_ns, trace->at_ns);
+	struct window timers = { trace->at_ns, from_ns };
+	for (size_t i = range.first; i < range.end; i++) {
+		const struct sample *sample = &lane->sightings[i].sample;
+		if (!trace->tracer->timer_stacks[sample->user_stack])
+			continue;
+		uint64_t margin_ns = sample->state == STATE_RUNNING ? sample_weight_ns(sample) : 0;
+		timers.from_ns = MIN(timers.from_ns, MAX(sample->start_ns, from_ns + margin_ns) - margin_ns);
+		timers.to_ns = MAX(timers.to_ns, sample->start_ns + sample->duration_ns + margin_ns);
+	}
+	return timers;
+}
+
+static void walk_around_timers(struct trace *trace, thread_id thread, uint64_t from_ns)
+{
+	struct window timers = find_timers(trace, thread, from_ns);
+	if (timers.from_ns < timers.to_ns) {
+		walk(trace, thread, timers.to_ns, OWN);
+		walk(trace, thread, timers.from_ns, QUEUED);
+	}
+	walk(trace, thread, from_ns, OWN);
+}
+
+/*
  * A loop's time between a read for the request and the next send for it. Work after a read belongs
  * to what was read, and other work to what is sent next. If the loop had time to wait, it was not
  * other work that held the request up.
@@ -360,7 +409,7 @@ static void trace_between(struct trace *trace, thread_id thread, uint64_t from_n
 		walk(trace, thread, last->time_ns, last->is_read ? QUEUED : OWN);
 		walk(trace, thread, woken_ns ?: first->time_ns, QUEUED);
 	}
-	walk(trace, thread, MAX(woken_ns, from_ns), OWN);
+	walk_around_timers(trace, thread, MAX(woken_ns, from_ns));
 	if (is_its_waking && share_process(trace->tracer, thread, wait.waker) && handovers) {
 		trace_worker(trace, wait.waker, from_ns, handovers - 1);
 		return;
@@ -368,6 +417,7 @@ static void trace_between(struct trace *trace, thread_id thread, uint64_t from_n
 	if (from_ns >= trace->at_ns)
 		return;
 	uint64_t left_ns = first ? MIN(first->time_ns, trace->at_ns) : trace->at_ns;
+	left_ns = MIN(left_ns, find_timers(trace, thread, from_ns).from_ns);
 	left_ns = find_first_loop_wait(trace, thread, (struct window){ from_ns, left_ns });
 	string_id peer = is_its_waking ? wait.peer : 0;
 	park(trace, thread, left_ns,

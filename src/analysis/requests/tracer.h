@@ -15,6 +15,7 @@ struct tracer {
 	struct server *servers; /* by thread_id */
 	uint32_t *call_links;	/* by request: its latest call, or a call's previous; from 1 */
 	bool *loop_stacks;	/* by stack_id: it waits on many descriptors */
+	bool *timer_stacks;	/* likewise: it is in a timer of Node's */
 };
 
 void tracer_init(struct tracer *tracer, const struct traffic *traffic);

@@ -239,7 +239,9 @@ static void put_holdup(struct table *table, const struct profile *profile,
 		table_text(table, "activity", INK_BLUE, holdup->object ? "network" : "parked");
 		table_name(table, "function",
 			   holdup->object ? "awaiting a reply" : "no thread is on it");
-		table_footnote(table, dictionary_text(profile->dictionary, holdup->object));
+		table_footnote(table, holdup->object
+					      ? dictionary_text(profile->dictionary, holdup->object)
+					      : "timers and promises are not followed");
 	} else if (holdup->doing.state == STATE_RUNNABLE) {
 		put_runnable(table, profile, holdup);
 	} else {

@@ -20,9 +20,6 @@ const routes = {
   runChild() {
     execSync("while test -e held; do sleep 0.02; done");
   },
-  awaitTimer() {
-    return new Promise((resolve) => setTimeout(resolve, 200));
-  },
 };
 
 const server = require("http").createServer(async function serve(request, response) {
