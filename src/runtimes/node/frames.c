@@ -42,8 +42,11 @@ enum {
 
 /* Bytecode or machine code, with all that its frames are named by. */
 struct body {
-	uint64_t table; /* with the size, it tells this one from a later one at its address */
+	uint64_t table; /* of its positions */
 	uint32_t size;
+	uint64_t first_seen_ns, last_seen_ns;
+	uint64_t last_closure; /* in a frame of it */
+	bool has_replaced;     /* that of another function, which was there a moment before */
 	struct js_function function; /* with no name if it is no function's */
 	struct js_position *positions;
 	struct inlining {
@@ -55,9 +58,7 @@ struct body {
 struct code {
 	uint64_t start;
 	struct body body;
-	uint64_t first_seen_ns, last_seen_ns;
 	bool is_baseline, is_pattern;
-	bool has_replaced; /* another function's code, which was there a moment before */
 };
 
 struct node_state {
@@ -184,25 +185,66 @@ static uint64_t find_owner(struct node_state *node, const struct reached_frame *
 	return js_bytecode_of(heap, found) == bytecode ? found : 0;
 }
 
+static bool is_recent(const struct body *body, const struct runtime_session *session)
+{
+	return body->last_seen_ns + RECENT_NS > session->stack_ns;
+}
+
+/* Takes over what is known of an earlier body at its address, and frees that. */
+static void succeed(struct body *body, struct body *old, const struct runtime_session *session)
+{
+	if (old->size == body->size && old->function.key == body->function.key) {
+		body->first_seen_ns = old->first_seen_ns;
+		body->has_replaced = old->has_replaced;
+	} else {
+		body->has_replaced |= old->function.name && is_recent(old, session);
+	}
+	body_deinit(old);
+}
+
+/* Whether that is still the body of `info`, which is still the same function. */
+static bool see_again(struct js_heap *heap, struct body *body, const struct body *now, uint64_t info)
+{
+	if (now->table != body->table || now->size != body->size || info != body->function.info ||
+	    js_stamp_of(heap, info) != body->function.stamp)
+		return false;
+	body->last_seen_ns = heap->session->stack_ns;
+	return true;
+}
+
+/* It may have gone since the sample, and so may the process. A long wait keeps its closure. */
+static bool was_there(const struct body *body, const struct runtime_session *session,
+		      const struct reached_frame *frame)
+{
+	return is_recent(body, session) ||
+	       (body->last_closure && body->last_closure == frame_slot(frame, SLOT_CLOSURE));
+}
+
+/* Then the sample may be of either. */
+static bool has_changed_around(const struct body *body, const struct runtime_session *session)
+{
+	return body->has_replaced && body->first_seen_ns > session->stack_ns;
+}
+
 /* NULL if its function is not known. It lasts until the next call. */
-static const struct body *find_bytecode(struct node_state *node, const struct reached_frame *frame,
-					uint64_t object)
+static struct body *find_bytecode(struct node_state *node, const struct reached_frame *frame,
+				  uint64_t object)
 {
 	struct js_heap *heap = &node->heap;
 	struct bytecode *known = hmgetp_null(node->bytecodes, object);
-	/* It has moved since the sample, or the process has ended. */
 	if (!js_typed(heap, object, heap->layout->types.bytecode))
-		return known ? &known->body : NULL;
+		return known && was_there(&known->body, heap->session, frame) ? &known->body : NULL;
 	struct body body = { .table = js_field(heap, object, heap->layout->bytecode_positions),
 			     .size = js_length(heap, object) };
-	if (known && known->body.table == body.table && known->body.size == body.size)
+	uint64_t info = known ? known->body.function.info : 0;
+	if (known && js_bytecode_of(heap, info) == object && see_again(heap, &known->body, &body, info))
 		return &known->body;
 	if (!js_read_function(heap, find_owner(node, frame, object), &body.function))
 		return NULL;
 	body.positions = js_read_positions(heap, body.table);
-	known = hmgetp_null(node->bytecodes, object);
+	body.first_seen_ns = body.last_seen_ns = monotonic_ns();
 	if (known)
-		body_deinit(&known->body);
+		succeed(&body, &known->body, heap->session);
 	hmputs(node->bytecodes, ((struct bytecode){ object, body }));
 	heap->bytes += sizeof *known;
 	return &hmgetp(node->bytecodes, object)->body;
@@ -278,13 +320,18 @@ static void place_exits(struct js_heap *heap, uint64_t data, struct body *body)
 	heap->bytes += lazy * sizeof *body->positions;
 }
 
+static uint64_t info_of_optimized(struct js_heap *heap, uint64_t data)
+{
+	uint64_t info = js_element(heap, data, heap->layout->deopt_info);
+	return js_typed(heap, info, heap->layout->types.function_info_wrapper)
+		       ? js_field(heap, info, sizeof info)
+		       : info;
+}
+
 static void read_optimized(struct js_heap *heap, uint64_t data, struct body *body)
 {
 	const struct node_layout *layout = heap->layout;
-	uint64_t info = js_element(heap, data, layout->deopt_info);
-	if (js_typed(heap, info, layout->types.function_info_wrapper))
-		info = js_field(heap, info, sizeof info);
-	if (!js_read_function(heap, info, &body->function))
+	if (!js_read_function(heap, info_of_optimized(heap, data), &body->function))
 		return;
 	body->positions = js_read_positions(heap, body->table);
 	place_exits(heap, data, body);
@@ -360,11 +407,6 @@ static bool is_named(const struct code *code)
 	return code->is_pattern || code->body.function.name;
 }
 
-static bool is_recent(const struct code *code, const struct runtime_session *session)
-{
-	return code->last_seen_ns + RECENT_NS > session->stack_ns;
-}
-
 static size_t first_code_past(const struct node_state *node, uint64_t address)
 {
 	return search_first(i, arrlenu(node->codes),
@@ -374,15 +416,9 @@ static size_t first_code_past(const struct node_state *node, uint64_t address)
 static struct code *keep_code(struct node_state *node, struct code code)
 {
 	size_t at = first_code_past(node, code.start);
-	code.first_seen_ns = code.last_seen_ns = monotonic_ns();
+	code.body.first_seen_ns = code.body.last_seen_ns = monotonic_ns();
 	while (at < arrlenu(node->codes) && node->codes[at].start < code.start + code.body.size) {
-		struct code *old = &node->codes[at];
-		if (is_named(old) && old->start == code.start && old->body.size == code.body.size &&
-		    old->body.function.key == code.body.function.key)
-			code.first_seen_ns = old->first_seen_ns;
-		else
-			code.has_replaced |= is_named(old) && is_recent(old, node->heap.session);
-		body_deinit(&old->body);
+		succeed(&code.body, &node->codes[at].body, node->heap.session);
 		arrdel(node->codes, at);
 	}
 	array_insert(node->codes, at, code);
@@ -390,9 +426,22 @@ static struct code *keep_code(struct node_state *node, struct code code)
 	return &node->codes[at];
 }
 
+static bool see_code_again(struct js_heap *heap, struct code *code)
+{
+	struct body now;
+	uint64_t object = code_object_at(heap, code->start, &now), info = code->body.function.info;
+	if (!object || !info)
+		return false;
+	if (!code->is_baseline)
+		info = info_of_optimized(heap, js_field(heap, object, heap->layout->code_data));
+	else if (js_bytecode_of(heap, object) != js_bytecode_of(heap, info))
+		return false;
+	return see_again(heap, &code->body, &now, info);
+}
+
 /* The code that was at the address when the stack was taken, as far as is known. */
-static const struct code *find_code(struct node_state *node, const struct reached_frame *frame,
-				    uint64_t address)
+static struct code *find_code(struct node_state *node, const struct reached_frame *frame,
+			      uint64_t address)
 {
 	struct runtime_session *session = node->heap.session;
 	size_t at = first_code_past(node, address);
@@ -400,41 +449,40 @@ static const struct code *find_code(struct node_state *node, const struct reache
 				     ? &node->codes[at]
 				     : NULL;
 	/* Another frame may have a better lead to the function of baseline code. */
-	if (known && known->last_seen_ns >= session->stack_ns &&
-	    (is_named(known) || !known->body.table))
+	if (known && known->body.last_seen_ns >= session->stack_ns &&
+	    (is_named(known) || !known->is_baseline))
 		return known;
-	struct body now;
-	if (known && is_named(known) && code_object_at(&node->heap, known->start, &now) &&
-	    now.table == known->body.table && now.size == known->body.size) {
-		known->last_seen_ns = session->stack_ns;
+	if (known && see_code_again(&node->heap, known))
 		return known;
-	}
 	struct code code = read_code(node, frame, address);
-	if (is_named(&code) || !known || !is_named(known) || !is_recent(known, session))
-		return keep_code(node, code);
-	return known; /* it has gone since the sample, or the process has */
+	/* Deoptimized code may have lost all but its table. */
+	if (known && is_named(known) && !is_named(&code) &&
+	    (!code.body.table || code.body.table == known->body.table) &&
+	    was_there(&known->body, session, frame))
+		return known;
+	return keep_code(node, code);
 }
 
-/* Code that was first seen after the sample may have been put there after it. */
+/* Unless code was seen both before and after the sample, the closure must not speak against it. */
 static bool is_believable(struct js_heap *heap, const struct reached_frame *frame,
-			  const struct code *code)
+			  const struct body *body)
 {
-	uint64_t stack_ns = heap->session->stack_ns, info = code->body.function.info;
-	if (code->first_seen_ns <= stack_ns && code->last_seen_ns >= stack_ns)
+	uint64_t stack_ns = heap->session->stack_ns, info = body->function.info;
+	if (has_changed_around(body, heap->session))
+		return false;
+	if (!info || (body->first_seen_ns <= stack_ns && body->last_seen_ns >= stack_ns))
 		return true;
 	uint64_t witness = info_of_closure(heap, frame_slot(frame, SLOT_CLOSURE));
-	if (info && (witness == info || info_being_called(heap, frame) == info))
-		return true;
-	return !code->has_replaced && (!witness || !info);
+	return !witness || witness == info || info_being_called(heap, frame) == info;
 }
 
-static const struct code *believable_code(struct node_state *node,
-					  const struct reached_frame *frame, uint64_t address)
+static struct code *believable_code(struct node_state *node, const struct reached_frame *frame,
+				    uint64_t address)
 {
 	if (!frame->is_generated || node->heap.bytes > 2UL * MAX_KEPT_BYTES)
 		return NULL;
-	const struct code *code = find_code(node, frame, address);
-	return is_named(code) && is_believable(&node->heap, frame, code) ? code : NULL;
+	struct code *code = find_code(node, frame, address);
+	return is_named(code) && is_believable(&node->heap, frame, &code->body) ? code : NULL;
 }
 
 static void add_mark(struct runtime_session *session, const char *name, unsigned roles)
@@ -442,9 +490,10 @@ static void add_mark(struct runtime_session *session, const char *name, unsigned
 	arrput(session->calls, ((struct runtime_call){ .function = name, .file = "", .roles = roles }));
 }
 
-static void add_calls(struct js_heap *heap, const struct body *body, int64_t offset)
+static void add_calls(struct js_heap *heap, const struct reached_frame *frame, struct body *body, int64_t offset)
 {
 	struct runtime_session *session = heap->session;
+	body->last_closure = frame_slot(frame, SLOT_CLOSURE);
 	struct js_position position = position_at(body->positions, offset);
 	/* A function is listed after the one that it was inlined into. */
 	for (int32_t bound = arrlen(body->inlinings);
@@ -505,11 +554,11 @@ static void expand_interpreted(struct node_state *node, const struct reached_fra
 {
 	struct js_heap *heap = &node->heap;
 	uint64_t bytecode = frame_slot(frame, SLOT_BYTECODE);
-	const struct body *body = find_bytecode(node, frame, bytecode);
+	struct body *body = find_bytecode(node, frame, bytecode);
 	/* It is kept as the distance from the tagged pointer. */
 	uint64_t bias = heap->layout->bytecode_start - 1;
 	int64_t offset = small_integer(frame_slot(frame, SLOT_OFFSET)) - bias;
-	if (!body || offset < -1 || offset >= body->size) {
+	if (!body || has_changed_around(body, heap->session) || offset < -1 || offset >= body->size) {
 		if (!frame->is_generated) /* or else a perf map may name it */
 			add_mark(heap->session, UNKNOWN_FUNCTION, 0);
 		return;
@@ -519,7 +568,7 @@ static void expand_interpreted(struct node_state *node, const struct reached_fra
 	if (leaf[REGISTER_FP] == frame->state->registers[REGISTER_FP] &&
 	    leaf[REGISTER_BYTECODE] == bytecode && leaf[REGISTER_OFFSET] - bias < body->size)
 		offset = leaf[REGISTER_OFFSET] - bias;
-	add_calls(heap, body, offset);
+	add_calls(heap, frame, body, offset);
 }
 
 static struct node_state *state_of(struct runtime_session *session)
@@ -545,11 +594,11 @@ void node_expand(struct runtime_session *session, const struct reached_frame *fr
 		   returns_to_interpreter(session, frame)) {
 		expand_interpreted(node, frame);
 	} else {
-		const struct code *code = believable_code(node, frame, address);
+		struct code *code = believable_code(node, frame, address);
 		if (code && code->is_pattern)
 			add_mark(session, "[regular expression]", ROLE_LIBRARY);
 		else if (code)
-			add_calls(&node->heap, &code->body, address - code->start);
+			add_calls(&node->heap, frame, &code->body, address - code->start);
 	}
 }
 

@@ -25,6 +25,7 @@ enum {
 	SCRIPT_NAME = 16,
 	SCRIPT_LINE_OFFSET = 24,
 	SCRIPT_ID = 64,
+	DEBUG_INFO_SCRIPT = 24,
 	SCOPE_FLAGS = 8,
 	SCOPE_LOCAL_COUNT = 24,
 	STRING_LENGTH = 12,
@@ -267,14 +268,29 @@ static uint32_t *read_line_ends(struct js_heap *heap, uint64_t source)
 	return lines.ends;
 }
 
+static uint64_t script_of(struct js_heap *heap, uint64_t info)
+{
+	const struct node_layout *layout = heap->layout;
+	uint64_t object = js_field(heap, js_typed(heap, info, layout->types.function_info),
+				   layout->info_script);
+	/* Under a debugger or a tool for coverage, older versions put a DebugInfo in between. */
+	return js_typed(heap, object, layout->types.script)
+		       ?: js_typed(heap, js_field(heap, object, DEBUG_INFO_SCRIPT),
+				   layout->types.script);
+}
+
+/* Objects of one size come in one order, so addresses recur together. A script's id never does. */
+uint64_t js_stamp_of(struct js_heap *heap, uint64_t info)
+{
+	uint64_t script = script_of(heap, info);
+	return script ? js_field(heap, script, SCRIPT_ID) ^
+				js_field(heap, info, heap->layout->info_scope)
+		      : 0;
+}
+
 /* Returns its key, which outlasts a move; or 0. */
 static uint64_t read_script(struct js_heap *heap, uint64_t object)
 {
-	const struct node_layout *layout = heap->layout;
-	/* Under a debugger or a tool for coverage, older versions put a DebugInfo in between. */
-	if (!js_typed(heap, object, layout->types.script))
-		object = js_typed(heap, js_field(heap, object, 3 * sizeof object),
-				  layout->types.script);
 	if (!object)
 		return 0;
 	AUTO_FREE char *name =
@@ -329,18 +345,16 @@ static char *read_name(struct js_heap *heap, uint64_t scope)
 bool js_read_function(struct js_heap *heap, uint64_t info, struct js_function *function)
 {
 	const struct node_layout *layout = heap->layout;
-	if (!js_typed(heap, info, layout->types.function_info))
-		return false;
 	uint64_t scope =
 		js_typed(heap, js_field(heap, info, layout->info_scope), layout->types.scope);
-	uint64_t script = scope ? read_script(heap, js_field(heap, info, layout->info_script)) : 0;
+	uint64_t script = scope ? read_script(heap, script_of(heap, info)) : 0;
 	if (!script)
 		return false;
 	AUTO_FREE char *name = read_name(heap, scope);
 	/* A read that failed halfway would pass for a function with no name. */
 	if (heap->session->has_ended || !heap->session->reads_left)
 		return false;
-	*function = (struct js_function){ info, XXH3_64bits_withSeed(name, strlen(name), script) | 1,
+	*function = (struct js_function){ info, js_stamp_of(heap, info), XXH3_64bits_withSeed(name, strlen(name), script) | 1,
 					  script, keep_name(heap, name) };
 	return true;
 }

@@ -16,7 +16,7 @@ struct js_script {
 
 struct js_function {
 	uint64_t info; /* its SharedFunctionInfo, when it was read */
-	uint64_t key, script;
+	uint64_t stamp, key, script;
 	const char *name; /* it lasts until js_heap_forget() */
 };
 
@@ -62,6 +62,8 @@ uint8_t *js_read_bytes(struct js_heap *heap, uint64_t byte_array, size_t start);
 struct js_position *js_read_positions(struct js_heap *heap, uint64_t table);
 struct js_position js_position_of(int32_t offset, uint64_t packed);
 
+/* It tells a SharedFunctionInfo from a later one at its address; or is 0. */
+uint64_t js_stamp_of(struct js_heap *heap, uint64_t info);
 bool js_read_function(struct js_heap *heap, uint64_t info, struct js_function *function);
 /* The line is unknown if `source` is negative. */
 struct runtime_call js_call_at(struct js_heap *heap, const struct js_function *function,
