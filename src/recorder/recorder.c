@@ -427,11 +427,13 @@ static struct error *flush(struct recorder *recorder)
 				 1);
 }
 
-/* A checkpoint takes the stacks of open waits. A script's last wait would else be named too late. */
+/* A checkpoint takes the stacks of open waits. A script's last wait would else be named too late.
+ */
 static uint64_t checkpoint_interval_ns(const struct recorder *recorder, uint64_t time_ns)
 {
 	return symbolizer_needs_living_target(recorder->symbolizer)
-		       ? MIN(MAX(time_ns - recorder->start_ns, FIRST_CHECKPOINT_NS) / 4, CHECKPOINT_INTERVAL_NS)
+		       ? MIN(MAX(time_ns - recorder->start_ns, FIRST_CHECKPOINT_NS) / 4,
+			     CHECKPOINT_INTERVAL_NS)
 		       : CHECKPOINT_INTERVAL_NS;
 }
 

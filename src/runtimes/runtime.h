@@ -33,6 +33,7 @@ struct reached_frame {
 
 enum runtime_step {
 	STEP_DECLINED, /* the unwinder does what it would do without the runtime */
+	STEP_FRAMED,   /* likewise, but unless it finds a prologue or epilogue, there is a frame */
 	STEP_TAKEN,    /* the registers are the caller's, and pc is a return address */
 	STEP_FAILED,   /* the stack ends here, with state->failure */
 };

@@ -27,7 +27,8 @@ static void make_node_heap(const uint8_t *data, size_t size, uint64_t *maps, uin
 	}
 	for (size_t i = 0; i < NODE_WORD_COUNT && 2 * i + 1 < size; i++) {
 		uint64_t value = data[2 * i + 1];
-		uint64_t choices[] = { value << 32 << (data[2 * i] & 12), NODE_WORDS + 8 * value + 1,
+		uint64_t choices[] = { value << 32 << (data[2 * i] & 12),
+				       NODE_WORDS + 8 * value + 1,
 				       NODE_MAPS + 16 * (value % NODE_MAP_COUNT) + 1, 0 };
 		memcpy(&choices[3], data + 2 * i + 1, MIN(size - 2 * i - 1, sizeof value));
 		words[i] = choices[data[2 * i] % COUNT_OF(choices)];
@@ -40,13 +41,25 @@ static void read_node_heap(const uint8_t *data, size_t size)
 	static const struct node_layout layout = {
 		.types = { 128, 129, 130, 131, 132, 133, 134, 135, 136 },
 		.root_sizes = { [NODE_BYTECODE_SIZES] = 30 },
-		.closure_info = 8, .info_scope = 16, .info_script = 24, .scope_locals = 3,
-		.bytecode_positions = 16, .bytecode_start = 24,
-		.code_data = 16, .code_positions = 24, .code_flags = 32, .code_size = 44,
-		.instructions_start = 16, .deopt_literals = 1, .deopt_inlinings = 2,
+		.closure_info = 8,
+		.info_scope = 16,
+		.info_script = 24,
+		.scope_locals = 3,
+		.bytecode_positions = 16,
+		.bytecode_start = 24,
+		.code_data = 16,
+		.code_positions = 24,
+		.code_flags = 32,
+		.code_size = 44,
+		.instructions_start = 16,
+		.deopt_literals = 1,
+		.deopt_inlinings = 2,
 	};
-	AUTO(session_deinit) struct runtime_session session = {
-		.plan = { .kind = RUNTIME_NODE, .roots[NODE_BYTECODE_SIZES] = NODE_WORDS, .node = layout },
+	AUTO(session_deinit)
+	struct runtime_session session = {
+		.plan = { .kind = RUNTIME_NODE,
+			  .roots[NODE_BYTECODE_SIZES] = NODE_WORDS,
+			  .node = layout },
 		.fd = memfd_create("heap", 0),
 	};
 	session.plan.node.code_instructions = size % 2 * 8;

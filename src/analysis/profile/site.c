@@ -145,8 +145,10 @@ uint8_t *find_owners(const struct dictionary *dictionary)
 
 const char *find_package(const struct dictionary *dictionary, frame_id id)
 {
-	static const char *const homes[] = { "/site-packages/", "/dist-packages/", "/lib-dynload/",
-					     "/node_modules/",	"<frozen ",	   "node:internal/", "node:" };
+	static const char *const homes[] = {
+		"/site-packages/", "/dist-packages/", "/lib-dynload/", "/node_modules/",
+		"<frozen ",	   "node:internal/",  "node:"
+	};
 	const struct frame *frame = &dictionary->frames[id];
 	bool is_script = frame_is_script(frame);
 	if (is_script && !(frame->flags & ROLE_LIBRARY))

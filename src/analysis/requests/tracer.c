@@ -375,8 +375,10 @@ static struct window find_timers(const struct trace *trace, thread_id thread, ui
 		if (!trace->tracer->timer_stacks[sample->user_stack])
 			continue;
 		uint64_t margin_ns = sample->state == STATE_RUNNING ? sample_weight_ns(sample) : 0;
-		timers.from_ns = MIN(timers.from_ns, MAX(sample->start_ns, from_ns + margin_ns) - margin_ns);
-		timers.to_ns = MAX(timers.to_ns, sample->start_ns + sample->duration_ns + margin_ns);
+		timers.from_ns =
+			MIN(timers.from_ns, MAX(sample->start_ns, from_ns + margin_ns) - margin_ns);
+		timers.to_ns =
+			MAX(timers.to_ns, sample->start_ns + sample->duration_ns + margin_ns);
 	}
 	return timers;
 }

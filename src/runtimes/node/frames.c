@@ -45,8 +45,8 @@ struct body {
 	uint64_t table; /* of its positions */
 	uint32_t size;
 	uint64_t first_seen_ns, last_seen_ns;
-	uint64_t last_closure; /* in a frame of it */
-	bool has_replaced;     /* that of another function, which was there a moment before */
+	uint64_t last_closure;	     /* in a frame of it */
+	bool has_replaced;	     /* that of another function, which was there a moment before */
 	struct js_function function; /* with no name if it is no function's */
 	struct js_position *positions;
 	struct inlining {
@@ -150,8 +150,9 @@ static void search_scripts(struct node_state *node)
 	hmfree(node->owners);
 	uint32_t left = MAX_SEARCHED_FUNCTIONS;
 	map_each(script, heap->scripts) {
-		uint64_t infos = js_field(heap, js_typed(heap, script->object, layout->types.script),
-					  JS_SCRIPT_INFOS);
+		uint64_t infos =
+			js_field(heap, js_typed(heap, script->object, layout->types.script),
+				 JS_SCRIPT_INFOS);
 		for (uint32_t i = js_length(heap, infos); i-- && left; left--) {
 			uint64_t info = js_element(heap, infos, i);
 			uint64_t data = js_field(heap, info, JS_INFO_DATA);
@@ -203,7 +204,8 @@ static void succeed(struct body *body, struct body *old, const struct runtime_se
 }
 
 /* Whether that is still the body of `info`, which is still the same function. */
-static bool see_again(struct js_heap *heap, struct body *body, const struct body *now, uint64_t info)
+static bool see_again(struct js_heap *heap, struct body *body, const struct body *now,
+		      uint64_t info)
 {
 	if (now->table != body->table || now->size != body->size || info != body->function.info ||
 	    js_stamp_of(heap, info) != body->function.stamp)
@@ -237,7 +239,8 @@ static struct body *find_bytecode(struct node_state *node, const struct reached_
 	struct body body = { .table = js_field(heap, object, heap->layout->bytecode_positions),
 			     .size = js_length(heap, object) };
 	uint64_t info = known ? known->body.function.info : 0;
-	if (known && js_bytecode_of(heap, info) == object && see_again(heap, &known->body, &body, info))
+	if (known && js_bytecode_of(heap, info) == object &&
+	    see_again(heap, &known->body, &body, info))
 		return &known->body;
 	if (!js_read_function(heap, find_owner(node, frame, object), &body.function))
 		return NULL;
@@ -266,7 +269,7 @@ static void read_baseline(struct node_state *node, const struct reached_frame *f
 	size_t kinds = MIN(heap->layout->root_sizes[NODE_BYTECODE_SIZES] / WIDTHS, 256);
 	uint8_t sizes[WIDTHS * 256];
 	if (!kinds || !session_read(heap->session, sizes, WIDTHS * kinds,
-			  heap->session->plan.roots[NODE_BYTECODE_SIZES]))
+				    heap->session->plan.roots[NODE_BYTECODE_SIZES]))
 		return;
 	AUTO_ARRAY uint8_t *bytes = js_read_bytes(heap, object, heap->layout->bytecode_start);
 	AUTO_ARRAY uint8_t *table = js_read_bytes(heap, body->table, JS_ARRAY_START);
@@ -487,10 +490,12 @@ static struct code *believable_code(struct node_state *node, const struct reache
 
 static void add_mark(struct runtime_session *session, const char *name, unsigned roles)
 {
-	arrput(session->calls, ((struct runtime_call){ .function = name, .file = "", .roles = roles }));
+	arrput(session->calls,
+	       ((struct runtime_call){ .function = name, .file = "", .roles = roles }));
 }
 
-static void add_calls(struct js_heap *heap, const struct reached_frame *frame, struct body *body, int64_t offset)
+static void add_calls(struct js_heap *heap, const struct reached_frame *frame, struct body *body,
+		      int64_t offset)
 {
 	struct runtime_session *session = heap->session;
 	body->last_closure = frame_slot(frame, SLOT_CLOSURE);
@@ -535,7 +540,8 @@ bool node_is_planted(struct runtime_session *session, uint64_t pc)
 }
 
 /* One call runs every bytecode's handler. A stripped V8 has no symbol for it. */
-static bool returns_to_interpreter(struct runtime_session *session, const struct reached_frame *frame)
+static bool returns_to_interpreter(struct runtime_session *session,
+				   const struct reached_frame *frame)
 {
 	static const uint8_t around[] = {
 		0xff, 0xd1,		/* call rcx */
@@ -558,7 +564,8 @@ static void expand_interpreted(struct node_state *node, const struct reached_fra
 	/* It is kept as the distance from the tagged pointer. */
 	uint64_t bias = heap->layout->bytecode_start - 1;
 	int64_t offset = small_integer(frame_slot(frame, SLOT_OFFSET)) - bias;
-	if (!body || has_changed_around(body, heap->session) || offset < -1 || offset >= body->size) {
+	if (!body || has_changed_around(body, heap->session) || offset < -1 ||
+	    offset >= body->size) {
 		if (!frame->is_generated) /* or else a perf map may name it */
 			add_mark(heap->session, UNKNOWN_FUNCTION, 0);
 		return;
@@ -588,7 +595,8 @@ void node_expand(struct runtime_session *session, const struct reached_frame *fr
 {
 	struct node_state *node = state_of(session);
 	uint64_t address = frame->state->registers[REGISTER_PC] - frame->is_caller;
-	if (address - session->plan.roots[NODE_COLLECTOR] < session->plan.node.root_sizes[NODE_COLLECTOR]) {
+	if (address - session->plan.roots[NODE_COLLECTOR] <
+	    session->plan.node.root_sizes[NODE_COLLECTOR]) {
 		add_mark(session, "[garbage collection]", ROLE_LIBRARY | ROLE_COLLECTOR);
 	} else if (frame->is_caller && has_interpreters_slots(frame) &&
 		   returns_to_interpreter(session, frame)) {
@@ -632,8 +640,10 @@ enum runtime_step node_step(struct runtime_session *session, const struct reache
 	if (frame->is_caller && !frame->is_generated && node_is_planted(session, pc))
 		return leave_frame(frame->state, registers[REGISTER_FP], true);
 	const struct code *code = !frame->is_caller ? believable_code(node, frame, pc) : NULL;
-	if (!code || !code->is_baseline)
+	if (!code || code->is_pattern)
 		return STEP_DECLINED;
+	if (!code->is_baseline)
+		return STEP_FRAMED;
 	return pc - code->start > LAST_FRAMELESS_OFFSET
 		       ? leave_frame(frame->state, registers[REGISTER_FP], true)
 		       : leave_frame(frame->state, registers[REGISTER_SP] - sizeof pc, false);

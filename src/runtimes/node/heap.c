@@ -1,5 +1,6 @@
 #include "runtimes/node/heap.h"
 
+#include <ctype.h>
 #include <string.h>
 
 #define XXH_INLINE_ALL
@@ -36,8 +37,8 @@ enum {
 uint64_t js_field(struct js_heap *heap, uint64_t object, size_t offset)
 {
 	uint64_t value;
-	return is_object(object) &&
-			       session_read(heap->session, &value, sizeof value, object - 1 + offset)
+	return is_object(object) && session_read(heap->session, &value, sizeof value,
+						 object - 1 + offset)
 		       ? value
 		       : 0;
 }
@@ -46,9 +47,8 @@ static uint16_t type_of(struct js_heap *heap, uint64_t object)
 {
 	uint64_t map = js_field(heap, object, 0), meta_map = js_field(heap, map, 0);
 	/* What describes a map also describes itself. */
-	return meta_map && js_field(heap, meta_map, 0) == meta_map
-		       ? js_field(heap, map, MAP_TYPE)
-		       : NO_TYPE;
+	return meta_map && js_field(heap, meta_map, 0) == meta_map ? js_field(heap, map, MAP_TYPE)
+								   : NO_TYPE;
 }
 
 uint64_t js_typed(struct js_heap *heap, uint64_t object, uint16_t type)
@@ -68,7 +68,8 @@ uint64_t js_element(struct js_heap *heap, uint64_t array, uint32_t index)
 		WEAK = 2
 	};
 	return index < js_length(heap, array)
-		       ? js_field(heap, array, JS_ARRAY_START + index * sizeof array) & ~(uint64_t)WEAK
+		       ? js_field(heap, array, JS_ARRAY_START + index * sizeof array) &
+				 ~(uint64_t)WEAK
 		       : 0;
 }
 
@@ -203,9 +204,10 @@ static void keep_characters(void *context, const uint16_t *characters, size_t co
 {
 	uint32_t **points = context;
 	for (size_t i = 0; i < count; i++) {
-		if (characters[i] >> 10 == 0x37 && arrlen(*points) && arrlast(*points) >> 10 == 0x36)
-			arrlast(*points) =
-				0x10000 + ((arrlast(*points) & 1023) << 10 | (characters[i] & 1023));
+		if (characters[i] >> 10 == 0x37 && arrlen(*points) &&
+		    arrlast(*points) >> 10 == 0x36)
+			arrlast(*points) = 0x10000 + ((arrlast(*points) & 1023) << 10 |
+						      (characters[i] & 1023));
 		else
 			arrput(*points, characters[i]);
 	}
@@ -225,7 +227,7 @@ static char *read_string(struct js_heap *heap, uint64_t string, uint32_t most)
 static const char *keep_name(struct js_heap *heap, const char *name)
 {
 	if (!heap->names)
-		sh_new_arena(heap->names);
+		sh_new_strdup(heap->names);
 	if (shgeti(heap->names, name) < 0) {
 		shputs(heap->names, (struct js_name){ (char *)name });
 		heap->bytes += strlen(name) + sizeof *heap->names;
@@ -268,6 +270,23 @@ static uint32_t *read_line_ends(struct js_heap *heap, uint64_t source)
 	return lines.ends;
 }
 
+/* In place. A module's name is a URL, and any other name stays. */
+static char *path_of_url(char *name)
+{
+	if (strncmp(name, "file:///", strlen("file:///")) != 0)
+		return name;
+	char *to = name;
+	for (const char *from = name + strlen("file://"); *from; from++, to++) {
+		*to = *from;
+		if (*from == '%' && isxdigit((uint8_t)from[1]) && isxdigit((uint8_t)from[2])) {
+			*to = (char)strtoul((char[]){ from[1], from[2], 0 }, NULL, 16);
+			from += 2;
+		}
+	}
+	*to = 0;
+	return name;
+}
+
 static uint64_t script_of(struct js_heap *heap, uint64_t info)
 {
 	const struct node_layout *layout = heap->layout;
@@ -296,9 +315,7 @@ static uint64_t read_script(struct js_heap *heap, uint64_t object)
 	AUTO_FREE char *name =
 		read_string(heap, js_field(heap, object, SCRIPT_NAME), MAX_CODE_FILE_BYTES);
 	uint64_t source = js_field(heap, object, SCRIPT_SOURCE);
-	const char *file = name ?: "";
-	if (strncmp(file, "file:///", strlen("file:///")) == 0 && !strchr(file, '%'))
-		file += strlen("file://");
+	const char *file = name ? path_of_url(name) : "";
 	uint64_t key = XXH3_64bits_withSeed(file, strlen(file),
 					    js_field(heap, object, SCRIPT_ID) |
 						    string_length(heap, source));
@@ -354,7 +371,8 @@ bool js_read_function(struct js_heap *heap, uint64_t info, struct js_function *f
 	/* A read that failed halfway would pass for a function with no name. */
 	if (heap->session->has_ended || !heap->session->reads_left)
 		return false;
-	*function = (struct js_function){ info, js_stamp_of(heap, info), XXH3_64bits_withSeed(name, strlen(name), script) | 1,
+	*function = (struct js_function){ info, js_stamp_of(heap, info),
+					  XXH3_64bits_withSeed(name, strlen(name), script) | 1,
 					  script, keep_name(heap, name) };
 	return true;
 }

@@ -18,12 +18,18 @@ static const struct {
 	int major, minor;
 	struct node_layout layout;
 } versions[] = {
-	{ 10, 2, { BEFORE_TRUSTED_SPACE, FIRST_DEOPT_DATA, FIRST_INFO, .instructions_start = 128 } },
-	{ 11, 3, { BEFORE_TRUSTED_SPACE, FIRST_DEOPT_DATA, FIRST_INFO, .code_instructions = 32,
-		   .code_flags = 48, .code_size = 56 } },
+	{ 10,
+	  2,
+	  { BEFORE_TRUSTED_SPACE, FIRST_DEOPT_DATA, FIRST_INFO, .instructions_start = 128 } },
+	{ 11,
+	  3,
+	  { BEFORE_TRUSTED_SPACE, FIRST_DEOPT_DATA, FIRST_INFO, .code_instructions = 32,
+	    .code_flags = 48, .code_size = 56 } },
 	{ 12, 4, { WITH_TRUSTED_SPACE, FIRST_DEOPT_DATA, FIRST_INFO, .code_instructions = 32 } },
-	{ 13, 6, { WITH_TRUSTED_SPACE, .deopt_literals = 3, .deopt_info = 7, .deopt_inlinings = 8,
-		   .info_scope = 24, .info_script = 40, .code_instructions = 32 } },
+	{ 13,
+	  6,
+	  { WITH_TRUSTED_SPACE, .deopt_literals = 3, .deopt_info = 7, .deopt_inlinings = 8,
+	    .info_scope = 24, .info_script = 40, .code_instructions = 32 } },
 };
 
 /* Or `otherwise`. */
@@ -35,13 +41,15 @@ static int32_t read_constant(const struct exports *exports, const char *name, in
 }
 
 #define TYPE(class, constant) read_constant(exports, "v8dbg_type_" #class "__" #constant "_TYPE", 0)
-#define TAKE_STATED(field, name) (layout->field = read_constant(exports, "v8dbg_" name, layout->field))
+#define TAKE_STATED(field, name)                                                                   \
+	(layout->field = read_constant(exports, "v8dbg_" name, layout->field))
 
 static bool take_stated_layout(const struct exports *exports, struct node_layout *layout)
 {
 	layout->types = (struct node_types){
 		.function_info = TYPE(SharedFunctionInfo, SHARED_FUNCTION_INFO),
-		.function_info_wrapper = TYPE(SharedFunctionInfoWrapper, SHARED_FUNCTION_INFO_WRAPPER),
+		.function_info_wrapper =
+			TYPE(SharedFunctionInfoWrapper, SHARED_FUNCTION_INFO_WRAPPER),
 		.scope = TYPE(ScopeInfo, SCOPE_INFO),
 		.script = TYPE(Script, SCRIPT),
 		.bytecode = TYPE(BytecodeArray, BYTECODE_ARRAY),
@@ -85,7 +93,8 @@ static void find_roots(int fd, struct runtime_plan *plan)
 	Elf64_Ehdr header;
 	Elf64_Shdr sections[64] = { 0 }, table = { 0 };
 	if (pread(fd, &header, sizeof header, 0) != sizeof header ||
-	    pread(fd, sections, MIN(header.e_shnum * sizeof table, sizeof sections), header.e_shoff) < 0)
+	    pread(fd, sections, MIN(header.e_shnum * sizeof table, sizeof sections),
+		  header.e_shoff) < 0)
 		return;
 	for (size_t i = 0; i < COUNT_OF(sections); i++)
 		if (sections[i].sh_type == SHT_SYMTAB ||
@@ -131,7 +140,8 @@ static bool detect(const struct exports *exports, struct runtime_image *image)
 		return true;
 	}
 	snprintf(image->refusal, sizeof image->refusal,
-		 "This Node, with V8 %d.%d, has only native frames: dwell reads Node 18, 20, 22 and 24, on "
+		 "This Node, with V8 %d.%d, has only native frames: dwell reads Node 18, 20, 22 "
+		 "and 24, on "
 		 "x86-64 and without pointer compression.",
 		 major, minor);
 	return true;

@@ -222,7 +222,7 @@ static bool step_out_of_python_trampoline(struct frame_state *state)
 }
 
 /* Code that was interrupted may not have set up its frame yet, or may have taken it down. */
-static bool step_out_of_generated_code(struct walk *walk)
+static bool step_out_of_generated_code(struct walk *walk, bool is_framed)
 {
 	struct frame_state *state = &walk->state;
 	/* There a frame record can be anywhere in its frame, so it does not give the caller's sp.
@@ -244,7 +244,7 @@ static bool step_out_of_generated_code(struct walk *walk)
 		enum generated_frame found = trace_generated(code, &frame);
 		if (found == GENERATED_TRACED)
 			return step_by_trace(state, &frame);
-		if (found == GENERATED_UNCLEAR && looks_frameless(walk))
+		if (found == GENERATED_UNCLEAR && !is_framed && looks_frameless(walk))
 			return fail_with(state, STACK_GENERATED_CODE);
 	}
 	if (frame_pointer_skips_frames(walk))
@@ -316,10 +316,11 @@ static inline bool step(struct walk *walk, bool is_leaf)
 	struct frame_state *state = &walk->state;
 	const struct rule *rule = walk->rule;
 	const struct runtime_type *runtime = runtime_of_frame(walk);
+	enum runtime_step outcome = STEP_DECLINED;
 	if (runtime && runtime->step) {
 		struct reached_frame frame = reached(walk);
-		enum runtime_step outcome = runtime->step(walk->jit->session, &frame);
-		if (outcome != STEP_DECLINED)
+		outcome = runtime->step(walk->jit->session, &frame);
+		if (outcome == STEP_TAKEN || outcome == STEP_FAILED)
 			return outcome == STEP_TAKEN;
 	}
 	/* With a link register, a function starts with its caller's sp. */
@@ -332,7 +333,7 @@ static inline bool step(struct walk *walk, bool is_leaf)
 		return step_by_rule(state, rule);
 	}
 	if (rule->kind == RULE_FRAME_POINTER)
-		return step_out_of_generated_code(walk);
+		return step_out_of_generated_code(walk, outcome == STEP_FRAMED);
 	if (is_leaf && rule->why_none == STACK_NO_UNWIND_INFO)
 		return step_out_of_clone(walk);
 	return fail_with(state, rule->why_none);

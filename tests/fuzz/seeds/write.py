@@ -71,7 +71,38 @@ def jit_files():
     yield b"1000 20 first\n0x1010 0x40 second name\r\n"
 
 
+def node_heap():
+    """As node_heap.h reads it: a frame, baseline and optimized code, and what they lead to."""
+    def number(value):
+        return bytes([0, value])
+
+    def at(word):
+        return bytes([1, word])
+
+    def of(kind):
+        return bytes([2, kind])
+    objects = {
+        0: [number(0), number(0), number(0), number(23), at(50), number(0), at(40), at(40)],
+        8: [of(22), number(0), at(50), at(90), number(0), number(40)],
+        24: [of(22), number(0), at(100), at(90), number(0), number(40)],
+        40: [of(25), at(44)],
+        44: [of(16), at(50), at(60), at(70)],
+        50: [of(19), number(8), at(90)],
+        60: [of(17), bytes([8, 48]), number(0), number(0), at(84)],
+        70: [of(18), at(84), at(86), *[number(0)] * 8, at(100)],
+        84: [of(8), number(4), of(9), number(4), at(84), at(84)],
+        90: [of(25), number(6), number(1)],
+        100: [of(25), number(12), at(44), at(100), at(120), number(30), number(0), number(1)],
+        120: [of(25), number(16)],
+    }
+    heap = bytearray(512)
+    for word, fields in objects.items():
+        heap[2 * word:2 * (word + len(fields))] = b"".join(fields)
+    return heap
+
+
 def runtimes():
+    yield node_heap()
     yield from [b"py::Till.add_up:/srv/shop.py", b"JS:*addUp /srv/shop.js:12:3"]
     library = Path(sys.argv[1], "python.so")
     source = b"""long Py_Version = 0x030d00f0, PyEval_EvalCode = 1, PyCode_Type = 1;

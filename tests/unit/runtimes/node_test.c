@@ -68,8 +68,9 @@ static int make_heap(void **state)
 	heap->infos[3] = tagged(heap->ship.info);
 	make_function(heap, &heap->pay, "pay");
 	make_function(heap, &heap->ship, "ship");
-	heap->session = (struct runtime_session){ .plan = { .kind = RUNTIME_NODE, .node = layout },
-						  .fd = open("/proc/self/mem", O_RDONLY | O_CLOEXEC) };
+	heap->session =
+		(struct runtime_session){ .plan = { .kind = RUNTIME_NODE, .node = layout },
+					  .fd = open("/proc/self/mem", O_RDONLY | O_CLOEXEC) };
 	return 0;
 }
 
