@@ -77,9 +77,11 @@ static void read_node_heap(const uint8_t *data, size_t size)
 		    pwrite(session.fd, words, sizeof words, NODE_WORDS + shift) < 0)
 			return;
 		session_begin(&session, &stack);
+		session.reads_left = 4096; /* or most time goes to looking back for headers */
+		node_is_planted(&session, NODE_WORDS + 32);
 		state.registers[REGISTER_PC] = NODE_MAPS - 6;
 		node_expand(&session, &(struct reached_frame){ &state, true, false });
-		for (size_t word = NODE_FRAME_WORDS + 2; word < NODE_WORD_COUNT; word += 16) {
+		for (size_t word = NODE_FRAME_WORDS + 2; word < 64; word += 16) {
 			state.registers[REGISTER_PC] = NODE_WORDS + 8 * word + 1;
 			struct frame_state stepped = state;
 			node_expand(&session, &(struct reached_frame){ &state, round, true });

@@ -627,7 +627,7 @@ static enum runtime_step leave_frame(struct frame_state *state, uint64_t record,
 	return STEP_TAKEN;
 }
 
-/* The unwinder can follow all but these two kinds of frame from their instructions. */
+/* Where the unwinder could not tell from the instructions alone. */
 enum runtime_step node_step(struct runtime_session *session, const struct reached_frame *frame)
 {
 	enum {

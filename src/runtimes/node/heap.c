@@ -218,7 +218,7 @@ static char *read_string(struct js_heap *heap, uint64_t string, uint32_t most)
 {
 	AUTO_ARRAY uint32_t *text = NULL;
 	struct text_reading reading = { keep_characters, &text, MAX_STRING_PIECES };
-	if (!visit_string(heap, string, 0, most, &reading) || !arrlen(text))
+	if (!visit_string(heap, string, 0, most, &reading) || !arrlen(text) || !*text)
 		return NULL;
 	size_t size = arrlenu(text) * sizeof *text;
 	return decode_text((uint8_t *)text, size, (struct code_text){ size, sizeof *text });

@@ -72,7 +72,7 @@ static bool take_stated_layout(const struct exports *exports, struct node_layout
 static void *read_section(int fd, const Elf64_Shdr *section)
 {
 	enum {
-		MAX_SECTION_BYTES = 64 << 20
+		MAX_SECTION_BYTES = 32 << 20
 	};
 	if (section->sh_size > MAX_SECTION_BYTES)
 		return NULL;
@@ -141,8 +141,7 @@ static bool detect(const struct exports *exports, struct runtime_image *image)
 	}
 	snprintf(image->refusal, sizeof image->refusal,
 		 "This Node, with V8 %d.%d, has only native frames: dwell reads Node 18, 20, 22 "
-		 "and 24, on "
-		 "x86-64 and without pointer compression.",
+		 "and 24, on x86-64 and without pointer compression.",
 		 major, minor);
 	return true;
 }

@@ -110,6 +110,13 @@ def runtimes():
     subprocess.run(["cc", "-shared", "-nostdlib", "-s", "-x", "c", "-", "-o", library],
                    input=source, check=True)
     yield library.read_bytes()
+    source = b"""int node_module_register = 1, _ZN2v88internal7Version6major_E = 13,
+        _ZN2v88internal7Version6minor_E = 6, v8dbg_TaggedSize = 8, v8dbg_type_Code__CODE_TYPE = 1,
+        v8dbg_type_SharedFunctionInfo__SHARED_FUNCTION_INFO_TYPE = 1,
+        v8dbg_class_BytecodeArray__data__uintptr_t = 1;"""
+    subprocess.run(["cc", "-shared", "-nostdlib", "-x", "c", "-", "-o", library],
+                   input=source, check=True)
+    yield library.read_bytes()
     chance = random.Random(1)
     for version in range(7):  # mostly zeros and small addresses, so that walks get far
         words = [chance.choice([0, 0, 8, 8 * chance.randrange(256)]) for _ in range(256)]
