@@ -81,9 +81,9 @@ def tsc() -> None:
             sources = Path(shutil.copytree(ROOT / "web", folder / "web")).rglob("*.js")
             rows = profile(name, Path(TSC), "--noEmit", "--allowJs", "--checkJs", "--target",
                            "es2022", *sources)[1]
+        assert seconds_in(rows, "checkSourceFile") or name != DWELL_BPF, "tsc did not get far"
         return {"whole": 1 - share(rows, NO_STACK.intersection),
-                "whole and named": 1 - share(rows, (UNNAMED | NO_STACK).intersection),
-                "in its checker": share(rows, lambda frames: "checkSourceFile" in frames)}
+                "whole and named": 1 - share(rows, (UNNAMED | NO_STACK).intersection)}
     compare("tsc", measure)
 
 

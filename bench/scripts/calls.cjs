@@ -1,4 +1,4 @@
-// calls.cjs SECONDS: three chains of brief calls, as closures that are compiled anew and soon moved.
+// calls.cjs SECONDS: three chains of brief calls, as closures that are new and soon moved.
 function makeChain(letter) {
   let source = `const ${letter}4 = (count) => Array(count).fill(${Math.random()});`;
   for (let depth = 3; depth > 0; depth--)

@@ -37,7 +37,7 @@ function nap() {
   return Atomics.wait(new Int32Array(new SharedArrayBuffer(4)), 0, 0, 4);
 }
 
-const catalogue = JSON.stringify(Array.from({ length: 10000 }, (_, id) => ({ id, name: `n${id}` })));
+const catalogue = JSON.stringify(Array.from({ length: 10000 }, (_, id) => ({ id, name: `${id}` })));
 const truth = new Map([compute, makeClosures, parse, match, hashPassword, runChild, nap]
   .map((each) => [each, 0]));
 for (const end = performance.now() + 1000 * process.argv[2]; performance.now() < end;) {

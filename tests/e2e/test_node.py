@@ -40,6 +40,7 @@ def assert_dump_agrees(dwell, process, stack):
              if (frame["file"] or "").startswith("node:") or (frame["file"] or "").endswith(".cjs")]
     assert found[len(stack)][:2] == ["readSync", "node:fs"]
     assert [call[1:] for call in found[:len(stack)]] == [call[1:] for call in stack]
+    assert [frame["inlined"] for frame in frames if frame["function"] == "inlined"] == [True]
     # In a stack trace, V8 has other names for some of Node's own functions.
     assert [call[0] for call in found if call[1].endswith(".cjs")] == [
         call[0] or "(anonymous)" for call in stack if call[1].endswith(".cjs")]

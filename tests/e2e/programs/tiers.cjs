@@ -42,13 +42,12 @@ shop.名前 = function () {
   });
 };
 
-const optimized = Till.prototype.optimized;
 eval(`%NeverOptimizeFunction(größe);
       %PrepareFunctionForOptimization(inlined);
-      %PrepareFunctionForOptimization(optimized);
+      %PrepareFunctionForOptimization(Till.prototype.optimized);
       baseline(false);
       baseline(false);
-      %OptimizeFunctionOnNextCall(optimized);
+      %OptimizeFunctionOnNextCall(Till.prototype.optimized);
       baseline(false);
       %CompileBaseline(baseline);`);
 shop.名前();
