@@ -134,6 +134,12 @@ static const struct frame_meaning meanings[] = {
 	MEANS_OBJECT("ngx_shmtx_lock", ANYWHERE, KIND_CONDITION, KIND_LOCK, "a shared memory zone"),
 	ITSELF_AWAITS("ngx_@(master_process_cycle|thread_cond_wait)", ANYWHERE, NEW_WORK),
 
+	/* Node runs a loop of its own for execSync(). V8's conditions are not locks in disguise. */
+	MEANS("node::SyncProcessRunner::*", ANYWHERE, KIND_POLL, KIND_CHILD),
+	MEANS("node::SyncProcessRunner::*", ANYWHERE, KIND_NETWORK, KIND_CHILD),
+	MEANS("node::SyncProcessRunner::*", ANYWHERE, KIND_PIPE, KIND_CHILD),
+	MEANS("@(v8::*|*node*+0x*)", ANYWHERE, KIND_CONDITION, KIND_CONDITION),
+
 	/* Python builds all on a lock, and that on a semaphore. Before 3.11, names have no class.
 	 */
 	MEANS("?(Condition.)wait", "*/threading.py", KIND_LOCK, KIND_CONDITION),
