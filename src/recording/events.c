@@ -26,6 +26,8 @@ const char *wait_kind_name(enum wait_kind kind)
 		[KIND_PAGE_FAULT] = "page-fault",
 		[KIND_TERMINAL] = "terminal",
 		[KIND_STOPPED] = "stopped",
+		[KIND_GC] = "gc",
+		[KIND_MEMORY] = "memory",
 	};
 	return names[kind];
 }

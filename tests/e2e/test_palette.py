@@ -10,7 +10,7 @@ pytestmark = pytest.mark.slow
 
 STYLE = (Path(__file__).parents[2] / "web" / "style.css").read_text()
 ACTIVITIES = ("running runnable blocked network disk lock condition pipe poll sleep child "
-              "page-fault terminal stopped other").split()
+              "page-fault terminal stopped gc memory other").split()
 # On linear RGB, from Machado, Oliveira and Fernandes (2009), at full severity.
 VISIONS = {
     "normal": ((1, 0, 0), (0, 1, 0), (0, 0, 1)),

@@ -123,6 +123,8 @@ static struct error *parse_object(struct scripted_step *step, char *object)
 	while (strcmp(wait_kind_name(kind), name) != 0)
 		if (++kind == KIND_COUNT)
 			return error_new("'%s' is no kind of wait", name);
+	if (kind == KIND_GC || kind == KIND_MEMORY)
+		return error_new("only its frames make a wait '%s'", name);
 	step->facts = facts_by_kind[kind];
 	struct waited_file *file = &step->facts.file;
 	if (object && kind == KIND_NETWORK && strchr(object, ':')) {

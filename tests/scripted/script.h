@@ -31,7 +31,8 @@
  * STACK is "main;serve@serve.c:12;read;pipe_read_[k]", root first, and may start with
  * "[truncated]". "-" leaves the step unsampled, and "[lost]" loses its samples.
  * A frame in a .py file is Python's, "Py*" and "_Py*" are its machinery, and "[gc]" its collector.
- * KIND is as in a report. An OBJECT is a variable, a path or, on the network, IPV4:PORT.
+ * KIND is as in a report, but only frames give `gc` and `memory`.
+ * An OBJECT is a variable, a path or, on the network, IPV4:PORT.
  * `traced=no` on a `run` leaves its turn out of the timeline, as if past the budget.
  * A sleep with the OBJECT "deadline" has an absolute timeout.
  * WAKER is TID[:STACK], or a type such as "timer". A TID that the script lacks is an outsider.

@@ -177,6 +177,7 @@ static uint64_t find_period(const struct wait *waits)
 static bool is_answer(const struct dictionary *dictionary, const struct sample *sample)
 {
 	return sample->kind == KIND_DISK || sample->kind == KIND_PAGE_FAULT ||
+	       sample->kind == KIND_MEMORY || sample->kind == KIND_GC ||
 	       sample->kind == KIND_LOCK || sample->waker.type == WAKER_DISK ||
 	       (sample->kind == KIND_NETWORK && sample->flags & SAMPLE_THREAD_AWAITS_REPLY) ||
 	       strcmp(dictionary_text(dictionary, sample->operation), "connect") == 0;

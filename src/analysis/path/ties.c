@@ -59,7 +59,7 @@ static enum tie_type type_of_wait(const struct tying *tying, thread_id id,
 		return TIE_UNLOCK;
 	bool carries_nothing = slice->is_join || kind == KIND_CHILD || kind == KIND_DISK ||
 			       kind == KIND_PAGE_FAULT || kind == KIND_SLEEP ||
-			       kind == KIND_STOPPED;
+			       kind == KIND_STOPPED || kind == KIND_GC || kind == KIND_MEMORY;
 	/* The exit of a process wakes its threads too. */
 	const struct lane *lane = &tying->lanes[id];
 	bool is_killed = lane->is_gone && slice_end_ns(lane, slice) > seen_ns;

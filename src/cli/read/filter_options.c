@@ -31,7 +31,7 @@ static const struct argp_option options[] = {
 	{ "state", OPTION_STATE, "STATE", 0, "running, runnable or blocked", 0 },
 	{ "kind", OPTION_KIND, "KIND", 0,
 	  "Only waits of a kind: network, disk, lock, condition, pipe, poll, sleep, child, "
-	  "page-fault, terminal, stopped or other",
+	  "page-fault, terminal, stopped, gc, memory or other",
 	  0 },
 	{ "object", OPTION_OBJECT, "NAME", 0, "Only waits for this object", 0 },
 	{ "min-wait", OPTION_MIN_WAIT, "TIME", 0, "Only waits at least this long, such as 10ms",

@@ -22,6 +22,8 @@ static const char *category_colour(unsigned activity)
 		[STATE_BLOCKED + KIND_POLL] = "lightblue",
 		[STATE_BLOCKED + KIND_PAGE_FAULT] = "lightgreen",
 		[STATE_BLOCKED + KIND_TERMINAL] = "brown",
+		[STATE_BLOCKED + KIND_GC] = "orange",
+		[STATE_BLOCKED + KIND_MEMORY] = "purple",
 	};
 	return colours[activity] ?: "grey";
 }

@@ -35,6 +35,8 @@ static const char *const colours[ACTIVITY_COUNT] = {
 	[STATE_BLOCKED + KIND_PAGE_FAULT] = "#93eac8",
 	[STATE_BLOCKED + KIND_TERMINAL] = "#c3a781",
 	[STATE_BLOCKED + KIND_STOPPED] = "#838180",
+	[STATE_BLOCKED + KIND_GC] = "#f4e894",
+	[STATE_BLOCKED + KIND_MEMORY] = "#7070f4",
 };
 
 static const char style[] =

@@ -295,10 +295,16 @@ char *describe_ending(const struct profile *profile, const struct row *row,
 char *describe_meanwhile(const struct profile *profile, const struct meanwhile *meanwhile)
 {
 	static const char *const waits[KIND_COUNT] = {
-		[KIND_NETWORK] = "on the network", [KIND_DISK] = "on the disk",
-		[KIND_LOCK] = "on a lock",	   [KIND_PIPE] = "on a pipe",
-		[KIND_SLEEP] = "sleeping",	   [KIND_CHILD] = "awaiting a child",
-		[KIND_PAGE_FAULT] = "paging",	   [KIND_STOPPED] = "stopped",
+		[KIND_NETWORK] = "on the network",
+		[KIND_DISK] = "on the disk",
+		[KIND_LOCK] = "on a lock",
+		[KIND_PIPE] = "on a pipe",
+		[KIND_SLEEP] = "sleeping",
+		[KIND_CHILD] = "awaiting a child",
+		[KIND_PAGE_FAULT] = "paging",
+		[KIND_STOPPED] = "stopped",
+		[KIND_GC] = "awaiting the collector",
+		[KIND_MEMORY] = "short of memory",
 	};
 	static const char *const states[STATE_COUNT] = { "running", "waiting for a CPU",
 							 "waiting" };
@@ -311,7 +317,8 @@ bool waker_goes_without_saying(const struct row *row, const struct waker *waker)
 {
 	enum wait_kind kind = row->situation.kind;
 	return (waker->type == WAKER_TIMER && (kind == KIND_SLEEP || kind == KIND_POLL)) ||
-	       (waker->type == WAKER_DISK && (kind == KIND_DISK || kind == KIND_PAGE_FAULT));
+	       (waker->type == WAKER_DISK && (kind == KIND_DISK || kind == KIND_PAGE_FAULT)) ||
+	       (kind == KIND_MEMORY && (waker->type == WAKER_TIMER || waker->type == WAKER_DISK));
 }
 
 bool is_for_any_of_many(const struct profile *profile, const struct row *row)

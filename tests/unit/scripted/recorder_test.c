@@ -131,7 +131,7 @@ TEST(a_wait_keeps_its_stack_when_the_chunk_that_it_began_in_is_dropped)
 
 TEST(each_kind_of_wait_is_told_from_what_the_kernel_shows)
 {
-	for (enum wait_kind kind = KIND_OTHER; kind < KIND_COUNT; kind++) {
+	for (enum wait_kind kind = KIND_OTHER; kind <= KIND_STOPPED; kind++) {
 		AUTO_FREE char *script =
 			xasprintf(SHOP "wait 1ms main on=%s", wait_kind_name(kind));
 		AUTO(played_deinit) struct played played = play(script);
