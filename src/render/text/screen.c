@@ -32,6 +32,14 @@ static const char *skip_columns(const char *text, int columns)
 	return text;
 }
 
+/* As "com.shop.Ledger.add", whose start says the least. */
+static bool is_in_long_package(const char *text)
+{
+	size_t package = strspn(text, "abcdefghijklmnopqrstuvwxyz0123456789_.");
+	return package && text[package - 1] == '.' && memchr(text, '.', package - 1) &&
+	       text[package] >= 'A' && text[package] <= 'Z' && !strchr(text, ' ');
+}
+
 char *screen_fit(const struct screen *screen, const char *untrusted, int columns, bool keep_end)
 {
 	AUTO_FREE char *text = text_printable(untrusted);
@@ -39,7 +47,7 @@ char *screen_fit(const struct screen *screen, const char *untrusted, int columns
 	if (excess <= 0)
 		return TAKE(text);
 	const char *mark = screen->unicode ? "…" : "...";
-	if (!keep_end) {
+	if (!keep_end && !is_in_long_package(text)) {
 		const char *end = skip_columns(text, columns - text_columns(mark));
 		return xasprintf("%.*s%s", (int)(end - text), text, mark);
 	}
