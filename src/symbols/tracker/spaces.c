@@ -199,11 +199,25 @@ struct module *spaces_map(struct spaces *spaces, pid_t pid, const struct mapping
 	return NULL;
 }
 
+/* A mapping is heard of late, so the memory may be that of a program that came after it. */
+static bool still_has_runtime(const struct snapshot *snapshot)
+{
+	char byte;
+	array_each(region, snapshot->regions)
+		if (region->module &&
+		    region->module->image.plan.kind == snapshot->memory->image.plan.kind)
+			return pread(snapshot->memory->fd, &byte, 1, region->start) == 1;
+	return false;
+}
+
 struct error *spaces_share_memory(struct spaces *spaces, pid_t pid, const struct runtime_plan *plan)
 {
 	struct snapshot *snapshot = writable_snapshot(spaces, process_of(spaces, pid));
 	module_release(&spaces->modules, TAKE(snapshot->memory));
-	return module_for_memory(&spaces->modules, pid, plan, &snapshot->memory);
+	TRY(module_for_memory(&spaces->modules, pid, plan, &snapshot->memory));
+	if (!still_has_runtime(snapshot))
+		module_release(&spaces->modules, TAKE(snapshot->memory));
+	return NULL;
 }
 
 void spaces_identify(struct spaces *spaces, pid_t pid, pid_t ns_pid, uint64_t start_ns)
