@@ -108,8 +108,7 @@ static enum look look_of(const struct judging *judging, size_t index)
 	enum direction direction = judging->places.directions[index];
 	enum look look = by_kind[situation->kind];
 	if ((!look && situation->kind != KIND_NETWORK) || direction == DIRECTION_OUTBOUND ||
-	    place->purpose == OWN_WORK || !strcmp(operation, "send") ||
-	    !strcmp(operation, "write"))
+	    place->purpose == OWN_WORK || !strcmp(operation, "send") || !strcmp(operation, "write"))
 		return LOOK_BUSY;
 	if (place->purpose == NEW_WORK || (direction && !place->is_loop))
 		return LOOK_CERTAIN;

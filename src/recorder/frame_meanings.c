@@ -1,10 +1,12 @@
 #include "recorder/frame_meanings.h"
 
 #include <fnmatch.h>
+#include <string.h>
 
 #include "base/containers.h"
 
 #define ANYWHERE "*"
+#define LIBJVM "*/libjvm.so"
 #define MEANS(function_, place_, seeming_, meant_)                                                 \
 	{                                                                                          \
 		.function = (function_), .place = (place_), .seeming = (seeming_),                 \
@@ -80,6 +82,28 @@ static const struct frame_meaning meanings[] = {
 	MEANS("Server.serve_forever", "*/asyncio/base_events.py", PARKED, KIND_NETWORK),
 	/* A stream may be a socket or a child's pipe. */
 	MEANS("*", "*/asyncio/streams.py", PARKED, KIND_POLL),
+
+	/* HotSpot builds all on a condition, but for a safepoint's bare futex. */
+	MEANS("ObjectMonitor::@(enter*|[Rr]eenter*|EnterI)", LIBJVM, KIND_CONDITION, KIND_LOCK),
+	MEANS_OBJECT("JVM_Sleep*", LIBJVM, KIND_CONDITION, KIND_SLEEP, ""),
+	MEANS_OBJECT("SafepointSynchronize::block", LIBJVM, KIND_OTHER, KIND_OTHER, SAFEPOINT),
+	MEANS_OBJECT("VMThread::@(execute|wait_until_executed)", LIBJVM, KIND_CONDITION, KIND_OTHER,
+		     SAFEPOINT),
+	MEANS_OBJECT("@(JVM_GC|*@(Heap|MemAllocator)::*@(alloc|collect)*)", LIBJVM, KIND_OTHER,
+		     KIND_GC, SAFEPOINT),
+	MEANS_OBJECT("*Heap::@(attempt_allocation*|mem_allocate*)", LIBJVM, KIND_LOCK, KIND_LOCK,
+		     HEAP_LOCK),
+	MEANS("java.util.concurrent.locks.@(Reentrant*|Stamped)Lock*.*@([lL]ock|acquire)*",
+	      ANYWHERE, KIND_CONDITION, KIND_LOCK),
+	MEANS("java.lang.Thread.join", ANYWHERE, KIND_CONDITION, KIND_CHILD),
+	MEANS("Threads::destroy_vm", LIBJVM, KIND_CONDITION, KIND_CHILD),
+	AWAITS("java.lang.ref.@(ReferenceQueue.remove*|Reference.waitForReferencePendingList)",
+	       ANYWHERE, NEW_WORK),
+	AWAITS("@(CompileQueue::get|VMThread::wait_for_operation|WatcherThread::sleep|signal_"
+	       "thread_entry|"
+	       "@(Service|Notification|MonitorDeflation)Thread::*_thread_entry|"
+	       "GangWorker::loop|WorkerThread::run|G1*Thread::@(wait|sleep)*)",
+	       LIBJVM, NEW_WORK),
 };
 
 #define NOT_LOOKED_AT UINT16_MAX
@@ -118,4 +142,15 @@ void meaning_cache_deinit(struct meaning_cache *cache)
 {
 	for (size_t i = 0; i < COUNT_OF(cache->rows); i++)
 		arrfree(cache->rows[i]);
+}
+
+bool passes_wait_on(const struct dictionary *dictionary, const struct frame *frame)
+{
+	static const char *const starts[] = { "jdk.internal.misc.Unsafe.", "java.lang.Object.wait",
+					      "java.util.concurrent.locks." };
+	const char *function = dictionary_text(dictionary, frame->function);
+	for (size_t i = 0; i < COUNT_OF(starts); i++)
+		if (strncmp(function, starts[i], strlen(starts[i])) == 0)
+			return true;
+	return false;
 }

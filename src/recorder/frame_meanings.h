@@ -9,6 +9,10 @@
 /* Likewise, any wait: such a row gives its purpose, when the recording is read. */
 #define ANY_WAIT (KIND_COUNT + 2)
 
+/* The objects of a wait for an operation of the JVM's, until that has been seen. */
+#define SAFEPOINT "safepoint"
+#define HEAP_LOCK "the heap's lock"
+
 /* Where behaviour cannot tell, as when a thread waits in one place throughout. */
 enum purpose {
 	PURPOSE_UNKNOWN,
@@ -37,3 +41,6 @@ void meaning_cache_deinit(struct meaning_cache *cache);
 const struct frame_meaning *find_frame_meaning(struct meaning_cache *cache,
 					       const struct dictionary *dictionary, frame_id id,
 					       unsigned seeming);
+
+/* Whether a script's function only waits for its caller, which then has a say too. */
+bool passes_wait_on(const struct dictionary *dictionary, const struct frame *frame);

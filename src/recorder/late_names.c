@@ -141,7 +141,7 @@ static void cleanup_symbolizer(struct symbolizer **symbolizer)
 static struct error *ask_questions(struct naming *naming)
 {
 	AUTO(cleanup_symbolizer) struct symbolizer *symbolizer = NULL;
-	struct symbolizer_sink sink = { naming, on_symbol, on_answer, on_note };
+	struct symbolizer_sink sink = { naming, on_symbol, on_answer, on_note, NULL };
 	TRY(symbolizer_create("/proc/self/exe", &sink, &symbolizer));
 	symbolizer_wait_for_downloads(symbolizer);
 	array_each(folder, naming->options->debug_folders)

@@ -193,6 +193,11 @@ static bool is_helper(void *context, pid_t pid)
 	       pid == symbolizer_worker_pid(recorder->symbolizer);
 }
 
+static void on_thread_name(void *context, uint32_t ns_tid, const char *name)
+{
+	samples_take_thread_name(&((struct recorder *)context)->samples, ns_tid, name);
+}
+
 static void on_note(void *context, const char *text)
 {
 	journal_note(&((struct recorder *)context)->journal, text);
@@ -232,7 +237,7 @@ static struct error *set_up(struct recorder *recorder)
 			options->capture.slow_request_ns));
 
 	/* First, so that its worker gets ready while the engine loads. */
-	struct symbolizer_sink names = { recorder, on_symbol, on_stack, on_note };
+	struct symbolizer_sink names = { recorder, on_symbol, on_stack, on_note, on_thread_name };
 	TRY(symbolizer_create("/proc/self/exe", &names, &recorder->symbolizer));
 	if (geteuid() == 0 && strcmp(options->engine, "proc") != 0)
 		symbolizer_expect_kernel_frames(recorder->symbolizer);

@@ -436,8 +436,13 @@ static void take_sample(struct samples *samples, const struct queued *item,
 	for (size_t i = 0; i < item->time_count; i++) {
 		const struct drawn_time *time = &item->times[i];
 		sample.waker = time->state == STATE_RUNNABLE ? item->waker : (struct waker){ 0 };
-		if (time->state == STATE_BLOCKED)
+		safepoints_watch(&samples->safepoints, &samples->journal->dictionary, &sample,
+				 time);
+		if (time->state == STATE_BLOCKED) {
 			describe_wait(samples, item, time->wait, stack->data_name, &sample);
+			safepoints_explain(&samples->safepoints, &samples->journal->dictionary,
+					   time, &sample);
+		}
 		write_time(samples, sample, time);
 	}
 }
@@ -485,6 +490,13 @@ void samples_take_stack(struct samples *samples, const struct named_stack *stack
 	else
 		take_sample(samples, item, stack);
 	work_off_queue(samples);
+}
+
+void samples_take_thread_name(struct samples *samples, uint32_t ns_tid, const char *name)
+{
+	const struct queued *item = STAILQ_FIRST(&samples->queue);
+	if ((uint32_t)samples->journal->dictionary.threads[item->thread].ns_tid == ns_tid)
+		threads_complete_name(samples->threads, item->thread, name);
 }
 
 void samples_restate(struct samples *samples, const struct watched_thread *thread)

@@ -2,6 +2,7 @@
 #pragma once
 #include <sys/queue.h>
 
+#include "recorder/safepoints.h"
 #include "recorder/threads.h"
 #include "recorder/wait_kind.h"
 #include "runtimes/reader.h"
@@ -23,6 +24,7 @@ struct samples {
 		uint64_t woken_wait;
 		string_id waker_name;
 	} * open;
+	struct safepoints safepoints;
 	stack_id recent_calls[8192]; /* guesses, by a hash of the callers and the leaf */
 	bool awaits_jitdumps;
 	uint64_t written;
@@ -51,6 +53,7 @@ void samples_add_task(struct samples *samples, const struct watched_thread *thre
 /* As in struct symbolizer_sink. */
 frame_id samples_add_symbol(struct samples *samples, const struct symbol *symbol);
 void samples_take_stack(struct samples *samples, const struct named_stack *stack);
+void samples_take_thread_name(struct samples *samples, uint32_t ns_tid, const char *name);
 
 /* Repeats the thread's open wait in a new chunk. */
 void samples_restate(struct samples *samples, const struct watched_thread *thread);

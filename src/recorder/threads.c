@@ -28,6 +28,25 @@ static struct watched_thread *add_thread(struct threads *threads,
 	return threads_find(threads, thread.key);
 }
 
+/* The kernel keeps only the start of a long name. */
+static bool is_cut_from(const char *name, const char *full)
+{
+	size_t most = sizeof((struct thread_report *)NULL)->name - 1;
+	return strlen(name) >= most && strncmp(name, full, most) == 0;
+}
+
+void threads_complete_name(struct threads *threads, thread_id id, const char *full)
+{
+	struct dictionary *dictionary = &threads->journal->dictionary;
+	struct thread entry = dictionary->threads[id];
+	const char *name = dictionary_text(dictionary, entry.name);
+	if (!is_cut_from(name, full) || strcmp(name, full) == 0)
+		return;
+	entry.name = dictionary_add_string(dictionary, full);
+	writer_restate(threads->journal->writer, TABLE_THREAD,
+		       dictionary_add(dictionary, TABLE_THREAD, &entry));
+}
+
 static void name_thread(struct journal *journal, struct watched_thread *thread,
 			const struct thread_report *report)
 {
@@ -38,7 +57,9 @@ static void name_thread(struct journal *journal, struct watched_thread *thread,
 				.tid = report->id.tid,
 				.ns_tid = report->id.ns_tid,
 				.name = dictionary_add_string(&journal->dictionary, name) };
-	if (thread->id && journal->dictionary.threads[thread->id].name == entry.name)
+	string_id known = journal->dictionary.threads[thread->id].name;
+	if (thread->id && (known == entry.name ||
+			   is_cut_from(name, dictionary_text(&journal->dictionary, known))))
 		return;
 	thread->id = dictionary_add(&journal->dictionary, TABLE_THREAD, &entry);
 	writer_restate(journal->writer, TABLE_THREAD, thread->id);

@@ -202,7 +202,7 @@ static unsigned kind_meant(struct kind_finder *finder, unsigned kind, stack_id s
 			kind = meaning->meant;
 			*object = meaning->object ?: *object;
 		}
-		if (frame->type == FRAME_INTERPRETED)
+		if (frame->type == FRAME_INTERPRETED && !passes_wait_on(finder->dictionary, frame))
 			break;
 		is_called &= frame->module == library;
 	}

@@ -4,7 +4,6 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
-#include "runtimes/runtimes.h"
 
 enum {
 	PAGE_SIZE_BYTES = 4096,
@@ -25,10 +24,10 @@ static void forget_pages(struct runtime_session *session)
 	hmfree(session->pages);
 }
 
-void session_deinit(struct runtime_session *session)
+void session_deinit(struct runtime_session *session, const struct runtime_type *type)
 {
 	if (session->state)
-		runtime_types[session->plan.kind]->end_session(session);
+		type->end_session(session);
 	forget_pages(session);
 	arrfree(session->calls);
 	cleanup_close(&session->fd);
@@ -39,6 +38,7 @@ void session_begin(struct runtime_session *session, const struct stack_copy *sta
 	session->stack_ns = stack->time_ns ?: monotonic_ns();
 	session->reads_left = MAX_READS_PER_STACK;
 	*session->object = 0;
+	session->frame_count = session->thread_id = 0;
 	array_clear(session->calls);
 }
 

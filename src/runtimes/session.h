@@ -19,6 +19,9 @@ struct runtime_session {
 	char note[MAX_SESSION_TEXT_BYTES];   /* for the user, who is told once */
 	char object[MAX_SESSION_TEXT_BYTES]; /* what the present stack waits for, if known */
 	struct runtime_call *calls;	     /* an array of those of the present stack */
+	size_t frame_count;		     /* 0 as each stack begins */
+	uint32_t thread_id; /* as the process knows it, if the stack's thread has this full name */
+	char thread_name[MAX_SESSION_TEXT_BYTES];
 
 	uint64_t stack_ns; /* when the present stack was taken */
 	size_t reads_left;
@@ -27,7 +30,7 @@ struct runtime_session {
 };
 
 /* Closes the descriptor. */
-void session_deinit(struct runtime_session *session);
+void session_deinit(struct runtime_session *session, const struct runtime_type *type);
 /* Begins a stack, with a new allowance of reads. */
 void session_begin(struct runtime_session *session, const struct stack_copy *stack);
 

@@ -35,6 +35,7 @@ enum reply {
 	 * debug files, for an empty message that has a descriptor if there is such a file.
 	 */
 	REPLY_WANT_FILE,
+	REPLY_THREAD_NAME, /* see symbolizer_sink.thread_name */
 };
 
 enum wanted_file {

@@ -48,6 +48,8 @@ struct symbolizer_sink {
 	void (*stack)(void *context, const struct named_stack *stack);
 	/* Something that the user should know, such as why kernel frames have no names. */
 	void (*note)(void *context, const char *text);
+	/* The next stack is of a thread whose runtime knows it by that id and name. May be NULL. */
+	void (*thread_name)(void *context, uint32_t ns_tid, const char *name);
 };
 
 /* A runtime announces its jitdump by mapping it as code. */

@@ -45,7 +45,7 @@ static void receive(struct worker_link *link)
 	backlog.unsent = NULL;
 
 	uint32_t symbols = 0;
-	struct symbolizer_sink sink = { &symbols, on_symbol, on_stack, on_note };
+	struct symbolizer_sink sink = { &symbols, on_symbol, on_stack, on_note, NULL };
 	receive_replies(link, &spaces, &backlog, &search, &sink);
 	while (backlog.count)
 		backlog_pop(&backlog, &spaces);

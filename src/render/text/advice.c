@@ -52,12 +52,9 @@ static const struct {
 	{ STACK_NO_BINARY, 0,
 	  "a binary could not be read. Leave binaries in place meanwhile, and readable by the user "
 	  "who records" },
-	{ STACK_GENERATED_CODE, JVM | POLLED | WAITING,
-	  "this engine cannot read a waiting thread's frame pointer. Use the bpf engine, and run "
-	  "Java "
-	  "with -XX:+PreserveFramePointer" },
 	{ STACK_GENERATED_CODE, JVM,
-	  "compiled Java methods have no frame pointers. Run Java with -XX:+PreserveFramePointer" },
+	  "a Java frame could not be verified, or a virtual thread has its outer frames on the "
+	  "heap. In a JVM that dwell cannot read, -XX:+PreserveFramePointer helps" },
 	{ STACK_GENERATED_CODE, POLLED | WAITING,
 	  "generated code needs the frame pointer, which this engine cannot read of a waiting "
 	  "thread. "
@@ -87,9 +84,10 @@ static const struct {
 
 static const char *const blind_spots[BLIND_COUNT] = {
 	[BLIND_INTERPRETER] = "shows its interpreter's C functions, not the script's own.",
-	[BLIND_JAVA] = "has Java methods with no name. Run it with -XX:+PreserveFramePointer "
-		       "-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, and then: dwell "
-		       "symbolize --perf-map /tmp/perf-PID.map",
+	[BLIND_JAVA] =
+		"has Java methods that dwell could not read. Run it with -XX:+PreserveFramePointer "
+		"-XX:+UnlockDiagnosticVMOptions -XX:+DumpPerfMapAtExit, and then: dwell "
+		"symbolize --perf-map /tmp/perf-PID.map",
 	[BLIND_NODE] = "has JavaScript functions with no name. Run it with --perf-basic-prof "
 		       "--interpreted-frames-native-stack.",
 	[BLIND_GOROUTINES] =

@@ -271,6 +271,17 @@ static bool on_note(struct receiver *receiver, struct byte_reader *body)
 	return true;
 }
 
+static bool on_thread_name(struct receiver *receiver, struct byte_reader *body)
+{
+	uint32_t ns_tid = read_varint(body);
+	const char *name = read_text(body);
+	if (!name || !backlog_awaits_worker(receiver->backlog))
+		return false;
+	if (receiver->sink->thread_name)
+		receiver->sink->thread_name(receiver->sink->context, ns_tid, name);
+	return true;
+}
+
 static bool send_file(struct receiver *receiver, int fd)
 {
 	struct channel *channel = &receiver->link->debug_files;
@@ -310,6 +321,7 @@ static bool (*const handlers[])(struct receiver *, struct byte_reader *) = {
 	[REPLY_STACK] = on_stack,
 	[REPLY_NOTE] = on_note,
 	[REPLY_WANT_FILE] = on_want_file,
+	[REPLY_THREAD_NAME] = on_thread_name,
 };
 
 bool receive_replies(struct worker_link *link, struct spaces *spaces, struct backlog *backlog,

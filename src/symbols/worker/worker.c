@@ -196,7 +196,7 @@ static void on_forget_module(struct worker *worker, struct byte_reader *body)
 		namer_forget(&worker->namer, module.jit_file);
 		jit_file_destroy(module.jit_file);
 	} else if (module.session) {
-		session_deinit(module.session);
+		session_deinit(module.session, runtime_types[module.session->plan.kind]);
 		free(module.session);
 	}
 	map_remove(worker->modules, id);
@@ -252,6 +252,14 @@ static void pass_on_note(struct worker *worker, struct runtime_session *session)
 	channel_end(&worker->requests);
 }
 
+static void pass_on_thread_name(struct worker *worker, const struct runtime_session *session)
+{
+	uint8_t **reply = channel_begin(&worker->requests, REPLY_THREAD_NAME);
+	put_varint(reply, session->thread_id);
+	put_text(reply, session->thread_name);
+	channel_end(&worker->requests);
+}
+
 static void on_stack(struct worker *worker, struct byte_reader *body)
 {
 	uint64_t space_id = read_varint(body), kernel_addresses[MAX_KERNEL_FRAMES];
@@ -280,6 +288,8 @@ static void on_stack(struct worker *worker, struct byte_reader *body)
 		put_data_name(&worker->data_name, space.regions, stack.data_address);
 	if (space.session)
 		pass_on_note(worker, space.session);
+	if (space.session && space.session->thread_id)
+		pass_on_thread_name(worker, space.session);
 	send_numbers(worker, end, user_depth, worker->data_name);
 }
 

@@ -54,7 +54,7 @@ struct harness *harness_create(const char *program)
 	unsetenv("DEBUGINFOD_URLS");
 	struct harness *harness = xcalloc(1, sizeof *harness);
 	harness->notes = xstrdup("");
-	struct symbolizer_sink sink = { harness, on_symbol, on_stack, on_note };
+	struct symbolizer_sink sink = { harness, on_symbol, on_stack, on_note, NULL };
 	assert_ok(symbolizer_create(program, &sink, &harness->symbolizer));
 	map_process(harness, getpid());
 	return harness;
