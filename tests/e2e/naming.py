@@ -3,6 +3,7 @@ import contextlib
 import http.server
 import os
 import re
+import shutil
 import subprocess
 import threading
 from pathlib import Path
@@ -22,6 +23,19 @@ def build(source, output, *flags):
     output.parent.mkdir(parents=True, exist_ok=True)
     tool("gcc", "-O2", "-g", "-Wl,--build-id", PROGRAMS / f"{source}.c", "-o", output, *flags)
     return output
+
+
+def unknown_java(folder):
+    """Debian's, but its JVM does not state its version."""
+    home = Path(shutil.which("java")).resolve().parents[1]
+    tool("cp", "-as", home, folder / "jdk")
+    for name in ("bin/java", "lib/server/libjvm.so"):
+        copy = folder / "jdk" / name
+        copy.unlink()
+        copy.write_bytes((home / name).read_bytes().replace(b"_vm_major_version\0",
+                                                            b"_vm_other_version\0"))
+        copy.chmod(0o755)
+    return folder / "jdk/bin/java"
 
 
 def build_id(binary):

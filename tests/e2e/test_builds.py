@@ -6,6 +6,7 @@ import pytest
 
 from known_stacks import (PROGRAMS, TRUNCATED, assert_works_under, build, record, stacks_through,
                           whole_share_of)
+from naming import unknown_java
 from real_programs import COMMANDS
 
 pytestmark = pytest.mark.root
@@ -112,10 +113,10 @@ def test_the_assembly_of_openssl_is_whole(dwell):
 
 
 def java_stacks(dwell, *flags):
-    """The rows of the main thread while it runs generated code."""
+    """The rows of the main thread while it runs generated code, which dwell cannot read."""
     subprocess.run(["javac", "-d", dwell.folder, PROGRAMS / "Chain.java"], check=True)
-    dwell.record("--", "java", "-XX:-Inline", "-XX:-UseOnStackReplacement", "-Xbatch",
-                 "-XX:TieredStopAtLevel=1", *flags, "Chain", 1500)
+    dwell.record("--", unknown_java(dwell.folder), "-XX:-Inline", "-XX:-UseOnStackReplacement",
+                 "-Xbatch", "-XX:TieredStopAtLevel=1", *flags, "Chain", 1500)
     return [row for row in dwell.folded("--state", "running")
             if row[0] == "java" and row[1][-1] == "[generated code]"]
 

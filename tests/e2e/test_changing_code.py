@@ -7,7 +7,8 @@ from pathlib import Path
 import pytest
 
 from harness import DWELL, wait_until
-from naming import (FULLY_NAMED, PROGRAMS, attach, build, finish, stacks, tool, wait_for_frames)
+from naming import (FULLY_NAMED, PROGRAMS, attach, build, finish, stacks, tool, unknown_java,
+                    wait_for_frames)
 
 pytestmark = pytest.mark.root
 
@@ -112,7 +113,7 @@ def test_the_jvms_map_is_applied_afterwards(dwell, tmp_path):
     tool("javac", "-d", tmp_path, PROGRAMS / "Busy.java")
     flags = ("-XX:+UnlockDiagnosticVMOptions", "-XX:+DumpPerfMapAtExit", "-XX:-MethodFlushing",
              "-XX:+PreserveFramePointer")
-    pid = dwell.record("--", "java", *flags, "Busy").stdout.split()[0]
+    pid = dwell.record("--", unknown_java(tmp_path), *flags, "Busy").stdout.split()[0]
     perf_map = shutil.move(f"/tmp/perf-{pid}.map", tmp_path)
     dwell.run("symbolize", "--perf-map", perf_map, stdout=subprocess.DEVNULL)
     assert re.search(r";JavaCalls::call_helper;.*Busy\.churn\(long\);", stacks(dwell))
@@ -121,7 +122,7 @@ def test_the_jvms_map_is_applied_afterwards(dwell, tmp_path):
 @pytest.mark.slow
 def test_a_map_that_the_jvm_is_asked_for_names_what_follows(dwell, spawn, tmp_path):
     tool("javac", "-d", tmp_path, PROGRAMS / "Busy.java")
-    target = spawn("java", "-XX:+PreserveFramePointer", "Busy", "on")
+    target = spawn(unknown_java(tmp_path), "-XX:+PreserveFramePointer", "Busy", "on")
     pid = int(target.stdout.readline())
     recorder = attach(dwell, spawn, pid)
     try:
@@ -131,3 +132,4 @@ def test_a_map_that_the_jvm_is_asked_for_names_what_follows(dwell, spawn, tmp_pa
     finally:
         Path(f"/tmp/perf-{pid}.map").unlink(missing_ok=True)
     finish(dwell, recorder)
+    assert " ".join(dwell.run("report").stdout.split()).count("has no Java frames") == 1

@@ -1,8 +1,12 @@
-/* The input is a binary to recognize, a line table, a listed name, and a Python's memory. */
+/* The input is a binary to recognize, a line table, a listed name, and a Python's or a JVM's
+ * memory. */
 #include <string.h>
 #include <sys/mman.h>
 
 #include "base/containers.h"
+#include "runtimes/jvm/frames.h"
+#include "runtimes/jvm/jvm.h"
+#include "runtimes/jvm/objects.h"
 #include "runtimes/python/python.h"
 #include "runtimes/reader.h"
 
@@ -47,6 +51,54 @@ static void read_memory(const struct runtime_plan *plan)
 	runtime_reader_deinit(&reader);
 }
 
+/* The input is all of the memory, from address 0, and the stack and the facts too. */
+static void read_jvm(int fd, const uint8_t *data, size_t size)
+{
+	struct runtime_session session = { .plan.roots = { 0, 8 }, .fd = dup(fd) };
+	struct stack_copy stack = { .segments = { { 0, size, data } }, .data_address = 1 };
+	struct frame_state state = { &stack, .known_registers = ALL_REGISTERS };
+	struct reached_frame reached = { &state, .is_generated = true };
+	session_begin(&session, &stack);
+	jvm_runtime.expand(&session, &reached);
+
+	/* Chance would never make tables that pass, so small numbers stand for what they say. */
+	struct vm vm = { &session,
+			 .version = 17 + size % 3 * 4,
+			 .has_dense_places = size & 4,
+			 .has_narrow_references = size & 8,
+			 .heap_count = 1,
+			 .heaps = { { 0, size, size / 2, 4 } },
+			 .interpreter_size = 32,
+			 .call_stub_return = 32 };
+	size_t next = 0;
+#define MAKE_UP(name, ...) vm.at.name = data[next++ % size];
+	JVM_FACTS(MAKE_UP)
+	for (int i = 0; i < REGISTER_COUNT; i++)
+		state.registers[i] = data[next++ % size];
+	struct java_methods methods = { 0 };
+	struct java_frame frame;
+	for (int depth = 0; depth < 8; depth++, reached.is_caller = true) {
+		session_begin(&session, &stack);
+		session.reads_left = 1 << 12;
+		frame = read_java_frame(&vm, &methods, &reached);
+		struct scope scopes[MAX_SCOPES];
+		size_t count = find_scopes(&vm, &frame.blob, frame.pc, reached.is_caller, scopes);
+		const struct java_method *method =
+			java_method_at(&methods, &vm, scopes[count - 1].method);
+		if (method && !*java_call_of(method, scopes[count - 1].index).function)
+			abort();
+		state.registers[REGISTER_PC] = frame.caller.pc;
+		state.registers[REGISTER_SP] = frame.caller.sp;
+		state.registers[REGISTER_FP] = frame.caller.fp;
+	}
+	char name[MAX_JAVA_NAME_BYTES];
+	session_begin(&session, &stack);
+	find_monitor(&vm, data[0], name);
+	read_thread_name(&vm, data[0], name);
+	java_methods_deinit(&methods);
+	session_deinit(&session, &jvm_runtime);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	AUTO_CLOSE int fd = memfd_create("binary", 0);
@@ -64,5 +116,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 				     .python = versions[size % COUNT_OF(versions)].layout };
 	python_line_at(&plan, input, 1, data[0]);
 	read_memory(&plan);
+	read_jvm(fd, data, size);
+	free(java_main_package(text));
 	return 0;
 }

@@ -83,6 +83,7 @@ def runtimes():
     for version in range(7):  # mostly zeros and small addresses, so that walks get far
         words = [chance.choice([0, 0, 8, 8 * chance.randrange(256)]) for _ in range(256)]
         yield struct.pack("<256Q", *words) + bytes(version)
+        yield bytes(8) + b"nmethod\0" + struct.pack("<254Q", *words[2:]) + bytes(version)
 
 
 for seeds in [recording, stacks, replies, text, jit_files, runtimes]:
