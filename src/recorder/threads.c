@@ -28,19 +28,21 @@ static struct watched_thread *add_thread(struct threads *threads,
 	return threads_find(threads, thread.key);
 }
 
+#define KERNELS_NAME_BYTES (sizeof((struct thread_report *)NULL)->name - 1)
+
 /* The kernel keeps only the start of a long name. */
 static bool is_cut_from(const char *name, const char *full)
 {
-	size_t most = sizeof((struct thread_report *)NULL)->name - 1;
-	return strlen(name) >= most && strncmp(name, full, most) == 0;
+	return strlen(name) >= KERNELS_NAME_BYTES && strncmp(name, full, KERNELS_NAME_BYTES) == 0;
 }
 
 void threads_complete_name(struct threads *threads, thread_id id, const char *full)
 {
 	struct dictionary *dictionary = &threads->journal->dictionary;
 	struct thread entry = dictionary->threads[id];
-	const char *name = dictionary_text(dictionary, entry.name);
-	if (!is_cut_from(name, full) || strcmp(name, full) == 0)
+	/* The name that it has here may still be the one that it was born with. */
+	if (strlen(full) <= KERNELS_NAME_BYTES ||
+	    strcmp(dictionary_text(dictionary, entry.name), full) == 0)
 		return;
 	entry.name = dictionary_add_string(dictionary, full);
 	writer_restate(threads->journal->writer, TABLE_THREAD,

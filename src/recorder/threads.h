@@ -47,5 +47,5 @@ void threads_restate(struct threads *threads, struct watched_thread *thread);
 void threads_compact_living(struct threads *threads, struct compaction *compaction);
 void threads_compact_departed(struct threads *threads, struct compaction *compaction);
 
-/* Takes the name that a runtime has for the thread, if the kernel's is the start of it. */
+/* Takes the name that a runtime has for the thread, if that is too long for the kernel. */
 void threads_complete_name(struct threads *threads, thread_id id, const char *full);
