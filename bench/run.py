@@ -6,6 +6,7 @@ import attaching
 import churn
 import diffing
 import fleet
+import java
 import latency
 import node
 import page
@@ -33,8 +34,9 @@ BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (
     fleet.fleet,
     python.python,
     node.node,
+    java.java,
 )}
-ONLY_BY_NAME = ("production", "churn", "diffing", "python", "node")  # ten minutes or more each
+ONLY_BY_NAME = ("production", "churn", "diffing", "python", "java", "node")  # minutes each
 
 if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
     sys.exit(f"No benchmark {unknown.pop()}. There are: {', '.join(BENCHMARKS)}")
