@@ -77,7 +77,7 @@ static int make_heap(void **state)
 static int free_heap(void **state)
 {
 	struct made_heap *heap = *state;
-	session_deinit(&heap->session);
+	session_deinit(&heap->session, &node_runtime);
 	free(heap);
 	return 0;
 }
