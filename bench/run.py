@@ -6,6 +6,7 @@ import attaching
 import churn
 import diffing
 import fleet
+import go
 import latency
 import page
 import production
@@ -31,8 +32,9 @@ BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (
     diffing.diffing,
     fleet.fleet,
     python.python,
+    go.go,
 )}
-ONLY_BY_NAME = ("production", "churn", "diffing", "python")  # ten minutes or more each
+ONLY_BY_NAME = ("production", "churn", "diffing", "python", "go")  # ten minutes or more each
 
 if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
     sys.exit(f"No benchmark {unknown.pop()}. There are: {', '.join(BENCHMARKS)}")

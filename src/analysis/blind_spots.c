@@ -21,7 +21,6 @@ static const struct sign {
 	[BLIND_JAVA] = { "java", .function = "\\[generated code]" },
 	[BLIND_NODE] = { "node?(js)", .function = "\\[generated code]",
 			 .is_remedied_by_names = true },
-	[BLIND_GOROUTINES] = { .function = "runtime.@(schedule|findRunnable|findrunnable)" },
 	[BLIND_CONTAINER_CLIENT] = { .program = "@(docker|docker-compose|podman-remote|nerdctl|ctr|"
 						"crictl|kubectl|lxc|incus)" },
 	[BLIND_SERVICE_CLIENT] = { .program = "@(systemctl|systemd-run|ssh|bazel|bazelisk)" },

@@ -6,7 +6,6 @@ enum blind_spot {
 	BLIND_INTERPRETER, /* Python's is read, or else the recorder leaves a note */
 	BLIND_JAVA,
 	BLIND_NODE,
-	BLIND_GOROUTINES,
 	BLIND_CONTAINER_CLIENT,
 	BLIND_SERVICE_CLIENT,
 	BLIND_COUNT,

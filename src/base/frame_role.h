@@ -5,7 +5,7 @@ enum frame_role {
 	/* Native code of an interpreter itself. Readers fold it away where a script's frames are.
 	 */
 	ROLE_MACHINERY = 4,
-	/* Interpreted or generated code of the standard library or of an installed package. */
+	/* A script's or Go's code of the standard library or of an installed package. */
 	ROLE_LIBRARY = 8,
 	ROLE_IMPORT = 16,    /* what it calls is the loading of a module */
 	ROLE_COLLECTOR = 32, /* it stands for the garbage collector */

@@ -18,7 +18,8 @@ static const struct {
 } hints[] = {
 	{ "*ThreadPoolExecutor?(::|.)getTask*", HINT_NEW_WORK },
 	{ "*ForkJoinPool?(::|.)awaitWork*", HINT_NEW_WORK },
-	{ "runtime.@(stopm|sysmon|templateThread)", HINT_NEW_WORK },
+	{ "runtime.@(stopm|stoplockedm|sysmon|templateThread|netpoll)", HINT_NEW_WORK },
+	{ "os/signal.signal_recv", HINT_NEW_WORK },
 	{ "pq_getbyte", HINT_NEW_WORK }, /* PostgreSQL reads the type of its next message */
 	{ "@(ProcSleep|LWLockAcquire*|pg_sleep)", HINT_OWN_WORK },
 	{ "*Future?(Task)?(::|.)@(get|join|result)*", HINT_OWN_WORK },

@@ -62,6 +62,18 @@ static const struct frame_meaning meanings[] = {
 	MEANS("Server.serve_forever", "*/asyncio/base_events.py", PARKED, KIND_NETWORK),
 	/* A stream may be a socket or a child's pipe. */
 	MEANS("*", "*/asyncio/streams.py", PARKED, KIND_POLL),
+
+	/* Goroutines. */
+	MEANS("?(internal/)sync.([*]?(RW)Mutex).*", ANYWHERE, PARKED, KIND_LOCK),
+	MEANS("runtime.@(chansend|chanrecv|selectgo|block)", ANYWHERE, PARKED, KIND_CONDITION),
+	MEANS("sync.([*]Cond).Wait", ANYWHERE, PARKED, KIND_CONDITION),
+	MEANS("sync.([*]WaitGroup).Wait", ANYWHERE, PARKED, KIND_CHILD),
+	MEANS("time.Sleep", ANYWHERE, PARKED, KIND_SLEEP),
+	MEANS("internal/poll.([*]fdMutex).rwlock", ANYWHERE, PARKED, KIND_LOCK),
+	MEANS("runtime.netpollblock", ANYWHERE, PARKED, KIND_NETWORK),
+	MEANS("os.([*]File).@(read|write)", ANYWHERE, KIND_NETWORK, KIND_PIPE),
+	MEANS("net/http.([*]@(persistConn|http2ClientConn|http2clientStream)).[rR]oundTrip",
+	      ANYWHERE, KIND_CONDITION, KIND_NETWORK),
 };
 
 _Static_assert(COUNT_OF(meanings) < UINT8_MAX, "rows are cached as bytes");

@@ -458,6 +458,9 @@ static void serve(struct recorder *recorder, int fd, uint64_t timeout_ns)
 		fds[0].fd = -1;
 	if (is_gathering && symbolizer_pending(recorder->symbolizer))
 		timeout_ns = MIN(timeout_ns, recorder->next_batch_ns - now_ns);
+	const struct task_polls *polls = &recorder->task_polls;
+	if (polls->has_tasks && !recorder->is_finishing)
+		timeout_ns = MIN(timeout_ns, MAX(polls->next_ns, now_ns) - now_ns);
 	struct timespec timeout = { timeout_ns / NS_PER_S, timeout_ns % NS_PER_S };
 	ppoll(fds, COUNT_OF(fds), &timeout, NULL);
 	/* Draining on each answer as well would have the two wake each other for single samples. */

@@ -30,6 +30,7 @@ struct queued {
 	const char *runtime_lock; /* the name of a runtime's own lock, if the wait is for that */
 	const char *counter;
 	uint64_t hit_ns, hit_weight; /* or of a task */
+	enum task_motion motion;
 };
 
 void samples_init(struct samples *samples, struct journal *journal, struct threads *threads)
@@ -293,14 +294,15 @@ void samples_add_hit(struct samples *samples, const char *counter, const struct 
 }
 
 void samples_add_task(struct samples *samples, const struct watched_thread *thread,
-		      const struct runtime_calls *calls, uint64_t time_ns, uint64_t weight_ns)
+		      const struct polled_task *task, uint64_t time_ns, uint64_t weight_ns,
+		      bool waits)
 {
-	if (symbolizer_submit(samples->symbolizer, thread->process->pid,
-			      &(struct stack_copy){ .calls = *calls }))
+	if (submit(samples, thread->process->pid, &task->stack, waits))
 		enqueue(samples, &(struct queued){ .type = QUEUED_TASK,
 						   .thread = thread->id,
 						   .hit_ns = time_ns,
-						   .hit_weight = weight_ns });
+						   .hit_weight = weight_ns * task->stands_for,
+						   .motion = task->motion });
 }
 
 void samples_change_wait(struct samples *samples, uint64_t thread_key,
@@ -444,14 +446,29 @@ static void take_hit(struct samples *samples, const struct queued *item,
 	writer_add(samples->journal->writer, &(struct event){ .type = EVENT_HIT, .hit = hit });
 }
 
+/* Go's runtime has goroutines of its own, such as the collector's, which its dumps hide too. */
+static bool is_runtimes_own(const struct dictionary *dictionary, const struct named_stack *stack)
+{
+	for (size_t i = 0; i < stack->user_depth; i++) {
+		const char *name =
+			dictionary_text(dictionary, dictionary->frames[stack->user[i]].function);
+		if (strncmp(name, "runtime.", strlen("runtime.")) != 0)
+			return false;
+	}
+	return !stack->end;
+}
+
 static void take_task(struct samples *samples, const struct queued *item,
 		      const struct named_stack *stack)
 {
+	if (is_runtimes_own(&samples->journal->dictionary, stack))
+		return;
 	struct parked_task task = {
 		.thread = item->thread,
 		.time_ns = item->hit_ns,
 		.weight_ns = item->hit_weight,
 		.stack = add_stack(samples, stack->end, stack->user, stack->user_depth),
+		.motion = item->motion,
 	};
 	task.kind = find_task_kind(&samples->kinds, task.stack);
 	writer_add(samples->journal->writer, &(struct event){ .type = EVENT_TASK, .task = task });

@@ -44,9 +44,11 @@ void samples_forget_thread(struct samples *samples, thread_id thread);
 
 struct read_thread samples_ids_of(const struct samples *samples,
 				  const struct watched_thread *thread);
-/* See struct parked_task. */
+/* See struct parked_task; the weight is that of one. If it `waits`, a full backlog loses nothing.
+ */
 void samples_add_task(struct samples *samples, const struct watched_thread *thread,
-		      const struct runtime_calls *calls, uint64_t time_ns, uint64_t weight_ns);
+		      const struct polled_task *task, uint64_t time_ns, uint64_t weight_ns,
+		      bool waits);
 
 /* As in struct symbolizer_sink. */
 frame_id samples_add_symbol(struct samples *samples, const struct symbol *symbol);

@@ -6,7 +6,8 @@
 #include "base/containers.h"
 #include "base/round_flags.h"
 
-#define TASK_POLL_INTERVAL_NS (40 * NS_PER_MS)
+/* On average: polls at fixed times would keep meeting a program's timers in the same state. */
+#define TASK_POLL_INTERVAL_NS (20 * NS_PER_MS)
 /* Polls are at least so many times their own CPU time apart. */
 #define TASK_POLL_THRIFT 50
 
@@ -21,13 +22,21 @@ struct task_poll {
 	struct samples *samples;
 	const struct watched_thread *thread;
 	uint64_t time_ns, interval_ns;
+	bool is_dump;
 };
 
-static void add_task(void *context, const struct runtime_calls *calls, double stands_for)
+static void add_task(void *context, const struct polled_task *task)
 {
 	const struct task_poll *poll = context;
-	samples_add_task(poll->samples, poll->thread, calls, poll->time_ns,
-			 poll->interval_ns * stands_for);
+	samples_add_task(poll->samples, poll->thread, task, poll->time_ns, poll->interval_ns,
+			 poll->is_dump);
+}
+
+static bool visit_tasks(struct task_poll *poll)
+{
+	return runtime_reader_visit_tasks(symbolizer_runtimes(poll->samples->symbolizer),
+					  samples_ids_of(poll->samples, poll->thread),
+					  poll->is_dump, add_task, poll);
 }
 
 void poll_tasks(struct task_polls *polls, struct samples *samples)
@@ -37,24 +46,24 @@ void poll_tasks(struct task_polls *polls, struct samples *samples)
 	if (now_ns < polls->next_ns)
 		return;
 	uint64_t last_ns = polls->last_ns, cpu_ns = own_cpu_ns();
+	polls->has_tasks = !last_ns;
 	for (ptrdiff_t i = 0; last_ns && reader->walk && i < hmlen(samples->threads->by_key); i++) {
 		const struct watched_thread *thread = &samples->threads->by_key[i];
 		uint64_t born_ns = samples->journal->dictionary.threads[thread->id].start_ns;
-		struct task_poll poll = { samples, thread, now_ns,
-					  now_ns - MIN(MAX(last_ns, born_ns), now_ns) };
-		runtime_reader_visit_tasks(reader, samples_ids_of(samples, thread), add_task,
-					   &poll);
+		polls->has_tasks |= visit_tasks(
+			&(struct task_poll){ samples, thread, now_ns,
+					     now_ns - MIN(MAX(last_ns, born_ns), now_ns), false });
 	}
+	uint64_t interval_ns =
+		MAX(TASK_POLL_INTERVAL_NS, TASK_POLL_THRIFT * (own_cpu_ns() - cpu_ns));
 	polls->last_ns = now_ns;
-	polls->next_ns =
-		now_ns + MAX(TASK_POLL_INTERVAL_NS, TASK_POLL_THRIFT * (own_cpu_ns() - cpu_ns));
+	polls->next_ns = now_ns + interval_ns / 100 * (50 + arc4random_uniform(100));
 }
 
 void count_tasks(struct samples *samples, uint64_t thread_key)
 {
 	struct task_poll poll = { samples, threads_find(samples->threads, thread_key),
-				  monotonic_ns(), ROUND_TASK_WEIGHT };
+				  monotonic_ns(), ROUND_TASK_WEIGHT, true };
 	if (poll.thread)
-		runtime_reader_visit_tasks(symbolizer_runtimes(samples->symbolizer),
-					   samples_ids_of(samples, poll.thread), add_task, &poll);
+		visit_tasks(&poll);
 }

@@ -5,6 +5,7 @@
 /* Zero it. */
 struct task_polls {
 	uint64_t last_ns, next_ns;
+	bool has_tasks; /* so the next poll is worth waking up for */
 };
 
 /* Does nothing unless a poll is due. */

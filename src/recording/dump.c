@@ -111,7 +111,9 @@ static void add_task(struct dump_reader *reader, const struct parked_task *task)
 				.kind = task->kind };
 	if (hmgeti(reader->tasks, key) < 0)
 		hmputs(reader->tasks, (struct task_group){ .key = key });
-	hmgetp(reader->tasks, key)->tasks += (double)task->weight_ns / ROUND_TASK_WEIGHT;
+	struct task_group *group = hmgetp(reader->tasks, key);
+	group->tasks += (double)task->weight_ns / ROUND_TASK_WEIGHT;
+	group->is_estimated |= task->weight_ns != ROUND_TASK_WEIGHT;
 }
 
 static int compare_tasks(const void *left, const void *right)

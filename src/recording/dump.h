@@ -35,10 +35,11 @@ struct activity_count {
 	uint32_t value; /* in how many rounds */
 };
 
-/* Parked tasks with the same stack. Of many, only some are read, so the number is an estimate. */
+/* Parked tasks with the same stack. Of very many, only some are read. */
 struct task_group {
 	struct activity key;
 	double tasks; /* in all rounds together */
+	bool is_estimated;
 };
 
 enum dump_end {

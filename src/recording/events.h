@@ -5,6 +5,7 @@
 #include "base/capability.h"
 #include "base/count_domain.h"
 #include "base/request_flag.h"
+#include "base/task_motion.h"
 #include "base/thread_state.h"
 #include "base/waker_type.h"
 #include "recording/dictionary.h"
@@ -279,6 +280,7 @@ struct parked_task {
 		weight_ns; /* since the poll before, times the number of tasks that it stands for */
 	uint32_t kind;	   /* enum wait_kind */
 	stack_id stack;
+	uint32_t motion; /* enum task_motion */
 };
 
 /* Something that the reader should be told about how the recording was made. */

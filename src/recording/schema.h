@@ -147,7 +147,8 @@ static const struct schema event_schemas[EVENT_TYPE_COUNT] = {
 		AMOUNT(request_count.width_ns), AMOUNT(request_count.ns)) },
 	[EVENT_TASK] = { .tag = 40, .fields = FIELDS(
 		REFERENCE(task.thread, TABLE_THREAD), TIME(task.time_ns), AMOUNT(task.weight_ns),
-		ENUM(task.kind, KIND_COUNT), REFERENCE(task.stack, TABLE_STACK)) },
+		ENUM(task.kind, KIND_COUNT), REFERENCE(task.stack, TABLE_STACK),
+		ENUM(task.motion, MOTION_COUNT)) },
 };
 #undef FIELDS
 #undef U32

@@ -7,6 +7,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+#include "runtimes/go/layout.h"
 #include "runtimes/python/layout.h"
 
 enum runtime_kind {
@@ -26,6 +27,7 @@ struct runtime_plan {
 	bool has_tasks;	   /* that can be found while they are parked */
 	union {
 		struct python_layout python;
+		struct go_layout go;
 	};
 };
 

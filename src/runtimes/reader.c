@@ -13,6 +13,9 @@ enum {
 	MAX_CODES_BYTES = 32 << 20, /* past that, all are forgotten, and read again as they come */
 	MAX_WALKS = 12,
 	MAX_TASKS_READ = 64,
+	MAX_TASKS_GLANCED_AT = 2048,
+	POLL_DETAIL = 2, /* see struct census_poll */
+	THOROUGH_DETAIL = 1024,
 	/* The evaluator's native frame is nearly always this close to a wait. */
 	COMPARED_STACK_BYTES = 8192,
 };
@@ -25,6 +28,7 @@ struct runtime_process {
 		uint64_t key; /* its thread pointer, which a later thread may get again */
 		uint64_t callers_key, state;
 	} * threads;
+	struct task_census census;
 };
 
 static bool read_process(const struct target_memory *memory, void *to, size_t size,
@@ -73,7 +77,8 @@ void runtime_reader_fork(struct runtime_reader *reader, pid_t parent, pid_t chil
 	if (!origin)
 		return;
 	char *own_package = origin->own_package ? xstrdup(origin->own_package) : NULL;
-	add_process(reader, (struct runtime_process){ child, origin->plan, own_package, NULL });
+	add_process(reader,
+		    (struct runtime_process){ child, origin->plan, .own_package = own_package });
 }
 
 void runtime_reader_forget(struct runtime_reader *reader, pid_t pid)
@@ -83,6 +88,7 @@ void runtime_reader_forget(struct runtime_reader *reader, pid_t pid)
 		return;
 	free(process->own_package);
 	hmfree(process->threads);
+	task_census_deinit(&process->census);
 	map_remove(reader->processes, pid);
 	if (reader->follow)
 		reader->follow(reader->context, pid, NULL);
@@ -384,10 +390,11 @@ const struct runtime_notes *runtime_reader_walk_running(struct runtime_reader *r
 							struct read_thread thread)
 {
 	struct reading reading;
-	struct runtime_thread *located =
-		begin_reading(reader, thread, &reading) && reading.type->walk
-			? locate_thread(&reading)
-			: NULL;
+	struct runtime_thread *located = begin_reading(reader, thread, &reading) &&
+							 reading.type->walk &&
+							 !reading.type->has_native_frames
+						 ? locate_thread(&reading)
+						 : NULL;
 	if (located && !walk_now(&reading, located, 0))
 		reader->walk->notes.end = WALK_TORN;
 	return located ? &reader->walk->notes : NULL;
@@ -398,10 +405,11 @@ const struct runtime_notes *runtime_reader_walk_blocked(struct runtime_reader *r
 							uint64_t waited_address)
 {
 	struct reading reading;
-	struct runtime_thread *located =
-		begin_reading(reader, thread, &reading) && reading.type->walk
-			? locate_thread(&reading)
-			: NULL;
+	struct runtime_thread *located = begin_reading(reader, thread, &reading) &&
+							 reading.type->walk &&
+							 !reading.type->has_native_frames
+						 ? locate_thread(&reading)
+						 : NULL;
 	if (!located)
 		return NULL;
 	struct runtime_walk *walk = aim_walk(&reading, located);
@@ -411,28 +419,68 @@ const struct runtime_notes *runtime_reader_walk_blocked(struct runtime_reader *r
 	return &walk->notes;
 }
 
-void runtime_reader_visit_tasks(struct runtime_reader *reader, struct read_thread thread,
-				task_visitor *visit, void *context)
+/* Leaves at most so many in the array, in random order. Returns how many each stands for. */
+static double draw_tasks(uint64_t **array, size_t most)
+{
+	uint64_t *tasks = *array;
+	size_t count = arrlenu(tasks), chosen = MIN(count, most);
+	if (!chosen)
+		return 0;
+	/* Each call of arc4random() is a system call. */
+	unsigned short seed[3];
+	arc4random_buf(seed, sizeof seed);
+	for (size_t i = 0; i < chosen; i++) {
+		uint64_t *drawn = &tasks[i + nrand48(seed) % (count - i)], task = *drawn;
+		*drawn = tasks[i];
+		tasks[i] = task;
+	}
+	arrsetlen(*array, chosen);
+	return (double)count / chosen;
+}
+
+static void visit_native_tasks(const struct reading *reading, bool is_thorough, task_visitor *visit,
+			       void *context)
+{
+	AUTO_ARRAY uint64_t *tasks = NULL;
+	reading->type->list_tasks(&reading->memory, reading->reader->walk, &tasks);
+	double scale = draw_tasks(&tasks, is_thorough ? SIZE_MAX : MAX_TASKS_GLANCED_AT);
+	task_census_take(&reading->process->census,
+			 &(struct census_poll){ reading->type, &reading->process->plan,
+						&reading->memory, tasks, scale,
+						is_thorough ? THOROUGH_DETAIL : POLL_DETAIL, visit,
+						context });
+}
+
+static bool visit_walked_tasks(const struct reading *reading, task_visitor *visit, void *context)
+{
+	add_codes(reading->reader, NULL, 0);
+	struct runtime_thread *located = locate_thread(reading);
+	AUTO_ARRAY uint64_t *tasks = NULL;
+	if (!located)
+		return false;
+	reading->type->list_tasks(&reading->memory, aim_walk(reading, located), &tasks);
+	located->state = reading->reader->walk->thread;
+	struct polled_task polled = { .stands_for = draw_tasks(&tasks, MAX_TASKS_READ) };
+	array_each(task, tasks) {
+		const struct runtime_notes *notes = walk_until_agreed(reading, *task);
+		if (!notes || !notes->count)
+			continue;
+		polled.stack.calls = describe_own(reading, notes);
+		visit(context, &polled);
+	}
+	return tasks;
+}
+
+bool runtime_reader_visit_tasks(struct runtime_reader *reader, struct read_thread thread,
+				bool is_thorough, task_visitor *visit, void *context)
 {
 	struct reading reading;
 	if (!begin_reading(reader, thread, &reading) || !reading.process->plan.has_tasks ||
 	    !reading.type->list_tasks)
-		return;
-	add_codes(reader, NULL, 0);
-	struct runtime_thread *located = locate_thread(&reading);
-	AUTO_ARRAY uint64_t *tasks = NULL;
-	if (!located)
-		return;
-	reading.type->list_tasks(&reading.memory, aim_walk(&reading, located), &tasks);
-	located->state = reader->walk->thread;
-	size_t count = arrlenu(tasks), chosen = MIN(count, (size_t)MAX_TASKS_READ);
-	for (size_t i = 0; i < chosen; i++) {
-		uint64_t *drawn = &tasks[i + arc4random_uniform(count - i)];
-		const struct runtime_notes *notes = walk_until_agreed(&reading, *drawn);
-		*drawn = tasks[i];
-		if (!notes || !notes->count)
-			continue;
-		struct runtime_calls calls = describe_own(&reading, notes);
-		visit(context, &calls, (double)count / chosen);
-	}
+		return false;
+	if (!reading.type->copy_task)
+		return visit_walked_tasks(&reading, visit, context);
+	if (thread.tid == thread.pid)
+		visit_native_tasks(&reading, is_thorough, visit, context);
+	return true;
 }

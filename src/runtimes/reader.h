@@ -7,6 +7,7 @@
 
 #include "runtimes/codes.h"
 #include "runtimes/runtimes.h"
+#include "runtimes/task_census.h"
 
 /* Zero it. */
 struct runtime_reader {
@@ -68,8 +69,9 @@ const struct runtime_notes *runtime_reader_walk_blocked(struct runtime_reader *r
 							struct read_thread thread,
 							uint64_t waited_address);
 
-/* The calls last for the call. The task stands for so many: of many, only some are read. */
-typedef void task_visitor(void *context, const struct runtime_calls *calls, double stands_for);
-/* Visits the tasks that are parked now, of those that the thread runs. */
-void runtime_reader_visit_tasks(struct runtime_reader *reader, struct read_thread thread,
-				task_visitor *visit, void *context);
+/*
+ * Visits the tasks that are parked now, of those that the thread runs. Those that any thread may
+ * run count as the first one's. Returns whether it is worth asking again soon.
+ */
+bool runtime_reader_visit_tasks(struct runtime_reader *reader, struct read_thread thread,
+				bool is_thorough, task_visitor *visit, void *context);

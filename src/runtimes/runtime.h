@@ -37,11 +37,17 @@ enum runtime_step {
 	STEP_FAILED,   /* the stack ends here, with state->failure */
 };
 
+struct task_glance {
+	uint64_t likeness; /* tasks with the same stack have the same */
+	uint64_t wait;	   /* it stays the same until the task runs */
+};
+
 /* All but `detect` may be NULL. */
 struct runtime_type {
 	const char *global_lock; /* as a wait's object; or NULL */
 	/* Where calls have no anchors, each has one native frame whose name begins so. */
 	const char *evaluator;
+	bool has_native_frames; /* so a walk says nothing without the native stack */
 
 	/* Returns whether the file is this runtime, in whatever version. */
 	bool (*detect)(const struct exports *exports, struct runtime_image *image);
@@ -58,6 +64,15 @@ struct runtime_type {
 	/* Fills walk->notes. They end as WALK_TORN unless the task stayed parked. */
 	void (*walk_task)(const struct target_memory *memory, struct runtime_walk *walk,
 			  uint64_t task);
+	/*
+	 * In place of that, for tasks that have native stacks and belong to no one thread. Both are
+	 * false unless it is parked. The copy's bytes go into the array `room`.
+	 */
+	bool (*glance_at_task)(const struct target_memory *memory, const struct runtime_plan *plan,
+			       uint64_t task, struct task_glance *glance);
+	bool (*copy_task)(const struct target_memory *memory, const struct runtime_plan *plan,
+			  uint64_t task, struct task_glance glance, uint8_t **room,
+			  struct stack_copy *stack);
 	/* 0 if the table does not say. */
 	uint32_t (*line_at)(const struct runtime_plan *plan, struct byte_reader table,
 			    uint32_t first_line, int64_t position);

@@ -3,10 +3,12 @@
 #include <string.h>
 
 #include "base/containers.h"
+#include "runtimes/go/go.h"
 #include "runtimes/python/python.h"
 
 const struct runtime_type *const runtime_types[RUNTIME_KIND_COUNT] = {
 	[RUNTIME_PYTHON] = &python_runtime,
+	[RUNTIME_GO] = &go_runtime,
 };
 
 void runtime_detect(int fd, struct runtime_image *image)

@@ -141,8 +141,8 @@ def test_go(guest):
     for function in "main.spin", "main.nap":
         assert {tuple(frames[:frames.index(function)]) for _, frames, _ in rows
                 if function in frames} == {
-            ("runtime.goexit.abi0", "runtime.main", "main.main", "main.work"),
-            ("runtime.goexit.abi0", "main.main.func1", "main.second", "main.work")}
+            ("runtime.goexit", "runtime.main", "main.main", "main.work"),
+            ("runtime.goexit", "main.main.func1", "main.second", "main.work")}
 
 
 def test_threads_that_were_already_asleep(guest):

@@ -3,6 +3,8 @@
 #include <sys/mman.h>
 
 #include "base/containers.h"
+#include "runtimes/go/go.h"
+#include "runtimes/go/table.h"
 #include "runtimes/python/python.h"
 #include "runtimes/reader.h"
 
@@ -47,6 +49,59 @@ static void read_memory(const struct runtime_plan *plan)
 	runtime_reader_deinit(&reader);
 }
 
+static void read_go_table(void)
+{
+	const uint8_t *start = memmem(input.at, bytes_left(&input), "\xff\xff\xff\0\0\1\10", 7);
+	start = start && start > input.at ? start - 1 : input.at;
+	struct go_table table = { byte_reader_of(start, input.end - start), 0, input };
+	struct go_function function;
+	for (uint64_t address = 0; address < 64; address += 3) {
+		AUTO_ARRAY struct go_source *sources =
+			go_function_at(&table, address, &function)
+				? go_sources_at(&table, &function, address)
+				: NULL;
+		array_each(source, sources)
+			if (strlen(source->function) + strlen(source->file ?: "") >
+			    2 * bytes_left(&input))
+				abort();
+	}
+}
+
+static void check_copy(void *context, const struct polled_task *task)
+{
+	(void)context;
+	const struct stack_segment *copy = task->stack.segments;
+	free(memcpy(xrealloc(NULL, copy->size + 1), copy->bytes, copy->size));
+}
+
+/* Long lists of goroutines would only slow the fuzzer down. */
+static bool read_little(const struct target_memory *memory, void *to, size_t size, uint64_t address)
+{
+	return size <= 4096 && read_input(memory, to, size, address);
+}
+
+static void read_goroutines(void)
+{
+	struct runtime_image image = { .plan = { .kind = RUNTIME_GO,
+						 .has_tasks = true,
+						 .go = { -8, 64, 16, 24, 32, 40, 48, 56, 62, 63, 8,
+							 16, 24, 32 } } };
+	struct runtime_reader reader = { .read = read_little };
+	runtime_reader_map(&reader, 1, &(struct mapping){ .end = 1 }, &image);
+	for (int poll = 0; poll < 2; poll++)
+		runtime_reader_visit_tasks(&reader, (struct read_thread){ 1, 1, 1 }, poll,
+					   check_copy, NULL);
+	struct runtime_notes *notes = &reader.walk->notes;
+	go_runtime.walk(&(struct target_memory){ read_input, 0 }, reader.walk);
+	struct polled_task left;
+	if (notes->count > MAX_NOTES)
+		abort();
+	if (go_left_stack(&(struct stack_copy){ .hints = notes->notes, .hint_count = notes->count },
+			  notes->notes[1].address, &left.stack))
+		check_copy(NULL, &left);
+	runtime_reader_deinit(&reader);
+}
+
 int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
 	AUTO_CLOSE int fd = memfd_create("binary", 0);
@@ -64,5 +119,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 				     .python = versions[size % COUNT_OF(versions)].layout };
 	python_line_at(&plan, input, 1, data[0]);
 	read_memory(&plan);
+	read_go_table();
+	read_goroutines();
 	return 0;
 }

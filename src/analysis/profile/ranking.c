@@ -3,6 +3,7 @@
 #include <ctype.h>
 #include <string.h>
 
+#include "analysis/profile/tasks.h"
 #include "base/containers.h"
 
 #define MOST_TELLING 4
@@ -21,6 +22,10 @@ static const struct thread_profile *find_main_thread(const struct profile *profi
 			return NULL;
 		found = thread;
 	}
+	/* In Go, it runs whichever goroutine is next, like any other thread. */
+	AUTO_FREE bool *is_go = find_go_processes(profile);
+	if (found && is_go[profile->dictionary->threads[found->id].process])
+		return NULL;
 	bool has_company = arrlen(profile->threads) > 1;
 	return found && has_company && ends_early(profile->window, found->last_ns) ? NULL : found;
 }

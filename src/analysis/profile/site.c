@@ -118,8 +118,9 @@ static enum owner find_owner(struct list *lists, const struct dictionary *dictio
 		return OWNER_RUNTIME;
 	if ((frame->flags & FRAME_INLINED) && is_listed(&lists[HEADERS], dictionary, frame->file))
 		return OWNER_HELPER;
-	return is_listed(&lists[SYSTEM_LIBRARIES], dictionary, path) ? OWNER_LIBRARY
-								     : OWNER_PROGRAM;
+	return frame->flags & ROLE_LIBRARY || is_listed(&lists[SYSTEM_LIBRARIES], dictionary, path)
+		       ? OWNER_LIBRARY
+		       : OWNER_PROGRAM;
 }
 
 uint8_t *find_owners(const struct dictionary *dictionary)
@@ -281,9 +282,13 @@ struct site sites_find(const struct sites *sites, stack_id user_stack, enum thre
 	struct site site = { .path = marks->path,
 			     .roles = marks->roles,
 			     .end = root->type == FRAME_MARKER ? root->end : STACK_WHOLE };
-	struct landmark mark =
-		state == STATE_BLOCKED && marks->program.at ? marks->program : marks->code;
-	if (marks->collector && marks->script.at) {
+	/* Go's libraries are to its programs what a script's are to it. */
+	bool is_in_package =
+		dictionary->frames[dictionary->stacks[marks->code.at].leaf].flags & ROLE_LIBRARY;
+	struct landmark mark = (state == STATE_BLOCKED || is_in_package) && marks->program.at
+				       ? marks->program
+				       : marks->code;
+	if (marks->collector && (marks->script.at || !mark.at)) {
 		site.frame = site.host = marks->collector;
 		site.anchor = marks->script.host;
 		return site;

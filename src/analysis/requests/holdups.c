@@ -102,7 +102,7 @@ static struct doing by_holdup(const struct handlers *handlers, const struct requ
 	struct doing handler = by_handler(handlers, part);
 	bool is_queued = is_behind_work(handlers, part), is_by_handler = is_queued && handler.stack;
 	struct doing key = is_by_handler ? handler : by_site(handlers, part);
-	key.thread = is_queued + 2 * part->is_parked + 4 * is_by_handler;
+	key.thread = is_queued + 2 * part->is_parked + 4 * is_by_handler + 8 * part->is_unfollowed;
 	key.object = part->peer;
 	return key;
 }
@@ -152,6 +152,7 @@ static struct holdup sum_holdup(const struct tally *tally, const struct handlers
 		.ns = tally->ns,
 		.is_queued = is_behind_work(handlers, site),
 		.is_parked = site->is_parked,
+		.is_unfollowed = site->is_unfollowed,
 		.handler = handler ? by_handler(handlers, handler).stack : 0,
 		.object = object ? served_doing(object)->object : 0,
 		.innermost = find_innermost(tally, handlers->profile),

@@ -5,7 +5,7 @@
 
 struct holdup {
 	double ns, estimated_ns;
-	bool is_queued, is_parked;
+	bool is_queued, is_parked, is_unfollowed;
 	/* Each of these is set only if it holds for most of the time. */
 	function_id handler;
 	function_id innermost; /* of the program's functions with a name */

@@ -19,7 +19,7 @@ struct batch {
 		struct doing wait;
 		string_id peer;
 		uint32_t weight;
-		uint8_t is_queued, is_parked, takes_all, zero;
+		uint8_t is_queued, is_parked, takes_all, is_unfollowed;
 	} key;
 	struct interval *intervals; /* stb_ds array */
 };
@@ -27,7 +27,8 @@ struct batch {
 struct row_entry {
 	struct row_key {
 		struct doing doing, wait;
-		uint16_t is_queued, is_parked;
+		uint16_t is_queued;
+		uint8_t is_parked, is_unfollowed;
 	} key;
 	struct request_part sum;
 	double longest_ns;
@@ -64,7 +65,8 @@ static void add_step(struct summing *summing, const struct request_step *step, u
 	struct batch_key key = { .peer = step->peer,
 				 .weight = weight,
 				 .is_queued = step->is_queued,
-				 .is_parked = step->is_parked };
+				 .is_parked = step->is_parked,
+				 .is_unfollowed = step->is_unfollowed };
 	if (step->wait.thread) {
 		const struct slice *slice = find_likest_slice(&tracer->index, &step->wait);
 		struct situation situation =
@@ -86,7 +88,7 @@ static void add_row(struct summing *summing, struct request_part row)
 	const struct profile *profile = summing->tracer->traffic->profile;
 	struct row_key key = { doing_group(profile, row.part.key, summing->grouping),
 			       doing_group(profile, row.wait, summing->grouping), row.is_queued,
-			       row.is_parked };
+			       row.is_parked, row.is_unfollowed };
 	key.doing.is_untraced = key.wait.is_untraced = false;
 	if (hmgeti(summing->rows, key) < 0)
 		hmputs(summing->rows, (struct row_entry){ .key = key });
@@ -114,6 +116,7 @@ static void add_portion(struct summing *summing, const struct batch_key *key,
 		.awaits_client = portion.slice &&
 				 slice_role(query, portion.slice).direction == DIRECTION_INBOUND,
 		.is_parked = key->is_parked,
+		.is_unfollowed = key->is_unfollowed,
 		.peer = key->is_parked ? key->peer : 0,
 	};
 	if (key->is_parked) {

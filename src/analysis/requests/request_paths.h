@@ -9,6 +9,7 @@ struct request_part {
 	bool is_queued;
 	bool awaits_client; /* the part is a wait on a connection that was accepted */
 	bool is_parked; /* then the part has no stack, and is a wait for the peer if it has one */
+	bool is_unfollowed;
 	string_id peer; /* of one that is parked */
 };
 

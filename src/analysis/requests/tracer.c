@@ -477,6 +477,11 @@ struct request_step *trace_request(struct tracer *tracer, const struct request *
 	uint64_t read_ns = MAX(request->read_ns, request->start_ns);
 	if (tracer->traffic->services[request->service].type == SERVICE_STRETCHES) {
 		walk(&trace, last, request->start_ns, OWN);
+	} else if (request->is_of_goroutine) {
+		string_id peer =
+			is_call(request) ? tracer->traffic->services[request->service].name : 0;
+		park(&trace, last, request->start_ns,
+		     (struct request_step){ .peer = peer, .is_unfollowed = !peer });
 	} else if (is_call(request)) {
 		trace_call(&trace, request);
 	} else if (last) {

@@ -28,7 +28,8 @@ struct request_step {
 	bool is_queued; /* the serving thread was at other work, which the request stood behind */
 	/* No thread was at work on it, so what the interval's thread did then is not to blame. */
 	bool is_parked;
-	string_id peer; /* whose reply it awaited, if that is known */
+	bool is_unfollowed; /* it counts as parked, but nothing is known of it */
+	string_id peer;	    /* whose reply it awaited, if that is known */
 };
 
 /* An stb_ds array for the caller to free, the latest first. They cover the request exactly. */

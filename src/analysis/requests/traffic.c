@@ -2,6 +2,7 @@
 
 #include <math.h>
 
+#include "analysis/profile/tasks.h"
 #include "analysis/requests/stretches.h"
 #include "base/clock.h"
 #include "base/containers.h"
@@ -113,6 +114,21 @@ static void gather(void *context, const struct event *event)
 		take_exchange(gathering, &event->request);
 	else if (event->type == EVENT_REQUEST_COUNT)
 		take_count(gathering, &event->request_count);
+}
+
+/* A call is given to the request that its thread last read, which in Go may be any. */
+static void mark_goroutines(struct traffic *traffic)
+{
+	const struct thread *threads = traffic->profile->dictionary->threads;
+	AUTO_FREE bool *is_go = traffic->requests ? find_go_processes(traffic->profile) : NULL;
+	array_each(request, traffic->requests) {
+		request->is_of_goroutine =
+			is_go[threads[request->sender ?: request->reader].process];
+		if (!request->is_of_goroutine)
+			continue;
+		request->parent = 0;
+		memset(request->calls, 0, sizeof request->calls);
+	}
 }
 
 static double served_ns(const struct traffic *traffic)
@@ -344,6 +360,7 @@ struct error *traffic_init(struct traffic *traffic, const struct profile *profil
 	struct gathering gathering = { .traffic = traffic };
 	struct error *error = recording_skim(profile->recording, gather, &gathering);
 	list_requests(&gathering);
+	mark_goroutines(traffic);
 	size_t listings = hmlenu(gathering.listings);
 	hmfree(gathering.listings);
 	if (profile->details)

@@ -14,6 +14,8 @@ struct request {
 	uint32_t service;  /* an index */
 	uint32_t parent;   /* of a call: one more than its request's index, or 0 */
 	bool is_estimated; /* of a stretch: an end of it rests on samples */
+	/* Its threads may have turned to other goroutines at any time, so they tell nothing. */
+	bool is_of_goroutine;
 	struct request_calls calls[PEERS_PER_REQUEST];
 };
 

@@ -156,7 +156,7 @@ static void print_server(const struct screen *screen, const struct traffic *traf
 		studied = find_stretches(traffic);
 		print_service_line(screen, traffic->profile, studied);
 	}
-	if (traffic->profile->details && studied->listed) {
+	if (!explain_goroutines(screen, studied) && traffic->profile->details && studied->listed) {
 		AUTO(tracer_deinit) struct tracer tracer;
 		tracer_init(&tracer, traffic);
 		AUTO(service_study_deinit) struct service_study study;

@@ -30,8 +30,13 @@ static void put_path(struct table *outer, const struct report *report,
 		put_thread(&table, "thread", report->profile, part->key.thread);
 		table_flag(&table, "traced", !part->key.is_untraced);
 		table_flag(&table, "queued", row->is_queued);
-		table_flag(&table, "parked", row->is_parked);
+		table_flag(&table, "parked", row->is_parked && !row->is_unfollowed);
+		table_flag(&table, "followed", !row->is_unfollowed);
 		put_doing(&table, report, &part->key);
+		if (row->is_unfollowed) {
+			table_json(&table, "state", json_null());
+			table_json(&table, "kind", json_null());
+		}
 		put_wait(&table, report, &row->wait);
 	}
 	table_end(&table);

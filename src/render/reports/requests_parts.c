@@ -3,6 +3,7 @@
 #include <math.h>
 #include <string.h>
 
+#define UNFOLLOWED "in a goroutine, which is not followed"
 #define SMALLEST_ROW 0.02
 #define MANY_CALLS 1.5
 #define MOST_PHRASES 3
@@ -235,6 +236,9 @@ static void put_holdup(struct table *table, const struct profile *profile,
 	put_activity(table, holdup->doing.state, holdup->doing.kind, true);
 	if (holdup->is_queued) {
 		put_queued(table, profile, holdup);
+	} else if (holdup->is_unfollowed) {
+		table_text(table, "activity", INK_FAINT, "unknown");
+		table_name(table, "function", UNFOLLOWED);
 	} else if (holdup->is_parked) {
 		table_text(table, "activity", INK_BLUE, holdup->object ? "network" : "parked");
 		table_name(table, "function",
@@ -307,6 +311,19 @@ void print_group(const struct screen *screen, const struct handlers *handlers,
 	print_calls(screen, handlers->profile, group);
 }
 
+bool explain_goroutines(const struct screen *screen, const struct service *service)
+{
+	if (service->type != SERVICE_REQUESTS || !service->listed)
+		return false;
+	array_each(request, service->listed)
+		if (!(*request)->is_of_goroutine)
+			return false;
+	screen_paragraph(
+		screen, INK_FAINT,
+		"No path follows a request's goroutine. The waits below are those of all.");
+	return true;
+}
+
 void print_slow(const struct screen *screen, const struct service_study *study, size_t most_rows)
 {
 	const struct request_group *slow = &study->latencies.slow;
@@ -330,6 +347,8 @@ static char *describe_holdup(const struct profile *profile, const struct holdup 
 						 : name_site(profile, &holdup->doing);
 	if (holdup->is_queued)
 		return xasprintf("queued %s", name);
+	if (holdup->is_unfollowed)
+		return xstrdup(UNFOLLOWED);
 	if (holdup->is_parked)
 		return xasprintf("%s%s", *object ? "awaiting " : "parked", object);
 	if (holdup->doing.state == STATE_RUNNABLE)

@@ -2,6 +2,7 @@
 #include <inttypes.h>
 #include <math.h>
 
+#include "analysis/profile/tasks.h"
 #include "render/reports/requests_parts.h"
 #include "render/text/caveats.h"
 
@@ -127,6 +128,15 @@ static void print_one(const struct screen *screen, struct tracer *tracer, struct
 	print_group(screen, handlers, &alone, limit);
 }
 
+static void print_goroutines(const struct screen *screen, const struct profile *profile)
+{
+	AUTO_ARRAY struct row *tasks = NULL;
+	AUTO_ERROR struct error *error = profile_tasks(profile, &tasks);
+	if (error || !print_leading_tasks(screen, profile, tasks, true))
+		screen_paragraph(screen, INK_PLAIN, "Parked goroutines are unavailable: %s.",
+				 error ? error->message : "none was seen");
+}
+
 static void print_study(const struct screen *screen, struct service_study *study, size_t limit)
 {
 	const struct latencies *latencies = &study->latencies;
@@ -140,6 +150,11 @@ static void print_study(const struct screen *screen, struct service_study *study
 	print_histogram(screen, study->service);
 	if (!study->service->listed)
 		return;
+	if (explain_goroutines(screen, study->service)) {
+		print_goroutines(screen, study->profile);
+		print_slowest(screen, study, limit);
+		return;
+	}
 	if (latencies->slow_count || !latencies->is_even)
 		print_slow(screen, study, limit);
 	if (typical->path) {

@@ -1,24 +1,27 @@
-/* What a script's runtime adds to a report: its parked tasks, its imports and its collector. */
+/* What a runtime adds to a report: its parked tasks, its imports and its collector. */
 #include "analysis/profile/coverage.h"
+#include "analysis/profile/tasks.h"
 #include "base/containers.h"
 #include "render/reports/findings.h"
 #include "render/reports/tables.h"
 
 #define NOTABLE_SHARE 0.02 /* of the running time */
 #define BRIEF_TASK_ROWS 3
+#define LEADING_TASK_ROWS 5
 
-static double total_ns(const struct row *rows)
+static double total_ns(const struct row *rows, bool is_idle)
 {
 	double ns = 0;
 	array_each(row, rows)
-		ns += times_total_ns(&row->times);
+		ns += row->is_idle == is_idle ? times_total_ns(&row->times) : 0;
 	return ns;
 }
 
 static struct figure figure_at_once(const struct profile *profile, double ns)
 {
 	double tasks = ns / profile_duration_ns(profile);
-	return figure_of("~%.*f", tasks < 0.095 ? 2 : tasks < 9.95, tasks);
+	return tasks < 9.95 ? figure_of("~%.*f", tasks < 0.095 ? 2 : 1, tasks)
+			    : figure_of("~%s", figure_events(tasks).text);
 }
 
 static void put_task(struct table *table, const struct profile *profile, const struct row *row,
@@ -26,6 +29,9 @@ static void put_task(struct table *table, const struct profile *profile, const s
 {
 	double ns = times_total_ns(&row->times), at_once = ns / profile_duration_ns(profile);
 	put_time(table, "seconds", &row->times, whole_ns);
+	if (row->is_idle && table_is_for_people(table))
+		table_text(table, "share", INK_FAINT, "idle");
+	table_flag(table, "idle", row->is_idle);
 	table_figure(table, "at_once", INK_PLAIN, at_once, figure_at_once(profile, ns));
 	table_json(table, "at_once", json_real(at_once));
 	put_activity(table, STATE_BLOCKED, row->situation.kind, false);
@@ -33,12 +39,14 @@ static void put_task(struct table *table, const struct profile *profile, const s
 
 static void fill_tasks(struct table *table, const struct report *report)
 {
-	double whole_ns = total_ns(report->tasks);
+	double whole_ns = total_ns(report->tasks, false);
 	array_each(row, report->tasks) {
 		if (!table_row(table))
 			continue;
 		put_task(table, report->profile, row, whole_ns);
 		put_site(table, report, row);
+		table_name(table, "reason",
+			   task_reason(report->profile->dictionary, row->situation.user_stack));
 		if (table_is_for_people(table)) {
 			AUTO_FREE char *path =
 				describe_path(&table->screen, report->profile, row->site);
@@ -55,16 +63,17 @@ const struct report_table tasks_table = {
 			    NAME_COLUMN("function", "FUNCTION"),
 			    DETAIL_COLUMN("location", "LINE") },
 	.layout.notes_under = "activity",
-	.layout.csv = "seconds,estimated,at_once,kind,function,file,line,stack",
+	.layout.csv = "seconds,estimated,at_once,kind,function,file,line,stack,reason,idle",
 };
 
 void explain_tasks(const struct screen *screen, const struct report *report)
 {
-	screen_paragraph(
-		screen, INK_PLAIN,
-		report->profile->recording->has_tasks
-			? "Tasks were polled. Their time is no part of any thread's."
-			: "No parked task was seen. dwell finds asyncio's from Python 3.14.");
+	screen_paragraph(screen, INK_PLAIN,
+			 report->profile->recording->has_tasks
+				 ? "Tasks were polled. Their time is no part of any thread's."
+				 : "No parked task was seen. dwell finds goroutines, and asyncio's "
+				   "tasks from "
+				   "Python 3.14.");
 }
 
 static void print_costs(const struct screen *screen, const struct profile *profile)
@@ -87,8 +96,17 @@ static void print_costs(const struct screen *screen, const struct profile *profi
 	screen_paragraph(screen, INK_PLAIN, "Running time: %s.", text);
 }
 
+/* "in net/http.Get"; or "mutex", since the runtime's names for its own waits say less. */
+static char *describe_task(const struct profile *profile, const struct row *row)
+{
+	const char *reason = task_reason(profile->dictionary, row->situation.user_stack);
+	return reason && profile->sites.owners[row->site.callee] == OWNER_RUNTIME
+		       ? xstrdup(reason)
+		       : describe_aside(profile, row, "");
+}
+
 static void print_tasks_briefly(const struct screen *screen, const struct profile *profile,
-				const struct row *tasks)
+				const struct row *tasks, size_t most_rows)
 {
 	static const struct layout layout = {
 		.columns = { NUMBER_COLUMN("share", NULL), NUMBER_COLUMN("at_once", NULL),
@@ -97,26 +115,51 @@ static void print_tasks_briefly(const struct screen *screen, const struct profil
 		.notes_under = "function",
 		.footnotes_beside = true,
 	};
-	double whole_ns = total_ns(tasks);
+	double busy_ns = total_ns(tasks, false), idle_ns = total_ns(tasks, true);
+	bool are_goroutines = is_goroutine(profile->dictionary, tasks[0].situation.user_stack);
+	AUTO_FREE char *counts = NULL;
+	if (busy_ns > 0)
+		phrase_add(&counts, "%s at once", figure_at_once(profile, busy_ns).text);
+	if (idle_ns > 0)
+		phrase_add(&counts, "%s%s idle", counts ? ", and " : "",
+			   figure_at_once(profile, idle_ns).text);
 	fputc('\n', screen->out);
-	screen_write(screen, INK_BOLD, "Parked tasks");
-	fprintf(screen->out, ": %s at once; 'dwell report --by task' lists them\n",
-		figure_at_once(profile, whole_ns).text);
+	screen_write(screen, INK_BOLD, are_goroutines ? "Parked goroutines" : "Parked tasks");
+	fprintf(screen->out, ": %s; %s\n", counts,
+		idle_ns > 0 ? "see 'dwell report --by task'"
+			    : "'dwell report --by task' lists them");
+	AUTO_ARRAY struct row *lines = tasks_by_line(profile, tasks);
 	struct table table = table_begin(AS_TEXT, screen, &layout, SIZE_MAX);
-	for (size_t i = 0; i < MIN(arrlenu(tasks), BRIEF_TASK_ROWS); i++) {
-		AUTO_FREE char *aside = describe_aside(profile, &tasks[i], "");
+	array_each(row, lines) {
+		size_t rank = row - lines;
+		bool is_notable =
+			rank < most_rows && (rank < BRIEF_TASK_ROWS ||
+					     times_total_ns(&row->times) >= SMALLEST_ROW * busy_ns);
+		if (row->is_idle ? rank && row[-1].is_idle : !is_notable)
+			continue;
+		AUTO_FREE char *aside = describe_task(profile, row);
 		table_row(&table);
-		put_task(&table, profile, &tasks[i], whole_ns);
-		put_line(&table, profile, &tasks[i]);
+		put_task(&table, profile, row, busy_ns);
+		put_line(&table, profile, row);
 		table_footnote(&table, aside);
 	}
 	table_end(&table);
+}
+
+bool print_leading_tasks(const struct screen *screen, const struct profile *profile,
+			 const struct row *tasks, bool is_server)
+{
+	if (!tasks || !is_goroutine(profile->dictionary, tasks[0].situation.user_stack) ||
+	    (!is_server && total_ns(tasks, false) < profile->times.state_ns[STATE_RUNNING]))
+		return false;
+	print_tasks_briefly(screen, profile, tasks, LEADING_TASK_ROWS);
+	return true;
 }
 
 void print_script_findings(const struct screen *screen, const struct profile *profile,
 			   const struct row *tasks)
 {
 	if (tasks)
-		print_tasks_briefly(screen, profile, tasks);
+		print_tasks_briefly(screen, profile, tasks, BRIEF_TASK_ROWS);
 	print_costs(screen, profile);
 }

@@ -1,4 +1,5 @@
 #include "analysis/profile/groups.h"
+#include "analysis/profile/tasks.h"
 #include "base/containers.h"
 #include "render/reports/stacks.h"
 #include "render/reports/tables.h"
@@ -107,7 +108,8 @@ static void put_tasks(struct table *document, const struct dump *dump)
 	array_each(group, dump->tasks) {
 		table_row(&table);
 		table_json(&table, "at_once", json_real(group->tasks / dump->rounds));
-		table_flag(&table, "estimated", true);
+		table_flag(&table, "estimated", group->is_estimated);
+		table_name(&table, "reason", task_reason(&dump->dictionary, group->key.stack));
 		put_activity(&table, STATE_BLOCKED, group->key.kind, false);
 		put_stack(&table, dump, &group->key);
 	}

@@ -4,6 +4,7 @@
 #include "analysis/profile/groups.h"
 #include "analysis/profile/processes.h"
 #include "analysis/profile/site.h"
+#include "analysis/profile/tasks.h"
 #include "base/containers.h"
 #include "render/reports/stacks.h"
 #include "render/text/phrases.h"
@@ -225,12 +226,16 @@ static void print_tasks(const struct screen *screen, const struct dump *dump, co
 	size_t total = arrlenu(dump->tasks), shown = owners ? MIN(total, MOST_TASK_GROUPS) : total;
 	for (size_t i = 0; i < shown; i++) {
 		const struct task_group *group = &dump->tasks[i];
+		const char *reason = task_reason(&dump->dictionary, group->key.stack);
+		bool is_go = is_goroutine(&dump->dictionary, group->key.stack);
 		fputc('\n', screen->out);
-		screen_paragraph(
-			screen, state_ink(STATE_BLOCKED), "About %s parked (%s)",
-			figure_count(MAX(round(group->tasks / dump->rounds), 1), "task", "tasks")
-				.text,
-			wait_kind_name(group->key.kind));
+		screen_paragraph(screen, state_ink(STATE_BLOCKED), "%s%s parked (%s%s%s)",
+				 group->is_estimated || dump->rounds > 1 ? "About " : "",
+				 figure_count(MAX(round(group->tasks / dump->rounds), 1),
+					      is_go ? "goroutine" : "task",
+					      is_go ? "goroutines" : "tasks")
+					 .text,
+				 wait_kind_name(group->key.kind), reason ? ", " : "", reason ?: "");
 		print_activity(screen, dump, owners, &group->key);
 	}
 	if (shown < total)
@@ -267,6 +272,11 @@ void render_dump_text(const struct screen *screen, const struct dump *dump, bool
 	print_states(screen, dump, groups);
 	array_each(cycle, dump->deadlocks)
 		print_deadlock(screen, dump, owners, *cycle);
+	/* A Go program's own code is in its goroutines, and most of its threads only wait for them.
+	 */
+	bool tasks_lead = dump->tasks && is_goroutine(&dump->dictionary, dump->tasks[0].key.stack);
+	if (tasks_lead)
+		print_tasks(screen, dump, owners);
 	size_t seen_once = 0;
 	array_each(group, groups) {
 		if (!is_full && is_shown_as_deadlock(dump, group))
@@ -276,6 +286,7 @@ void render_dump_text(const struct screen *screen, const struct dump *dump, bool
 		if (!is_rare || seen_once <= MOST_SEEN_ONCE)
 			print_group(screen, dump, owners, group);
 	}
-	print_tasks(screen, dump, owners);
+	if (!tasks_lead)
+		print_tasks(screen, dump, owners);
 	print_remarks(screen, dump, seen_once - MIN(seen_once, MOST_SEEN_ONCE));
 }

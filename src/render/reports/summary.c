@@ -13,6 +13,7 @@
 
 #define FOOTNOTE_COLUMNS 50
 #define MOST_NAMES 3
+#define LINES_UNDER_TASKS 4
 #define OTHERS_COLUMNS 50 /* of the line, without the names */
 
 static void add_footnote(struct table *table, const struct profile *profile, const struct row *row)
@@ -221,13 +222,13 @@ static void print_next(const struct screen *screen, const struct profile *profil
 	fprintf(screen->out, "Next: %s\n", printable);
 }
 
-/* Under a server's requests, a group of threads has room for its first line only. */
+/* Under requests or goroutines, a group of threads has room for its first lines only. */
 static void print_panel_briefly(const struct screen *screen, const struct profile *profile,
-				struct panel panel)
+				struct panel panel, size_t most)
 {
 	AUTO_ARRAY struct line *lines = NULL;
-	if (arrlen(panel.lines))
-		arrput(lines, (struct line){ .row = panel.lines[0].row });
+	for (size_t i = 0; i < MIN(arrlenu(panel.lines), most); i++)
+		arrput(lines, (struct line){ .row = panel.lines[i].row });
 	panel.lines = lines;
 	panel.listed_processes = 0;
 	panel.room = (struct room){ 0 };
@@ -247,15 +248,18 @@ struct error *render_summary(const struct screen *screen, const struct profile *
 	if (incomplete)
 		screen_paragraph(screen, INK_YELLOW, "The recording %s.", incomplete);
 	enum traffic_role role = print_requests_briefly(screen, profile);
-	if (!findings.is_alone && role != AS_SERVER)
+	bool tasks_lead = print_leading_tasks(screen, profile, tasks, role == AS_SERVER);
+	if (!findings.is_alone && role != AS_SERVER && !tasks_lead)
 		print_cpu_holders(screen, profile, findings.telling, arrlenu(findings.telling));
 	array_each(panel, findings.panels) {
-		if (role == AS_SERVER)
-			print_panel_briefly(screen, profile, *panel);
+		if (role == AS_SERVER || tasks_lead)
+			print_panel_briefly(
+				screen, profile, *panel,
+				tasks_lead ? LINES_UNDER_TASKS / arrlenu(findings.panels) : 1);
 		else
 			print_panel(screen, profile, panel);
 	}
-	print_script_findings(screen, profile, tasks);
+	print_script_findings(screen, profile, tasks_lead ? NULL : tasks);
 	print_counts_briefly(screen, profile);
 	print_event_sites(screen, profile, MOST_EVENT_SITES);
 	print_caveats(screen, profile, false);

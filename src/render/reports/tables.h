@@ -67,6 +67,9 @@ void print_brief_paths(const struct screen *screen, const struct report *report)
 extern const struct report_table tasks_table;
 void explain_tasks(const struct screen *screen, const struct report *report);
 /* The first of the tasks, and the time in imports and the collector, where there is any. */
+/* Goroutines come before threads, unless the program mostly computes. Returns whether they did. */
+bool print_leading_tasks(const struct screen *screen, const struct profile *profile,
+			 const struct row *tasks, bool is_server);
 void print_script_findings(const struct screen *screen, const struct profile *profile,
 			   const struct row *tasks);
 

@@ -5,9 +5,6 @@
 #include "base/containers.h"
 
 #define UNSAMPLED STACK_WHOLE
-#define ON_SYSTEM_STACK                                                                            \
-	"Go's runtime was on its system stack, as for garbage collection or cgo. No option "       \
-	"changes that"
 
 /* What a piece of advice may depend on. */
 enum circumstance {
@@ -43,7 +40,11 @@ static const struct {
 	{ STACK_UNREADABLE, 0,
 	  "stack memory could not be read. If it was swapped out, record again with more memory "
 	  "free" },
-	{ STACK_NO_UNWIND_INFO, GO, ON_SYSTEM_STACK },
+	{ STACK_NO_UNWIND_INFO, GO | POLLED,
+	  "Go's runtime was on its system stack, as for cgo. The bpf engine follows that" },
+	{ STACK_NO_UNWIND_INFO, GO,
+	  "Go's runtime was changing stacks, or dwell had not yet recognized it. No option changes "
+	  "that" },
 	{ STACK_NO_UNWIND_INFO, NODE,
 	  "some of Node's own code, or an addon, has no unwind tables. No option of Node changes "
 	  "that" },
@@ -74,7 +75,7 @@ static const struct {
 	  "unwinding needs a register that this engine cannot read of a waiting thread. The bpf "
 	  "engine can" },
 	{ STACK_NO_REGISTER, 0, "unwinding needs a register that was not saved" },
-	{ STACK_BAD_FRAME, GO, ON_SYSTEM_STACK },
+	{ STACK_BAD_FRAME, GO, "Go's runtime was changing stacks. No option changes that" },
 	{ STACK_BAD_FRAME, 0,
 	  "a frame was not plausible. Look for assembly or coroutines that lack unwind tables" },
 	{ STACK_FOREIGN_ABI, 0, "the code is 32-bit. Build it for 64 bits" },
@@ -92,9 +93,6 @@ static const char *const blind_spots[BLIND_COUNT] = {
 		       "symbolize --perf-map /tmp/perf-PID.map",
 	[BLIND_NODE] = "has JavaScript functions with no name. Run it with --perf-basic-prof "
 		       "--interpreted-frames-native-stack.",
-	[BLIND_GOROUTINES] =
-		"has goroutines. One that is parked on a channel, a lock or the network "
-		"has no thread, so its wait is not shown; Go's own execution trace has it.",
 	[BLIND_CONTAINER_CLIENT] = "is only a client: the work happens elsewhere, in a container. "
 				   "Record that with --container ID.",
 	[BLIND_SERVICE_CLIENT] = "is only a client: the work happens elsewhere. Record it there, "

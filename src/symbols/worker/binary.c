@@ -8,7 +8,6 @@
 #include "symbols/worker/debug_files.h"
 #include "symbols/worker/demangle.h"
 #include "symbols/worker/function_bounds.h"
-#include "symbols/worker/go_table.h"
 
 enum part {
 	PART_HEADERS,
@@ -86,6 +85,7 @@ void binary_enter(struct binary *binary)
 	}
 	binary->is_foreign = gelf_getehdr(binary->file.elf, &header) && !arch_is_native(&header);
 	binary->eh_frame = dwarf_getcfi_elf(binary->file.elf);
+	go_code_init(&binary->go, &binary->file);
 }
 
 void binary_leave(struct binary *binary)
@@ -215,7 +215,7 @@ const char *binary_function(struct binary *binary, uint64_t address, uint64_t *s
 {
 	const struct elf_symbol *symbol = symbol_table_find(symbols(binary), address);
 	struct go_function go;
-	if (!symbol && go_function_at(&binary->file, address, &go)) {
+	if (!symbol && go_function_at(&binary->go.table, address, &go)) {
 		*start = go.start;
 		return go.name;
 	}

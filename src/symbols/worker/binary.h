@@ -1,5 +1,6 @@
 /* A module as the worker reads it. Each part is loaded when it is first needed. */
 #pragma once
+#include "symbols/worker/go_table.h"
 #include "symbols/worker/host.h"
 #include "symbols/worker/rules.h"
 #include "symbols/worker/source_map.h"
@@ -14,6 +15,7 @@ struct binary {
 	const struct runtime_type *runtime; /* that it holds, or NULL */
 	struct elf_file file;
 	struct rule_cache rules;
+	struct go_code go; /* once it has been entered */
 
 	/* The rest is private: use the functions below. */
 	unsigned loaded_parts;

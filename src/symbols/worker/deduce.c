@@ -1,13 +1,13 @@
 #include "symbols/worker/deduce.h"
 
 #include <dwarf.h>
+#include <fnmatch.h>
 #include <string.h>
 
 #include "base/containers.h"
 #include "symbols/worker/arch.h"
 #include "symbols/worker/frame_size.h"
 #include "symbols/worker/function_bounds.h"
-#include "symbols/worker/go_table.h"
 
 enum {
 	WORD = sizeof(uint64_t),
@@ -59,26 +59,51 @@ static void describe_signal_frame(struct rule *rule)
 		save_at(rule, number, arch_signal_context[number]);
 }
 
+static bool is_go_function(const struct go_function *function, const char *pattern)
+{
+	return fnmatch(pattern, function->name, FNM_EXTMATCH) == 0;
+}
+
 /* False if this is not Go code. Go's CFI knows neither its roots nor its changes of stack. */
-static bool deduce_from_go_table(const struct elf_file *file, uint64_t address, struct rule *rule)
+static bool deduce_from_go_table(const struct go_table *table, uint64_t address, struct rule *rule)
 {
 	struct go_function function;
-	if (!go_function_at(file, address, &function))
+	int32_t pushed_bytes;
+	if (rule->place & PLACE_IS_PAST && go_function_at(table, address + 1, &function) &&
+	    is_go_function(&function, "runtime.systemstack_switch")) {
+		rule->go_part = GO_STAND_IN;
+		rule->is_planted = true;
+		address++;
+	}
+	if (!go_function_at(table, address, &function) ||
+	    !go_pushed_bytes(table, &function, address, &pushed_bytes))
 		return false;
 	/* mcall leaves its goroutine for good, and starts the scheduler on an empty stack. */
 	if (function.is_outermost ||
-	    (rule->ends_call && strcmp(function.name, "runtime.mcall") == 0)) {
+	    (rule->ends_call && is_go_function(&function, "runtime.mcall"))) {
 		rule->kind = RULE_ROOT;
-		rule->is_planted = strcmp(function.name, "runtime.goexit") == 0;
-	} else if (!function.switches_stacks) {
-		rule->kind = RULE_STEP;
-		rule->cfa_register = REGISTER_SP;
-		rule->cfa_offset = function.pushed_bytes + (HAS_LINK_REGISTER ? 0 : WORD);
-		if (rule->cfa_offset)
-			save_at(rule, REGISTER_PC, HAS_LINK_REGISTER ? -rule->cfa_offset : -WORD);
-		else
-			keep_in(rule, REGISTER_PC, REGISTER_LINK);
+		rule->is_planted = is_go_function(&function, "runtime.goexit");
+		return true;
 	}
+	if (is_go_function(&function, "runtime.@(schedule|goschedImpl|preemptPark)"))
+		rule->go_part = GO_SCHEDULER;
+	if (is_go_function(&function,
+			   "runtime.@(systemstack|asmcgocall|morestack|nanotime1|walltime)") ||
+	    is_go_function(&function, "@(time.now|runtime.vgetrandom1)"))
+		rule->go_part = GO_CROSSING;
+	/* A signal's handler has the goroutine call this from wherever it was. */
+	rule->is_signal_frame =
+		!HAS_LINK_REGISTER && is_go_function(&function, "runtime.asyncPreempt");
+	/* A call back from C gives itself a frame on the goroutine's stack. */
+	bool stays = !function.switches_stacks || address == function.start ||
+		     (rule->ends_call && is_go_function(&function, "runtime.cgocallback"));
+	rule->kind = stays ? RULE_STEP : HAS_LINK_REGISTER ? RULE_NONE : RULE_GO_SWITCH;
+	rule->cfa_register = REGISTER_SP;
+	rule->cfa_offset = pushed_bytes + (HAS_LINK_REGISTER ? 0 : WORD);
+	if (rule->cfa_offset)
+		save_at(rule, REGISTER_PC, HAS_LINK_REGISTER ? -rule->cfa_offset : -WORD);
+	else
+		keep_in(rule, REGISTER_PC, REGISTER_LINK);
 	return true;
 }
 
@@ -310,7 +335,7 @@ static void work_out(struct binary *binary, struct rule *rule)
 	rule->ends_call = arch_follows_call(next);
 	rule->is_coroutine_root = !rule->ends_call && arch_is_coroutine_root(next);
 	rule->why_none = STACK_NO_UNWIND_INFO;
-	if (!arch_is_signal_return(next) && deduce_from_go_table(&binary->file, address, rule))
+	if (!arch_is_signal_return(next) && deduce_from_go_table(&binary->go.table, address, rule))
 		return;
 	struct code place =
 		rule->place & PLACE_IS_PAST ? next : elf_file_code(&binary->file, offset);

@@ -1,116 +1,106 @@
 #include "symbols/worker/go_table.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
-#include "base/bytes.h"
-#include "base/search.h"
+#include "base/containers.h"
+#include "base/frame_role.h"
+#include "symbols/protocol.h"
 
-#define MAGIC_1_18 0xfffffff0
-#define MAGIC_1_20 0xfffffff1
+#define COLLECTORS "runtime.@(gcBgMarkWorker|gcAssistAlloc|bgsweep)"
 
-/* Offsets in the table's header, then in a function's record. */
-enum {
-	HEADER_INSTRUCTION_BYTES = 6,
-	HEADER_FUNCTION_COUNT = 8,
-	HEADER_TEXT_START = 24,
-	HEADER_NAMES = 32,
-	HEADER_VALUES = 56,
-	HEADER_FUNCTIONS = 64,
-	RECORD_NAME = 4,
-	RECORD_SP_VALUES = 16,
-	RECORD_FLAGS_1_18 = 37,
-	RECORD_FLAGS_1_20 = 41,
-};
-
-enum {
-	FLAG_TOP_FRAME = 1,
-	FLAG_WRITES_SP = 2,
-};
-
-static struct byte_reader reader_at(const Elf_Data *table, uint64_t offset)
+/* From that address to the end of its segment. */
+static struct byte_reader bytes_at(const struct elf_file *file, uint64_t address)
 {
-	if (offset > table->d_size)
-		offset = table->d_size;
-	return byte_reader_of((const uint8_t *)table->d_buf + offset, table->d_size - offset);
+	array_each(load, file->loads) {
+		uint64_t distance = address - load->p_vaddr;
+		struct code place = elf_file_code(file, load->p_offset + distance);
+		if (distance < load->p_filesz && place.at)
+			return byte_reader_of(place.at,
+					      MIN(place.after, load->p_filesz - distance));
+	}
+	return byte_reader_of("", 0);
 }
 
-static uint32_t u32_at(const Elf_Data *table, uint64_t offset)
-{
-	struct byte_reader reader = reader_at(table, offset);
-	return read_u32(&reader);
-}
-
-static uint64_t u64_at(const Elf_Data *table, uint64_t offset)
-{
-	struct byte_reader reader = reader_at(table, offset);
-	return read_u64(&reader);
-}
-
-static const Elf_Data *find_table(const struct elf_file *file)
+static struct byte_reader section(const struct elf_file *file, const char *name, const char *other)
 {
 	GElf_Shdr header;
-	Elf_Scn *section = elf_file_section(file, ".gopclntab", &header)
-				   ?: elf_file_section(file, ".data.rel.ro.gopclntab", &header);
-	const Elf_Data *table = elf_getdata(section, NULL);
-	if (!table || !table->d_buf)
-		return NULL;
-	return u32_at(table, 0) == MAGIC_1_18 || u32_at(table, 0) == MAGIC_1_20 ? table : NULL;
+	if (!elf_file_section(file, name, &header) &&
+	    !(other && elf_file_section(file, other, &header)))
+		return byte_reader_of("", 0);
+	struct byte_reader bytes = bytes_at(file, header.sh_addr);
+	return byte_reader_of(bytes.at, MIN(bytes_left(&bytes), header.sh_size));
 }
 
-static uint64_t text_start(const struct elf_file *file, const Elf_Data *table)
+static void find_root(struct go_code *code)
 {
+	struct go_function known;
+	if (!go_function_named(&code->table, "runtime.allgadd", &known))
+		return;
+	AUTO_ARRAY struct go_source *sources = go_sources_at(&code->table, &known, known.start);
+	const char *file = sources[0].file, *rest = file ? strstr(file, "runtime/proc.go") : NULL;
+	if (rest)
+		code->root = byte_reader_of(file, rest - file);
+}
+
+void go_code_init(struct go_code *code, const struct elf_file *file)
+{
+	struct go_module module;
 	GElf_Shdr text;
-	uint64_t start = u64_at(table, HEADER_TEXT_START);
-	return !start && elf_file_section(file, ".text", &text) ? text.sh_addr : start;
-}
-
-/* The index is pairs of a start and a record, sorted, with one more start for the end. */
-static bool find_record(const Elf_Data *table, uint64_t text_offset, uint64_t *record)
-{
-	uint64_t index = u64_at(table, HEADER_FUNCTIONS);
-	uint64_t count = u32_at(table, HEADER_FUNCTION_COUNT);
-	if (text_offset < u32_at(table, index) || text_offset >= u32_at(table, index + 8 * count))
-		return false;
-	size_t next = search_first(i, count, text_offset < u32_at(table, index + 8 * i));
-	*record = index + u32_at(table, index + 8 * (next - 1) + 4);
-	return true;
-}
-
-/* Runs of a zigzag change to the value, which starts at -1, and the units that it holds for. */
-static bool value_at(struct byte_reader runs, uint64_t distance, int32_t *result)
-{
-	uint32_t value = UINT32_MAX;
-	for (uint64_t end = 0; bytes_left(&runs);) {
-		uint32_t change = read_varint(&runs);
-		if (!change && end)
-			break;
-		value += change >> 1 ^ -(change & 1);
-		end += read_varint(&runs);
-		if (distance < end) {
-			*result = (int32_t)value;
-			return value < INT32_MAX / 2;
-		}
+	if (go_read_build(section(file, ".go.buildinfo", NULL), &code->build) &&
+	    go_is_known(&code->build) &&
+	    go_find_module(section(file, GO_MODULE_SECTION, GO_OLDER_MODULE_SECTION), &code->build,
+			   &module)) {
+		code->table = (struct go_table){ bytes_at(file, module.table), module.text,
+						 bytes_at(file, module.function_data) };
+		find_root(code);
+		return;
 	}
-	return false;
+	/* This much has not changed since 1.18, and is enough to unwind. */
+	code->table.bytes = section(file, ".gopclntab", ".data.rel.ro.gopclntab");
+	code->table.text = go_stated_text(code->table.bytes);
+	if (!code->table.text && elf_file_section(file, ".text", &text))
+		code->table.text = text.sh_addr;
 }
 
-bool go_function_at(const struct elf_file *file, uint64_t address, struct go_function *function)
+char *go_display_name(const char *function)
 {
-	const Elf_Data *table = find_table(file);
-	uint64_t record;
-	if (!table || !find_record(table, address - text_start(file, table), &record))
+	AUTO_FREE char *name = xstrndup(function, MAX_TEXT_BYTES);
+	const char *open = strchr(name, '['), *close = strrchr(function, ']');
+	if (!open || !close || close - function < open - name)
+		return TAKE(name);
+	AUTO_FREE char *whole = xasprintf("%.*s[...%s", (int)(open - name), name, close);
+	return xstrndup(whole, MAX_TEXT_BYTES);
+}
+
+static bool begins_with(const char *text, struct byte_reader start)
+{
+	return bytes_left(&start) && strnlen(text, bytes_left(&start)) == bytes_left(&start) &&
+	       memcmp(text, start.at, bytes_left(&start)) == 0;
+}
+
+static bool is_library(const struct go_code *code, const char *function, const char *file)
+{
+	const struct byte_reader *module = &code->build.module;
+	/* The compiler's wrappers are nobody's code. */
+	if (strcmp(file, "<autogenerated>") == 0)
+		return true;
+	if (strncmp(function, "main.", strlen("main.")) == 0 ||
+	    (begins_with(function, *module) && strchr("./", function[bytes_left(module)])))
 		return false;
-	struct byte_reader name =
-		reader_at(table, u64_at(table, HEADER_NAMES) + u32_at(table, record + RECORD_NAME));
-	bool is_old = u32_at(table, 0) == MAGIC_1_18;
-	uint32_t flags = u32_at(table, record + (is_old ? RECORD_FLAGS_1_18 : RECORD_FLAGS_1_20));
-	*function = (struct go_function){ .name = (const char *)name.at,
-					  .start = text_start(file, table) + u32_at(table, record),
-					  .is_outermost = flags & FLAG_TOP_FRAME,
-					  .switches_stacks = flags & FLAG_WRITES_SP };
-	uint32_t values = u32_at(table, record + RECORD_SP_VALUES);
-	uint8_t unit_bytes = u32_at(table, HEADER_INSTRUCTION_BYTES);
-	return values && unit_bytes && memchr(name.at, 0, bytes_left(&name)) &&
-	       value_at(reader_at(table, u64_at(table, HEADER_VALUES) + values),
-			(address - function->start) / unit_bytes, &function->pushed_bytes);
+	if (strstr(file, "@v") || strstr(file, "/vendor/"))
+		return true;
+	/* Under -trimpath, paths begin with their package's, and only others' have a domain. */
+	bool is_standard = bytes_left(&code->root)
+				   ? begins_with(file, code->root)
+				   : *file != '/' && file[strcspn(file, "./")] == '/';
+	/* Go's own commands lie beside the standard library. */
+	return is_standard && strncmp(function, "cmd/", strlen("cmd/")) != 0;
+}
+
+unsigned go_roles(const struct go_code *code, const struct go_source *source)
+{
+	if (fnmatch(COLLECTORS, source->function, FNM_EXTMATCH) == 0)
+		return ROLE_LIBRARY | ROLE_COLLECTOR;
+	return is_library(code, source->function, source->file ?: "") ? ROLE_LIBRARY : 0;
 }

@@ -1,14 +1,18 @@
-/* The table of functions that Go's runtime unwinds by, from Go 1.18 on. Stripping leaves it. */
+/* The Go code of a binary: its table of functions, and whose code each one is. */
 #pragma once
+#include "runtimes/go/table.h"
 #include "symbols/worker/elf_file.h"
 
-struct go_function {
-	const char *name; /* it points into the file */
-	uint64_t start;
-	int32_t pushed_bytes; /* between sp and the return address, at the address asked for */
-	bool is_outermost;
-	bool switches_stacks; /* `pushed_bytes` is then not to be trusted */
+/* It points into the file. A zeroed one has no functions. */
+struct go_code {
+	struct go_table table;
+	struct go_build build;
+	struct byte_reader root; /* what the paths of the standard library begin with */
 };
 
-/* False if this is not Go code. */
-bool go_function_at(const struct elf_file *file, uint64_t address, struct go_function *function);
+void go_code_init(struct go_code *code, const struct elf_file *file);
+
+/* As in Go's own dumps, which leave out type arguments. The caller frees it. */
+char *go_display_name(const char *function);
+/* enum frame_role */
+unsigned go_roles(const struct go_code *code, const struct go_source *source);

@@ -153,9 +153,37 @@ static void announce_source(struct namer *namer, struct symbol symbol,
 	arrput(*numbers, announce(namer, &symbol));
 }
 
+/* By the runtime's own table, which stripping leaves, and whose names its tracebacks have. */
+static uint32_t *name_go_code(struct namer *namer, const struct binary *binary,
+			      const struct go_function *function, uint64_t file_offset,
+			      uint64_t address)
+{
+	AUTO_ARRAY struct go_source *sources = go_sources_at(&binary->go.table, function, address);
+	uint32_t *numbers = NULL;
+	array_each(source, sources) {
+		AUTO_FREE char *name = go_display_name(source->function);
+		struct symbol symbol = { SYMBOL_NATIVE,
+					 name,
+					 .module_path = binary->path,
+					 .build_id = binary_build_id(binary),
+					 .file_offset = file_offset,
+					 .address = address,
+					 .inlined = source != sources,
+					 .roles = go_roles(&binary->go, source) };
+		announce_source(
+			namer, symbol,
+			&(struct source_frame){ .file = source->file, .line = source->line },
+			&numbers);
+	}
+	return numbers;
+}
+
 static uint32_t *name_native_code(struct namer *namer, struct binary *binary, uint64_t file_offset,
 				  uint64_t address)
 {
+	struct go_function go;
+	if (go_is_known(&binary->go.build) && go_function_at(&binary->go.table, address, &go))
+		return name_go_code(namer, binary, &go, file_offset, address);
 	uint64_t start = file_offset;
 	const char *raw = address ? binary_function(binary, address, &start) : NULL;
 	AUTO_ARRAY struct source_frame *sources = source_map_find(binary_source(binary), address);

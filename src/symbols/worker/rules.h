@@ -10,6 +10,7 @@ enum rule_kind {
 	RULE_STEP, /* find the frame's base (the CFA), which is the caller's sp, and restore */
 	RULE_ROOT,
 	RULE_FRAME_POINTER,
+	RULE_GO_SWITCH, /* assembly that moves sp; the CFA is where it would be if it had not */
 	RULE_NONE,
 };
 
@@ -40,6 +41,12 @@ struct rule {
 	bool ends_call;	      /* the next address could be a return address */
 	bool is_coroutine_root;
 	bool is_planted; /* a runtime returns here without having called */
+	enum __attribute__((packed)) go_part {
+		GO_ORDINARY,
+		GO_CROSSING,  /* it goes on to the system stack, for the goroutine that called it */
+		GO_STAND_IN,  /* for a crossing, on the goroutine's stack. It is no frame */
+		GO_SCHEDULER, /* from here on, the thread no longer works for that goroutine */
+	} go_part;
 
 	bool is_from_cfi, is_measured;
 	int32_t fp_distance; /* see find_fp_distance(); negative if there is none */

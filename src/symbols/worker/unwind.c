@@ -2,6 +2,7 @@
 
 #include "base/containers.h"
 #include "base/search.h"
+#include "runtimes/go/go.h"
 #include "runtimes/runtimes.h"
 #include "runtimes/session.h"
 #include "symbols/worker/arch.h"
@@ -24,6 +25,8 @@ struct walk {
 	bool is_caller; /* pc is a return address, not the next instruction to run */
 	size_t depth;
 	size_t sure_depth; /* the frames up to the first whose frame pointer was inferred, or 0 */
+	struct stack_copy *goroutine; /* room for the one that the thread has left */
+	bool is_in_scheduler;
 };
 
 static const struct region *find_region(const struct region *regions, uint64_t address)
@@ -272,6 +275,31 @@ static bool step_out_of_clone(struct walk *walk)
 	return has_pc;
 }
 
+/* Go's assembly moves sp to align it, or else to go over to the system stack. */
+static bool step_out_of_go_switch(struct walk *walk)
+{
+	enum {
+		MOST_MOVED_BYTES = 96
+	};
+	struct frame_state *state = &walk->state;
+	uint64_t sp = state->registers[REGISTER_SP], fp;
+	int64_t record = walk->rule->cfa_offset - arch_frame_record.caller_sp;
+	/* In the innermost frame, the frame pointer may not be its own yet. */
+	if (record >= 0 && read_register(state, REGISTER_FP, &fp) &&
+	    fp - sp - record <= (walk->is_caller ? MOST_MOVED_BYTES : 0))
+		return step_by_frame_pointer(state, STACK_NO_UNWIND_INFO);
+	if (walk->rule->go_part != GO_CROSSING)
+		return fail_with(state, STACK_NO_UNWIND_INFO);
+	if (walk->is_in_scheduler)
+		return fail_with(state, STACK_WHOLE);
+	if (!go_left_stack(state->stack, sp, walk->goroutine))
+		return fail_with(state, STACK_NO_UNWIND_INFO);
+	state->stack = walk->goroutine;
+	state->known_registers = state->stack->known_registers;
+	memcpy(state->registers, state->stack->registers, sizeof state->registers);
+	return true;
+}
+
 static void infer_frame_pointer(struct walk *walk)
 {
 	struct frame_state *state = &walk->state;
@@ -333,6 +361,8 @@ static inline bool step(struct walk *walk, bool is_leaf)
 	}
 	if (rule->kind == RULE_FRAME_POINTER)
 		return step_out_of_generated_code(walk);
+	if (rule->kind == RULE_GO_SWITCH)
+		return step_out_of_go_switch(walk);
 	if (is_leaf && rule->why_none == STACK_NO_UNWIND_INFO)
 		return step_out_of_clone(walk);
 	return fail_with(state, rule->why_none);
@@ -351,14 +381,17 @@ static inline bool move_to_caller(struct walk *walk, bool is_leaf)
 {
 	struct frame_state *state = &walk->state;
 	const struct rule *callee = walk->rule;
+	const struct stack_copy *callee_stack = state->stack;
 	uint64_t callee_sp = state->registers[REGISTER_SP];
+	walk->is_in_scheduler |= callee->go_part == GO_SCHEDULER;
 	if (!step(walk, is_leaf))
 		return false;
 
 	enum stack_end doubt = callee->kind == RULE_STEP ? STACK_BAD_FRAME : callee->why_none;
 	uint64_t pc = state->registers[REGISTER_PC], sp = state->registers[REGISTER_SP];
-	/* Only a signal changes stacks. vfork holds its return address in a register. */
-	if (!callee->is_signal_frame && (sp < callee_sp || (sp == callee_sp && walk->is_caller)))
+	/* Only a signal or Go changes stacks. vfork holds its return address in a register. */
+	if (!callee->is_signal_frame && state->stack == callee_stack &&
+	    (sp < callee_sp || (sp == callee_sp && walk->is_caller)))
 		return fail_with(state, doubt);
 	/* Some runtimes end a stack with 0, but a page that could not be copied reads the same. */
 	if (!pc)
@@ -378,7 +411,8 @@ static enum stack_end walk_to_root(struct walk *walk, struct frame **frames)
 		if (walk->is_caller && (is_root || walk->rule->is_signal_frame))
 			walk->frame.file_offset++;
 		expand(walk);
-		arrput(*frames, walk->frame);
+		if (walk->rule->go_part != GO_STAND_IN)
+			arrput(*frames, walk->frame);
 		if (is_root)
 			return STACK_WHOLE;
 		if (!move_to_caller(walk, walk->depth == 1))
@@ -395,9 +429,11 @@ enum stack_end unwind(const struct region *regions, const struct jit_sources *ji
 		session_begin(jit->session, stack);
 	if ((stack->known_registers & SP_AND_PC) != SP_AND_PC)
 		return stack->known_registers ? STACK_NO_REGISTER : STACK_UNREADABLE;
+	struct stack_copy goroutine;
 	struct walk walk = { .state = { .stack = stack, .known_registers = stack->known_registers },
 			     .regions = regions,
-			     .jit = jit };
+			     .jit = jit,
+			     .goroutine = &goroutine };
 	memcpy(walk.state.registers, stack->registers, sizeof stack->registers);
 	/* A system call can be the last instruction of its function. */
 	if (!locate(&walk, stack->registers[REGISTER_PC], stack->in_system_call))
@@ -407,6 +443,6 @@ enum stack_end unwind(const struct region *regions, const struct jit_sources *ji
 	if (end == STACK_WHOLE || !walk.sure_depth)
 		return end;
 	/* Only the root bears out an inferred frame pointer. */
-	arrsetlen(*frames, walk.sure_depth);
+	arrsetlen(*frames, MIN(walk.sure_depth, arrlenu(*frames)));
 	return end == STACK_OVER_LIMIT || walk.sure_depth == walk.depth ? end : STACK_NO_REGISTER;
 }

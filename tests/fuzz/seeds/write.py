@@ -79,6 +79,11 @@ def runtimes():
     subprocess.run(["cc", "-shared", "-nostdlib", "-s", "-x", "c", "-", "-o", library],
                    input=source, check=True)
     yield library.read_bytes()
+    subprocess.run(["cc", "-nostdlib", "-static", "-s", "-Wl,-N,-e0,--no-warn-rwx-segments",
+                    Path(__file__).with_name("go.s"), "-o", library], check=True)
+    yield library.read_bytes()
+    # A list of one parked goroutine, which is also the one that a thread has left.
+    yield struct.pack("<17Q", 16, 1, 24, 0, 512, 0, 256, 1, 4, 1, 1, *[24] * 6)
     chance = random.Random(1)
     for version in range(7):  # mostly zeros and small addresses, so that walks get far
         words = [chance.choice([0, 0, 8, 8 * chance.randrange(256)]) for _ in range(256)]

@@ -159,18 +159,19 @@ static void make_tasks(struct made_python *python)
 	}
 }
 
-static void count_task(void *context, const struct runtime_calls *calls, double stands_for)
+static void count_task(void *context, const struct polled_task *task)
 {
+	const struct runtime_calls *calls = &task->stack.calls;
 	assert_int_equal(calls->count, 2);
 	assert_string_equal(calls->calls[0].function, "inner");
 	assert_string_equal(calls->calls[1].function, "outer");
-	*(double *)context += stands_for;
+	*(double *)context += task->stands_for;
 }
 
 static double parked_tasks(struct made_python *python)
 {
 	double count = 0;
-	runtime_reader_visit_tasks(&python->reader, self(), count_task, &count);
+	runtime_reader_visit_tasks(&python->reader, self(), false, count_task, &count);
 	return count;
 }
 

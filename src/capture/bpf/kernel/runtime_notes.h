@@ -9,10 +9,11 @@ INLINE bool read_walked(walked_memory other, void *to, uint64_t size, uint64_t a
 	return read_user(other, to, size, address) == 0;
 }
 
+#include "runtimes/go/walk.h"
 #include "runtimes/python/walk.h"
 
 /* Each has NAME_begin(), NAME_step() and NAME_copy_code(). Other runtimes are not walked here. */
-#define EACH_WALKER(DO) DO(RUNTIME_PYTHON, python)
+#define EACH_WALKER(DO) DO(RUNTIME_PYTHON, python) DO(RUNTIME_GO, go)
 
 #define WALK_SLOTS 32
 #define SENT_CODES 65536
@@ -111,6 +112,8 @@ GLOBAL int release_walk_slot(uint32_t number)
 	KEEP_BOUND(size);
 	if (size <= sizeof *notes && ring_has_room_for_stack(size))
 		bpf_ringbuf_output(&ring, notes, size, BPF_RB_NO_WAKEUP);
+	/* Go's are bytes of a stack, and took no walk. */
+	count = slot->walk.plan.kind == RUNTIME_GO ? 0 : count;
 	__sync_lock_test_and_set(&slot->is_taken, 0);
 	return count;
 }
