@@ -82,9 +82,10 @@ def whole(folder: Path) -> None:
             customers(folder, port, "/report.md"):
         dwell.record("-p", caddy.pid, "-d", 5 * SCALE)
     tasks = dwell.report("--limit", 0)["tasks"]
-    for name, rows in {"all threads' time": dwell.folded(),
-                       "running time": dwell.folded("--state", "running"),
-                       "parked time": [("", row["stack"], row["seconds"]) for row in tasks]}.items():
+    parts = {"all threads' time": dwell.folded(),
+             "running time": dwell.folded("--state", "running"),
+             "parked time": [("", row["stack"], row["seconds"]) for row in tasks]}
+    for name, rows in parts.items():
         show(f"Whole stacks in Caddy, of {name}", [whole_share_of(rows)], "{:.4f}")
 
 

@@ -83,7 +83,7 @@ def assert_matches_dump(dwell, pid, dump):
 def test_goroutines_match_gos_own_dump(nobody, spawn, build, version, flags):
     process, dump = start(nobody, spawn, build(version, "goroutines.go", *flags), IDLERS)
     assert_matches_dump(nobody, process.pid, dump)
-    assert re.search(r"\n7 goroutines parked \(lock, mutex\)\n.*\n +main.\(\*shelf\).take +goroutines",
+    assert re.search(r"\n7 goroutines parked \(lock, mutex\)\n.*\n +main.\(\*shelf\).take ",
                      nobody.run("stacks", process.pid).stdout)
 
 

@@ -7,10 +7,10 @@
 /* So many goroutines that wait for one channel, where they began, are a pool. */
 #define SMALLEST_POOL 2
 
-enum purpose {
+enum task_purpose {
 	UNCLEAR,
-	OWN_WORK,
-	NEW_WORK,
+	AT_WORK,
+	FOR_WORK,
 	IN_TURN, /* a goroutine's own loop waits here for its next turn */
 	FOR_JOB, /* likewise, if the goroutine is one of a pool or of a server */
 };
@@ -18,20 +18,20 @@ enum purpose {
 /* What a function on a goroutine's stack says of its wait. The innermost wins. */
 static const struct sign {
 	const char *function, *reason;
-	enum purpose purpose;
+	enum task_purpose purpose;
 } signs[] = {
-	{ "?(internal/)sync.([*]?(RW)Mutex).*", "mutex", OWN_WORK },
-	{ "runtime.chansend", "channel send", OWN_WORK },
+	{ "?(internal/)sync.([*]?(RW)Mutex).*", "mutex", AT_WORK },
+	{ "runtime.chansend", "channel send", AT_WORK },
 	{ "runtime.chanrecv", "channel receive", FOR_JOB },
 	{ "sync.([*]Cond).Wait", "sync.Cond", FOR_JOB },
 	{ "sync.([*]WaitGroup).Wait", "sync.WaitGroup", UNCLEAR },
 	{ "runtime.selectgo", "select", IN_TURN },
-	{ "runtime.block", "select", NEW_WORK },
+	{ "runtime.block", "select", FOR_WORK },
 	{ "time.Sleep", "time.Sleep", IN_TURN },
-	{ "internal/poll.([*]FD).Accept", "accept", NEW_WORK },
+	{ "internal/poll.([*]FD).Accept", "accept", FOR_WORK },
 	{ "internal/poll.([*]FD).Read*", "read", UNCLEAR },
-	{ "internal/poll.([*]FD).Write*", "write", OWN_WORK },
-	{ "net.([*]netFD).connect", "connect", OWN_WORK },
+	{ "internal/poll.([*]FD).Write*", "write", AT_WORK },
+	{ "net.([*]netFD).connect", "connect", AT_WORK },
 };
 
 #define HANDLERS "@(net/http.*.ServeHTTP|google.golang.org/grpc.*.processUnaryRPC)"
@@ -133,6 +133,14 @@ static struct callers read_callers(const struct profile *profile, stack_id stack
 	return callers;
 }
 
+/* The title of a recording that attached is the option that said to what. */
+static bool saw_whole_command(const struct recording *recording)
+{
+	AUTO_ARRAY const char **title =
+		dictionary_list_words(&recording->dictionary, recording->first_chunk.title);
+	return recording->closing.exited && arrlen(title) && *title[0] != '-';
+}
+
 /* docs/go.md has these rules. */
 static bool is_idle(const struct task_sums *sums, const struct task_sum *sum)
 {
@@ -140,14 +148,14 @@ static bool is_idle(const struct task_sums *sums, const struct task_sum *sum)
 	stack_id stack = sum->key.user_stack;
 	if (!is_goroutine(&recording->dictionary, stack))
 		return false;
-	enum purpose purpose = find_sign(&recording->dictionary, stack).purpose;
+	enum task_purpose purpose = find_sign(&recording->dictionary, stack).purpose;
 	struct callers callers = read_callers(sums->profile, stack);
-	if (purpose == OWN_WORK || callers.has_handler)
+	if (purpose == AT_WORK || callers.has_handler)
 		return false;
-	if (purpose == NEW_WORK || !callers.has_own_code)
+	if (purpose == FOR_WORK || !callers.has_own_code)
 		return true;
 	/* A command that ran to its end took as long as its waits, however few they were. */
-	bool is_command = recording->closing.exited && !sums->serves;
+	bool is_command = saw_whole_command(recording) && !sums->serves;
 	if (is_command && (callers.is_main || sum->key.kind != KIND_CONDITION))
 		return false;
 	double still_ns = sum->ns[MOTION_STILL], known_ns = still_ns + sum->ns[MOTION_MOVING];
@@ -177,7 +185,7 @@ struct error *profile_tasks(const struct profile *profile, struct row **rows)
 	map_each(sum, sums.sums)
 		sums.serves |=
 			sum->key.kind == KIND_NETWORK &&
-			find_sign(profile->dictionary, sum->key.user_stack).purpose == NEW_WORK;
+			find_sign(profile->dictionary, sum->key.user_stack).purpose == FOR_WORK;
 	map_each(sum, sums.sums) {
 		if (sum->selected_ns <= 0)
 			continue;
