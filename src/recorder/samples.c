@@ -31,6 +31,7 @@ struct queued {
 	const char *counter;
 	uint64_t hit_ns, hit_weight; /* or of a task */
 	enum task_motion motion;
+	bool is_ready;
 };
 
 void samples_init(struct samples *samples, struct journal *journal, struct threads *threads)
@@ -302,7 +303,8 @@ void samples_add_task(struct samples *samples, const struct watched_thread *thre
 						   .thread = thread->id,
 						   .hit_ns = time_ns,
 						   .hit_weight = weight_ns * task->stands_for,
-						   .motion = task->motion });
+						   .motion = task->motion,
+						   .is_ready = task->is_ready });
 }
 
 void samples_change_wait(struct samples *samples, uint64_t thread_key,
@@ -470,7 +472,7 @@ static void take_task(struct samples *samples, const struct queued *item,
 		.stack = add_stack(samples, stack->end, stack->user, stack->user_depth),
 		.motion = item->motion,
 	};
-	task.kind = find_task_kind(&samples->kinds, task.stack);
+	task.kind = item->is_ready ? KIND_NONE : find_task_kind(&samples->kinds, task.stack);
 	writer_add(samples->journal->writer, &(struct event){ .type = EVENT_TASK, .task = task });
 }
 

@@ -107,8 +107,8 @@ static void add_deadlock(struct dump_reader *reader, thread_id first)
 
 static void add_task(struct dump_reader *reader, const struct parked_task *task)
 {
-	struct activity key = { reduce_to_lines(reader, task->stack), STATE_BLOCKED,
-				.kind = task->kind };
+	struct activity key = { reduce_to_lines(reader, task->stack),
+				task->kind ? STATE_BLOCKED : STATE_RUNNABLE, .kind = task->kind };
 	if (hmgeti(reader->tasks, key) < 0)
 		hmputs(reader->tasks, (struct task_group){ .key = key });
 	struct task_group *group = hmgetp(reader->tasks, key);

@@ -40,6 +40,7 @@ enum runtime_step {
 struct task_glance {
 	uint64_t likeness; /* tasks with the same stack have the same */
 	uint64_t wait;	   /* it stays the same until the task runs */
+	bool is_ready;	   /* it only lacks a thread */
 };
 
 /* All but `detect` may be NULL. */
@@ -66,7 +67,7 @@ struct runtime_type {
 			  uint64_t task);
 	/*
 	 * In place of that, for tasks that have native stacks and belong to no one thread. Both are
-	 * false unless it is parked. The copy's bytes go into the array `room`.
+	 * false if it has a thread or has ended. The copy's bytes go into the array `room`.
 	 */
 	bool (*glance_at_task)(const struct target_memory *memory, const struct runtime_plan *plan,
 			       uint64_t task, struct task_glance *glance);

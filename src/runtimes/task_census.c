@@ -53,7 +53,8 @@ void task_census_take(struct task_census *census, const struct census_poll *poll
 		if (hmgeti(groups, glance.likeness) < 0)
 			hmputs(groups, (struct alike){ .key = glance.likeness });
 		struct alike *alike = hmgetp(groups, glance.likeness);
-		struct polled_task next = { .motion = note_wait(census, *task, glance.wait) };
+		struct polled_task next = { .motion = note_wait(census, *task, glance.wait),
+					    .is_ready = glance.is_ready };
 		AUTO_ARRAY uint8_t *bytes = NULL;
 		bool is_due = !alike->bytes || (alike->uncopied + 2) * poll->detail > alike->count;
 		alike->count++;

@@ -10,6 +10,7 @@ struct polled_task {
 	struct stack_copy stack; /* or only its calls */
 	double stands_for;	 /* so many tasks: of many, only some are read */
 	enum task_motion motion;
+	bool is_ready; /* it only lacks a thread */
 };
 
 /* The task lasts for the call. */

@@ -57,9 +57,9 @@ static struct sign find_sign(const struct dictionary *dictionary, stack_id stack
 	return (struct sign){ 0 };
 }
 
-const char *task_reason(const struct dictionary *dictionary, stack_id stack)
+const char *task_reason(const struct dictionary *dictionary, stack_id stack, enum wait_kind kind)
 {
-	return find_sign(dictionary, stack).reason;
+	return kind ? find_sign(dictionary, stack).reason : NULL;
 }
 
 bool *find_go_processes(const struct profile *profile)
@@ -98,7 +98,7 @@ static void add_task(void *context, const struct event *event)
 		return;
 	struct situation situation = { .thread = task->thread,
 				       .user_stack = task->stack,
-				       .state = STATE_BLOCKED,
+				       .state = task->kind ? STATE_BLOCKED : STATE_RUNNABLE,
 				       .kind = task->kind };
 	bool is_selected = task->time_ns > window.from_ns && task->time_ns <= window.to_ns &&
 			   match_situation(&sums->matcher, &situation) == MATCH_YES;
@@ -146,7 +146,7 @@ static bool is_idle(const struct task_sums *sums, const struct task_sum *sum)
 {
 	const struct recording *recording = sums->profile->recording;
 	stack_id stack = sum->key.user_stack;
-	if (!is_goroutine(&recording->dictionary, stack))
+	if (!sum->key.kind || !is_goroutine(&recording->dictionary, stack))
 		return false;
 	enum task_purpose purpose = find_sign(&recording->dictionary, stack).purpose;
 	struct callers callers = read_callers(sums->profile, stack);
@@ -190,7 +190,7 @@ struct error *profile_tasks(const struct profile *profile, struct row **rows)
 		if (sum->selected_ns <= 0)
 			continue;
 		struct row row = share_row(profile, &(struct share){ .situation = sum->key });
-		row.times.state_ns[STATE_BLOCKED] = row.times.estimated_ns = sum->selected_ns;
+		row.times.state_ns[sum->key.state] = row.times.estimated_ns = sum->selected_ns;
 		row.is_idle = is_idle(&sums, sum);
 		arrput(*rows, row);
 	}
@@ -209,7 +209,8 @@ struct row *tasks_by_line(const struct profile *profile, const struct row *rows)
 	} *lines = NULL;
 	struct row *sums = NULL;
 	array_each(row, rows) {
-		const struct frame *frame = &profile->dictionary->frames[row->site.frame];
+		const struct frame *frame =
+			&profile->dictionary->frames[row->situation.kind ? row->site.frame : 0];
 		struct task_line line = { frame->function, frame->line, row->situation.kind,
 					  row->is_idle };
 		ptrdiff_t index = hmgeti(lines, line);

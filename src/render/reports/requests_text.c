@@ -135,6 +135,8 @@ static void print_goroutines(const struct screen *screen, const struct profile *
 	if (error || !print_leading_tasks(screen, profile, tasks, true))
 		screen_paragraph(screen, INK_PLAIN, "Parked goroutines are unavailable: %s.",
 				 error ? error->message : "none was seen");
+	screen_paragraph(screen, INK_FAINT,
+			 "For the handlers' running time: dwell report --function '*.ServeHTTP'");
 }
 
 static void print_study(const struct screen *screen, struct service_study *study, size_t limit)

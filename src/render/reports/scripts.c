@@ -34,7 +34,7 @@ static void put_task(struct table *table, const struct profile *profile, const s
 	table_flag(table, "idle", row->is_idle);
 	table_figure(table, "at_once", INK_PLAIN, at_once, figure_at_once(profile, ns));
 	table_json(table, "at_once", json_real(at_once));
-	put_activity(table, STATE_BLOCKED, row->situation.kind, false);
+	put_activity(table, row->situation.state, row->situation.kind, true);
 }
 
 static void fill_tasks(struct table *table, const struct report *report)
@@ -46,7 +46,8 @@ static void fill_tasks(struct table *table, const struct report *report)
 		put_task(table, report->profile, row, whole_ns);
 		put_site(table, report, row);
 		table_name(table, "reason",
-			   task_reason(report->profile->dictionary, row->situation.user_stack));
+			   task_reason(report->profile->dictionary, row->situation.user_stack,
+				       row->situation.kind));
 		if (table_is_for_people(table)) {
 			AUTO_FREE char *path =
 				describe_path(&table->screen, report->profile, row->site);
@@ -63,7 +64,7 @@ const struct report_table tasks_table = {
 			    NAME_COLUMN("function", "FUNCTION"),
 			    DETAIL_COLUMN("location", "LINE") },
 	.layout.notes_under = "activity",
-	.layout.csv = "seconds,estimated,at_once,kind,function,file,line,stack,reason,idle",
+	.layout.csv = "seconds,estimated,at_once,kind,function,file,line,stack,state,reason,idle",
 };
 
 void explain_tasks(const struct screen *screen, const struct report *report)
@@ -99,7 +100,8 @@ static void print_costs(const struct screen *screen, const struct profile *profi
 /* "in net/http.Get"; or "mutex", since the runtime's names for its own waits say less. */
 static char *describe_task(const struct profile *profile, const struct row *row)
 {
-	const char *reason = task_reason(profile->dictionary, row->situation.user_stack);
+	const char *reason =
+		task_reason(profile->dictionary, row->situation.user_stack, row->situation.kind);
 	return reason && profile->sites.owners[row->site.callee] == OWNER_RUNTIME
 		       ? xstrdup(reason)
 		       : describe_aside(profile, row, "");
@@ -140,6 +142,10 @@ static void print_tasks_briefly(const struct screen *screen, const struct profil
 		AUTO_FREE char *aside = describe_task(profile, row);
 		table_row(&table);
 		put_task(&table, profile, row, busy_ns);
+		if (row->situation.state == STATE_RUNNABLE) {
+			table_text(&table, "function", INK_FAINT, "(waiting for a thread)");
+			continue;
+		}
 		put_line(&table, profile, row);
 		table_footnote(&table, aside);
 	}
@@ -149,8 +155,11 @@ static void print_tasks_briefly(const struct screen *screen, const struct profil
 bool print_leading_tasks(const struct screen *screen, const struct profile *profile,
 			 const struct row *tasks, bool is_server)
 {
+	double blocked_ns = 0;
+	array_each(row, tasks)
+		blocked_ns += row->is_idle ? 0 : row->times.state_ns[STATE_BLOCKED];
 	if (!tasks || !is_goroutine(profile->dictionary, tasks[0].situation.user_stack) ||
-	    (!is_server && total_ns(tasks, false) < profile->times.state_ns[STATE_RUNNING]))
+	    (!is_server && blocked_ns < profile->times.state_ns[STATE_RUNNING]))
 		return false;
 	print_tasks_briefly(screen, profile, tasks, LEADING_TASK_ROWS);
 	return true;

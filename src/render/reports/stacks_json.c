@@ -109,8 +109,9 @@ static void put_tasks(struct table *document, const struct dump *dump)
 		table_row(&table);
 		table_json(&table, "at_once", json_real(group->tasks / dump->rounds));
 		table_flag(&table, "estimated", group->is_estimated);
-		table_name(&table, "reason", task_reason(&dump->dictionary, group->key.stack));
-		put_activity(&table, STATE_BLOCKED, group->key.kind, false);
+		table_name(&table, "reason",
+			   task_reason(&dump->dictionary, group->key.stack, group->key.kind));
+		put_activity(&table, group->key.state, group->key.kind, true);
 		put_stack(&table, dump, &group->key);
 	}
 	table_end(&table);

@@ -226,16 +226,20 @@ static void print_tasks(const struct screen *screen, const struct dump *dump, co
 	size_t total = arrlenu(dump->tasks), shown = owners ? MIN(total, MOST_TASK_GROUPS) : total;
 	for (size_t i = 0; i < shown; i++) {
 		const struct task_group *group = &dump->tasks[i];
-		const char *reason = task_reason(&dump->dictionary, group->key.stack);
-		bool is_go = is_goroutine(&dump->dictionary, group->key.stack);
+		const struct activity *key = &group->key;
+		const char *reason = task_reason(&dump->dictionary, key->stack, key->kind);
+		bool is_go = is_goroutine(&dump->dictionary, key->stack);
+		struct figure count =
+			figure_count(MAX(round(group->tasks / dump->rounds), 1),
+				     is_go ? "goroutine" : "task", is_go ? "goroutines" : "tasks");
+		AUTO_FREE char *how =
+			key->kind ? xasprintf("parked (%s%s%s)", wait_kind_name(key->kind),
+					      reason ? ", " : "", reason ?: "")
+				  : xstrdup("waiting for a thread");
 		fputc('\n', screen->out);
-		screen_paragraph(screen, state_ink(STATE_BLOCKED), "%s%s parked (%s%s%s)",
+		screen_paragraph(screen, state_ink(key->state), "%s%s %s",
 				 group->is_estimated || dump->rounds > 1 ? "About " : "",
-				 figure_count(MAX(round(group->tasks / dump->rounds), 1),
-					      is_go ? "goroutine" : "task",
-					      is_go ? "goroutines" : "tasks")
-					 .text,
-				 wait_kind_name(group->key.kind), reason ? ", " : "", reason ?: "");
+				 count.text, how);
 		print_activity(screen, dump, owners, &group->key);
 	}
 	if (shown < total)

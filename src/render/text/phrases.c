@@ -1,5 +1,6 @@
 #include "render/text/phrases.h"
 
+#include <fnmatch.h>
 #include <string.h>
 
 #include "analysis/profile/processes.h"
@@ -60,14 +61,27 @@ char *describe_waker(const struct sites *sites, const struct waker *waker)
 	return xasprintf("%s%s%s", name, *function ? " in " : "", function);
 }
 
+/* Without the path of a Go package that has a domain: "caddy/v2.Run", "gzip.(*Writer).Close". */
+static char *brief_name(const struct dictionary *dictionary, const struct frame *frame)
+{
+	AUTO_FREE char *name = function_name(dictionary, frame_function(frame));
+	const char *brief = name, *slash = name + strcspn(name, "/[(< ");
+	if (!memchr(name, '.', slash - name) ||
+	    fnmatch("*.go", dictionary_text(dictionary, frame->file), 0) != 0)
+		return TAKE(name);
+	for (; *slash == '/'; slash += 1 + strcspn(slash + 1, "/[("))
+		brief = fnmatch("/v+([0-9]).*", slash, FNM_EXTMATCH) == 0 ? brief : slash + 1;
+	return xstrdup(brief);
+}
+
 char *site_name(const struct profile *profile, const struct row *row)
 {
 	const struct dictionary *dictionary = profile->dictionary;
 	frame_id frame = row->site.frame;
 	if (!row->gap && (!frame || profile->sites.owners[frame] == OWNER_LOADER))
 		return xstrdup(frame ? "[loader]" : "[kernel]");
-	return function_name(dictionary,
-			     row->gap ? row->gap : frame_function(&dictionary->frames[frame]));
+	return row->gap ? function_name(dictionary, row->gap)
+			: brief_name(dictionary, &dictionary->frames[frame]);
 }
 
 char *describe_anchor(const struct dictionary *dictionary, struct site site)
@@ -243,9 +257,7 @@ char *describe_path(const struct screen *screen, const struct profile *profile, 
 		if (is_nameless && strncmp(path, "? ", 2) == 0)
 			continue;
 		AUTO_FREE char *inner = path;
-		AUTO_FREE char *name = is_nameless
-					       ? xstrdup("?")
-					       : function_name(dictionary, frame_function(frame));
+		AUTO_FREE char *name = is_nameless ? xstrdup("?") : brief_name(dictionary, frame);
 		AUTO_FREE char *brief = screen_fit(screen, name, screen->width / 2, false);
 		path = xasprintf("%s%s%s", brief, *inner ? " > " : "", inner);
 	}

@@ -21,6 +21,7 @@ enum {
 	MOST_GOROUTINES = 1 << 22,
 	MOST_STACK_BYTES = 64 << 10,
 	MOST_CROSSING_BYTES = 80, /* that the runtime puts on the system stack before it calls */
+	STATUS_RUNNABLE = 1,
 	STATUS_WAITING = 4,
 	STATUS_BEING_SCANNED = 0x1000,
 	/* In glibc's block for a thread, which begins with its own address. */
@@ -78,7 +79,7 @@ static void list_goroutines(walked_memory memory, struct runtime_walk *walk, uin
 
 struct goroutine {
 	uint64_t top, sp, pc, id, entry;
-	uint64_t wait_reason, turns;
+	uint64_t status, wait_reason, turns;
 };
 
 static uint64_t member(const uint8_t *object, uint16_t offset)
@@ -93,25 +94,31 @@ static bool read_parked(walked_memory memory, const struct go_layout *layout, ui
 			struct goroutine *goroutine)
 {
 	uint8_t g[GO_MOST_GOROUTINE_BYTES + sizeof(uint64_t)] = { 0 };
-	if (!read_walked(memory, g, layout->goroutine_bytes, address) ||
-	    member(g, layout->machine) ||
-	    ((uint32_t)member(g, layout->status) & ~STATUS_BEING_SCANNED) != STATUS_WAITING)
+	if (!read_walked(memory, g, layout->goroutine_bytes, address) || member(g, layout->machine))
 		return false;
 	*goroutine = (struct goroutine){
-		member(g, GO_STACK_HIGH), member(g, layout->saved_sp), member(g, layout->saved_pc),
-		member(g, layout->id),	  member(g, layout->entry),    g[layout->wait_reason],
-		g[layout->turns],
+		.top = member(g, GO_STACK_HIGH),
+		.sp = member(g, layout->saved_sp),
+		.pc = member(g, layout->saved_pc),
+		.id = member(g, layout->id),
+		.entry = member(g, layout->entry),
+		.status = (uint32_t)member(g, layout->status) & ~STATUS_BEING_SCANNED,
+		.wait_reason = g[layout->wait_reason],
+		.turns = g[layout->turns],
 	};
+	if (goroutine->status != STATUS_WAITING && goroutine->status != STATUS_RUNNABLE)
+		return false;
 	return goroutine->sp >= member(g, GO_STACK_LOW) && goroutine->sp < goroutine->top;
 }
 
 /* The collector may move a parked goroutine's stack, so only its depth counts. */
 static struct task_glance glance_of(const struct goroutine *goroutine)
 {
-	uint64_t place[] = { goroutine->top - goroutine->sp, goroutine->entry,
+	uint64_t place[] = { goroutine->top - goroutine->sp, goroutine->entry, goroutine->status,
 			     goroutine->wait_reason };
 	uint64_t likeness = XXH3_64bits(place, sizeof place);
-	return (struct task_glance){ likeness, likeness ^ (goroutine->id << 8 | goroutine->turns) };
+	return (struct task_glance){ likeness, likeness ^ (goroutine->id << 8 | goroutine->turns),
+				     goroutine->status == STATUS_RUNNABLE };
 }
 
 static bool glance_at_goroutine(walked_memory memory, const struct runtime_plan *plan,
@@ -133,8 +140,8 @@ static bool copy_goroutine(walked_memory memory, const struct runtime_plan *plan
 		return false;
 	uint32_t size = MIN(before.top - before.sp, (uint64_t)MOST_STACK_BYTES);
 	arrsetlen(*room, size);
-	/* Its pc is a return address, so the byte before is in the call. */
-	*stack = suspended_at(before.sp, before.pc - 1, before.top,
+	/* Once it has started, its pc is a return address, and the byte before is in the call. */
+	*stack = suspended_at(before.sp, before.pc - (before.pc != before.entry), before.top,
 			      (struct stack_segment){ before.sp, size, *room });
 	/* `turns` counts each time that it stops running. */
 	return read_walked(memory, *room, size, before.sp) &&
