@@ -107,6 +107,9 @@ static enum look look_of(const struct judging *judging, size_t index)
 		dictionary_text(&judging->recording->dictionary, situation->operation);
 	enum direction direction = judging->places.directions[index];
 	enum look look = by_kind[situation->kind];
+	/* Go's scheduler polls for whichever goroutine can go on, and theirs are the waits. */
+	if (place->hint == HINT_NEW_WORK && situation->kind == KIND_NETWORK)
+		return LOOK_CERTAIN;
 	if ((!look && situation->kind != KIND_NETWORK) || direction == DIRECTION_OUTBOUND ||
 	    place->hint == HINT_OWN_WORK || !strcmp(operation, "send") ||
 	    !strcmp(operation, "write"))

@@ -2,7 +2,9 @@
 
 #include "base/containers.h"
 
-#define MOST_KNOWN_TASKS (1 << 18)
+#define MOST_KNOWN_TASKS (1 << 16)
+/* Of a crowd, only about so many polls' worth are remembered, and always the same ones. */
+#define KNOWN_POLLS 4
 
 /* The tasks so far that look alike, and the last of them that was copied. */
 struct alike {
@@ -17,8 +19,11 @@ void task_census_deinit(struct task_census *census)
 	hmfree(census->known);
 }
 
-static enum task_motion note_wait(struct task_census *census, uint64_t task, uint64_t wait)
+static enum task_motion note_wait(struct task_census *census, uint64_t task, uint64_t wait,
+				  double scale)
 {
+	if ((task * 0x9e3779b97f4a7c15 >> 32) * scale > KNOWN_POLLS * (double)UINT32_MAX)
+		return MOTION_UNKNOWN;
 	uint32_t now = census->polls;
 	struct known_task *known = hmgetp_null(census->known, task);
 	if (!known) {
@@ -53,7 +58,8 @@ void task_census_take(struct task_census *census, const struct census_poll *poll
 		if (hmgeti(groups, glance.likeness) < 0)
 			hmputs(groups, (struct alike){ .key = glance.likeness });
 		struct alike *alike = hmgetp(groups, glance.likeness);
-		struct polled_task next = { .motion = note_wait(census, *task, glance.wait),
+		struct polled_task next = { .motion = note_wait(census, *task, glance.wait,
+								poll->scale),
 					    .is_ready = glance.is_ready };
 		AUTO_ARRAY uint8_t *bytes = NULL;
 		bool is_due = !alike->bytes || (alike->uncopied + 2) * poll->detail > alike->count;
