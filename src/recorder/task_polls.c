@@ -54,8 +54,11 @@ void poll_tasks(struct task_polls *polls, struct samples *samples)
 			&(struct task_poll){ samples, thread, now_ns,
 					     now_ns - MIN(MAX(last_ns, born_ns), now_ns), false });
 	}
+	/* One poll that a hypervisor held up must not put the next off for seconds. */
+	uint64_t cost_ns = own_cpu_ns() - cpu_ns;
 	uint64_t interval_ns =
-		MAX(TASK_POLL_INTERVAL_NS, TASK_POLL_THRIFT * (own_cpu_ns() - cpu_ns));
+		MAX(TASK_POLL_INTERVAL_NS, TASK_POLL_THRIFT * MIN(cost_ns, polls->last_cost_ns));
+	polls->last_cost_ns = cost_ns;
 	polls->last_ns = now_ns;
 	polls->next_ns = now_ns + interval_ns / 100 * (50 + arc4random_uniform(100));
 }

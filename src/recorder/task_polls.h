@@ -4,7 +4,7 @@
 
 /* Zero it. */
 struct task_polls {
-	uint64_t last_ns, next_ns;
+	uint64_t last_ns, next_ns, last_cost_ns;
 	bool has_tasks; /* so the next poll is worth waking up for */
 };
 

@@ -13,7 +13,7 @@ from threading import Event
 
 import pytest
 
-from harness import BUILD, Dwell, wait_until
+from harness import BUILD, Dwell, wait_until, wait_until_asleep
 from known_stacks import PROGRAMS, TRUNCATED, stacks_through
 from test_python import PYTHONS, record_until
 
@@ -53,7 +53,7 @@ def start(dwell, spawn, program, *args, prefix=()):
 
 def is_in_dumps(function, file):
     """Go hides most of its runtime, and the wrappers that its compiler makes."""
-    return not re.search(r"^runtime\.|\.runtime_|\.gowrap\d", function) and file[0] != "<"
+    return not re.search(r"^runtime\.|\.runtime_", function) and file[0] != "<"
 
 
 def stacks_by_go(dump):
@@ -66,6 +66,7 @@ def stacks_by_go(dump):
 
 
 def assert_matches_dump(dwell, pid, dump):
+    wait_until_asleep(pid)
     rows = json.loads(dwell.run("stacks", "--json", pid).stdout)["tasks"]
     stacks, waits = Counter(), Counter()
     for row in rows:
@@ -100,10 +101,11 @@ def test_a_program_that_only_its_container_can_see(dwell, spawn, build):
 def test_the_summary_sets_idle_goroutines_apart(each_engine, spawn, build):
     dwell = each_engine
     process, _ = start(dwell, spawn, build("debian", "goroutines.go", STRIPPED), IDLERS)
+    wait_until_asleep(process.pid)
     wait = (f"until {dwell.program} report --by task 2>&1 | grep -q 'idle.*main.receive'; "
             "do sleep 0.1; done")
     summary = dwell.record("-p", process.pid, "--", "sh", "-c", wait).stderr
-    assert re.search(r"\A.*\n\nParked goroutines: .*\n"
+    assert re.search(r"\A[^%]*\nParked goroutines: .*\n"
                      r".* lock +main.\(\*shelf\).take +goroutines.go:20 +mutex\n", summary), summary
     assert re.search(r"idle .* condition +main.receive", summary), summary
     rows = dwell.report()["tasks"]
@@ -166,8 +168,9 @@ def test_requests_blame_no_other_goroutine(dwell, spawn, build):
 
     def has_all():
         services = json.loads(dwell.run("requests", "--json").stdout)["services"]
-        return (any(each["source"] == "socket" and each["count"] > 10 for each in services)
-                and any(row["kind"] == "lock" for row in dwell.report()["tasks"] or ())
+        seen = {row["reason"] for row in dwell.report()["tasks"] or ()}
+        return (any(each["source"] == "socket" and each["slowest"] for each in services)
+                and seen >= {"mutex", "accept", "channel receive"}
                 and stacks_through_any(dwell.folded(), "main.sweepFloor"))
     with ThreadPoolExecutor() as customers:
         try:
@@ -183,9 +186,12 @@ def test_requests_blame_no_other_goroutine(dwell, spawn, build):
     assert not service["handlers"]
     text = dwell.run("requests", "--port", port).stdout
     assert "No path follows a request's goroutine" in text
-    assert re.search(r"% .* lock +main.takeShelf +shop.go:17", text), text
-    idle = {row["function"] for row in dwell.report()["tasks"] if row["idle"]}
-    assert "main.awaitJobs" in idle and "main.takeShelf" not in idle
+    assert re.search(r"Parked goroutines: .* at once", text), text
+    assert ("lock", "main.takeShelf", 17) in {
+        (row["kind"], row["function"], row["line"]) for row in dwell.report()["tasks"]}
+    waiting = [row for row in dwell.report()["tasks"] if row["state"] == "blocked"]
+    assert {row["idle"] for row in waiting if row["function"] == "main.awaitJobs"} == {True}
+    assert {row["idle"] for row in waiting if row["function"] == "main.takeShelf"} == {False}
 
 
 def test_an_unknown_version_is_refused_in_one_line(tmp_path, spawn, build):

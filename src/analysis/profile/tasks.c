@@ -35,7 +35,6 @@ static const struct sign {
 };
 
 #define HANDLERS "@(net/http.*.ServeHTTP|google.golang.org/grpc.*.processUnaryRPC)"
-#define WRAPPERS "*.@(gowrap|deferwrap)+([0-9])"
 
 static bool is_named(const struct dictionary *dictionary, stack_id stack, const char *pattern)
 {
@@ -113,7 +112,7 @@ static void add_task(void *context, const struct event *event)
 /* What a goroutine's callers say. */
 struct callers {
 	bool has_handler, has_own_code, is_main;
-	int depth; /* of calls outside the runtime, without the wrapper of a go statement */
+	int depth; /* of calls outside the runtime */
 };
 
 static struct callers read_callers(const struct profile *profile, stack_id stack)
@@ -128,7 +127,7 @@ static struct callers read_callers(const struct profile *profile, stack_id stack
 		/* The frames that a cut stack has lost may be anyone's. */
 		if (owner == OWNER_PROGRAM || dictionary->frames[id].type == FRAME_MARKER)
 			callers.has_own_code = true;
-		callers.depth += owner >= OWNER_LIBRARY && !is_named(dictionary, stack, WRAPPERS);
+		callers.depth += owner >= OWNER_LIBRARY;
 	}
 	return callers;
 }
