@@ -8,8 +8,9 @@ import time
 from collections.abc import Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
+from statistics import fmean
 
-from measuring import SCALE, rounds, show
+from measuring import SCALE, rate, rounds, show
 import speed
 from harness import BUILD, ROOT, UNPRIVILEGED, Dwell, open_folder, truths, wait_until
 from known_stacks import whole_share_of
@@ -90,12 +91,13 @@ def whole(folder: Path) -> None:
 
 
 def crowd(folder: Path) -> None:
-    with server(folder, CROWD) as (pid, _), ENGINES[DWELL_BPF](folder).watching(pid) as recorder:
-        time.sleep(1)
-        before_s, start = cpu_seconds(recorder), time.perf_counter()
-        time.sleep(5 * SCALE)
-        share = (cpu_seconds(recorder) - before_s) / (time.perf_counter() - start)
-    show(f"The recorder's share of a core, with {CROWD:,} goroutines", [share], "{:.1%}")
+    """Second by second. The run without a crowd shows what is not the polls' doing."""
+    for idlers in CROWD, 0:
+        with server(folder, idlers) as (pid, _), ENGINES[DWELL_BPF](folder).watching(pid) as tool:
+            time.sleep(1)
+            shares = [rate(lambda: cpu_seconds(tool), 1) for _ in range(rounds(10))]
+        show(f"The recorder's share of a core, {idlers:,} idle (mean {fmean(shares):.1%})", shares,
+             "{:.1%}")
 
 
 class GoProfiler(Tool):

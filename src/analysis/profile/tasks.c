@@ -21,6 +21,7 @@ static const struct sign {
 	enum task_purpose purpose;
 } signs[] = {
 	{ "?(internal/)sync.([*]?(RW)Mutex).*", "mutex", AT_WORK },
+	{ "runtime.gc@(AssistAlloc|Start|WaitOnMark)", "garbage collection", AT_WORK },
 	{ "runtime.chansend", "channel send", AT_WORK },
 	{ "runtime.chanrecv", "channel receive", FOR_JOB },
 	{ "sync.([*]Cond).Wait", "sync.Cond", FOR_JOB },
