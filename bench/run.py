@@ -6,6 +6,7 @@ import attaching
 import churn
 import diffing
 import fleet
+import go
 import java
 import latency
 import node
@@ -35,8 +36,9 @@ BENCHMARKS = {benchmark.__name__: benchmark for benchmark in (
     python.python,
     node.node,
     java.java,
+    go.go,
 )}
-ONLY_BY_NAME = ("production", "churn", "diffing", "python", "java", "node")  # minutes each
+ONLY_BY_NAME = ("production", "churn", "diffing", "python", "java", "go", "node")  # minutes each
 
 if unknown := set(sys.argv[1:]) - set(BENCHMARKS):
     sys.exit(f"No benchmark {unknown.pop()}. There are: {', '.join(BENCHMARKS)}")

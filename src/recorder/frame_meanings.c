@@ -185,6 +185,21 @@ static const struct frame_meaning meanings[] = {
 	       "@(Service|Notification|MonitorDeflation)Thread::*_thread_entry|"
 	       "GangWorker::loop|WorkerThread::run|G1*Thread::@(wait|sleep)*)",
 	       LIBJVM, NEW_WORK),
+
+	/* Go's own threads, and goroutines. */
+	AWAITS("runtime.@(stopm|stoplockedm|sysmon|templateThread|netpoll)", ANYWHERE, NEW_WORK),
+	AWAITS("os/signal.signal_recv", ANYWHERE, NEW_WORK),
+	MEANS("runtime.gc@(AssistAlloc|Start|WaitOnMark)", ANYWHERE, PARKED, KIND_GC),
+	MEANS("?(internal/)sync.([*]?(RW)Mutex).*", ANYWHERE, PARKED, KIND_LOCK),
+	MEANS("runtime.@(chansend|chanrecv|selectgo|block)", ANYWHERE, PARKED, KIND_CONDITION),
+	MEANS("sync.([*]Cond).Wait", ANYWHERE, PARKED, KIND_CONDITION),
+	MEANS("sync.([*]WaitGroup).Wait", ANYWHERE, PARKED, KIND_CHILD),
+	MEANS("time.Sleep", ANYWHERE, PARKED, KIND_SLEEP),
+	MEANS("internal/poll.([*]fdMutex).rwlock", ANYWHERE, PARKED, KIND_LOCK),
+	MEANS("runtime.netpollblock", ANYWHERE, PARKED, KIND_NETWORK),
+	MEANS("os.([*]File).@(read|write)", ANYWHERE, KIND_NETWORK, KIND_PIPE),
+	MEANS("net/http.([*]@(persistConn|http2ClientConn|http2clientStream)).[rR]oundTrip",
+	      ANYWHERE, KIND_CONDITION, KIND_NETWORK),
 };
 
 #define NOT_LOOKED_AT UINT16_MAX

@@ -8,6 +8,7 @@
 #include <stdint.h>
 
 #include "runtimes/node/layout.h"
+#include "runtimes/go/layout.h"
 #include "runtimes/python/layout.h"
 
 enum runtime_kind {
@@ -28,6 +29,7 @@ struct runtime_plan {
 	union {
 		struct python_layout python;
 		struct node_layout node;
+		struct go_layout go;
 	};
 };
 

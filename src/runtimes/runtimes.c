@@ -5,12 +5,14 @@
 #include "base/containers.h"
 #include "runtimes/node/node.h"
 #include "runtimes/jvm/jvm.h"
+#include "runtimes/go/go.h"
 #include "runtimes/python/python.h"
 
 const struct runtime_type *const runtime_types[RUNTIME_KIND_COUNT] = {
 	[RUNTIME_PYTHON] = &python_runtime,
 	[RUNTIME_NODE] = &node_runtime,
 	[RUNTIME_JVM] = &jvm_runtime,
+	[RUNTIME_GO] = &go_runtime,
 };
 
 void runtime_detect(int fd, struct runtime_image *image)

@@ -55,7 +55,6 @@ static void read_node_heap(const uint8_t *data, size_t size)
 		.deopt_literals = 1,
 		.deopt_inlinings = 2,
 	};
-	AUTO(session_deinit)
 	struct runtime_session session = {
 		.plan = { .kind = RUNTIME_NODE,
 			  .roots[NODE_BYTECODE_SIZES] = NODE_WORDS,
@@ -75,7 +74,7 @@ static void read_node_heap(const uint8_t *data, size_t size)
 		if (pwrite(session.fd, dispatch, sizeof dispatch, NODE_MAPS - 8) < 0 ||
 		    pwrite(session.fd, maps, sizeof maps, NODE_MAPS) < 0 ||
 		    pwrite(session.fd, words, sizeof words, NODE_WORDS + shift) < 0)
-			return;
+			break;
 		session_begin(&session, &stack);
 		session.reads_left = 4096; /* or most time goes to looking back for headers */
 		node_is_planted(&session, NODE_WORDS + 32);
@@ -91,4 +90,5 @@ static void read_node_heap(const uint8_t *data, size_t size)
 			if (!*call->function || strlen(call->file) > 3UL * MAX_CODE_FILE_BYTES)
 				abort();
 	}
+	session_deinit(&session, &node_runtime);
 }
