@@ -7,8 +7,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-#include "runtimes/node/layout.h"
 #include "runtimes/go/layout.h"
+#include "runtimes/node/layout.h"
 #include "runtimes/python/layout.h"
 
 enum runtime_kind {

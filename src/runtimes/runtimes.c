@@ -3,9 +3,9 @@
 #include <string.h>
 
 #include "base/containers.h"
-#include "runtimes/node/node.h"
-#include "runtimes/jvm/jvm.h"
 #include "runtimes/go/go.h"
+#include "runtimes/jvm/jvm.h"
+#include "runtimes/node/node.h"
 #include "runtimes/python/python.h"
 
 const struct runtime_type *const runtime_types[RUNTIME_KIND_COUNT] = {

@@ -5,11 +5,11 @@
 
 #include "base/containers.h"
 #include "node_heap.h"
+#include "runtimes/go/go.h"
+#include "runtimes/go/table.h"
 #include "runtimes/jvm/frames.h"
 #include "runtimes/jvm/jvm.h"
 #include "runtimes/jvm/objects.h"
-#include "runtimes/go/go.h"
-#include "runtimes/go/table.h"
 #include "runtimes/python/python.h"
 #include "runtimes/reader.h"
 

@@ -141,7 +141,9 @@ static enum owner find_owner(struct list *lists, const struct dictionary *dictio
 		return OWNER_RUNTIME;
 	if ((frame->flags & FRAME_INLINED) && is_listed(&lists[HEADERS], dictionary, frame->file))
 		return OWNER_HELPER;
-	return frame->flags & ROLE_LIBRARY || is_listed(&lists[LIBRARY_FUNCTIONS], dictionary, frame->function) || is_listed(&lists[SYSTEM_LIBRARIES], dictionary, path)
+	return frame->flags & ROLE_LIBRARY ||
+			       is_listed(&lists[LIBRARY_FUNCTIONS], dictionary, frame->function) ||
+			       is_listed(&lists[SYSTEM_LIBRARIES], dictionary, path)
 		       ? OWNER_LIBRARY
 		       : OWNER_PROGRAM;
 }
