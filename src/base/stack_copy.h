@@ -89,4 +89,7 @@ struct mapping {
 	uint64_t device, inode; /* both 0 without a file */
 	uint64_t time_ns;	/* when it was made, on CLOCK_MONOTONIC; 0 if before we looked */
 	const char *path;	/* as the kernel spells it, "[vdso]" and " (deleted)" included */
+	bool is_shared;
+	/* It is not that file's, but lies amid that file's mappings, where its code would be. */
+	bool may_be_copy;
 };

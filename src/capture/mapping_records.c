@@ -1,5 +1,6 @@
 #include "capture/mapping_records.h"
 
+#include <sys/mman.h>
 #include <sys/sysmacros.h>
 
 #include "base/containers.h"
@@ -47,7 +48,8 @@ void mapping_records_add(struct mapping_records *records, const struct perf_even
 						    .file_offset = record->file_offset,
 						    .device = makedev(record->major, record->minor),
 						    .inode = record->inode,
-						    .path = xstrdup(record->path) };
+						    .path = xstrdup(record->path),
+						    .is_shared = record->flags & MAP_SHARED };
 	}
 	pending.mapping.time_ns = ((const uint64_t *)header)[header->size / sizeof(uint64_t) - 1];
 	arrput(records->pending, pending);

@@ -1,13 +1,18 @@
 #include "target/proc.h"
 
+#include <elf.h>
 #include <errno.h>
 #include <fcntl.h>
 #include <limits.h>
 #include <string.h>
+#include <sys/mman.h>
 #include <sys/stat.h>
 #include <sys/sysmacros.h>
+#include <sys/uio.h>
 
 #include "base/containers.h"
+
+#define MAX_COPIED_BYTES (UINT64_C(256) << 20)
 
 struct error *proc_check_namespace(void)
 {
@@ -105,13 +110,20 @@ struct error *proc_check_access(pid_t pid)
 			 geteuid() ? "Run dwell with sudo." : "Allow CAP_SYS_PTRACE.");
 }
 
-/* START-END PERMISSIONS OFFSET MAJOR:MINOR INODE PATH. False if it is not executable. */
-static bool parse_mapping(char *line, struct mapping *mapping)
+struct maps_line {
+	struct mapping mapping;
+	bool is_readable, is_executable;
+};
+
+/* START-END PERMISSIONS OFFSET MAJOR:MINOR INODE PATH */
+static bool parse_mapping(char *text, struct maps_line *line)
 {
-	char *at = strchr(line, ' ');
-	if (!at || strnlen(at, 6) < 6 || at[3] != 'x')
+	char *at = strchr(text, ' ');
+	if (!at || strnlen(at, 6) < 6)
 		return false;
-	*mapping = (struct mapping){ .start = strtoull(line, &at, 16) };
+	*line = (struct maps_line){ { .is_shared = at[4] == 's' }, at[1] == 'r', at[3] == 'x' };
+	struct mapping *mapping = &line->mapping;
+	mapping->start = strtoull(text, &at, 16);
 	mapping->end = strtoull(at + 1, &at, 16);
 	mapping->file_offset = strtoull(at + 6, &at, 16);
 	unsigned major = strtoul(at, &at, 16);
@@ -123,19 +135,124 @@ static bool parse_mapping(char *line, struct mapping *mapping)
 	return true;
 }
 
+static bool is_same_file(const struct mapping *a, const struct mapping *b)
+{
+	return a->inode && a->inode == b->inode && a->device == b->device;
+}
+
+/* Code in no lasting file, just after a part of one. */
+static bool may_fill_hole(const struct mapping *before, const struct mapping *code)
+{
+	return before->inode && !is_same_file(before, code) &&
+	       (!code->inode || strstr(code->path, " (deleted)"));
+}
+
 struct error *proc_each_mapping(pid_t pid, mapping_visitor *visit, void *context)
 {
 	AUTO_FREE char *path = xasprintf("/proc/%d/maps", pid);
 	AUTO_FCLOSE FILE *maps = fopen(path, "re");
 	if (!maps)
 		return error_errno(errno, "cannot read %s", path);
-	AUTO_FREE char *line = NULL;
-	for (size_t room = 0; getline(&line, &room, maps) > 0;) {
-		struct mapping mapping;
-		if (parse_mapping(line, &mapping))
-			visit(context, &mapping);
+	AUTO_FREE char *text = NULL, *held_path = NULL;
+	struct mapping before = { 0 }, held = { 0 }; /* the latter waits for the next line */
+	struct maps_line line;
+	for (size_t room = 0; getline(&text, &room, maps) > 0;) {
+		if (!parse_mapping(text, &line))
+			continue;
+		if (held_path) {
+			if (is_same_file(&before, &line.mapping))
+				held = (struct mapping){
+					held.start,
+					held.end,
+					before.file_offset + (held.start - before.start),
+					before.device,
+					before.inode,
+					.path = line.mapping.path,
+					.may_be_copy = true
+				};
+			visit(context, &held);
+			free(TAKE(held_path));
+			before = held;
+		}
+		if (line.is_executable && may_fill_hole(&before, &line.mapping)) {
+			held = line.mapping;
+			held.path = held_path = xstrdup(held.path);
+			continue;
+		}
+		if (line.is_executable)
+			visit(context, &line.mapping);
+		before = line.mapping;
 	}
+	if (held_path)
+		visit(context, &held);
 	return NULL;
+}
+
+/* An array of the readable neighbours of the mapping that are of its file, itself included. */
+static struct mapping *parts_of_file(pid_t pid, const struct mapping *mapping)
+{
+	AUTO_FREE char *path = xasprintf("/proc/%d/maps", pid), *text = NULL;
+	AUTO_FCLOSE FILE *maps = fopen(path, "re");
+	struct mapping *parts = NULL;
+	struct maps_line line;
+	bool has_found = false;
+	for (size_t room = 0;
+	     maps && getline(&text, &room, maps) > 0 && parse_mapping(text, &line);) {
+		if (is_same_file(&line.mapping, mapping)) {
+			has_found |= mapping->start - line.mapping.start <
+				     line.mapping.end - line.mapping.start;
+			if (line.is_readable)
+				arrput(parts, line.mapping);
+		} else if (has_found) {
+			break;
+		} else {
+			array_clear(parts);
+		}
+	}
+	if (!has_found)
+		arrfree(parts);
+	return parts;
+}
+
+size_t proc_read_memory(pid_t pid, uint64_t address, void *bytes, size_t size)
+{
+	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
+	struct iovec remote = { (void *)address, size }, local = { bytes, size };
+	ssize_t got = process_vm_readv(pid, &local, 1, &remote, 1, 0);
+	return MAX(got, 0);
+}
+
+static bool copy_part(pid_t pid, const struct mapping *part, int fd)
+{
+	uint8_t bytes[64 << 10];
+	uint64_t size = part->end - part->start;
+	if (part->file_offset > MAX_COPIED_BYTES || size > MAX_COPIED_BYTES - part->file_offset)
+		return false;
+	for (uint64_t done = 0, got; done < size; done += got) {
+		got = proc_read_memory(pid, part->start + done, bytes,
+				       MIN(size - done, sizeof bytes));
+		if (!got || pwrite(fd, bytes, got, part->file_offset + done) != (ssize_t)got)
+			return false;
+	}
+	return true;
+}
+
+int proc_copy_binary(pid_t pid, const struct mapping *mapping)
+{
+	AUTO_ARRAY struct mapping *parts = parts_of_file(pid, mapping);
+	Elf64_Ehdr header;
+	if (!arrlen(parts) || parts[0].file_offset ||
+	    proc_read_memory(pid, parts[0].start, &header, sizeof header) != sizeof header ||
+	    memcmp(header.e_ident, ELFMAG, SELFMAG) != 0 || header.e_ident[EI_CLASS] != ELFCLASS64)
+		return -1;
+	AUTO_CLOSE int fd = memfd_create("dwell-binary", MFD_CLOEXEC);
+	/* Where two parts share a page, the lower one has it unchanged. */
+	for (ptrdiff_t i = arrlen(parts) - 1; i >= 0; i--)
+		if (!copy_part(pid, &parts[i], fd))
+			return -1;
+	header.e_shoff = header.e_shnum = header.e_shstrndx = 0;
+	header.e_entry = parts[0].start;
+	return pwrite(fd, &header, sizeof header, 0) == sizeof header ? take_fd(&fd) : -1;
 }
 
 pid_t *proc_list(const char *folder)

@@ -34,5 +34,13 @@ typedef void mapping_visitor(void *context, const struct mapping *mapping);
 /* Visits the executable mappings. */
 MUST_CHECK struct error *proc_each_mapping(pid_t pid, mapping_visitor *visit, void *context);
 
+/* Returns how many bytes it read: those up to the first hole. */
+size_t proc_read_memory(pid_t pid, uint64_t address, void *bytes, size_t size);
+/*
+ * A memfd with what the process has loaded of the mapping's ELF file, or -1. It has no section
+ * headers, and its entry point is the address that it was loaded at.
+ */
+int proc_copy_binary(pid_t pid, const struct mapping *mapping);
+
 /* The numbered entries of a folder such as /proc or /proc/PID/task, as an stb_ds array. */
 pid_t *proc_list(const char *folder);
