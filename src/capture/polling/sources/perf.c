@@ -57,6 +57,10 @@ static void handle_sample(struct perf_source *source, const struct perf_event_he
 	struct perf_sample taken;
 	if (!read_perf_sample(header, attributes, thread->process, &taken))
 		return;
+	AUTO_ARRAY uint8_t *interrupted = NULL;
+	add_interrupted_stack(thread->task.tid, poller->options->stack_limit_bytes, &taken.stack,
+			      &interrupted);
+	touch_rest_of_stack(thread->task.tid, &taken.stack, &thread->copy_end);
 	if (header->type == RECORD_HIT) {
 		poller->sink->hit(poller->sink->context,
 				  &(struct capture_hit){ thread->report.id.key, taken.stack.time_ns,

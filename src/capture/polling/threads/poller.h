@@ -79,6 +79,7 @@ struct polled_thread {
 		explained_ns; /* of seen.running_ns: by samples, or as from before there were any */
 	bool runs_script;     /* whose calls are read at the polls, in place of any other source */
 	struct taken_stack script_stack; /* with its latest native stack, if there is a source */
+	uint64_t copy_end;		 /* for touch_rest_of_stack() */
 	bool has_system_time;
 	bool is_being_stopped;
 	double running_share; /* of its last interval, as far as that was since its last sleep */

@@ -7,6 +7,9 @@
 
 #define RED_ZONE_BYTES 128 /* x86-64's; arm64 has none */
 
+/* Where a ucontext_t holds sp. */
+extern const size_t signal_context_sp;
+
 void registers_from_syscall(const struct task_syscall *call, struct stack_copy *copy);
 
 /*

@@ -5,8 +5,11 @@
 #include <sys/ptrace.h>
 #include <sys/uio.h>
 #include <sys/user.h>
+#include <ucontext.h>
 
 #include "base/containers.h"
+
+const size_t signal_context_sp = offsetof(ucontext_t, uc_mcontext.sp);
 
 void registers_from_syscall(const struct task_syscall *call, struct stack_copy *copy)
 {

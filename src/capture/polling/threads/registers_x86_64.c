@@ -6,6 +6,7 @@
 #include <sys/ptrace.h>
 #include <sys/syscall.h>
 #include <sys/user.h>
+#include <ucontext.h>
 
 #include "base/containers.h"
 
@@ -33,6 +34,8 @@ enum {
 #define USER_CODE_SEGMENT_32 0x23
 /* The kernel's own: make the call again, unless a signal handler runs first. */
 #define ERESTARTNOHAND 514
+
+const size_t signal_context_sp = offsetof(ucontext_t, uc_mcontext.gregs[REG_RSP]);
 
 static void set_register(struct stack_copy *copy, int number, uint64_t value)
 {

@@ -3,15 +3,20 @@
 #include <errno.h>
 #include <limits.h>
 #include <sys/syscall.h>
-#include <sys/uio.h>
+#include <ucontext.h>
 
 #include "base/clock.h"
 #include "base/containers.h"
 #include "capture/polling/objects/files.h"
 #include "capture/polling/threads/registers.h"
+#include "target/proc.h"
 
 /* Further than this from any known top, it is a coroutine's stack or a signal's. */
 #define PLAUSIBLE_STACK_BYTES (64 << 20)
+/* How much of a signal stack is searched, and how near its top the kernel's first frame is. */
+#define SIGNAL_STACK_BYTES (128U << 10)
+#define SIGNAL_FRAME_BYTES (16 << 10)
+#define CONTEXT_BYTES 512 /* with the registers and the signal mask */
 
 void taken_stack_deinit(struct taken_stack *stack)
 {
@@ -20,31 +25,111 @@ void taken_stack_deinit(struct taken_stack *stack)
 }
 
 /* glibc registers a list that lies in the thread's control block, just above its stack. */
-static uint64_t nearest_top(pid_t tid, const struct stack_copy *copy)
+static uint64_t nearest_top(pid_t tid, const struct stack_copy *copy, uint64_t sp)
 {
-	uint64_t sp = copy->registers[REGISTER_SP], list = 0;
+	uint64_t list = 0;
 	size_t size;
 	syscall(SYS_get_robust_list, tid, &list, &size);
 	return MIN(list > sp ? list : UINT64_MAX,
 		   copy->initial_sp >= sp ? copy->initial_sp + 16 : UINT64_MAX);
 }
 
-void copy_stack_memory(pid_t tid, uint32_t stack_limit_bytes, struct taken_stack *stack)
+/* Appends to stack->bytes. The segment has no pointer yet, as they may move. */
+static struct stack_segment copy_above(pid_t tid, uint64_t sp, uint32_t stack_limit_bytes,
+				       struct taken_stack *stack)
 {
-	struct stack_copy *copy = &stack->copy;
-	uint64_t sp = copy->registers[REGISTER_SP], size = nearest_top(tid, copy) - sp;
+	uint64_t size = nearest_top(tid, &stack->copy, sp) - sp, start = sp - RED_ZONE_BYTES;
 	uint64_t limit = size < PLAUSIBLE_STACK_BYTES ? stack_limit_bytes : stack_limit_bytes / 16;
 	bool is_cut = size > limit;
 	size = MIN(size, limit) + RED_ZONE_BYTES;
-	arrsetlen(stack->bytes, size);
-	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-	struct iovec remote = { (void *)(sp - RED_ZONE_BYTES), size },
-		     local = { stack->bytes, size };
-	ssize_t got = process_vm_readv(tid, &local, 1, &remote, 1, 0); /* up to the first hole */
-	copy->segments[0] =
-		(struct stack_segment){ sp - RED_ZONE_BYTES, MAX(got, 0), stack->bytes };
-	copy->cut_at_limit = is_cut && got == (ssize_t)size;
-	copy->time_ns = monotonic_ns();
+	size_t got = proc_read_memory(tid, start, arraddnptr(stack->bytes, size), size);
+	arrsetlen(stack->bytes, arrlenu(stack->bytes) - size + got);
+	stack->copy.cut_at_limit = is_cut && got == size;
+	return (struct stack_segment){ start, got, NULL };
+}
+
+static uint64_t word_at(const uint8_t *bytes)
+{
+	uint64_t word;
+	memcpy(&word, bytes, sizeof word);
+	return word;
+}
+
+/*
+ * On a signal stack, gives the ucontext_t that the kernel saved at its top; else NULL. That is
+ * known by the bounds of the stack that it is on, which it holds.
+ */
+static const uint8_t *find_signal_context(const struct stack_copy *copy)
+{
+	const struct stack_segment *segment = &copy->segments[0];
+	uint64_t sp = copy->registers[REGISTER_SP], size = MIN(segment->size, SIGNAL_STACK_BYTES);
+	for (uint64_t at = roundup(sp, 16) - segment->address; at + CONTEXT_BYTES <= size;
+	     at += 16) {
+		const uint8_t *context = segment->bytes + at;
+		uint64_t base = word_at(context + offsetof(ucontext_t, uc_stack.ss_sp));
+		uint64_t room = word_at(context + offsetof(ucontext_t, uc_stack.ss_size));
+		if (sp - base < room && room <= PLAUSIBLE_STACK_BYTES &&
+		    base + room - (segment->address + at) <= SIGNAL_FRAME_BYTES &&
+		    word_at(context + signal_context_sp) - base >= room)
+			return context;
+	}
+	return NULL;
+}
+
+void copy_stack_memory(pid_t tid, uint32_t stack_limit_bytes, struct taken_stack *stack)
+{
+	struct stack_segment *segments = stack->copy.segments;
+	array_clear(stack->bytes);
+	segments[0] = copy_above(tid, stack->copy.registers[REGISTER_SP], stack_limit_bytes, stack);
+	segments[0].bytes = stack->bytes;
+	segments[1] = (struct stack_segment){ 0 };
+	const uint8_t *context = find_signal_context(&stack->copy);
+	if (context) {
+		segments[1] = copy_above(tid, word_at(context + signal_context_sp),
+					 stack_limit_bytes, stack);
+		segments[0].bytes = stack->bytes;
+		segments[1].bytes = stack->bytes + segments[0].size;
+	}
+	stack->copy.time_ns = monotonic_ns();
+}
+
+/* A handler runs with more signals blocked than its context has, which it leaves as it is. */
+static bool is_still_in_handler(pid_t tid, const struct stack_copy *copy, const uint8_t *context)
+{
+	AUTO_FREE char *status = proc_read(tid, "status", 8192, NULL);
+	const char *blocked = status ? strstr(status, "\nSigBlk:") : NULL;
+	uint64_t address = copy->segments[0].address + (context - copy->segments[0].bytes);
+	uint8_t now[CONTEXT_BYTES];
+	return blocked &&
+	       strtoull(blocked + strlen("\nSigBlk:"), NULL, 16) !=
+		       word_at(context + offsetof(ucontext_t, uc_sigmask)) &&
+	       task_read_memory(tid, address, now, sizeof now) && !memcmp(now, context, sizeof now);
+}
+
+void add_interrupted_stack(pid_t tid, uint32_t stack_limit_bytes, struct stack_copy *copy,
+			   uint8_t **room)
+{
+	const uint8_t *context = find_signal_context(copy);
+	if (!context)
+		return;
+	struct taken_stack whole = { .copy = *copy };
+	whole.copy.segments[1] =
+		copy_above(tid, word_at(context + signal_context_sp), stack_limit_bytes, &whole);
+	whole.copy.segments[1].bytes = *room = whole.bytes;
+	if (is_still_in_handler(tid, copy, context))
+		*copy = whole.copy;
+}
+
+void touch_rest_of_stack(pid_t tid, const struct stack_copy *copy, uint64_t *last_end)
+{
+	uint8_t unused[60 << 10];
+	uint64_t end = copy->segments[0].address + copy->segments[0].size;
+	if (!copy->segments[0].size || copy->cut_at_limit || end % 4096 || end == *last_end)
+		return;
+	*last_end = end;
+	uint64_t top = nearest_top(tid, copy, copy->registers[REGISTER_SP]);
+	if (top > end)
+		proc_read_memory(tid, end, unused, MIN(top - end, sizeof unused));
 }
 
 static void take_blocked(struct task *task, const struct task_syscall *call,
@@ -70,7 +155,7 @@ static void take_blocked(struct task *task, const struct task_syscall *call,
 void mark_moved_on(struct taken_stack *stack)
 {
 	stack->end = STACK_MOVED_ON;
-	stack->copy.segments[0].size = 0;
+	stack->copy.segments[0].size = stack->copy.segments[1].size = 0;
 	/* The descriptor may have been closed, and its number used again. */
 	stack->facts.file = (struct waited_file){ .type = stack->facts.file.type };
 }

@@ -30,3 +30,17 @@ void mark_moved_on(struct taken_stack *stack);
 
 /* Copies the memory above the sp that is in stack->copy, which has initial_sp too. */
 void copy_stack_memory(pid_t tid, uint32_t stack_limit_bytes, struct taken_stack *stack);
+
+/*
+ * perf copies only the signal stack. This adds the stack that the signal interrupted, if the
+ * handler has not yet returned to it. The bytes go into a new array, `room`, for the caller.
+ */
+void add_interrupted_stack(pid_t tid, uint32_t stack_limit_bytes, struct stack_copy *copy,
+			   uint8_t **room);
+
+/*
+ * perf stops copying at a page that was never touched, such as in a large buffer. Reading such
+ * pages maps the kernel's page of zeros there, so later copies get past them. `last_end` is the
+ * thread's, and starts as 0.
+ */
+void touch_rest_of_stack(pid_t tid, const struct stack_copy *copy, uint64_t *last_end);
