@@ -1,6 +1,6 @@
-pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw libelf liblzma libdeflate)
+pkg_check_modules(LIBDW REQUIRED IMPORTED_TARGET libdw libelf liblzma libdeflate libzstd)
 find_library(LIBIBERTY iberty REQUIRED)
 if(CMAKE_SYSTEM_PROCESSOR STREQUAL x86_64)
   find_library(LIBZYDIS Zydis REQUIRED)
 endif()
-dwell_layer(symbols dwell_base dwell_runtimes PkgConfig::LIBDW ${LIBIBERTY} ${LIBZYDIS})
+dwell_layer(symbols dwell_base dwell_target dwell_runtimes PkgConfig::LIBDW ${LIBIBERTY} ${LIBZYDIS})

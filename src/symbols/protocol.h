@@ -10,7 +10,8 @@ enum request {
 	REQUEST_START,
 	REQUEST_KERNEL_SYMBOLS, /* read kallsyms now, not at the first kernel frame */
 	/* id, enum module_kind, enum module_access, enum runtime_kind, has a descriptor, path,
-	 * build id; for MODULE_MEMORY, the bytes of the runtime_plan */
+	 * build id; for MODULE_MEMORY, the bytes of the runtime_plan; for MODULE_PERF_MAP, the time
+	 * of its fork, and the perf map and jitdump that it inherits (ids or 0) */
 	REQUEST_MODULE,
 	REQUEST_FORGET_MODULE, /* id */
 	/* id, perf map, jitdump, memory (module ids or 0); for each region: start, end, file

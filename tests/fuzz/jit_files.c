@@ -30,7 +30,6 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 	struct jitdump dump = { .has_header = size % 2 };
 	if (parse_jitdump(&dump, &dumped, byte_reader_of(data, size), 2 * size) > 2 * size)
 		abort();
-	jitdump_deinit(&dump);
 	look_up_and_free(&dumped);
 	return 0;
 }

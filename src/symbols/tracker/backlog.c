@@ -1,9 +1,8 @@
 #include "symbols/tracker/backlog.h"
 
-#include <sys/uio.h>
-
 #include "base/containers.h"
 #include "symbols/stack_codec.h"
+#include "target/proc.h"
 
 enum {
 	MAX_BACKLOG_BYTES = 128 << 20,
@@ -46,10 +45,8 @@ static void add_generated_code(const struct snapshot *snapshot, pid_t pid, uint8
 	if (!stack->segments[0].size || stack->segments[1].size ||
 	    !snapshot_has_generated_code_at(snapshot, pc))
 		return;
-	/* NOLINTNEXTLINE(performance-no-int-to-ptr) */
-	struct iovec remote = { (void *)pc, CODE_BYTES }, local = { room, CODE_BYTES };
-	ssize_t got = process_vm_readv(pid, &local, 1, &remote, 1, 0);
-	stack->segments[1] = (struct stack_segment){ pc, MAX(got, 0), room };
+	stack->segments[1] =
+		(struct stack_segment){ pc, proc_read_memory(pid, pc, room, CODE_BYTES), room };
 }
 
 bool backlog_push(struct backlog *backlog, struct spaces *spaces, pid_t pid,

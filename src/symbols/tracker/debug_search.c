@@ -64,13 +64,15 @@ static void add_in_debug_folders(struct debug_search *search, const char *below)
 	add_theirs_then_ours(search, xasprintf(DEBUG_DIRECTORY "%s", below));
 }
 
-static void add_by_name(struct debug_search *search, const char *module_path, const char *name)
+static void add_by_name(struct debug_search *search, const struct module *module, const char *name)
 {
+	const char *module_path = module->mapping.path;
 	const char *shared = strstr(name, ".dwz/"), *file = basename(name);
 	if (shared)
 		add_in_debug_folders(search, shared);
 	if (name[0] == '/')
-		arrput(search->places, ((struct debug_place){ xstrdup(name), true }));
+		arrput(search->places,
+		       ((struct debug_place){ xstrdup(name), module->kind != MODULE_RECORDED }));
 	if (module_path[0] != '/' || !*file)
 		return;
 	AUTO_FREE char *folder = xstrndup(module_path, basename(module_path) - module_path);
@@ -92,7 +94,7 @@ void debug_search_begin(struct debug_search *search, const struct module *module
 			xasprintf(".build-id/%.2s/%s.debug", build_id, build_id + 2);
 		add_in_debug_folders(search, by_id);
 	}
-	add_by_name(search, module->mapping.path, name);
+	add_by_name(search, module, name);
 	array_each(path, search->flat_files)
 		add_ours(search, xstrdup(*path));
 	if (has_id && downloads_are_wanted()) {

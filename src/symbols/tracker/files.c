@@ -12,6 +12,7 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
+#include "target/proc.h"
 
 struct root {
 	int fd;
@@ -152,6 +153,26 @@ static int locate_through_thread(pid_t pid, const struct root *root, const struc
 	return -1;
 }
 
+/* Without a capability, a file that has no path can be reached only while the process has it open.
+ */
+static int locate_through_descriptor(pid_t pid, const struct mapping *mapping, struct stat *status)
+{
+	enum {
+		MOST_TRIED = 256
+	};
+	for (int fd = 0; fd < MOST_TRIED; fd++) {
+		char path[48];
+		snprintf(path, sizeof path, "/proc/%d/fd/%d", pid, fd);
+		AUTO_CLOSE int handle = open(path, O_PATH | O_CLOEXEC);
+		/* Only then is it asked for its status, which a file server could keep us waiting
+		 * for. */
+		if (handle >= 0 && has_path(handle, mapping->path) && fstat(handle, status) == 0 &&
+		    S_ISREG(status->st_mode) && status->st_ino == mapping->inode)
+			return take_fd(&handle);
+	}
+	return -1;
+}
+
 int locate_mapped_file(pid_t pid, const struct root *root, const struct mapping *mapping,
 		       struct stat *status)
 {
@@ -162,7 +183,11 @@ int locate_mapped_file(pid_t pid, const struct root *root, const struct mapping 
 		return take_fd(&by_path);
 	int handle = locate_through_thread(pid, root, mapping, status);
 	pid_t tid = handle < 0 ? live_thread(pid) : pid;
-	return tid == pid ? handle : locate_through_thread(tid, root, mapping, status);
+	if (tid != pid)
+		handle = locate_through_thread(tid, root, mapping, status);
+	return handle < 0 && strstr(mapping->path, " (deleted)")
+		       ? locate_through_descriptor(tid, mapping, status)
+		       : handle;
 }
 
 int open_located_file(int handle)
@@ -181,9 +206,34 @@ int open_elf_file(const struct root *root, const char *path)
 	if (handle < 0 || status.st_size < (off_t)sizeof(Elf64_Ehdr))
 		return -1;
 	AUTO_CLOSE int fd = open_located_file(handle);
+	return is_elf_file(fd) ? take_fd(&fd) : -1;
+}
+
+bool is_elf_file(int fd)
+{
 	char magic[SELFMAG];
-	if (fd < 0 || pread(fd, magic, SELFMAG, 0) != SELFMAG ||
-	    memcmp(magic, ELFMAG, SELFMAG) != 0)
-		return -1;
-	return take_fd(&fd);
+	return fd >= 0 && pread(fd, magic, SELFMAG, 0) == SELFMAG &&
+	       memcmp(magic, ELFMAG, SELFMAG) == 0;
+}
+
+enum likeness compare_with_file(pid_t pid, const struct mapping *mapping, int fd)
+{
+	enum {
+		PLACES = 16,
+		BYTES = 256
+	};
+	static const uint8_t blank[BYTES];
+	enum likeness likeness = LIKENESS_UNKNOWN;
+	for (uint64_t i = 0; i < PLACES; i++) {
+		uint64_t at = (mapping->end - mapping->start) / PLACES * i & -BYTES;
+		uint8_t theirs[BYTES], files[BYTES] = { 0 };
+		if (proc_read_memory(pid, mapping->start + at, theirs, BYTES) != BYTES ||
+		    memcmp(theirs, blank, BYTES) == 0)
+			continue;
+		if (pread(fd, files, BYTES, mapping->file_offset + at) <= 0 ||
+		    memcmp(theirs, files, BYTES) != 0)
+			return LIKENESS_DIFFERENT;
+		likeness = LIKENESS_SAME;
+	}
+	return likeness;
 }

@@ -31,3 +31,13 @@ int open_located_file(int handle);
 int locate_plain_file(const struct root *root, const char *path, struct stat *status);
 /* Opens the file only if it is ELF. */
 int open_elf_file(const struct root *root, const char *path);
+bool is_elf_file(int fd);
+
+enum likeness {
+	LIKENESS_UNKNOWN, /* the memory is blank or cannot be read */
+	LIKENESS_SAME,
+	LIKENESS_DIFFERENT,
+};
+
+/* Whether the process has the file's bytes where the mapping says, judging by a few places. */
+enum likeness compare_with_file(pid_t pid, const struct mapping *mapping, int fd);

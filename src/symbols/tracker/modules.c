@@ -7,10 +7,12 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
+#include "target/proc.h"
 
 enum {
 	MAX_UNUSED_MODULES = 128,
 	MAX_OPEN_MODULES = 8192,
+	MAX_GENERATIONS = 8,
 };
 
 /* Whom the process's files would belong to. If it has gone, we can only trust our own. */
@@ -185,6 +187,23 @@ static struct module *add_module(struct module_table *table, const struct mappin
 	return module;
 }
 
+/* For a file that cannot be opened. A copy does not keep another file from getting its inode. */
+static struct module *find_in_memory(struct module_table *table, pid_t pid, struct module *known,
+				     const struct mapping *mapping)
+{
+	if (known && known->is_from_memory && strstr(mapping->path, known->mapping.path) &&
+	    compare_with_file(pid, mapping, known->fd) == LIKENESS_SAME)
+		return known;
+	AUTO_CLOSE int copy = proc_copy_binary(pid, mapping);
+	if (copy < 0)
+		return NULL;
+	struct module *module = add_module(table, mapping, ACCESS_ALL);
+	module->is_from_memory = true;
+	fstat(copy, &module->status);
+	keep_open(table, module, copy);
+	return module;
+}
+
 static struct module *find_or_add(struct module_table *table, pid_t pid, struct root *root,
 				  const struct mapping *mapping)
 {
@@ -195,7 +214,11 @@ static struct module *find_or_add(struct module_table *table, pid_t pid, struct 
 	struct stat status;
 	AUTO_CLOSE int handle = locate_mapped_file(pid, root, mapping, &status);
 	/* While we hold a file open, no other can have its inode. */
-	bool found = handle >= 0 || (known && is_open(known) && fstat(known->fd, &status) == 0);
+	bool found = handle >= 0 || (known && is_open(known) && !known->is_from_memory &&
+				     fstat(known->fd, &status) == 0);
+	struct module *copied = found ? NULL : find_in_memory(table, pid, known, mapping);
+	if (copied)
+		return copied;
 	if (!found || written_since(&status, mapping)) {
 		bool known_missing = known && !known->status.st_ino &&
 				     strcmp(known->mapping.path, mapping->path) == 0;
@@ -285,6 +308,31 @@ struct error *module_for_memory(struct module_table *table, pid_t pid,
 	return error;
 }
 
+void module_inherit(struct module_table *table, struct module *perf_map, struct module *parents_map,
+		    struct module *parents_dump, uint64_t forked_ns)
+{
+	/* A parent that has listed nothing, as in the middle of a double fork, only hands down. */
+	if (!parents_dump && parents_map && !is_open(parents_map)) {
+		forked_ns = parents_map->forked_ns;
+		parents_dump = parents_map->inherited[1];
+		parents_map = parents_map->inherited[0];
+	}
+	if (!parents_map || parents_map->generations == MAX_GENERATIONS)
+		return;
+	perf_map->inherited[0] = module_retain(table, parents_map);
+	perf_map->inherited[1] = module_retain(table, parents_dump);
+	perf_map->forked_ns = forked_ns;
+	perf_map->generations = parents_map->generations + 1;
+}
+
+bool module_is_binary(struct module_table *table, struct module *module)
+{
+	if (is_elf_file(module->fd))
+		return true;
+	close_file(table, module);
+	return false;
+}
+
 void module_hold_perf_map(struct module_table *table, struct module *module)
 {
 	AUTO_CLOSE int fd = is_open(module) ? -1 : open_perf_map(module);
@@ -322,6 +370,8 @@ void module_release(struct module_table *table, struct module *module)
 		return;
 	/* A kept root would keep a finished container's mounts alive. */
 	root_release(&table->roots, TAKE(module->root));
+	for (size_t i = 0; i < COUNT_OF(module->inherited); i++)
+		module_release(table, TAKE(module->inherited[i]));
 	add_unused(table, module);
 	requeue(table, module);
 	if (module->kind != MODULE_MAPPED)

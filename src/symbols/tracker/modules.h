@@ -34,6 +34,15 @@ struct module {
 	uid_t owner;	 /* that a perf map must have */
 	char *build_id;	 /* of a recorded module, else NULL */
 
+	bool is_from_memory; /* the file could not be opened, so `fd` is a copy of what was loaded
+			      */
+
+	/* Of a forked process's perf map: the perf map and jitdump that it was forked from, or
+	 * NULL. */
+	struct module *inherited[2];
+	uint64_t forked_ns;
+	unsigned generations; /* before it */
+
 	bool is_examined; /* for a runtime */
 	struct runtime_image image;
 };
@@ -80,8 +89,13 @@ struct module *module_for_recording(struct module_table *table, enum module_kind
  */
 MUST_CHECK struct error *module_for_memory(struct module_table *table, pid_t pid,
 					   const struct runtime_plan *plan, struct module **result);
+/* Lets a perf map fall back on what its parent's files, which may be NULL, listed by that time. */
+void module_inherit(struct module_table *table, struct module *perf_map, struct module *parents_map,
+		    struct module *parents_dump, uint64_t forked_ns);
 /* Opens the map if it has appeared: a container's /tmp goes with its last process. */
 void module_hold_perf_map(struct module_table *table, struct module *module);
+/* If not, its file is closed: that may be a runtime's memory, which should go with its process. */
+bool module_is_binary(struct module_table *table, struct module *module);
 /* NULL if there is none. */
 struct module *module_by_id(struct module_table *table, uint64_t id);
 /* Both accept NULL. */

@@ -5,6 +5,12 @@
 #include "base/containers.h"
 #include "base/search.h"
 #include "symbols/symbol.h"
+#include "target/proc.h"
+#include "target/task.h"
+
+#define HUGE_PAGE_BYTES (UINT64_C(2) << 20)
+#define SMALL_PAGE_BYTES 4096
+#define MAX_UNSEEN_FORKS 4
 
 void spaces_init(struct spaces *spaces)
 {
@@ -107,12 +113,21 @@ bool snapshot_has_generated_code_at(const struct snapshot *snapshot, uint64_t ad
 				       &(struct mapping){ .start = address, .end = address + 1 });
 }
 
+/* Loaders map privately. Memory that is shared, or on huge pages, has an inode too. */
 static bool has_module(const struct mapping *mapping)
 {
-	/* Shared anonymous memory has an inode too. */
-	if (strncmp(mapping->path, "/dev/zero", strlen("/dev/zero")) == 0)
+	if (mapping->is_shared && strstr(mapping->path, " (deleted)"))
+		return is_jitdump_path(mapping->path);
+	if (strncmp(mapping->path, "/dev/zero", strlen("/dev/zero")) == 0 ||
+	    strncmp(mapping->path, "/anon_hugepage", strlen("/anon_hugepage")) == 0)
 		return false;
 	return mapping->inode || strcmp(mapping->path, VDSO_PATH) == 0;
+}
+
+/* Such a file may be one in which a runtime makes code. */
+static bool may_be_no_binary(const struct mapping *mapping)
+{
+	return mapping->is_shared || strncmp(mapping->path, "/memfd:", strlen("/memfd:")) == 0;
 }
 
 /* A process that has already gone keeps the root that it inherited. */
@@ -135,26 +150,91 @@ static struct process_space *process_of(struct spaces *spaces, pid_t pid)
 	return hmgetp(spaces->processes, pid);
 }
 
+/* For a fork from before we looked. Until it runs a program, a child has its parent's first sp. */
+static void inherit_unseen(struct module_table *modules, struct module *perf_map, int generations)
+{
+	pid_t pid = perf_map->pid;
+	struct task_stat own, parent;
+	struct proc_status status;
+	if (!generations || !task_read_stat(&(struct task){ .pid = pid, .tid = pid }, &own) ||
+	    !own.initial_sp ||
+	    !task_read_stat(&(struct task){ .pid = own.ppid, .tid = own.ppid }, &parent) ||
+	    parent.initial_sp != own.initial_sp || parent.code_start != own.code_start ||
+	    !proc_read_status(own.ppid, &status))
+		return;
+	struct module *parents_map = module_for_perf_map(modules, own.ppid, perf_map->root,
+							 status.ns_pid, parent.start_ns);
+	inherit_unseen(modules, parents_map, generations - 1);
+	module_inherit(modules, perf_map, parents_map, NULL, own.start_ns + FILE_TICK_NS);
+	module_release(modules, parents_map);
+}
+
 /* A forked child has its parent's snapshot, but from then on their generated code differs. */
 static void give_perf_map(struct spaces *spaces, struct process_space *process)
 {
+	struct module_table *modules = &spaces->modules;
 	struct snapshot *snapshot = process->snapshot;
 	if (!snapshot->has_generated_code || !process->ns_pid ||
 	    (snapshot->perf_map && snapshot->perf_map->pid == process->key))
 		return;
 	refresh_root(spaces, process);
 	snapshot = writable_snapshot(spaces, process);
+	struct module *parents_map = snapshot->perf_map, *parents_dump = NULL;
 	if (snapshot->jitdump && snapshot->jitdump->pid != process->key)
-		module_release(&spaces->modules, TAKE(snapshot->jitdump));
-	module_release(&spaces->modules, snapshot->perf_map);
-	snapshot->perf_map = module_for_perf_map(&spaces->modules, process->key, process->root,
+		parents_dump = TAKE(snapshot->jitdump);
+	snapshot->perf_map = module_for_perf_map(modules, process->key, process->root,
 						 process->ns_pid, process->began_ns);
+	if (parents_map)
+		module_inherit(modules, snapshot->perf_map, parents_map, parents_dump,
+			       process->began_ns + FILE_TICK_NS);
+	else
+		inherit_unseen(modules, snapshot->perf_map, MAX_UNSEEN_FORKS);
+	module_release(modules, parents_map);
+	module_release(modules, parents_dump);
+}
+
+/*
+ * Programs copy their code to huge pages at the same address. Where the memory does not tell, as
+ * the copy has yet to be made or the process has gone, whole huge pages are taken for such a copy.
+ */
+static bool holds_copy(const struct module *module, pid_t pid, const struct mapping *place)
+{
+	AUTO_CLOSE int fd = module_open(module);
+	enum likeness likeness =
+		is_elf_file(fd) ? compare_with_file(pid, place, fd) : LIKENESS_DIFFERENT;
+	return likeness == LIKENESS_SAME ||
+	       (likeness == LIKENESS_UNKNOWN && (place->start | place->end) % HUGE_PAGE_BYTES == 0);
+}
+
+static bool replaces_code_by_copy(const struct process_space *process,
+				  const struct mapping *mapping)
+{
+	const struct snapshot *snapshot = process->snapshot;
+	ptrdiff_t i = snapshot ? first_ending_after(snapshot, mapping->start) : 0;
+	if (!snapshot || i == arrlen(snapshot->regions))
+		return false;
+	const struct snapshot_region *region = &snapshot->regions[i];
+	struct mapping overlap = { .start = MAX(region->start, mapping->start),
+				   .end = MIN(region->end, mapping->end) };
+	overlap.file_offset = region->file_offset + (overlap.start - region->start);
+	return region->module && overlap.start < overlap.end &&
+	       holds_copy(region->module, process->key, &overlap);
+}
+
+/* lld starts each segment on the page of the file where the last one ends. */
+static bool find_original(const struct module *module, pid_t pid, struct mapping *copy)
+{
+	if (holds_copy(module, pid, copy))
+		return true;
+	copy->file_offset -= SMALL_PAGE_BYTES;
+	return holds_copy(module, pid, copy);
 }
 
 static void map_generated_code(struct spaces *spaces, struct process_space *process,
 			       const struct mapping *mapping)
 {
-	if (is_known_generated_code(process->snapshot, mapping))
+	if (is_known_generated_code(process->snapshot, mapping) ||
+	    (!mapping->may_be_copy && replaces_code_by_copy(process, mapping)))
 		return;
 	struct snapshot *snapshot = writable_snapshot(spaces, process);
 	/* With this offset, the offset of a frame is its address. */
@@ -180,10 +260,17 @@ static struct module *map_file(struct spaces *spaces, struct process_space *proc
 		return NULL;
 	}
 	struct module *module = module_for_mapping(modules, process->key, process->root, mapping);
+	struct mapping place = *mapping;
+	if (mapping->may_be_copy
+		    ? !find_original(module, process->key, &place)
+		    : may_be_no_binary(mapping) && !module_is_binary(modules, module)) {
+		module_release(modules, module);
+		map_generated_code(spaces, process, mapping);
+		return NULL;
+	}
 	place_region(spaces, snapshot,
-		     (struct snapshot_region){ mapping->start, mapping->end, mapping->file_offset,
-					       module });
-	return module;
+		     (struct snapshot_region){ place.start, place.end, place.file_offset, module });
+	return place.file_offset == mapping->file_offset ? module : NULL;
 }
 
 struct module *spaces_map(struct spaces *spaces, pid_t pid, const struct mapping *mapping)
@@ -252,6 +339,8 @@ void spaces_fork(struct spaces *spaces, pid_t parent, pid_t child)
 		struct snapshot *own = writable_snapshot(spaces, &process);
 		module_release(&spaces->modules, TAKE(own->memory));
 	}
+	if (process.snapshot && process.snapshot->perf_map)
+		module_hold_perf_map(&spaces->modules, process.snapshot->perf_map);
 	hmputs(spaces->processes, process);
 }
 

@@ -110,6 +110,9 @@ static void put_forgets(struct channel *channel, enum request type, uint64_t *id
 static void put_module(struct worker_link *link, struct module_table *modules,
 		       struct module *module)
 {
+	for (size_t i = 0; i < COUNT_OF(module->inherited); i++)
+		if (module->inherited[i] && module->inherited[i]->sent_to != link->generation)
+			put_module(link, modules, module->inherited[i]);
 	/* The worker asks for the other kinds' files once it needs them. */
 	bool is_elf = module->kind == MODULE_MAPPED || module->kind == MODULE_RECORDED;
 	bool is_vdso = strcmp(module->mapping.path, VDSO_PATH) == 0;
@@ -125,6 +128,11 @@ static void put_module(struct worker_link *link, struct module_table *modules,
 	put_varint(body, fd >= 0);
 	put_text(body, module->mapping.path);
 	put_text(body, module->build_id ?: "");
+	if (module->kind == MODULE_PERF_MAP) {
+		put_varint(body, module->forked_ns);
+		for (size_t i = 0; i < COUNT_OF(module->inherited); i++)
+			put_varint(body, module->inherited[i] ? module->inherited[i]->id : 0);
+	}
 	if (module->kind == MODULE_MEMORY)
 		put_bytes(body, &module->image.plan, sizeof module->image.plan);
 	channel_end(&link->requests);

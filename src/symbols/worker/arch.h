@@ -29,9 +29,9 @@ static inline uint64_t arch_plain_address(uint64_t address)
 }
 
 bool arch_follows_call(struct code return_address);
-/* Whether this is the return address that makecontext() plants under a coroutine. */
+/* Whether this is the return address that makecontext() or Boost plants under a coroutine. */
 bool arch_is_coroutine_root(struct code return_address);
-/* Whether this is the jump that starts a PLT entry, `distance` bytes into the table. */
+/* Whether this is in a PLT entry and not past its jump, `distance` bytes into the table. */
 bool arch_starts_plt_entry(struct code code, uint64_t distance);
 /* The address of the pointer that the table's entry at `address` jumps through. */
 bool arch_plt_slot(const struct elf_file *file, const GElf_Shdr *table, uint64_t address,

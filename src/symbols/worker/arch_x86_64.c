@@ -2,7 +2,6 @@
 
 #include <string.h>
 
-#include "base/bytes.h"
 #include "base/containers.h"
 
 enum {
@@ -63,48 +62,55 @@ bool arch_follows_call(struct code return_address)
 	return false;
 }
 
-bool arch_is_coroutine_root(struct code return_address)
-{
-	return MATCHES(return_address, 0, "\x48\x89\xdc"); /* mov %rbx,%rsp */
-}
-
 static size_t landing_pad_length(struct code function)
 {
 	return MATCHES(function, 0, ENDBR64) ? strlen(ENDBR64) : 0;
 }
 
-/* The same jump in the table's header comes after a push, 6 bytes in. */
+bool arch_is_coroutine_root(struct code return_address)
+{
+	int64_t at = landing_pad_length(return_address);
+	/* glibc: mov %rbx,%rsp. Boost: xor %rdi,%rdi; call _exit; hlt */
+	return MATCHES(return_address, 0, "\x48\x89\xdc") ||
+	       (MATCHES(return_address, at, "\x48\x31\xff\xe8") &&
+		MATCHES(return_address, at + 8, "\xf4"));
+}
+
+/*
+ * Finds the "jmp *slot(%rip)" of the entry that holds this code, and gives the distance to it.
+ * Before it may come endbr64, mold's "mov $index,%r11d" and a bnd prefix.
+ */
+static bool find_stub_jump(struct code code, uint64_t distance, int64_t *jump)
+{
+	/* GNU ld's entries have 8 bytes where they are only the jump and a nop. */
+	*jump = -(int64_t)(distance % 8);
+	if (MATCHES(code, *jump, "\xff\x25") && MATCHES(code, *jump + 6, "\x66\x90"))
+		return true;
+	*jump = -(int64_t)(distance % 16);
+	*jump += MATCHES(code, *jump, ENDBR64) ? 4 : 0;
+	*jump += MATCHES(code, *jump, "\x41\xbb") ? 6 : 0;
+	*jump += MATCHES(code, *jump, "\xf2");
+	return MATCHES(code, *jump, "\xff\x25") && *jump + 6 <= (int64_t)code.after;
+}
+
 bool arch_starts_plt_entry(struct code code, uint64_t distance)
 {
-	return distance % 8 == 0 && MATCHES(code, 0, "\xff\x25"); /* jmp *disp(%rip) */
-}
-
-static void skip_if_next(struct byte_reader *code, const char *bytes)
-{
-	if (bytes_left(code) >= strlen(bytes) && memcmp(code->at, bytes, strlen(bytes)) == 0)
-		code->at += strlen(bytes);
-}
-
-/* The stub is "jmp *slot(%rip)", perhaps after endbr64 and a bnd prefix. */
-static bool decode_stub(struct byte_reader code, uint64_t address, uint64_t *slot)
-{
-	const uint8_t *start = code.at;
-	skip_if_next(&code, "\xf3\x0f\x1e\xfa");
-	skip_if_next(&code, "\xf2");
-	const uint8_t *opcode = read_bytes(&code, 2);
-	int32_t distance = (int32_t)read_u32(&code);
-	*slot = address + (code.at - start) + distance;
-	return !code.failed && memcmp(opcode, "\xff\x25", 2) == 0;
+	int64_t jump;
+	return find_stub_jump(code, distance, &jump) && jump >= 0;
 }
 
 bool arch_plt_slot(const struct elf_file *file, const GElf_Shdr *table, uint64_t address,
 		   uint64_t *slot)
 {
-	uint64_t size = table->sh_entsize == 8 ? 8 : 16;
-	uint64_t start = (address - table->sh_addr) / size * size;
-	struct code code = elf_file_code(file, table->sh_offset + start);
-	return code.at && decode_stub(byte_reader_of(code.at, MIN(code.after, size)),
-				      table->sh_addr + start, slot);
+	uint64_t distance = address - table->sh_addr;
+	struct code code = elf_file_code(file, table->sh_offset + distance);
+	int64_t jump;
+	int32_t displacement;
+	if (!find_stub_jump(code, distance, &jump))
+		return false;
+	memcpy(&displacement, code.at + jump + 2, sizeof displacement);
+	*slot = address + jump + 6 + displacement;
+	return true;
 }
 
 int64_t arch_jump_distance(struct code code)

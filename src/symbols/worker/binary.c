@@ -9,6 +9,8 @@
 #include "symbols/worker/demangle.h"
 #include "symbols/worker/function_bounds.h"
 #include "symbols/worker/go_table.h"
+#include "symbols/worker/made_up_sections.h"
+#include "symbols/worker/trace.h"
 
 enum part {
 	PART_HEADERS,
@@ -18,6 +20,7 @@ enum part {
 	PART_SYMBOLS,
 	PART_VARIABLES,
 	PART_SOURCE,
+	PART_SPLIT_NOTE,
 };
 
 static bool first_use(struct binary *binary, enum part part)
@@ -77,6 +80,7 @@ void binary_enter(struct binary *binary)
 	GElf_Ehdr header;
 	if (!first_use(binary, PART_HEADERS) || !elf_file_parse(&binary->file))
 		return;
+	make_up_sections(&binary->file);
 	AUTO_FREE char *build_id = elf_file_build_id(&binary->file);
 	if (!binary->build_id) {
 		binary->build_id = TAKE(build_id);
@@ -128,24 +132,6 @@ static struct elf_file *debug_file(struct binary *binary)
 		fetch_debug_file(binary, &query, &binary->debug_file);
 	}
 	return binary->debug_file.elf ? &binary->debug_file : &binary->file;
-}
-
-/* libdw decompresses every section that it knows, so hide the large ones that we never read. */
-static Dwarf *begin_dwarf(struct elf_file *file)
-{
-	static const char *const unused[] = {
-		".debug_loc",	  ".debug_loclists", ".debug_macro",
-		".debug_macinfo", ".debug_pubnames", ".debug_aranges"
-	};
-	for (size_t i = 0; i < COUNT_OF(unused); i++) {
-		GElf_Shdr header;
-		Elf_Scn *section = elf_file_section(file, unused[i], &header);
-		header.sh_type = SHT_NOBITS;
-		if (section)
-			gelf_update_shdr(section, &header);
-	}
-	inflate_debug_sections(file);
-	return file->elf ? dwarf_begin_elf(file->elf, DWARF_C_READ, NULL) : NULL;
 }
 
 /* dwz moves what a package's files have in common to another. Returns false if that is missing. */
@@ -211,9 +197,39 @@ static const struct symbol_table *symbols(struct binary *binary)
 	return table;
 }
 
+/* Whether the code that starts there gets to the address, or past it, without a call. */
+static bool leads_to(const struct binary *binary, uint64_t start, uint64_t address)
+{
+	uint64_t offset;
+	struct traced_frame frame;
+	if (address - start > INT32_MAX || !elf_file_offset(&binary->file, address, &offset))
+		return false;
+	for (uint64_t past = 0; past < 2; past++)
+		if (trace_from_entry(elf_file_code(&binary->file, offset + past),
+				     address + past - start, 0, &frame))
+			return true;
+	return false;
+}
+
+/*
+ * Assembly may give a function no size, and has labels within it too. The function is the first
+ * label that leads to the address. Failing that it is the nearest, unless others were stripped.
+ */
+static const struct elf_symbol *label_before(struct binary *binary, uint64_t address)
+{
+	const struct range *described = ranges_floor(cfi_functions(binary), address);
+	AUTO_ARRAY const struct elf_symbol **labels =
+		symbol_table_labels(symbols(binary), described ? described->end : 0, address);
+	for (ptrdiff_t i = arrlen(labels) - 1; i >= 0; i--)
+		if (labels[i]->start == address || leads_to(binary, labels[i]->start, address))
+			return labels[i];
+	return labels && address < labels[0]->section_end ? labels[0] : NULL;
+}
+
 const char *binary_function(struct binary *binary, uint64_t address, uint64_t *start)
 {
-	const struct elf_symbol *symbol = symbol_table_find(symbols(binary), address);
+	const struct symbol_table *table = symbols(binary);
+	const struct elf_symbol *symbol = symbol_table_find(table, address);
 	struct go_function go;
 	if (!symbol && go_function_at(&binary->file, address, &go)) {
 		*start = go.start;
@@ -222,8 +238,9 @@ const char *binary_function(struct binary *binary, uint64_t address, uint64_t *s
 	if (!symbol) {
 		const struct range *function = ranges_find(cfi_functions(binary), address);
 		*start = function ? function->start : address;
-		symbol = symbol_table_label(symbols(binary), *start)
-				 ?: symbol_table_label(symbols(binary), address);
+		symbol = function
+				 ? symbol_table_at(table, *start) ?: symbol_table_at(table, address)
+				 : label_before(binary, address);
 	}
 	if (symbol)
 		*start = symbol->start;
@@ -233,8 +250,11 @@ const char *binary_function(struct binary *binary, uint64_t address, uint64_t *s
 bool binary_entry_point(struct binary *binary, uint64_t address, uint64_t *start)
 {
 	const struct elf_symbol *symbol = symbol_table_find(symbols(binary), address);
-	if (!symbol)
-		return find_startup_function(&binary->file, address, start);
+	if (!symbol && find_startup_function(&binary->file, address, start))
+		return true;
+	symbol = symbol ?: label_before(binary, address);
+	if (!symbol || (!symbol->size && !symbol->is_entry))
+		return false;
 	*start = symbol->start;
 	/* A cold part is jumped to, with its function's frame in place. */
 	return !strstr(symbol->name, ".cold");
@@ -253,9 +273,9 @@ bool binary_function_range(struct binary *binary, uint64_t address, struct range
 	return symbol;
 }
 
-bool binary_has_alias(struct binary *binary, uint64_t address, const char *name)
+const char **binary_aliases(struct binary *binary, uint64_t address)
 {
-	return symbol_table_has_alias(symbols(binary), address, name);
+	return symbol_table_aliases(symbols(binary), address);
 }
 
 const char *binary_variable(struct binary *binary, uint64_t address, struct range *extent)
@@ -279,9 +299,29 @@ const char *binary_variable(struct binary *binary, uint64_t address, struct rang
 	return *name;
 }
 
+static bool read_split_unit(void *context, Dwarf_Die *skeleton, Dwarf_Die *split)
+{
+	struct binary *binary = context;
+	const struct binary_host *host = binary->host;
+	const char *missing;
+	if (find_split_unit(host, binary->id, debug_file(binary), skeleton, split, &missing))
+		return true;
+	if (missing && first_use(binary, PART_SPLIT_NOTE)) {
+		AUTO_FREE char *text = xasprintf(
+			"inlined calls in %s are not shown: %.*s is missing or from another build, "
+			"and dwell reads no .dwp file",
+			binary->path, MAX_TEXT_BYTES, missing);
+		host->note(host->context, text);
+	}
+	return false;
+}
+
 struct source_map *binary_source(struct binary *binary)
 {
-	if (first_use(binary, PART_SOURCE))
+	if (first_use(binary, PART_SOURCE)) {
 		source_map_init(&binary->source, debug_info(binary));
+		binary->source.find_split_unit = binary->host ? read_split_unit : NULL;
+		binary->source.context = binary;
+	}
 	return &binary->source;
 }

@@ -52,8 +52,8 @@ const char *binary_function(struct binary *binary, uint64_t address, uint64_t *s
 bool binary_entry_point(struct binary *binary, uint64_t address, uint64_t *start);
 /* The code around the address that one entry of .eh_frame, or else one symbol, covers. */
 bool binary_function_range(struct binary *binary, uint64_t address, struct range *range);
-/* Whether this is one of the names, as they are displayed, of the function at the address. */
-bool binary_has_alias(struct binary *binary, uint64_t address, const char *name);
+/* An array for the caller of every raw name of the function at the address. */
+const char **binary_aliases(struct binary *binary, uint64_t address);
 /* The displayed name of the variable that covers the address, or NULL. The binary owns it. */
 const char *binary_variable(struct binary *binary, uint64_t address, struct range *extent);
 struct source_map *binary_source(struct binary *binary);

@@ -1,5 +1,7 @@
 /* Choosing a module's debug file from those that the host offers, by what is in them. */
 #pragma once
+#include <elfutils/libdw.h>
+
 #include "symbols/worker/elf_file.h"
 #include "symbols/worker/host.h"
 
@@ -20,5 +22,12 @@ void unpack_mini_debug_info(const struct elf_file *file, struct elf_file *result
 
 bool has_dwarf(const struct elf_file *file);
 
-/* Leaves a section as it is unless it is sound zlib data. The file owns the unpacked bytes. */
-void inflate_debug_sections(struct elf_file *file);
+/* Unpacks the file's DWARF and mends it. NULL if it has none. The file must outlive it. */
+Dwarf *begin_dwarf(struct elf_file *file);
+
+/*
+ * Has the host find the .dwo file of a skeleton unit in `file`, and gives the unit that is there.
+ * `missing` is the name of that file if it could not be read, else NULL.
+ */
+bool find_split_unit(const struct binary_host *host, uint64_t module_id, struct elf_file *file,
+		     Dwarf_Die *skeleton, Dwarf_Die *split, const char **missing);

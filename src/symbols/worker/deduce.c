@@ -8,6 +8,7 @@
 #include "symbols/worker/frame_size.h"
 #include "symbols/worker/function_bounds.h"
 #include "symbols/worker/go_table.h"
+#include "symbols/worker/plt.h"
 
 enum {
 	WORD = sizeof(uint64_t),
@@ -82,19 +83,6 @@ static bool deduce_from_go_table(const struct elf_file *file, uint64_t address, 
 	return true;
 }
 
-/* lld writes no CFI for the PLT, and nor does any linker in a static program. */
-static bool starts_plt_entry(const struct elf_file *file, uint64_t address, struct code code)
-{
-	static const char *const tables[] = { ".plt", ".iplt" };
-	for (size_t i = 0; i < COUNT_OF(tables); i++) {
-		GElf_Shdr table;
-		if (elf_file_section(file, tables[i], &table) &&
-		    address - table.sh_addr < table.sh_size)
-			return arch_starts_plt_entry(code, address - table.sh_addr);
-	}
-	return false;
-}
-
 /* V8's baseline code calls this to have its own frame built, above its own return address. */
 static bool builds_callers_frame(const char *name)
 {
@@ -166,7 +154,8 @@ static bool trace(struct binary *binary, uint64_t address, const struct rule *ru
 	struct code place = elf_file_code(&binary->file, place_offset(rule->place) + is_past);
 	bool follows_call = is_past && rule->ends_call && !arch_follows_system_call(place);
 	uint64_t start;
-	if (!is_past && starts_plt_entry(&binary->file, address, place))
+	/* lld and mold write no CFI for the PLT, and nor does any linker in a static program. */
+	if (!is_past && starts_plt_entry(&binary->file, address))
 		return trace_from_entry(place, 0, 0, frame);
 	const char *name = binary_function(binary, address, &start);
 	if (!name && contains_v8(binary))

@@ -15,10 +15,13 @@ enum {
 /* Private and writable, since libelf updates section headers in place as it decompresses. */
 static void map_privately(struct elf_file *file, size_t size, int fd)
 {
-	int flags = MAP_PRIVATE | MAP_NORESERVE | (fd < 0 ? MAP_ANONYMOUS : 0);
-	void *bytes = mmap(NULL, size, PROT_READ | PROT_WRITE, flags, fd, 0);
-	if (bytes != MAP_FAILED)
-		*file = (struct elf_file){ .bytes = bytes, .size = size };
+	int rights = PROT_READ | PROT_WRITE, flags = MAP_PRIVATE | MAP_NORESERVE;
+	void *bytes = mmap(NULL, size + SPARE_BYTES, rights, flags | MAP_ANONYMOUS, -1, 0);
+	if (bytes == MAP_FAILED)
+		return;
+	*file = (struct elf_file){ .bytes = bytes, .size = size };
+	if (fd >= 0 && mmap(bytes, size, rights, flags | MAP_FIXED, fd, 0) == MAP_FAILED)
+		elf_file_deinit(file);
 }
 
 void elf_file_init(struct elf_file *file, int fd)
@@ -55,7 +58,7 @@ void elf_file_deinit(struct elf_file *file)
 	arrfree(file->unpacked);
 	arrfree(file->loads);
 	if (file->bytes)
-		munmap(file->bytes, file->size);
+		munmap(file->bytes, file->size + SPARE_BYTES);
 	*file = (struct elf_file){ 0 };
 }
 
@@ -111,6 +114,17 @@ bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *ad
 	array_each(segment, file->loads) {
 		if (offset - segment->p_offset < segment->p_filesz) {
 			*address = offset - segment->p_offset + segment->p_vaddr;
+			return true;
+		}
+	}
+	return false;
+}
+
+bool elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t *offset)
+{
+	array_each(segment, file->loads) {
+		if (address - segment->p_vaddr < segment->p_filesz) {
+			*offset = address - segment->p_vaddr + segment->p_offset;
 			return true;
 		}
 	}

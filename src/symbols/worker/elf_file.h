@@ -9,7 +9,11 @@ struct elf_file {
 	Elf *elf;	  /* NULL until it is parsed, and if it is not ELF */
 	GElf_Phdr *loads; /* its PT_LOAD segments */
 	void **unpacked;  /* an array of the sections that were decompressed */
+	bool has_made_up_sections;
 };
+
+/* So many bytes after a file's own may be written. */
+#define SPARE_BYTES 4096
 
 /* Takes the descriptor, which may be -1. Reads nothing yet. */
 void elf_file_init(struct elf_file *file, int fd);
@@ -28,6 +32,8 @@ char *build_id_text(const void *id, ssize_t size);
 
 /* The address at which the linker placed this byte of code. */
 bool elf_file_address(const struct elf_file *file, uint64_t offset, uint64_t *address);
+/* The other way round. */
+bool elf_file_offset(const struct elf_file *file, uint64_t address, uint64_t *offset);
 
 /* A place in the file, with the number of bytes that may be read before it and from it on. */
 struct code {

@@ -8,4 +8,5 @@ struct binary_host {
 	int (*open_file)(void *context, uint64_t module_id, enum wanted_file wanted,
 			 const char *build_id, const char *name);
 	struct worker_activity *activity;
+	void (*note)(void *context, const char *text);
 };

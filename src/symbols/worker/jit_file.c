@@ -10,6 +10,7 @@
 enum {
 	READ_BYTES = 256 << 10
 };
+/* So much is read at one go. */
 #define MAX_MAP_BYTES (UINT64_C(256) << 20)
 #define MAX_DUMP_BYTES (UINT64_C(4) << 30)
 
@@ -25,7 +26,6 @@ struct jit_file *jit_file_create(const struct binary_host *host, uint64_t id, co
 
 void jit_file_destroy(struct jit_file *file)
 {
-	jitdump_deinit(&file->dump);
 	jit_table_deinit(&file->table);
 	cleanup_close(&file->fd);
 	free(file->path);
@@ -99,7 +99,7 @@ static void catch_up(struct jit_file *file, uint64_t time_ns)
 	if (file->fd >= 0 &&
 	    statx(file->fd, "", AT_EMPTY_PATH, STATX_BASIC_STATS | STATX_BTIME, &status) == 0) {
 		bool is_map = file->kind == MODULE_PERF_MAP;
-		if (status.stx_size > (is_map ? MAX_MAP_BYTES : MAX_DUMP_BYTES))
+		if (status.stx_size > file->done_bytes + (is_map ? MAX_MAP_BYTES : MAX_DUMP_BYTES))
 			file->table.overflowed = true;
 		else if (is_map)
 			read_map(file, &status, monotonic_ns());
@@ -124,6 +124,12 @@ const struct jit_function *jit_file_find(struct jit_file *file, uint64_t address
 	return jit_table_find(&file->table, address, time_ns);
 }
 
+static bool is_silent(struct jit_file *file, uint64_t address, uint64_t time_ns)
+{
+	return !file || (file->host && time_ns <= known_until_ns(file) &&
+			 jit_table_is_silent(&file->table, address, time_ns));
+}
+
 const struct jit_function *jit_sources_find(const struct jit_sources *sources, uint64_t address,
 					    struct jit_file **file)
 {
@@ -137,18 +143,30 @@ const struct jit_function *jit_sources_find(const struct jit_sources *sources, u
 			return function;
 		}
 	}
-	return NULL;
+	const struct jit_file *map = sources->perf_map;
+	if (!map || !map->parents_map || !is_silent(files[0], address, sources->time_ns) ||
+	    !is_silent(files[1], address, sources->time_ns))
+		return NULL;
+	struct jit_sources parents = { .perf_map = map->parents_map,
+				       .jitdump = map->parents_dump,
+				       .time_ns = MIN(map->forked_ns, sources->time_ns) };
+	struct jit_file *parents_file;
+	const struct jit_function *inherited = jit_sources_find(&parents, address, &parents_file);
+	if (inherited)
+		*file = parents_file;
+	return inherited;
 }
 
 struct jit_period *jit_file_periods(struct jit_file *file, uint64_t address)
 {
+	file->table.keeps_more = true;
 	catch_up(file, 0);
 	AUTO_ARRAY const struct jit_function **history = jit_table_history(&file->table, address);
 	struct jit_period *periods = NULL;
 	bool is_timed = file->kind == MODULE_JITDUMP;
 	array_each(function, history) {
 		const char *name = (*function)->name;
-		if (!is_timed && strcmp(name, history[0]->name) != 0)
+		if (!is_timed && (file->table.has_forgotten || strcmp(name, history[0]->name) != 0))
 			name = "";
 		struct jit_period period = { is_timed ? (*function)->time.latest_ns : 0,
 					     *name ? name : NULL };

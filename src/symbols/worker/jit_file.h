@@ -9,6 +9,9 @@ struct jit_file {
 	enum module_kind kind;
 	const struct binary_host *host; /* NULL if the file may not be read */
 	struct jit_table table;
+	/* Of a forked process's perf map: its parent's files, or NULL. They must outlive it. */
+	struct jit_file *parents_map, *parents_dump;
+	uint64_t forked_ns;
 
 	/* The rest is private. */
 	int fd;

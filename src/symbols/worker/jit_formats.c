@@ -67,21 +67,20 @@ static uint64_t read_header(struct jitdump *dump, struct byte_reader bytes, uint
 static void read_code(struct jitdump *dump, struct jit_table *table, uint32_t type,
 		      struct byte_reader body)
 {
-	read_bytes(&body, type == RECORD_MOVE ? 24 : 16); /* pid, tid, vma; the old address */
-	uint64_t start = read_u64(&body), size = read_u64(&body), code_index = read_u64(&body);
+	read_bytes(&body, 16); /* pid, tid, vma */
+	uint64_t old_start = type == RECORD_MOVE ? read_u64(&body) : 0;
+	uint64_t start = read_u64(&body), size = read_u64(&body);
+	read_u64(&body); /* the code's index */
 	dump->unusable |= body.failed;
 	if (body.failed)
 		return;
 	struct jit_time time = { dump->last_ns, dump->last_ns };
-	size_t count = arrlenu(table->functions);
 	if (type == RECORD_LOAD) {
 		jit_table_add(table, start, size, time, (const char *)body.at, bytes_left(&body));
-		if (arrlenu(table->functions) > count)
-			hmput(dump->by_code_index, code_index, count);
 		return;
 	}
-	ptrdiff_t known = hmgeti(dump->by_code_index, code_index);
-	const char *name = known < 0 ? "" : table->functions[dump->by_code_index[known].value].name;
+	const struct jit_function *moved = jit_table_find(table, old_start, dump->last_ns);
+	const char *name = moved && moved->start == old_start ? moved->name : "";
 	jit_table_add(table, start, size, time, name, strlen(name));
 }
 
@@ -117,9 +116,4 @@ uint64_t parse_jitdump(struct jitdump *dump, struct jit_table *table, struct byt
 		done += size;
 	}
 	return done;
-}
-
-void jitdump_deinit(struct jitdump *dump)
-{
-	hmfree(dump->by_code_index);
 }

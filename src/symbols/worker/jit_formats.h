@@ -14,13 +14,8 @@ struct jitdump {
 	bool has_header;
 	bool unusable;	  /* damaged, or timed by another clock than ours */
 	uint64_t last_ns; /* the time of the last record */
-	struct {
-		uint64_t key;
-		size_t value;
-	} * by_code_index; /* indexes of the table's functions */
 };
 
 /* The file has `file_bytes` from here on. Machine code is skipped, so need not be in `bytes`. */
 uint64_t parse_jitdump(struct jitdump *dump, struct jit_table *table, struct byte_reader bytes,
 		       uint64_t file_bytes);
-void jitdump_deinit(struct jitdump *dump);

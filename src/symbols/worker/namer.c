@@ -13,6 +13,8 @@
 #define GENERATED_CODE "[generated code]"
 /* Sets the key of a listed function apart from every user address. */
 #define LISTED_FUNCTION (UINT64_C(1) << 63)
+/* Likewise for a pair of file offsets, of 31 bits each: a call, and a place in its callee. */
+#define CALLED_PLACE (UINT64_C(1) << 63)
 /* A runtime keeps making code. Past this, its places are forgotten, and named again as they come.
  */
 #define MAX_GENERATED_PLACES 16384
@@ -131,6 +133,32 @@ static char *plt_name(struct binary *binary, uint64_t address)
 	return name ? xasprintf("%s@plt", name) : NULL;
 }
 
+/* The symbol at the address that is displayed as `name`, or with that in it; or NULL. */
+static const char *find_alias(struct binary *binary, uint64_t address, const char *name,
+			      bool is_part)
+{
+	AUTO_ARRAY const char **aliases = binary_aliases(binary, address);
+	array_each(alias, aliases) {
+		AUTO_FREE char *shown = display_name(*alias);
+		if (is_part ? strstr(shown, name) != NULL : strcmp(shown, name) == 0)
+			return *alias;
+	}
+	return NULL;
+}
+
+/* So that a function has one name, whether it was inlined or not. */
+static void prefer_symbols(struct binary *binary, struct source_frame *sources)
+{
+	for (struct source_frame *call = sources + 1; call < sources + arrlen(sources); call++) {
+		if (!call->copy_address || !call->own_name)
+			continue;
+		/* The two spell the arguments of templates differently. */
+		AUTO_FREE char *name = xstrndup(call->own_name, strcspn(call->own_name, "<"));
+		call->function =
+			find_alias(binary, call->copy_address, name, true) ?: call->function;
+	}
+}
+
 /* A compiler that splits a function describes one part as inlined into the other. */
 static void fold_aliases(struct binary *binary, uint64_t address, const char *shown,
 			 struct source_frame *sources)
@@ -138,10 +166,16 @@ static void fold_aliases(struct binary *binary, uint64_t address, const char *sh
 	while (arrlen(sources) > 1 && sources[1].function) {
 		AUTO_FREE char *inner = display_name(sources[1].function);
 		/* Under the same name, it may be a true recursive call. */
-		if (strcmp(inner, shown) == 0 || !binary_has_alias(binary, address, inner))
+		if (strcmp(inner, shown) == 0 || !find_alias(binary, address, inner, false))
 			return;
 		arrdel(sources, 0);
 	}
+}
+
+static bool is_same_name(const char *a, const char *b)
+{
+	AUTO_FREE char *first = display_name(a), *second = display_name(b);
+	return strcmp(first, second) == 0;
 }
 
 static void announce_source(struct namer *namer, struct symbol symbol,
@@ -153,13 +187,20 @@ static void announce_source(struct namer *namer, struct symbol symbol,
 	arrput(*numbers, announce(namer, &symbol));
 }
 
+/* `called` is which of the functions that were folded into this code was called, or NULL. */
 static uint32_t *name_native_code(struct namer *namer, struct binary *binary, uint64_t file_offset,
-				  uint64_t address)
+				  uint64_t address, const char *called)
 {
 	uint64_t start = file_offset;
 	const char *raw = address ? binary_function(binary, address, &start) : NULL;
-	AUTO_ARRAY struct source_frame *sources = source_map_find(binary_source(binary), address);
-	raw = raw ?: sources[0].function;
+	AUTO_ARRAY struct source_frame *sources =
+		source_map_find(binary_source(binary), address, start);
+	raw = called ?: raw ?: sources[0].function;
+	if (called && sources[0].function && !is_same_name(called, sources[0].function)) {
+		arrsetlen(sources, 1); /* its lines are the other's */
+		sources[0] = (struct source_frame){ 0 };
+	}
+	prefer_symbols(binary, sources);
 	AUTO_FREE char *function = raw ? display_name(raw) : plt_name(binary, address);
 	struct symbol symbol = { .type = SYMBOL_NATIVE,
 				 .module_path = binary->path,
@@ -188,8 +229,7 @@ static uint32_t *name_native_code(struct namer *namer, struct binary *binary, ui
 	return numbers;
 }
 
-/* The array of a place's numbers, which is empty until it is named. */
-static uint32_t **numbers_at(struct namer *namer, const void *module, uint64_t key)
+static struct named_place *place_at(struct namer *namer, const void *module, uint64_t key)
 {
 	ptrdiff_t index = hmgeti(namer->places, module);
 	if (index < 0) {
@@ -202,7 +242,13 @@ static uint32_t **numbers_at(struct namer *namer, const void *module, uint64_t k
 		hmputs(*places, (struct named_place){ .key = key });
 		place = hmgetp(*places, key);
 	}
-	return &place->numbers;
+	return place;
+}
+
+/* The array of a place's numbers, which is empty until it is named. */
+static uint32_t **numbers_at(struct namer *namer, const void *module, uint64_t key)
+{
+	return &place_at(namer, module, key)->numbers;
 }
 
 static void append(uint32_t **numbers, const uint32_t *more)
@@ -211,17 +257,57 @@ static void append(uint32_t **numbers, const uint32_t *more)
 		arrput(*numbers, *number);
 }
 
-static const uint32_t *name_native_frame(struct namer *namer, const struct frame *frame)
+/* A library's further names for one function are its own business, and start with an underscore. */
+static bool has_several_public_names(struct binary *binary, uint64_t address)
 {
-	uint32_t **numbers = numbers_at(namer, frame->binary, frame->file_offset);
-	if (*numbers)
-		return *numbers;
+	AUTO_ARRAY const char **aliases = binary_aliases(binary, address);
+	bool differ = false;
+	array_each(alias, aliases) {
+		if ((*alias)[0] == '_' && (*alias)[1] != 'Z' && (*alias)[1] != 'R')
+			return false;
+		differ = differ || (alias > aliases && !is_same_name(*alias, aliases[0]));
+	}
+	return differ;
+}
+
+/* Linkers fold identical functions into one. The caller's debug data still says which it meant. */
+static const char *called_alias(struct binary *binary, uint64_t address, uint64_t call_offset)
+{
+	uint64_t call = 0;
+	elf_file_address(&binary->file, call_offset, &call);
+	const char *callee = source_map_callee(binary_source(binary), call);
+	AUTO_FREE char *name = callee ? display_name(callee) : NULL;
+	return name ? find_alias(binary, address, name, false) : NULL;
+}
+
+static const struct named_place *name_place(struct namer *namer, const struct frame *frame,
+					    const struct frame *caller)
+{
+	struct binary *binary = frame->binary;
+	uint64_t key = frame->file_offset | (caller ? CALLED_PLACE | caller->file_offset << 31 : 0);
+	struct named_place *place = place_at(namer, binary, key);
+	if (place->numbers)
+		return place;
 	uint64_t address = 0;
-	binary_enter(frame->binary);
-	elf_file_address(&frame->binary->file, frame->file_offset, &address);
-	*numbers = name_native_code(namer, frame->binary, frame->file_offset, address);
-	binary_leave(frame->binary);
-	return *numbers;
+	binary_enter(binary);
+	elf_file_address(&binary->file, frame->file_offset, &address);
+	place->numbers = name_native_code(
+		namer, binary, frame->file_offset, address,
+		caller ? called_alias(binary, address, caller->file_offset) : NULL);
+	place->may_be_folded = !caller && has_several_public_names(binary, address);
+	binary_leave(binary);
+	return place;
+}
+
+/* `caller` may be NULL. */
+static const uint32_t *name_native_frame(struct namer *namer, const struct frame *frame,
+					 const struct frame *caller)
+{
+	const struct named_place *place = name_place(namer, frame, NULL);
+	if (place->may_be_folded && caller && caller->binary == frame->binary &&
+	    (frame->file_offset | caller->file_offset) <= INT32_MAX)
+		place = name_place(namer, frame, caller);
+	return place->numbers;
 }
 
 /* `symbol` has its address and time. `listed` is NULL for code that the file does not name. */
@@ -247,8 +333,7 @@ static const uint32_t *name_generated_frame(struct namer *namer, const struct ji
 	const struct jit_function *function = jit_sources_find(jit, address, &file);
 	struct symbol symbol = { .address = !function && file ? address : 0 };
 	uint32_t **numbers = numbers_at(
-		namer, file,
-		function ? LISTED_FUNCTION | (function - file->table.functions) : symbol.address);
+		namer, file, function ? LISTED_FUNCTION | function->serial : symbol.address);
 	if (!*numbers)
 		arrput(*numbers,
 		       announce_generated(namer, symbol, file, function ? function->name : NULL));
@@ -295,7 +380,10 @@ void name_user_frames(struct namer *namer, const struct frame *frames, bool reac
 {
 	const struct runtime_type *runtime =
 		runtime_types[jit->session ? jit->session->plan.kind : calls->runtime];
-	limit_generated_places(namer, jit->perf_map);
+	for (const struct jit_file *map = jit->perf_map; map; map = map->parents_map) {
+		limit_generated_places(namer, map);
+		limit_generated_places(namer, map->parents_dump);
+	}
 	limit_generated_places(namer, jit->jitdump);
 	limit_generated_places(namer, runtime);
 	size_t call = calls->count, frames_below[call + 1];
@@ -312,7 +400,9 @@ void name_user_frames(struct namer *namer, const struct frame *frames, bool reac
 		if (frame->call_count)
 			continue;
 		if (frame->binary)
-			append(numbers, name_native_frame(namer, frame));
+			append(numbers,
+			       name_native_frame(namer, frame,
+						 left < arrlenu(frames) ? frame + 1 : NULL));
 		else if (!repeats_a_call(jit, calls, frame->file_offset))
 			append(numbers, name_generated_frame(namer, jit, frame->file_offset));
 	}
@@ -323,7 +413,7 @@ void name_recorded_place(struct namer *namer, struct binary *binary, uint64_t fi
 {
 	uint32_t **known = numbers_at(namer, binary, file_offset);
 	if (!*known)
-		*known = name_native_code(namer, binary, file_offset, address);
+		*known = name_native_code(namer, binary, file_offset, address, NULL);
 	append(numbers, *known);
 }
 

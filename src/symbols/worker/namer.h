@@ -9,8 +9,9 @@
 #include "symbols/worker/unwind.h"
 
 struct named_place {
-	uint64_t key;	   /* a file offset; in generated code, an address or a function */
-	uint32_t *numbers; /* outermost first */
+	uint64_t key;	    /* a file offset; in generated code, an address or a function */
+	uint32_t *numbers;  /* outermost first */
+	bool may_be_folded; /* several functions may share this code */
 };
 
 struct kernel_name {

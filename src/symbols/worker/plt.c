@@ -3,17 +3,37 @@
 #include "base/containers.h"
 #include "symbols/worker/arch.h"
 
+static bool find_table(const struct elf_file *file, uint64_t address, GElf_Shdr *table)
+{
+	static const char *const tables[] = { ".plt", ".plt.sec", ".plt.got", ".iplt", ".text" };
+	/* Without section headers, stubs may be anywhere in the code. */
+	for (size_t i = 0; i < COUNT_OF(tables) - !file->has_made_up_sections; i++)
+		if (elf_file_section(file, tables[i], table) &&
+		    address - table->sh_addr < table->sh_size)
+			return true;
+	return false;
+}
+
+static bool is_before_jump(const struct elf_file *file, const GElf_Shdr *table, uint64_t address)
+{
+	uint64_t distance = address - table->sh_addr;
+	return arch_starts_plt_entry(elf_file_code(file, table->sh_offset + distance), distance);
+}
+
+bool starts_plt_entry(const struct elf_file *file, uint64_t address)
+{
+	GElf_Shdr table;
+	/* With a link register, stubs are known only by their section. */
+	return !(HAS_LINK_REGISTER && file->has_made_up_sections) &&
+	       find_table(file, address, &table) && is_before_jump(file, &table, address);
+}
+
 static bool find_slot(const struct elf_file *file, uint64_t address, uint64_t *slot)
 {
-	static const char *const tables[] = { ".plt", ".plt.sec", ".plt.got", ".iplt" };
-	for (size_t i = 0; i < COUNT_OF(tables); i++) {
-		GElf_Shdr header;
-		if (!elf_file_section(file, tables[i], &header) ||
-		    address - header.sh_addr >= header.sh_size)
-			continue;
-		return arch_plt_slot(file, &header, address, slot);
-	}
-	return false;
+	GElf_Shdr table;
+	return find_table(file, address, &table) &&
+	       (!file->has_made_up_sections || is_before_jump(file, &table, address)) &&
+	       arch_plt_slot(file, &table, address, slot);
 }
 
 static const char *dynamic_name(const struct elf_file *file, int index)

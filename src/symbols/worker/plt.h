@@ -9,3 +9,5 @@ struct plt_entry {
 
 /* Whether the address is in a stub, and if so where that leads. */
 bool find_plt_entry(const struct elf_file *file, uint64_t address, struct plt_entry *entry);
+/* Whether it is in a stub that has yet to jump, so that the stack is as the call left it. */
+bool starts_plt_entry(const struct elf_file *file, uint64_t address);

@@ -3,13 +3,7 @@
 #include <dwarf.h>
 
 #include "base/containers.h"
-
-enum {
-	MAX_DIE_DEPTH = 128
-};
-
-#define each_child(child, parent)                                                                  \
-	for (int end_ = dwarf_child(parent, child); !end_; end_ = dwarf_siblingof(child, child))
+#include "symbols/worker/dwarf_names.h"
 
 static void add_ranges(struct range **ranges, Dwarf_Die *die)
 {
@@ -34,9 +28,13 @@ void source_map_init(struct source_map *map, Dwarf *dwarf)
 
 void source_map_deinit(struct source_map *map)
 {
-	map_each(entry, map->functions_by_unit)
-		arrfree(entry->value);
-	hmfree(map->functions_by_unit);
+	map_each(unit, map->read_units)
+		arrfree(unit->functions);
+	map_each(name, map->qualified_names)
+		free(name->value);
+	hmfree(map->read_units);
+	hmfree(map->qualified_names);
+	hmfree(map->copies);
 	arrfree(map->units);
 }
 
@@ -48,31 +46,50 @@ static bool may_hold_functions(int tag)
 	       tag == DW_TAG_lexical_block;
 }
 
-static void add_functions(struct range **functions, Dwarf_Die *parent, int depth)
+static void add_function(struct source_map *map, struct range **functions, Dwarf_Die *die)
+{
+	size_t first = arrlenu(*functions);
+	add_ranges(functions, die);
+	if (first < arrlenu(*functions) && dwarf_hasattr(die, DW_AT_abstract_origin))
+		hmput(map->copies, die_declaration(die).addr, (*functions)[first].start);
+}
+
+static void add_functions(struct source_map *map, struct range **functions, Dwarf_Die *parent,
+			  int depth)
 {
 	Dwarf_Die die;
 	each_child(&die, parent)
 	{
 		int tag = dwarf_tag(&die);
 		if (tag == DW_TAG_subprogram)
-			add_ranges(functions, &die);
+			add_function(map, functions, &die);
 		if (may_hold_functions(tag) && depth < MAX_DIE_DEPTH)
-			add_functions(functions, &die, depth + 1);
+			add_functions(map, functions, &die, depth + 1);
 	}
 }
 
-static bool find_function(struct source_map *map, Dwarf_Die *unit, uint64_t address,
+static const struct source_unit *read_unit(struct source_map *map, Dwarf_Die *die)
+{
+	struct source_unit unit = { dwarf_dieoffset(die), *die, NULL };
+	if (hmgeti(map->read_units, unit.key) < 0) {
+		Dwarf_Die split;
+		if (map->find_split_unit && map->find_split_unit(map->context, die, &split))
+			unit.contents = split;
+		add_functions(map, &unit.functions, &unit.contents, 0);
+		ranges_sort(unit.functions);
+		hmputs(map->read_units, unit);
+	}
+	return hmgetp(map->read_units, unit.key);
+}
+
+/* gold leaves a discarded function at its offset in its section, which may be amid live code. */
+static bool find_function(const struct source_unit *unit, uint64_t address, uint64_t start,
 			  Dwarf_Die *function)
 {
-	Dwarf_Off key = dwarf_dieoffset(unit);
-	if (hmgeti(map->functions_by_unit, key) < 0) {
-		struct range *functions = NULL;
-		add_functions(&functions, unit, 0);
-		ranges_sort(functions);
-		hmput(map->functions_by_unit, key, functions);
-	}
-	const struct range *range = ranges_find(hmget(map->functions_by_unit, key), address);
-	return range && dwarf_offdie(map->dwarf, range->value, function);
+	const struct range *range = ranges_find(unit->functions, start);
+	if (!range || range->start != start || address >= range->end)
+		range = ranges_find(unit->functions, address);
+	return range && dwarf_offdie(dwarf_cu_getdwarf(unit->contents.cu), range->value, function);
 }
 
 static bool find_inlined_call(Dwarf_Die *scope, uint64_t address, int depth, Dwarf_Die *call)
@@ -93,20 +110,23 @@ static bool find_inlined_call(Dwarf_Die *scope, uint64_t address, int depth, Dwa
 	return false;
 }
 
-static const char *text_of(Dwarf_Die *die, int name)
-{
-	Dwarf_Attribute attribute;
-	return dwarf_formstring(dwarf_attr_integrate(die, name, &attribute));
-}
-
 /* A mangled name holds the namespaces. Any other linkage name is an alias for the linker's use. */
-static const char *name_of(Dwarf_Die *die)
+static void name_function(struct source_map *map, Dwarf_Die *die, struct source_frame *frame)
 {
-	const char *linkage =
-		text_of(die, DW_AT_linkage_name) ?: text_of(die, DW_AT_MIPS_linkage_name);
-	if (linkage && linkage[0] == '_' && (linkage[1] == 'Z' || linkage[1] == 'R'))
-		return linkage;
-	return text_of(die, DW_AT_name) ?: linkage;
+	frame->function = die_mangled_name(die);
+	if (frame->function)
+		return;
+	const void *declaration = die_declaration(die).addr;
+	if (hmgeti(map->qualified_names, declaration) < 0) {
+		char *name = die_qualified_name(die);
+		hmput(map->qualified_names, declaration, name);
+	}
+	frame->own_name = die_text(die, DW_AT_name) ?: die_text(die, DW_AT_linkage_name);
+	frame->function = hmget(map->qualified_names, declaration);
+	if (frame->function)
+		frame->copy_address = hmget(map->copies, declaration);
+	else
+		frame->function = frame->own_name;
 }
 
 static void locate_call(Dwarf_Die *unit, Dwarf_Die *call, struct source_frame *caller)
@@ -131,23 +151,63 @@ static void locate_address(Dwarf_Die *unit, uint64_t address, struct source_fram
 	frame->line = number;
 }
 
-struct source_frame *source_map_find(struct source_map *map, uint64_t address)
+struct source_frame *source_map_find(struct source_map *map, uint64_t address, uint64_t start)
 {
 	struct source_frame *frames = NULL, frame = { 0 };
 	const struct range *range = ranges_find(map->units, address);
 	Dwarf_Die unit, scope;
 	if (range && dwarf_offdie(map->dwarf, range->value, &unit)) {
-		frame.directory = text_of(&unit, DW_AT_comp_dir);
-		bool in_function = find_function(map, &unit, address, &scope);
-		frame.function = in_function ? name_of(&scope) : NULL;
+		frame.directory = die_text(&unit, DW_AT_comp_dir);
+		bool in_function = find_function(read_unit(map, &unit), address, start, &scope);
+		if (in_function)
+			name_function(map, &scope, &frame);
 		while (in_function && arrlen(frames) < MAX_DIE_DEPTH &&
 		       find_inlined_call(&scope, address, 0, &scope)) {
 			locate_call(&unit, &scope, &frame);
 			arrput(frames, frame);
-			frame = (struct source_frame){ name_of(&scope), frame.directory, NULL, 0 };
+			frame = (struct source_frame){ .directory = frame.directory };
+			name_function(map, &scope, &frame);
 		}
 		locate_address(&unit, address, &frame);
 	}
 	arrput(frames, frame);
 	return frames;
+}
+
+static bool find_call_site(Dwarf_Die *scope, uint64_t return_address, int depth, Dwarf_Die *callee)
+{
+	Dwarf_Die die;
+	each_child(&die, scope)
+	{
+		int tag = dwarf_tag(&die);
+		bool is_old = tag == DW_TAG_GNU_call_site;
+		Dwarf_Attribute attribute;
+		Dwarf_Addr address;
+		if ((is_old || tag == DW_TAG_call_site) &&
+		    dwarf_formaddr(dwarf_attr(&die, is_old ? DW_AT_low_pc : DW_AT_call_return_pc,
+					      &attribute),
+				   &address) == 0 &&
+		    address == return_address)
+			return dwarf_formref_die(
+				dwarf_attr(&die, is_old ? DW_AT_abstract_origin : DW_AT_call_origin,
+					   &attribute),
+				callee);
+		if ((tag == DW_TAG_lexical_block || tag == DW_TAG_inlined_subroutine) &&
+		    depth < MAX_DIE_DEPTH &&
+		    find_call_site(&die, return_address, depth + 1, callee))
+			return true;
+	}
+	return false;
+}
+
+const char *source_map_callee(struct source_map *map, uint64_t last_byte)
+{
+	const struct range *range = ranges_find(map->units, last_byte);
+	struct source_frame frame = { 0 };
+	Dwarf_Die unit, caller, callee;
+	if (range && dwarf_offdie(map->dwarf, range->value, &unit) &&
+	    find_function(read_unit(map, &unit), last_byte, last_byte, &caller) &&
+	    find_call_site(&caller, last_byte + 1, 0, &callee))
+		name_function(map, &callee, &frame);
+	return frame.function;
 }

@@ -4,10 +4,10 @@
 
 #include "base/containers.h"
 #include "symbols/worker/arch.h"
-#include "symbols/worker/demangle.h"
 
 enum {
-	VERSION_HIDDEN = 0x8000
+	VERSION_HIDDEN = 0x8000,
+	MAX_LABELS = 32,
 };
 
 static void add_symbol(struct symbol_table *table, struct elf_symbol symbol)
@@ -36,6 +36,22 @@ static bool is_mapping_symbol(const GElf_Sym *symbol, const char *name)
 	       (name[1] == 'x' || name[1] == 'd') && (!name[2] || name[2] == '.');
 }
 
+/* mold names its stubs. They get the same names as those of other linkers. */
+static bool is_stub_symbol(const char *name)
+{
+	const char *suffix = strrchr(name, '$');
+	return (suffix && (!strcmp(suffix, "$plt") || !strcmp(suffix, "$pltgot"))) ||
+	       !strcmp(name, "_PROCEDURE_LINKAGE_TABLE_");
+}
+
+static uint64_t end_of_section(const struct elf_file *file, const GElf_Sym *symbol)
+{
+	GElf_Shdr header;
+	bool is_code = gelf_getshdr(elf_getscn(file->elf, symbol->st_shndx), &header) &&
+		       header.sh_flags & SHF_EXECINSTR;
+	return is_code ? header.sh_addr + header.sh_size : 0;
+}
+
 static void add_section(struct symbol_table *table, const struct elf_file *file, const char *name,
 			bool exported)
 {
@@ -57,11 +73,20 @@ static void add_section(struct symbol_table *table, const struct elf_file *file,
 		gelf_getversym(versions, i, &version);
 		/* A debug file has no .dynsym, but its .symtab tells the same. */
 		bool is_global = GELF_ST_BIND(symbol.st_info) != STB_LOCAL;
-		if (text && *text && !is_mapping_symbol(&symbol, text))
-			add_symbol(table,
-				   (struct elf_symbol){ text, symbol.st_value, symbol.st_size,
-							exported || (is_global && is_debug_file),
-							version & VERSION_HIDDEN });
+		int type = GELF_ST_TYPE(symbol.st_info);
+		if (!text || !*text || is_mapping_symbol(&symbol, text) || is_stub_symbol(text))
+			continue;
+		add_symbol(table, (struct elf_symbol){
+					  .name = text,
+					  .start = symbol.st_value,
+					  .size = symbol.st_size,
+					  .section_end = exported || symbol.st_size
+								 ? 0
+								 : end_of_section(file, &symbol),
+					  .exported = exported || (is_global && is_debug_file),
+					  .is_entry = is_global || type != STT_NOTYPE,
+					  .is_indirect = type == STT_GNU_IFUNC,
+					  .obsolete = version & VERSION_HIDDEN });
 	}
 }
 
@@ -106,6 +131,8 @@ void symbol_table_deinit(struct symbol_table *table)
 static int compare_aliases(const struct elf_symbol *a, const struct elf_symbol *b)
 {
 	return COMPARE(b->exported, a->exported)
+		       ?: COMPARE(b->is_indirect, a->is_indirect)
+		       ?: COMPARE(b->is_entry, a->is_entry)
 		       ?: COMPARE(strspn(a->name, "_"), strspn(b->name, "_"))
 		       ?: COMPARE(a->obsolete, b->obsolete)
 		       ?: COMPARE(strlen(a->name), strlen(b->name))
@@ -132,19 +159,36 @@ const struct elf_symbol *symbol_table_find(const struct symbol_table *table, uin
 	return best_alias(table, table->sized, address);
 }
 
-const struct elf_symbol *symbol_table_label(const struct symbol_table *table, uint64_t address)
+const struct elf_symbol *symbol_table_at(const struct symbol_table *table, uint64_t address)
 {
-	return best_alias(table, table->labels, address);
+	const struct elf_symbol *sized = symbol_table_find(table, address);
+	return sized && sized->start == address ? sized : best_alias(table, table->labels, address);
 }
 
-bool symbol_table_has_alias(const struct symbol_table *table, uint64_t address, const char *name)
+const struct elf_symbol **symbol_table_labels(const struct symbol_table *table, uint64_t lowest,
+					      uint64_t address)
+{
+	const struct range *sized = ranges_floor(table->sized, address);
+	lowest = MAX(lowest, sized ? sized->end : 1);
+	const struct elf_symbol **labels = NULL;
+	for (const struct range *label = ranges_floor(table->labels, address);
+	     label && label->start >= lowest && arrlen(labels) < MAX_LABELS;
+	     label = ranges_floor(table->labels, label->start - 1)) {
+		const struct elf_symbol *symbol = best_alias(table, table->labels, label->start);
+		if (!symbol)
+			break;
+		arrput(labels, symbol); /* NOLINT(bugprone-sizeof-expression) */
+		if (symbol->is_entry)
+			break;
+	}
+	return labels;
+}
+
+const char **symbol_table_aliases(const struct symbol_table *table, uint64_t address)
 {
 	const struct range *ranges = table->sized, *last = ranges_find(ranges, address);
-	for (ptrdiff_t i = last ? last - ranges : -1; i >= 0 && ranges[i].start == last->start;
-	     i--) {
-		AUTO_FREE char *alias = display_name(table->symbols[ranges[i].value].name);
-		if (strcmp(alias, name) == 0)
-			return true;
-	}
-	return false;
+	const char **names = NULL;
+	for (ptrdiff_t i = last ? last - ranges : -1; i >= 0 && ranges[i].start == last->start; i--)
+		arrput(names, table->symbols[ranges[i].value].name);
+	return names;
 }

@@ -6,8 +6,11 @@
 struct elf_symbol {
 	const char *name; /* raw; it points into the file */
 	uint64_t start, size;
+	uint64_t section_end; /* of a label in a table that has the local symbols too, else 0 */
 	bool exported;
-	bool obsolete; /* only an old symbol version has this name */
+	bool is_entry;	  /* global, or typed as a function: no mere label within one */
+	bool is_indirect; /* the code chooses the function of this name */
+	bool obsolete;	  /* only an old symbol version has this name */
 };
 
 struct symbol_table {
@@ -27,7 +30,13 @@ void symbol_table_deinit(struct symbol_table *table);
 
 /* The most public name of the function that covers the address, or NULL. */
 const struct elf_symbol *symbol_table_find(const struct symbol_table *table, uint64_t address);
-/* The same for a symbol without a size, which covers only its own address. */
-const struct elf_symbol *symbol_table_label(const struct symbol_table *table, uint64_t address);
-/* Whether any name of the function that covers the address is displayed as `name`. */
-bool symbol_table_has_alias(const struct symbol_table *table, uint64_t address, const char *name);
+/* The same for a symbol that starts there, with a size or without. */
+const struct elf_symbol *symbol_table_at(const struct symbol_table *table, uint64_t address);
+/*
+ * An array for the caller, nearest first, of the symbols without a size that may start the function
+ * at the address. None is below `lowest`, or beyond a symbol that surely starts a function.
+ */
+const struct elf_symbol **symbol_table_labels(const struct symbol_table *table, uint64_t lowest,
+					      uint64_t address);
+/* An array for the caller of every raw name of the function that covers the address. */
+const char **symbol_table_aliases(const struct symbol_table *table, uint64_t address);

@@ -8,6 +8,8 @@
 #include "symbols/worker/deduce.h"
 #include "symbols/worker/expression.h"
 
+#define PAGE_BYTES 4096
+#define MAIN_STACK_BYTES (8 << 20)
 #define SP_AND_PC (REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_PC))
 
 static const struct rule generated_code = { .kind = RULE_FRAME_POINTER,
@@ -347,6 +349,23 @@ static inline bool is_plausible_caller(const struct rule *rule, const struct rul
 	return rule->why_none == STACK_NO_BINARY && callee->kind == RULE_STEP;
 }
 
+/*
+ * For a return address of 0, with which some coroutines end their stack. A page that could not be
+ * copied reads the same, but has nothing else on it. The main stack has a root of its own.
+ */
+static bool is_bottom_of_coroutine(struct frame_state *state, const struct rule *callee)
+{
+	const struct stack_copy *stack = state->stack;
+	uint64_t word = 0, slot = state->registers[REGISTER_SP] - sizeof word;
+	if (HAS_LINK_REGISTER || !callee->is_from_cfi || callee->is_signal_frame ||
+	    stack->initial_sp - slot < MAIN_STACK_BYTES)
+		return false;
+	for (uint64_t at = slot;
+	     !word && at / PAGE_BYTES == slot / PAGE_BYTES && read_stack(state, at, &word);)
+		at -= sizeof word;
+	return word;
+}
+
 static inline bool move_to_caller(struct walk *walk, bool is_leaf)
 {
 	struct frame_state *state = &walk->state;
@@ -360,7 +379,8 @@ static inline bool move_to_caller(struct walk *walk, bool is_leaf)
 	/* Only a signal changes stacks. vfork holds its return address in a register. */
 	if (!callee->is_signal_frame && (sp < callee_sp || (sp == callee_sp && walk->is_caller)))
 		return fail_with(state, doubt);
-	/* Some runtimes end a stack with 0, but a page that could not be copied reads the same. */
+	if (!pc && is_bottom_of_coroutine(state, callee))
+		return fail_with(state, STACK_WHOLE);
 	if (!pc)
 		return fail_with(state, callee->kind == RULE_STEP ? STACK_UNREADABLE : doubt);
 	walk->is_caller = !callee->is_signal_frame;

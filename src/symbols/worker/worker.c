@@ -117,6 +117,13 @@ static int ask_for_file(void *context, uint64_t module_id, enum wanted_file want
 	return channel_take_fd(&worker->debug_files);
 }
 
+static void send_note(void *context, const char *text)
+{
+	struct worker *worker = context;
+	put_text(channel_begin(&worker->requests, REPLY_NOTE), text);
+	channel_end(&worker->requests);
+}
+
 static void on_start(struct worker *worker, struct byte_reader *body)
 {
 	AUTO_CLOSE int fd = channel_take_fd(&worker->requests);
@@ -155,6 +162,13 @@ static struct runtime_session *start_session(struct worker *worker, uint64_t id,
 	return session;
 }
 
+/* Zeros for an id of 0. */
+static struct module read_module(struct worker *worker, struct byte_reader *body)
+{
+	uint64_t id = read_varint(body);
+	return hmget(worker->modules, id);
+}
+
 static void on_module(struct worker *worker, struct byte_reader *body)
 {
 	uint64_t id = read_varint(body);
@@ -173,16 +187,14 @@ static void on_module(struct worker *worker, struct byte_reader *body)
 		module.binary = binary_create(&worker->host, id, path, access, fd);
 	if (module.binary)
 		module.binary->runtime = runtime;
+	if (kind == MODULE_PERF_MAP) {
+		module.jit_file->forked_ns = read_varint(body);
+		module.jit_file->parents_map = read_module(worker, body).jit_file;
+		module.jit_file->parents_dump = read_module(worker, body).jit_file;
+	}
 	if (kind == MODULE_RECORDED)
 		binary_expect_build_id(module.binary, build_id);
 	hmput(worker->modules, id, module);
-}
-
-/* Zeros for an id of 0. */
-static struct module read_module(struct worker *worker, struct byte_reader *body)
-{
-	uint64_t id = read_varint(body);
-	return hmget(worker->modules, id);
 }
 
 static void on_forget_module(struct worker *worker, struct byte_reader *body)
@@ -248,8 +260,7 @@ static void pass_on_note(struct worker *worker, struct runtime_session *session)
 		return;
 	memcpy(worker->last_note, session->note, sizeof worker->last_note);
 	*session->note = 0;
-	put_text(channel_begin(&worker->requests, REPLY_NOTE), worker->last_note);
-	channel_end(&worker->requests);
+	send_note(worker, worker->last_note);
 }
 
 static void on_stack(struct worker *worker, struct byte_reader *body)
@@ -335,7 +346,7 @@ int symbolizer_worker_main(void)
 	struct worker worker = {
 		.requests = { .socket = STDIN_FILENO, .accepts_fds = true },
 		.debug_files = { .socket = -1, .accepts_fds = true },
-		.host = { &worker, ask_for_file, &unshared },
+		.host = { &worker, ask_for_file, &unshared, send_note },
 		.namer.channel = &worker.requests,
 		.kallsyms = -1,
 	};

@@ -22,6 +22,37 @@ TEST(a_reused_address_has_no_name_while_either_function_may_be_there)
 	jit_table_deinit(&table);
 }
 
+TEST(a_full_table_forgets_and_goes_on_naming)
+{
+	enum {
+		COUNT = 100000,
+		NAME_BYTES = 1000,
+		HOT = 0x1000,
+		REUSED = 0x2000,
+		FRESH = 0x10000
+	};
+	struct jit_table table = { 0 };
+	char name[NAME_BYTES + 1];
+	jit_table_add(&table, HOT, 16, (struct jit_time){ 0, 0 }, "hot", 3);
+	assert_non_null(jit_table_find(&table, HOT, 1));
+	for (uint64_t i = 1; i <= COUNT; i++) {
+		snprintf(name, sizeof name, "%-*ju", NAME_BYTES, (uintmax_t)i);
+		jit_table_add(&table, i % 2 ? FRESH + 16 * i : REUSED + i % 128 * 8, 16,
+			      (struct jit_time){ 10 * i - 5, 10 * i }, name, NAME_BYTES);
+		assert_in_range(table.cost_bytes, 1, 32 << 20);
+	}
+	assert_string_equal(name_of(jit_table_find(&table, HOT, 10 * COUNT)), "hot");
+	assert_string_equal(name_of(jit_table_find(&table, REUSED + COUNT % 128 * 8, 10 * COUNT)),
+			    name);
+	/* Whatever it says of the past is true. */
+	for (uint64_t i = 128; i + 128 < COUNT; i += 128) {
+		const struct jit_function *found = jit_table_find(&table, REUSED, 10 * i + 1);
+		assert_true(!found || strtoul(found->name, NULL, 10) == i);
+		assert_null(jit_table_find(&table, REUSED, 10 * i + 1280 - 1));
+	}
+	jit_table_deinit(&table);
+}
+
 struct listing {
 	int fd;
 	struct worker_activity activity;
@@ -39,7 +70,7 @@ static int open_listing(void *context, uint64_t id, enum wanted_file wanted, con
 static void listing_init(struct listing *listing, enum module_kind kind)
 {
 	listing->fd = memfd_create("listing", MFD_CLOEXEC);
-	listing->host = (struct binary_host){ listing, open_listing, &listing->activity };
+	listing->host = (struct binary_host){ listing, open_listing, &listing->activity, NULL };
 	listing->file = jit_file_create(&listing->host, 1, "listing", kind);
 }
 
@@ -85,10 +116,35 @@ TEST(a_dump_follows_moves_and_says_nothing_past_a_cut_record)
 	jit_file_destroy(dump.file);
 }
 
+TEST(a_child_has_what_its_parent_listed_before_the_fork)
+{
+	struct listing parent, child;
+	listing_init(&parent, MODULE_PERF_MAP);
+	listing_init(&child, MODULE_PERF_MAP);
+	dprintf(parent.fd, "1000 10 kept\n2000 10 replaced\n");
+	child.file->parents_map = parent.file;
+	child.file->forked_ns = monotonic_ns();
+	assert_string_equal(name_from_now_on(&parent, 0x1000), "kept");
+	dprintf(parent.fd, "1000 10 later\n");
+	assert_string_equal(name_from_now_on(&parent, 0x1000), "later");
+	dprintf(child.fd, "2000 10 own\n");
+
+	struct jit_sources sources = { .perf_map = child.file,
+				       .time_ns = monotonic_ns() + NS_PER_S };
+	struct jit_file *file;
+	assert_string_equal(name_of(jit_sources_find(&sources, 0x1000, &file)), "kept");
+	assert_ptr_equal(file, parent.file);
+	assert_string_equal(name_of(jit_sources_find(&sources, 0x2000, &file)), "own");
+	jit_file_destroy(child.file);
+	jit_file_destroy(parent.file);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_reused_address_has_no_name_while_either_function_may_be_there),
+		cmocka_unit_test(a_full_table_forgets_and_goes_on_naming),
+		cmocka_unit_test(a_child_has_what_its_parent_listed_before_the_fork),
 		cmocka_unit_test(a_map_is_read_by_whole_lines_and_again_when_rewritten),
 		cmocka_unit_test(a_dump_follows_moves_and_says_nothing_past_a_cut_record),
 	};

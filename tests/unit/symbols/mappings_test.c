@@ -1,5 +1,6 @@
 #include <fcntl.h>
 #include <signal.h>
+#include <sys/mman.h>
 #include <sys/resource.h>
 #include <sys/stat.h>
 #include <sys/wait.h>
@@ -23,8 +24,8 @@ static struct mapping mapping_of(const char *path)
 {
 	struct stat status;
 	assert_int_equal(stat(path, &status), 0);
-	return (struct mapping){ MAPPED_AT,	2 * MAPPED_AT,	0,   status.st_dev,
-				 status.st_ino, monotonic_ns(), path };
+	return (struct mapping){ MAPPED_AT,	2 * MAPPED_AT,	0,	     status.st_dev,
+				 status.st_ino, monotonic_ns(), .path = path };
 }
 
 static void assert_no_binary(struct harness *h)
@@ -123,6 +124,25 @@ HARNESS_TEST(a_fifo_is_not_opened)
 	assert_int_equal(ask(h, NO_PROCESS, stack_at(MAPPED_AT)).end, STACK_NO_BINARY);
 }
 
+HARNESS_TEST(memory_in_place_of_a_file_keeps_its_names_only_if_it_is_a_copy)
+{
+	const char *path = copy_program(scratch_path());
+	AUTO_CLOSE int fd = open(path, O_RDONLY | O_CLOEXEC);
+	size_t size = mapping_of(path).end - MAPPED_AT;
+	uint8_t *memory =
+		mmap(NULL, size, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
+	ssize_t file_bytes = read(fd, memory, size);
+	struct mapping anonymous = { (uint64_t)memory, (uint64_t)memory + file_bytes, .path = "" };
+	uint64_t pc = stack_in_copy().registers[REGISTER_PC] - MAPPED_AT + anonymous.start;
+	map_file(h, getpid(), path, anonymous.start);
+	symbolizer_map(h->symbolizer, getpid(), &anonymous);
+	assert_string_equal(ask(h, getpid(), stack_at(pc)).user, NAME_IN_COPY);
+	memset(memory, 0xcc, file_bytes);
+	symbolizer_map(h->symbolizer, getpid(), &anonymous);
+	assert_string_equal(ask(h, getpid(), stack_at(pc)).user, ";[generated code];");
+	munmap(memory, size);
+}
+
 static int count_descriptors(void)
 {
 	AUTO_CLOSEDIR DIR *folder = opendir("/proc/self/fd");
@@ -163,6 +183,7 @@ int main(int argc, char **argv)
 		harness_test(another_file_at_the_path_is_not_used),
 		harness_test(a_file_written_after_it_was_mapped_is_not_used),
 		harness_test(a_process_that_has_gone_keeps_its_parents_root),
+		harness_test(memory_in_place_of_a_file_keeps_its_names_only_if_it_is_a_copy),
 		harness_test(a_fifo_is_not_opened),
 		harness_test(more_files_than_descriptors_are_all_named),
 	};

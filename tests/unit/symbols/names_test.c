@@ -120,12 +120,50 @@ TEST(names_read_as_in_the_source)
 		{ "parse.part.3", "parse" },
 		{ "main.cold", "main" },
 		{ "main.partition", "main.partition" },
+		{ "_ZThn16_N4Both5serveEv", "Both::serve" },
+		{ "_ZTv0_n24_N4BothD1Ev", "Both::~Both" },
+		{ "_ZTch0_v0_n32_N4Both4copyEv", "Both::copy" },
+		{ "_Z5fetchi.resume", "fetch" },
+		{ "parse.__part.2", "parse" },
 		{ "_Znot_mangled", "_Znot_mangled" },
 	};
 	for (size_t i = 0; i < COUNT_OF(cases); i++) {
 		AUTO_FREE char *name = display_name(cases[i][0]);
 		assert_string_equal(name, cases[i][1]);
 	}
+}
+
+/* `A<A<...int...>>::operator<`, where each level has the one within it twice if it `doubles`. */
+static char *nested_symbol(int depth, bool doubles)
+{
+	char *symbol;
+	size_t size;
+	FILE *out = open_memstream(&symbol, &size);
+	fputs("_ZN1AI", out);
+	for (int i = 0; i < depth; i++)
+		fputs("S_I", out);
+	fputc('i', out);
+	for (int i = 0; i < depth; i++)
+		fprintf(out, doubles && i < depth - 1 ? "ES%c_" : "E",
+			"0123456789ABCDEFGHIJKLMNOPQRSTUVWXYZ"[i % 36]);
+	fputs("EltEv", out);
+	fclose(out);
+	return symbol;
+}
+
+TEST(a_long_name_loses_template_arguments_and_not_its_end)
+{
+	AUTO_FREE char *deep = nested_symbol(300, false), *deep_name = display_name(deep);
+	assert_int_equal(strncmp(deep_name, "A<A<A<", 6), 0);
+	assert_contains(deep_name, " > >::operator<");
+
+	AUTO_FREE char *wide = nested_symbol(14, true), *wide_name = display_name(wide);
+	assert_contains(wide_name, "A<...>");
+	assert_contains(wide_name, " > >::operator<");
+	assert_in_range(strlen(wide_name), 1, 4096);
+
+	AUTO_FREE char *endless = nested_symbol(36, true), *endless_name = display_name(endless);
+	assert_string_equal(endless_name, "A<...>::operator<");
 }
 
 int main(int argc, char **argv)
@@ -138,6 +176,7 @@ int main(int argc, char **argv)
 		harness_test(a_function_with_no_symbol_is_named_by_its_start),
 		harness_test(kernel_frames_leave_out_the_tracing),
 		cmocka_unit_test(names_read_as_in_the_source),
+		cmocka_unit_test(a_long_name_loses_template_arguments_and_not_its_end),
 	};
 	return cmocka_run_group_tests(tests, NULL, NULL);
 }

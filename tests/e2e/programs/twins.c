@@ -1,0 +1,24 @@
+/* Two functions with the same code, which a linker may fold into one. */
+#include <unistd.h>
+
+#define TWIN(name)                                                                                 \
+	__attribute__((noinline)) void name(void)                                                  \
+	{                                                                                          \
+		usleep(20000);                                                                     \
+		__asm__ volatile("");                                                              \
+	}
+
+TWIN(load)
+TWIN(store)
+
+static inline __attribute__((always_inline)) void saving(void)
+{
+	store();
+}
+
+int main(void)
+{
+	load();
+	saving();
+	return 0;
+}
