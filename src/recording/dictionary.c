@@ -101,6 +101,16 @@ words_id dictionary_add_word(struct dictionary *dictionary, words_id before, con
 	return dictionary_add(dictionary, TABLE_WORDS, &words);
 }
 
+stack_id dictionary_add_marker(struct dictionary *dictionary, stack_id callers, const char *name,
+			       enum stack_end end)
+{
+	struct frame marker = { .function = dictionary_add_string(dictionary, name),
+				.type = FRAME_MARKER,
+				.end = end };
+	return dictionary_add_call(dictionary, callers,
+				   dictionary_add(dictionary, TABLE_FRAME, &marker));
+}
+
 stack_id dictionary_add_root(struct dictionary *dictionary, enum stack_end end)
 {
 	static const char *const names[STACK_END_COUNT] = {
@@ -109,13 +119,7 @@ stack_id dictionary_add_root(struct dictionary *dictionary, enum stack_end end)
 		[STACK_KERNEL_THREAD] = "[kernel]",
 		[STACK_IN_KERNEL] = "[kernel]",
 	};
-	if (end == STACK_WHOLE)
-		return 0;
-	const char *name = names[end] ?: "[truncated]";
-	struct frame marker = { .function = dictionary_add_string(dictionary, name),
-				.type = FRAME_MARKER,
-				.end = end };
-	return dictionary_add_call(dictionary, 0, dictionary_add(dictionary, TABLE_FRAME, &marker));
+	return end ? dictionary_add_marker(dictionary, 0, names[end] ?: "[truncated]", end) : 0;
 }
 
 frame_id *dictionary_list_frames(const struct dictionary *dictionary, stack_id stack)

@@ -24,7 +24,10 @@ enum frame_type {
 	FRAME_KERNEL,
 	FRAME_JIT,
 	FRAME_INTERPRETED,
-	/* The root of a user stack that is not whole: [truncated], [exec], [exit] or [kernel]. */
+	/*
+	 * The root of a user stack that is not whole: [truncated], [exec], [exit], [kernel] or
+	 * [interrupt]. As a leaf, work that the kernel makes a thread do, such as [direct reclaim].
+	 */
 	FRAME_MARKER,
 	FRAME_TYPE_COUNT,
 };
@@ -168,6 +171,8 @@ stack_id dictionary_add_call(struct dictionary *dictionary, stack_id callers, fr
 words_id dictionary_add_word(struct dictionary *dictionary, words_id before, const char *word);
 /* The stack that frames are added to when their walk ended so. It is empty for STACK_WHOLE. */
 stack_id dictionary_add_root(struct dictionary *dictionary, enum stack_end end);
+stack_id dictionary_add_marker(struct dictionary *dictionary, stack_id callers, const char *name,
+			       enum stack_end end);
 
 /* These return stb_ds arrays for the caller to free, the root or first word first. */
 frame_id *dictionary_list_frames(const struct dictionary *dictionary, stack_id stack);

@@ -290,6 +290,13 @@ struct site sites_find(const struct sites *sites, stack_id user_stack, enum thre
 	}
 	if (marks->script.at)
 		mark = marks->script;
+	frame_id leaf = dictionary->stacks[user_stack].leaf;
+	if (mark.at && dictionary->frames[leaf].type == FRAME_MARKER) {
+		site.frame = site.host = leaf;
+		site.anchor = marks->script.at ? mark.host : marks->named;
+		site.path = user_stack;
+		return site;
+	}
 	if (!mark.at) {
 		bool is_loading = sites->owners[marks->root] == OWNER_LOADER;
 		site.frame = is_loading ? marks->root : dictionary->stacks[user_stack].leaf;
