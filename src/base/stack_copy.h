@@ -31,6 +31,7 @@ typedef uint64_t register_set;
 #define HAS_LINK_REGISTER (REGISTER_LINK != REGISTER_PC)
 #define REGISTER_BIT(number) ((register_set)1 << (number))
 #define ALL_REGISTERS (REGISTER_BIT(REGISTER_COUNT) - 1)
+#define SP_AND_PC (REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_PC))
 
 /* A stretch of the thread's memory. A page that could not be read is all zeros. */
 struct stack_segment {

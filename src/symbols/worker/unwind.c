@@ -7,8 +7,6 @@
 #include "symbols/worker/deduce.h"
 #include "symbols/worker/expression.h"
 
-#define SP_AND_PC (REGISTER_BIT(REGISTER_SP) | REGISTER_BIT(REGISTER_PC))
-
 static const struct rule generated_code = { .kind = RULE_FRAME_POINTER,
 					    .why_none = STACK_GENERATED_CODE };
 static const struct rule foreign_code = { .kind = RULE_NONE, .why_none = STACK_FOREIGN_ABI };
@@ -353,6 +351,16 @@ static enum stack_end walk_to_root(struct walk *walk, struct frame **frames)
 	return STACK_OVER_LIMIT;
 }
 
+/* i386's system calls go through a stub in its vDSO, which has pushed three registers. */
+static bool locate_caller_of_foreign_vdso(struct walk *walk)
+{
+	struct frame_state *state = &walk->state;
+	uint64_t words;
+	return !HAS_LINK_REGISTER && walk->rule == &foreign_code && state->stack->in_system_call &&
+	       read_stack(state, state->registers[REGISTER_SP] + 8, &words) &&
+	       locate(walk, words >> 32, true) && walk->rule->why_none == STACK_FOREIGN_ABI;
+}
+
 enum stack_end unwind(const struct region *regions, const struct jit_sources *jit,
 		      const struct stack_copy *stack, struct frame **frames)
 {
@@ -364,7 +372,8 @@ enum stack_end unwind(const struct region *regions, const struct jit_sources *ji
 			     .jit = jit };
 	memcpy(walk.state.registers, stack->registers, sizeof stack->registers);
 	/* A system call can be the last instruction of its function. */
-	if (!locate(&walk, stack->registers[REGISTER_PC], stack->in_system_call))
+	if (!locate(&walk, stack->registers[REGISTER_PC], stack->in_system_call) &&
+	    !locate_caller_of_foreign_vdso(&walk))
 		return walk.rule ? walk.rule->why_none : STACK_NO_BINARY;
 
 	enum stack_end end = walk_to_root(&walk, frames);
