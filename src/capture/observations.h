@@ -107,18 +107,23 @@ struct waited_file {
 	char path[MAX_PATH_BYTES];
 };
 
-/* How the file of a poll, select or epoll_wait was chosen. */
+/* How the file of a poll, select or epoll_wait was chosen, or that of io_uring or libaio. */
 enum poll_choice {
 	POLL_NO_CHOICE,
 	POLL_READABLE, /* it was ready when the wait ended */
 	POLL_WRITABLE,
 	POLL_CONNECTING, /* it was writable, and nothing has been sent on it yet */
 	POLL_ONLY_PEER,	 /* none was, but this is the only connected TCP or UDP socket */
+	ASYNC_READ,	 /* this transfer was under way */
+	ASYNC_WRITE,
+	ASYNC_FSYNC,
+	ASYNC_RESIZE,
 };
 
 /* What a waiting thread was doing. */
 struct wait_facts {
-	int64_t system_call;
+	int64_t system_call; /* of a restarted call, the original; of a 32-bit one, its native twin
+			      */
 	uint64_t arguments[6];
 	uint32_t kernel_state; /* the task's state bits as it went to sleep, or 0 if unknown */
 	uint32_t poll_choice;  /* enum poll_choice */
@@ -126,9 +131,12 @@ struct wait_facts {
 	uint32_t awaited_peer; /* the number of the endpoint of all the thread's calls; or 0 */
 	/*
 	 * The first argument, taken as a descriptor whatever the call; but in a poll the one
-	 * chosen, and in a page fault the mapped file.
+	 * chosen, in a page fault the mapped file, and in a call that takes a path the folder
+	 * where that starts.
 	 */
 	struct waited_file file;
+	char given_path[MAX_PATH_BYTES]; /* the start of that path: any text, maybe with no NUL */
+	char wait_channel[40]; /* where there is no kernel stack, the function that it sleeps in */
 };
 
 /* Who ended a wait, or had the CPU. */

@@ -142,6 +142,10 @@ static struct error *configure(struct programs *programs, const struct capture_o
 				  options->target == TARGET_CGROUP);
 	bpf_program__set_autoload(bpf_object__find_program_by_name(object, "on_page_fault"),
 				  HAS_PAGE_FAULT_TRACEPOINT);
+	for (size_t i = 0; uring_hooks[i].program; i++)
+		bpf_program__set_autoload(
+			bpf_object__find_program_by_name(object, uring_hooks[i].program),
+			!programs->floor && programs->support.uring_hooks >> i & 1);
 	configure_counting(object, counting);
 	choose_request_hooks(programs, options);
 	return NULL;
@@ -168,7 +172,7 @@ static struct error *load(struct programs *programs, const struct capture_option
 	programs->shared = shared;
 	LIBBPF_OPTS(bpf_test_run_opts, once);
 	bpf_prog_test_run_opts(
-		bpf_program__fd(bpf_object__find_program_by_name(object, "find_interrupt_entries")),
+		bpf_program__fd(bpf_object__find_program_by_name(object, "find_kernel_functions")),
 		&once);
 	programs->ring_fd = bpf_object__find_map_fd_by_name(object, "ring");
 	programs->late_reports_fd = bpf_object__find_map_fd_by_name(object, "late_reports");
@@ -232,6 +236,8 @@ struct error *programs_attach(struct programs *programs)
 {
 	TRY(attach(programs, "on_sweep"));
 	programs->sweep_link_fd = bpf_link__fd(programs->links[0]);
+	for (size_t i = 0; uring_hooks[i].program; i++)
+		TRY(attach(programs, uring_hooks[i].program));
 	/* Those that open accounts come last, so that no account misses a switch. */
 	const char *const names[] = { programs->support.resume_hook->program,
 				      "on_switch",

@@ -77,7 +77,8 @@ struct shared {
 	bool has_woken_recorder;
 	uint32_t sweep; /* enum sweep */
 	uint64_t sweep_ns;
-	struct extent interrupt_entries[2]; /* kernel code; of no size if its address is hidden */
+	struct extent interrupt_entries[2];   /* kernel code; of no size if its address is hidden */
+	uint64_t poll_restart, futex_restart; /* likewise: in a thread that resumed such a call */
 
 	struct shared_requests requests OWN_CACHE_LINE;
 	struct epoch epochs[2] OWN_CACHE_LINE;
@@ -169,6 +170,7 @@ struct path_components {
 /* The programs' own notes, kept here because the verifier would follow each value on their stack.
  */
 struct poll_search {
+	uint64_t first_file, path_address; /* from the arguments */
 	uint64_t file, unclear_file, peer_file;
 	uint64_t set_words[2];
 	uint32_t choice, unclear_files, peers;

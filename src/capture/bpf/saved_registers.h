@@ -9,6 +9,7 @@ struct saved_registers {
 	uint64_t system_call, ip, cs, flags, sp, ss;
 };
 #define HAS_PAGE_FAULT_TRACEPOINT true
+#define USER_CODE_SEGMENT_32 0x23
 #else
 /* The start of arm64's struct pt_regs. */
 struct saved_registers {
@@ -17,6 +18,7 @@ struct saved_registers {
 	int32_t system_call;
 };
 #define HAS_PAGE_FAULT_TRACEPOINT false
+#define STATE_IS_32_BIT 0x10
 #endif
 
 void registers_from_saved(const struct saved_registers *saved, struct stack_copy *stack);

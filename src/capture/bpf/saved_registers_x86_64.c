@@ -15,4 +15,8 @@ void registers_from_saved(const struct saved_registers *saved, struct stack_copy
 	stack->known_registers = ALL_REGISTERS;
 	/* The instruction saves its return address in rcx; a signal or an exec changes pc alone. */
 	stack->in_system_call = (int64_t)r->system_call != NO_SYSTEM_CALL && r->cx == r->ip;
+	if ((uint16_t)r->cs == USER_CODE_SEGMENT_32) {
+		stack->known_registers = SP_AND_PC;
+		stack->in_system_call = (int64_t)r->system_call != NO_SYSTEM_CALL;
+	}
 }

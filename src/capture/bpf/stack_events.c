@@ -51,6 +51,8 @@ static struct runtime_notes *notes_of(struct stack_events *events, const struct 
 static void set_user_stack(struct stack_events *events, struct stack_copy *stack,
 			   const struct stack_event *event)
 {
+	if (event->absent && event->absent != STACK_FOREIGN_ABI)
+		return;
 	stack->notes = notes_of(events, event);
 	stack->new_codes = events->new_codes;
 	stack->new_code_count = stack->notes ? arrlenu(events->new_codes) : 0;
@@ -98,8 +100,7 @@ static void deliver_waker(struct stack_events *events, const struct stack_event 
 				       .waker = event->other,
 				       .stack = kernel_stack_of(event),
 				       .end = event->absent };
-	if (!event->absent)
-		set_user_stack(events, &waker.stack, event);
+	set_user_stack(events, &waker.stack, event);
 	sink->waker(sink->context, &waker);
 }
 
@@ -111,8 +112,7 @@ static void deliver_hit(struct stack_events *events, const struct stack_event *e
 				   .weight = event->times[0].threshold_ns,
 				   .stack = kernel_stack_of(event),
 				   .end = event->absent };
-	if (!event->absent)
-		set_user_stack(events, &hit.stack, event);
+	set_user_stack(events, &hit.stack, event);
 	sink->hit(sink->context, &hit);
 }
 
@@ -130,8 +130,7 @@ static void deliver(struct stack_events *events, const struct stack_event *event
 	};
 	if (event->path.size)
 		join_path(&event->path, sample.facts.file.path);
-	if (!event->absent)
-		set_user_stack(events, &sample.stack, user);
+	set_user_stack(events, &sample.stack, user);
 	sink->sample(sink->context, &sample);
 }
 

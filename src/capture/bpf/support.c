@@ -99,6 +99,15 @@ static unsigned find_request_hooks(const struct btf *kernel)
 	return has_kprobes && has_set(kernel, REQUEST_KPROBES) ? REQUEST_KPROBES : 0;
 }
 
+/* Submissions come last, so that no completion is missed. */
+const struct uring_hook uring_hooks[] = {
+	{ "on_uring_complete", "btf_trace_io_uring_complete" },
+	{ "on_uring_overflow", "btf_trace_io_uring_cqe_overflow" },
+	{ "on_uring_submit", "btf_trace_io_uring_submit_req" },
+	{ "on_uring_submit_entry", "btf_trace_io_uring_submit_sqe" },
+	{ 0 },
+};
+
 struct error *check_bpf_support(struct bpf_support *support)
 {
 	TRY(check_permission());
@@ -112,6 +121,9 @@ struct error *check_bpf_support(struct bpf_support *support)
 	TRY(check_kernel_version());
 	support->has_casts = btf__find_by_name_kind(kernel, "bpf_rdonly_cast", BTF_KIND_FUNC) > 0;
 	support->request_hooks = find_request_hooks(kernel);
+	for (size_t i = 0; uring_hooks[i].program; i++)
+		support->uring_hooks |= (btf__find_by_name(kernel, uring_hooks[i].kernel_name) > 0)
+					<< i;
 
 	const char *wanted = getenv("DWELL_BPF_HOOK");
 	for (int i = 0; i < HOOK_COUNT; i++) {

@@ -28,11 +28,17 @@ struct request_hook {
 /* Up to one with no program. */
 extern const struct request_hook request_hooks[];
 
+/* Each is loaded if the kernel has its tracepoint. Up to one with no program. */
+extern const struct uring_hook {
+	const char *program, *kernel_name;
+} uring_hooks[];
+
 struct bpf_support {
 	const struct resume_hook *resume_hook;
 	char *probed_symbol; /* of the kprobe hook; the caller frees it */
 	bool has_casts;
 	unsigned request_hooks; /* enum request_hook_set, or 0 */
+	unsigned uring_hooks;	/* a bit for each */
 };
 
 MUST_CHECK struct error *check_bpf_support(struct bpf_support *support);

@@ -21,7 +21,6 @@ struct pt_regs {
 #define C_ARGUMENT_4 x[3]
 #define GOROUTINE x[28]
 #define RED_ZONE_BYTES 0
-#define STATE_IS_32_BIT 0x10
 
 /* The uapi's struct bpf_perf_event_data, whose header needs a host's idea of pt_regs. */
 struct cpu_sample {
@@ -47,6 +46,8 @@ INLINE void copy_arguments(const struct saved_registers *registers, uint64_t *ar
 	for (int i = 1; i < 6; i++)
 		arguments[i] = registers->x[i];
 }
+
+#define copy_32_bit_arguments copy_arguments
 
 /* From the kernel and from user code. Between each pair lies the entry for fast interrupts. */
 INLINE void locate_interrupt_entries(struct extent *entries)

@@ -18,7 +18,6 @@ struct pt_regs {
 #define C_ARGUMENT_4 cx
 #define GOROUTINE r14
 #define RED_ZONE_BYTES 128
-#define USER_CODE_SEGMENT_32 0x23
 
 /* The uapi's struct bpf_perf_event_data, whose header needs a host's idea of pt_regs. */
 struct cpu_sample {
@@ -46,6 +45,16 @@ INLINE void copy_arguments(const struct saved_registers *registers, uint64_t *ar
 	arguments[3] = registers->r10;
 	arguments[4] = registers->r8;
 	arguments[5] = registers->r9;
+}
+
+INLINE void copy_32_bit_arguments(const struct saved_registers *registers, uint64_t *arguments)
+{
+	arguments[0] = (uint32_t)registers->bx;
+	arguments[1] = (uint32_t)registers->cx;
+	arguments[2] = (uint32_t)registers->dx;
+	arguments[3] = (uint32_t)registers->si;
+	arguments[4] = (uint32_t)registers->di;
+	arguments[5] = (uint32_t)registers->bp;
 }
 
 INLINE void locate_interrupt_entries(struct extent *entries)

@@ -49,6 +49,21 @@ struct files_struct {
 	struct fdtable *fdt;
 };
 
+struct fs_struct {
+	struct path pwd;
+};
+
+struct io_kiocb {
+	struct file *file;
+	__u8 opcode;
+	unsigned int flags;
+	struct io_ring_ctx *ctx;
+};
+
+struct io_uring_task {
+	struct file *registered_rings[1];
+};
+
 struct in6_addr {
 	__u8 bytes[16];
 };
@@ -154,6 +169,7 @@ struct epitem {
 
 #pragma clang attribute pop
 
+#define AT_FDCWD (-100)
 #define AF_UNIX 1
 #define AF_INET 2
 #define AF_INET6 10

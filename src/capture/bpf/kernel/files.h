@@ -83,6 +83,17 @@ INLINE void describe_socket(struct sock *sock, struct waited_file *out)
 	}
 }
 
+GLOBAL int describe_path(uint64_t address, struct path_components *out)
+{
+	struct path *path = (struct path *)address;
+	void *mount = BPF_CORE_READ(path, mnt);
+	struct path_walk walk = { BPF_CORE_READ(path, dentry),
+				  mount - bpf_core_field_offset(struct mount, mnt), out };
+	if (out)
+		bpf_loop(MAX_PATH_DEPTH, walk_up, &walk, 0);
+	return 0;
+}
+
 GLOBAL int describe_file(uint64_t address, struct waited_file *out, struct path_components *path)
 {
 	struct file *file = (struct file *)address;
@@ -93,13 +104,9 @@ GLOBAL int describe_file(uint64_t address, struct waited_file *out, struct path_
 		return 0;
 	out->type = type_of_file(address);
 	out->inode = BPF_CORE_READ(file, f_inode, i_ino);
-	if (out->type == FILE_SOCKET) {
+	if (out->type == FILE_SOCKET)
 		describe_socket(socket_of(file), out);
-	} else if (out->type) {
-		void *mount = BPF_CORE_READ(file, f_path.mnt);
-		struct path_walk walk = { BPF_CORE_READ(file, f_path.dentry),
-					  mount - bpf_core_field_offset(struct mount, mnt), path };
-		bpf_loop(MAX_PATH_DEPTH, walk_up, &walk, 0);
-	}
+	else if (out->type)
+		describe_path(address + bpf_core_field_offset(file->f_path), path);
 	return 0;
 }

@@ -135,9 +135,10 @@ int on_page_fault(const uint64_t *context)
 
 /* Run once, by the engine. It is far quicker than reading /proc/kallsyms. */
 SEC("syscall")
-int find_interrupt_entries(void *context __attribute__((unused)))
+int find_kernel_functions(void *context __attribute__((unused)))
 {
 	locate_interrupt_entries(shared.interrupt_entries);
+	locate_restarts();
 	return 0;
 }
 

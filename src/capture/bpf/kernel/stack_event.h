@@ -98,6 +98,10 @@ INLINE bool emit_stack(void *context, struct task_struct *task, enum vantage van
 		bpf_probe_read_kernel(&goroutine, sizeof goroutine, &registers->GOROUTINE);
 		find_stack(task, vantage == OF_SLEEPER, sp, goroutine, &found);
 		add_code(registers, &found);
+	} else if (absent == STACK_FOREIGN_ABI && vantage != OF_INCOMING) {
+		struct extent *top = &found.segments[0]; /* enough to leave the vDSO */
+		bpf_probe_read_kernel(&top->address, sizeof top->address, &registers->sp);
+		*top = whole_pieces(top->address, top->address + 16);
 	}
 	forget_bounds(&found);
 	uint32_t size =

@@ -53,6 +53,7 @@ struct pid {
 
 struct mm_struct {
 	unsigned long start_stack, arg_start, arg_end;
+	struct file *exe_file;
 };
 
 struct vm_area_struct {
@@ -97,6 +98,10 @@ struct task_group {
 	struct cfs_bandwidth cfs_bandwidth;
 };
 
+struct restart_block {
+	long (*fn)(struct restart_block *);
+};
+
 struct task_struct {
 	unsigned int __state, flags;
 	int on_cpu; /* its width varies, so it is read as a bit field */
@@ -108,6 +113,9 @@ struct task_struct {
 	char comm[16];
 	struct mm_struct *mm;
 	struct files_struct *files;
+	struct fs_struct *fs;
+	struct io_uring_task *io_uring;
+	struct restart_block restart_block;
 	struct css_set *cgroups;
 	struct task_group *sched_task_group;
 	void *stack;

@@ -15,6 +15,7 @@
 #include "target/proc.h"
 
 #define MOST_POLLED 16
+#define PAGE_BYTES 4096 /* the smallest */
 
 /* The descriptors that a thread in poll, select or epoll_wait is waiting on. */
 struct poll_set {
@@ -64,7 +65,10 @@ static bool describe_nameless(const char *target, struct waited_file *file)
 void describe_descriptor(pid_t tid, int fd, struct waited_file *file)
 {
 	char link[64], target[PATH_MAX];
-	snprintf(link, sizeof link, "/proc/%d/fd/%d", tid, fd);
+	if (fd == AT_FDCWD)
+		snprintf(link, sizeof link, "/proc/%d/cwd", tid);
+	else
+		snprintf(link, sizeof link, "/proc/%d/fd/%d", tid, fd);
 	ssize_t size = readlink(link, target, sizeof target - 1);
 	if (size < 0)
 		return;
@@ -77,6 +81,19 @@ void describe_descriptor(pid_t tid, int fd, struct waited_file *file)
 	file->type = file_type_of(status.stx_mode, status.stx_rdev_major);
 	file->inode = status.stx_ino;
 	set_path(file, target);
+}
+
+void describe_given_path(pid_t tid, const struct path_call *call, struct wait_facts *facts)
+{
+	const uint64_t *path = &facts->arguments[call->path];
+	char *text = facts->given_path;
+	/* The text may end just before a page that is absent. A null path is an empty one. */
+	if (*path && !task_read_memory(tid, *path, text, MAX_PATH_BYTES) &&
+	    !task_read_memory(tid, *path, text,
+			      MIN(MAX_PATH_BYTES, PAGE_BYTES - *path % PAGE_BYTES)))
+		*text = '\0';
+	else if (*text != '/')
+		describe_descriptor(tid, call->has_folder ? (int)path[-1] : AT_FDCWD, &facts->file);
 }
 
 #define FDINFO_BYTES 4096 /* far more than MOST_POLLED lines */

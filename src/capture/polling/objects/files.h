@@ -1,5 +1,6 @@
 /* The file, pipe or socket that a blocked thread waits on. */
 #pragma once
+#include "capture/path_calls.h"
 #include "capture/polling/objects/peers.h"
 
 #define CROWDED_EPOLLS 64
@@ -22,6 +23,8 @@ void object_finder_deinit(struct object_finder *finder);
 
 /* Fills in the type, inode and path of a zeroed `file`. It stays zeroed if there is none. */
 void describe_descriptor(pid_t tid, int fd, struct waited_file *file);
+/* Reads the path of the call, and the folder that it starts at. */
+void describe_given_path(pid_t tid, const struct path_call *call, struct wait_facts *facts);
 
 /* Completes the facts from read_thread(). `before` is what that was given. */
 void find_waited_file(struct object_finder *finder, struct task *task,

@@ -53,6 +53,13 @@ void registers_from_syscall(const struct task_syscall *call, struct stack_copy *
 	set_register(copy, RAX, -ENOSYS); /* what it holds until the call returns */
 }
 
+static enum stack_end keep_innermost(struct stack_copy *copy, bool in_system_call)
+{
+	copy->known_registers = SP_AND_PC;
+	copy->in_system_call = in_system_call;
+	return STACK_FOREIGN_ABI;
+}
+
 bool registers_from_tracee(pid_t tid, struct stack_copy *copy, enum stack_end *end)
 {
 	struct user_regs_struct r;
@@ -63,16 +70,14 @@ bool registers_from_tracee(pid_t tid, struct stack_copy *copy, enum stack_end *e
 	if (in_system_call && (int64_t)r.rax == -EINTR && r.orig_rax != SYS_close)
 		ptrace(PTRACE_POKEUSER, tid, offsetof(struct user_regs_struct, rax),
 		       (long)-ERESTARTNOHAND);
-	if (r.cs == USER_CODE_SEGMENT_32) {
-		*end = STACK_FOREIGN_ABI;
-		return true;
-	}
 	const uint64_t values[REGISTER_COUNT] = { r.rax, r.rdx, r.rcx, r.rbx, r.rsi, r.rdi,
 						  r.rbp, r.rsp, r.r8,  r.r9,  r.r10, r.r11,
 						  r.r12, r.r13, r.r14, r.r15, r.rip };
 	memcpy(copy->registers, values, sizeof values);
 	copy->known_registers = ALL_REGISTERS;
 	copy->in_system_call = in_system_call && r.rcx == r.rip;
+	if (r.cs == USER_CODE_SEGMENT_32)
+		*end = keep_innermost(copy, in_system_call);
 	return true;
 }
 
@@ -90,7 +95,7 @@ enum stack_end registers_from_perf(struct byte_reader *sample, bool in_kernel,
 	for (size_t i = 0; i < COUNT_OF(in_perfs_order); i++)
 		copy->registers[in_perfs_order[i]] = read_u64(sample);
 	if (abi != PERF_SAMPLE_REGS_ABI_64)
-		return STACK_FOREIGN_ABI;
+		return keep_innermost(copy, false);
 	copy->known_registers = ALL_REGISTERS;
 	copy->in_system_call = in_kernel && copy->registers[RCX] == copy->registers[RIP];
 	return STACK_WHOLE;

@@ -7,8 +7,10 @@
 
 #include "base/clock.h"
 #include "base/containers.h"
+#include "capture/foreign_calls.h"
 #include "capture/polling/objects/files.h"
 #include "capture/polling/threads/registers.h"
+#include "target/proc.h"
 
 /* Further than this from any known top, it is a coroutine's stack or a signal's. */
 #define PLAUSIBLE_STACK_BYTES (64 << 20)
@@ -47,13 +49,48 @@ void copy_stack_memory(pid_t tid, uint32_t stack_limit_bytes, struct taken_stack
 	copy->time_ns = monotonic_ns();
 }
 
-static void take_blocked(struct task *task, const struct task_syscall *call,
-			 uint32_t stack_limit_bytes, struct taken_stack *stack)
+/* The file has "0" if it is not known. A compiler's suffix follows a dot. */
+static void read_wait_channel(pid_t tid, struct wait_facts *facts)
 {
-	stack->facts.system_call = call->number;
-	memcpy(stack->facts.arguments, call->arguments, sizeof call->arguments);
-	if (call->number >= 0 && call->arguments[0] <= INT_MAX)
-		describe_descriptor(task->tid, call->arguments[0], &stack->facts.file);
+	AUTO_FREE char *name = proc_read(tid, "wchan", sizeof facts->wait_channel - 1, NULL);
+	if (name && *name != '0')
+		snprintf(facts->wait_channel, sizeof facts->wait_channel, "%.*s",
+			 (int)strcspn(name, "."), name);
+}
+
+/* After a stop, a call with a timeout goes on under another number, with the same arguments. */
+static int64_t restarted_call(const char *wait_channel)
+{
+	if (strstr(wait_channel, "poll"))
+		return SYS_poll;
+	if (strstr(wait_channel, "futex"))
+		return SYS_futex;
+	return *wait_channel ? SYS_nanosleep : SYS_restart_syscall;
+}
+
+static void note_call(struct task *task, const struct task_stat *stat,
+		      const struct task_syscall *call, struct wait_facts *facts)
+{
+	facts->system_call = call->number;
+	memcpy(facts->arguments, call->arguments, sizeof call->arguments);
+	if (stat->initial_sp && stat->initial_sp <= UINT32_MAX)
+		translate_foreign_call(facts);
+	const struct path_call *path_call = call->pc ? find_path_call(facts->system_call) : NULL;
+	if (stat->state == 'D' || path_call || facts->system_call == SYS_restart_syscall)
+		read_wait_channel(task->tid, facts);
+	if (facts->system_call == SYS_restart_syscall)
+		facts->system_call = restarted_call(facts->wait_channel);
+	if (path_call)
+		describe_given_path(task->tid, path_call, facts);
+	else if (facts->system_call >= 0 && facts->arguments[0] <= INT_MAX)
+		describe_descriptor(task->tid, facts->arguments[0], &facts->file);
+}
+
+static void take_blocked(struct task *task, const struct task_stat *stat,
+			 const struct task_syscall *call, uint32_t stack_limit_bytes,
+			 struct taken_stack *stack)
+{
+	note_call(task, stat, call, &stack->facts);
 	if (!call->pc) {
 		stack->end = STACK_KERNEL_THREAD; /* a worker of io_uring or vhost */
 		return;
@@ -61,7 +98,7 @@ static void take_blocked(struct task *task, const struct task_syscall *call,
 	registers_from_syscall(call, &stack->copy);
 	copy_stack_memory(task->tid, stack_limit_bytes, stack);
 	if (!stack->copy.segments[0].size &&
-	    (call->number == SYS_execve || call->number == SYS_execveat)) {
+	    (stack->facts.system_call == SYS_execve || stack->facts.system_call == SYS_execveat)) {
 		stack->end = STACK_IN_EXEC;
 		stack->copy.known_registers = 0;
 	}
@@ -73,6 +110,7 @@ void mark_moved_on(struct taken_stack *stack)
 	stack->copy.segments[0].size = 0;
 	/* The descriptor may have been closed, and its number used again. */
 	stack->facts.file = (struct waited_file){ .type = stack->facts.file.type };
+	*stack->facts.given_path = *stack->facts.wait_channel = '\0';
 }
 
 enum thread_state read_thread(struct task *task, const struct schedstat *before,
@@ -97,7 +135,7 @@ enum thread_state read_thread(struct task *task, const struct schedstat *before,
 	else if (call.is_running)
 		return STATE_RUNNING;
 	else
-		take_blocked(task, &call, stack_limit_bytes, stack);
+		take_blocked(task, stat, &call, stack_limit_bytes, stack);
 
 	/* Reading `syscall` again would not do: the thread may be back in the same call. */
 	if (!stack->end && !task_has_not_run(task, before))
