@@ -226,6 +226,7 @@ static struct error *set_up(struct recorder *recorder)
 	recorder->threads = (struct threads){ .journal = &recorder->journal,
 					      .processes = &recorder->processes };
 	samples_init(&recorder->samples, &recorder->journal, &recorder->threads);
+	recorder->samples.whole_paths = options->whole_arguments;
 	recorder->requests = (struct requests){ .threads = &recorder->threads };
 	recorder->samples.requests = &recorder->requests;
 	TRY(flight_init(&recorder->flight, &recorder->retention, &recorder->journal,

@@ -4,6 +4,7 @@
 #include "base/round_flags.h"
 #include "recorder/named_frames.h"
 #include "recorder/requests.h"
+#include "recorder/secrets.h"
 #include "recorder/wait_object.h"
 
 struct queued {
@@ -19,6 +20,7 @@ struct queued {
 	} type;
 	uint64_t thread_key;
 	thread_id thread;
+	pid_t pid;
 	struct drawn_time times[2];
 	size_t time_count;
 	enum stack_end end;
@@ -36,7 +38,8 @@ void samples_init(struct samples *samples, struct journal *journal, struct threa
 {
 	*samples = (struct samples){ .journal = journal,
 				     .threads = threads,
-				     .kinds = { .dictionary = &journal->dictionary } };
+				     .kinds = { .dictionary = &journal->dictionary,
+						.kernel.dictionary = &journal->dictionary } };
 	STAILQ_INIT(&samples->queue);
 }
 
@@ -51,6 +54,8 @@ void samples_deinit(struct samples *samples)
 {
 	while (!STAILQ_EMPTY(&samples->queue))
 		free(dequeue(samples));
+	map_each(waits, samples->open)
+		free(waits->doubtful_path.whole);
 	hmfree(samples->open);
 	kind_finder_deinit(&samples->kinds);
 }
@@ -105,10 +110,30 @@ static struct sample *find_open(struct samples *samples, thread_id thread, enum 
 	return sample && sample->thread && sample->wait == wait ? sample : NULL;
 }
 
+/* The lookup is over, so the kernel's cache may know the name by now. */
+static void look_at_path_again(struct samples *samples, struct sample *sample)
+{
+	struct dictionary *dictionary = &samples->journal->dictionary;
+	struct doubtful_path *doubt = &waits_of(samples, sample->thread)->doubtful_path;
+	AUTO_FREE char *whole = TAKE(doubt->whole);
+	if (!whole || doubt->wait != sample->wait || sample->kind != KIND_DISK)
+		return;
+	AUTO_FREE char *kept = redact_path(whole, doubt->trusted_bytes, doubt->pid);
+	sample->object = dictionary_add_string(dictionary, kept);
+}
+
+static void forget_waits(struct samples *samples, thread_id thread)
+{
+	free(waits_of(samples, thread)->doubtful_path.whole);
+	map_remove(samples->open, thread);
+}
+
 static void change_wait(struct samples *samples, const struct queued *change)
 {
 	const struct drawn_time *time = &change->times[0];
 	struct sample *open = find_open(samples, change->thread, time->state, time->wait);
+	if (open && !time->is_open && time->state == STATE_BLOCKED)
+		look_at_path_again(samples, open);
 	const struct sample *model =
 		open ?: find_open(samples, change->thread, STATE_BLOCKED, time->wait);
 	struct watched_thread *thread = threads_find(samples->threads, change->thread_key);
@@ -134,7 +159,7 @@ static void work_off_queue(struct samples *samples)
 		if (first->type == QUEUED_WAIT)
 			change_wait(samples, first);
 		else
-			map_remove(samples->open, first->thread);
+			forget_waits(samples, first->thread);
 	}
 }
 
@@ -265,6 +290,7 @@ void samples_add(struct samples *samples, const struct capture_sample *sample)
 	enqueue(samples,
 		&(struct queued){ .type = QUEUED_STACK,
 				  .thread = thread->id,
+				  .pid = thread->process->pid,
 				  .times = { sample->times[0], sample->times[1] },
 				  .time_count = sample->time_count,
 				  .end = sample->end,
@@ -347,8 +373,8 @@ static void take_waker(struct samples *samples, const struct queued *item,
 		       const struct named_stack *stack)
 {
 	struct waker waker = item->waker;
-	enum waker_type type =
-		refine_waker_type(&samples->kinds, waker.type, stack->kernel, stack->kernel_depth);
+	enum waker_type type = refine_waker_type(&samples->kinds.kernel, waker.type, stack->kernel,
+						 stack->kernel_depth);
 	if (type != waker.type)
 		waker = (struct waker){ .type = type };
 	if (waker.thread && (stack->user_depth || item->end))
@@ -362,8 +388,25 @@ static void take_waker(struct samples *samples, const struct queued *item,
 	bool is_other_end =
 		(waker.thread || waker.name) &&
 		(item->end == STACK_IN_EXIT ||
-		 !waker_sent_signal(&samples->kinds, stack->kernel, stack->kernel_depth));
+		 !waker_sent_signal(&samples->kinds.kernel, stack->kernel, stack->kernel_depth));
 	waits->waker_name = is_other_end ? item->waker_name : 0;
+}
+
+/* A path that has led to no file can be any text. NULL if the call takes none. */
+static char *storable_path(struct samples *samples, const struct queued *item,
+			   const struct kernel_wait *kernel, uint64_t wait)
+{
+	size_t trusted_bytes;
+	AUTO_FREE char *path = join_given_path(&item->facts, &trusted_bytes);
+	if (!path || samples->whole_paths || kernel->has_found_path)
+		return TAKE(path);
+	char *kept = redact_path(path, trusted_bytes, item->pid);
+	if (item->times[0].is_open && strcmp(kept, path) != 0) {
+		struct doubtful_path *doubt = &waits_of(samples, item->thread)->doubtful_path;
+		free(doubt->whole);
+		*doubt = (struct doubtful_path){ TAKE(path), trusted_bytes, wait, item->pid };
+	}
+	return kept;
 }
 
 /* A thread that ended the wait was the holder, and its own stack is the better one. */
@@ -381,6 +424,9 @@ static void describe_wait(struct samples *samples, const struct queued *item, ui
 	struct dictionary *dictionary = &samples->journal->dictionary;
 	const struct open_waits *woken = find_waker(samples, item->thread, wait);
 	sample->waker = woken ? woken->waker : (struct waker){ 0 };
+	struct kernel_wait kernel =
+		read_kernel_wait(&samples->kinds.kernel, &item->facts, sample->kernel_stack);
+	AUTO_FREE char *path = storable_path(samples, item, &kernel, wait);
 	/* Its waiters' timers only make them ask again. */
 	if (item->runtime_lock)
 		sample->waker = sample->waker.thread
@@ -394,6 +440,8 @@ static void describe_wait(struct samples *samples, const struct queued *item, ui
 				       sample->kernel_stack),
 		.data_name = data_name,
 		.runtime_lock = item->runtime_lock,
+		.kernel = kernel,
+		.path = path,
 		.awaited_peer = requests_address(samples->requests, item->facts.awaited_peer),
 		.waker_type = sample->waker.type,
 		.waker_name = woken && woken->waker_name
@@ -405,6 +453,27 @@ static void describe_wait(struct samples *samples, const struct queued *item, ui
 	sample->object = object.object;
 	sample->operation = object.operation;
 	sample->flags = item->round_flags | object.flags;
+}
+
+/* Sets apart the running time that is not the program's own code at work. */
+static struct sample running_sample(struct samples *samples, struct sample sample,
+				    const struct named_stack *stack)
+{
+	struct dictionary *dictionary = &samples->journal->dictionary;
+	struct kernel_frames *frames = &samples->kinds.kernel;
+	ptrdiff_t interrupted = find_interrupt(frames, stack->kernel, stack->kernel_depth);
+	const char *work = find_memory_work(frames, stack->kernel, stack->kernel_depth);
+	if (interrupted >= 0) {
+		sample.user_stack =
+			dictionary_add_marker(dictionary, 0, "[interrupt]", STACK_KERNEL_THREAD);
+		sample.kernel_stack = add_stack(samples, STACK_WHOLE, stack->kernel + interrupted,
+						stack->kernel_depth - interrupted);
+	} else if (work) {
+		AUTO_FREE char *name = xasprintf("[%s]", work);
+		sample.user_stack =
+			dictionary_add_marker(dictionary, sample.user_stack, name, STACK_WHOLE);
+	}
+	return sample;
 }
 
 static void take_sample(struct samples *samples, const struct queued *item,
@@ -424,7 +493,10 @@ static void take_sample(struct samples *samples, const struct queued *item,
 		sample.waker = time->state == STATE_RUNNABLE ? item->waker : (struct waker){ 0 };
 		if (time->state == STATE_BLOCKED)
 			describe_wait(samples, item, time->wait, stack->data_name, &sample);
-		write_time(samples, sample, time);
+		write_time(samples,
+			   time->state == STATE_RUNNING ? running_sample(samples, sample, stack)
+							: sample,
+			   time);
 	}
 }
 
@@ -502,8 +574,10 @@ void samples_compact(struct samples *samples, struct compaction *compaction)
 	}
 	struct open_waits *old = TAKE(samples->open);
 	map_each(waits, old) {
-		if (!compaction_has_kept(compaction, TABLE_THREAD, waits->key))
+		if (!compaction_has_kept(compaction, TABLE_THREAD, waits->key)) {
+			free(waits->doubtful_path.whole);
 			continue;
+		}
 		compaction_keep(compaction, TABLE_THREAD, &waits->key);
 		for (int state = 0; state < STATE_COUNT; state++)
 			compaction_keep_sample(compaction, &waits->by_state[state]);

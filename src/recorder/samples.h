@@ -22,8 +22,16 @@ struct samples {
 		struct waker waker;
 		uint64_t woken_wait;
 		string_id waker_name;
+		/* Of an open wait, where not all of it could be stored. */
+		struct doubtful_path {
+			char *whole;
+			size_t trusted_bytes;
+			uint64_t wait;
+			pid_t pid;
+		} doubtful_path;
 	} * open;
 	stack_id recent_calls[8192]; /* guesses, by a hash of the callers and the leaf */
+	bool whole_paths;	     /* also those that lead to no file */
 	bool awaits_jitdumps;
 	uint64_t written;
 };

@@ -215,6 +215,21 @@ words_id add_redacted_words(struct dictionary *dictionary, const char *const *wo
 	return add_whole_words(dictionary, (const char *const *)kept, arrlenu(kept));
 }
 
+char *redact_path(const char *path, size_t known_bytes, pid_t pid)
+{
+	AUTO(known_files_deinit) struct known_files files = { .pid = pid };
+	if (!path[known_bytes] || known_files_have(&files, path))
+		return xstrdup(path);
+	known_bytes += strspn(path + known_bytes, "/");
+	for (const char *slash; (slash = strchr(path + known_bytes, '/'));) {
+		AUTO_FREE char *folder = xstrndup(path, slash - path);
+		if (!known_files_have(&files, folder))
+			break;
+		known_bytes = slash + 1 - path;
+	}
+	return xasprintf("%.*s%s", (int)known_bytes, path, path[known_bytes] ? REDACTED : "");
+}
+
 char *redact_options(const char *value)
 {
 	struct redaction redaction = { 0 };

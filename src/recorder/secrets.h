@@ -25,6 +25,12 @@ words_id add_whole_words(struct dictionary *dictionary, const char *const *words
 words_id add_redacted_words(struct dictionary *dictionary, const char *const *words, size_t count,
 			    pid_t pid);
 
+/*
+ * A path that a process gave to the kernel, as far as it is known to lead somewhere. So many of its
+ * first bytes are known already. Free it.
+ */
+char *redact_path(const char *path, size_t known_bytes, pid_t pid);
+
 /* The value of a variable that holds a runtime's options, with their tuning kept. Free it. */
 char *redact_options(const char *value);
 /* A value that the user asked for, less a URL's user and what follows a secret's name. Free it. */

@@ -1,13 +1,12 @@
 #include "recorder/wait_kind.h"
 
 #include <fcntl.h>
-#include <fnmatch.h>
 #include <linux/futex.h>
 #include <sched.h>
 #include <sys/syscall.h>
 
 #include "base/containers.h"
-#include "base/system_calls.h"
+#include "capture/path_calls.h"
 #include "recorder/frame_meanings.h"
 
 #define SYS_FUTEX_WAITV 449
@@ -18,77 +17,11 @@
 /* And still say what the wait is for. */
 #define MEANING_FRAMES 32
 
-struct name_hint {
-	const char *pattern;
-	uint8_t value; /* 0 ends a list */
-};
-
-static const struct name_hint kernel_hints[] = {
-	{ "do_signal_stop", KIND_STOPPED },
-	{ "ptrace_stop", KIND_STOPPED },
-	{ "do_freezer_trap", KIND_STOPPED },
-	{ "__refrigerator", KIND_STOPPED },
-	{ "handle_mm_fault", KIND_PAGE_FAULT },
-	{ "*exc_page_fault", KIND_PAGE_FAULT },
-	{ "fifo_open", KIND_PIPE },
-	{ "pipe_wait_*", KIND_PIPE },
-	{ "*pipe_read", KIND_PIPE },
-	{ "*pipe_write", KIND_PIPE },
-	{ "sk_wait_data", KIND_NETWORK },
-	{ "sk_stream_wait_*", KIND_NETWORK },
-	{ "n_tty_*", KIND_TERMINAL },
-	{ "tty_wait_until_sent", KIND_TERMINAL },
-	{ "io_schedule*", KIND_DISK },
-	{ "jbd2_log_wait_commit", KIND_DISK },
-	{ "do_nanosleep", KIND_SLEEP },
-	{ "do_restart_poll", KIND_POLL },
-	{ "wait_for_vfork_done", KIND_CHILD },
-	{ "rwsem_down_*", KIND_LOCK },
-	{ "__mutex_lock*", KIND_LOCK },
-	{ NULL, KIND_NONE },
-};
-
-/* Beyond the wakers: frames that say on whose behalf the kernel acts. */
-enum {
-	DEFERRED_WORK = WAKER_TYPE_COUNT,
-	LOCAL_SENDER,
-	SIGNAL_SENDER
-};
-
-static const struct name_hint waker_hints[] = {
-	{ "*hrtimer_run_queues", WAKER_TIMER },
-	{ "hrtimer_wakeup", WAKER_TIMER },
-	{ "hrtimer_interrupt", WAKER_TIMER },
-	{ "*run_timer*", WAKER_TIMER },
-	{ "call_timer_fn", WAKER_TIMER },
-	{ "blk_*_request*", WAKER_DISK },
-	{ "blk_done_softirq", WAKER_DISK },
-	{ "bio_endio", WAKER_DISK },
-	{ "*_end_io*", WAKER_DISK },
-	{ "*_endio*", WAKER_DISK },
-	{ "nvme_irq", WAKER_DISK },
-	{ "virtblk_done", WAKER_DISK },
-	{ "net_[rt]x_action", WAKER_NETWORK },
-	{ "tcp_*timer*", WAKER_NETWORK },
-	{ "*napi_poll*", WAKER_NETWORK },
-	{ "*do_softirq*", DEFERRED_WORK },
-	{ "handle_softirqs", DEFERRED_WORK },
-	{ "worker_thread", DEFERRED_WORK },
-	{ "complete_signal", SIGNAL_SENDER },
-	{ "signal_wake_up*", SIGNAL_SENDER },
-	{ "*send_signal*", SIGNAL_SENDER },
-	{ "irq_thread", DEFERRED_WORK },
-	{ "*dev_queue_xmit", LOCAL_SENDER },
-	{ "ip*_finish_output*", LOCAL_SENDER },
-	{ NULL, 0 },
-};
-
 /* Beyond the kinds: calls whose arguments decide. */
 enum {
 	BY_FILE = KIND_COUNT,
 	BY_FUTEX,
-	BY_COUNT_0,
-	BY_COUNT_1,
+	BY_COUNT,
 	BY_FCNTL,
 	BY_CLONE
 };
@@ -106,7 +39,7 @@ static const uint8_t by_system_call[] = {
 
 	[SYS_fsync] = KIND_DISK, [SYS_fdatasync] = KIND_DISK, [SYS_sync] = KIND_DISK,
 	[SYS_syncfs] = KIND_DISK, [SYS_sync_file_range] = KIND_DISK, [SYS_msync] = KIND_DISK,
-	[SYS_fallocate] = KIND_DISK, [SYS_ftruncate] = KIND_DISK, [SYS_truncate] = KIND_DISK,
+	[SYS_fallocate] = KIND_DISK, [SYS_ftruncate] = KIND_DISK,
 	[SYS_copy_file_range] = KIND_DISK, [SYS_getdents64] = KIND_DISK,
 	[SYS_io_getevents] = KIND_DISK, [SYS_io_pgetevents] = KIND_DISK,
 
@@ -117,8 +50,8 @@ static const uint8_t by_system_call[] = {
 	[SYS_msgrcv] = KIND_PIPE, [SYS_msgsnd] = KIND_PIPE, [SYS_mq_timedreceive] = KIND_PIPE,
 	[SYS_mq_timedsend] = KIND_PIPE, [SYS_tee] = KIND_PIPE, [SYS_vmsplice] = KIND_PIPE,
 
-	[SYS_select] = BY_COUNT_0, [SYS_pselect6] = BY_COUNT_0, [SYS_poll] = BY_COUNT_1,
-	[SYS_ppoll] = BY_COUNT_1, [SYS_epoll_wait] = KIND_POLL, [SYS_epoll_pwait] = KIND_POLL,
+	[SYS_select] = BY_COUNT, [SYS_pselect6] = BY_COUNT, [SYS_poll] = KIND_POLL,
+	[SYS_ppoll] = KIND_POLL, [SYS_epoll_wait] = KIND_POLL, [SYS_epoll_pwait] = KIND_POLL,
 	[SYS_epoll_pwait2] = KIND_POLL, [SYS_io_uring_enter] = KIND_POLL,
 
 	[SYS_nanosleep] = KIND_SLEEP, [SYS_clock_nanosleep] = KIND_SLEEP, [SYS_pause] = KIND_SLEEP,
@@ -141,33 +74,6 @@ static uint8_t *cached(uint8_t **cache, frame_id id)
 	while (arrlenu(*cache) <= id)
 		arrput(*cache, NOT_LOOKED_AT);
 	return &(*cache)[id];
-}
-
-/* `cache` is by frame, so one cache goes with one list for each frame. */
-static uint8_t look_up(const struct dictionary *dictionary, uint8_t **cache,
-		       const struct name_hint *hint, frame_id id)
-{
-	if (*cached(cache, id) == NOT_LOOKED_AT) {
-		const char *name = dictionary_text(dictionary, dictionary->frames[id].function);
-		while (hint->pattern && fnmatch(hint->pattern, name, 0) != 0)
-			hint++;
-		(*cache)[id] = hint->value;
-	}
-	return (*cache)[id];
-}
-
-/* The innermost hint; but a fault is a fault, whatever it waits for in turn. */
-static enum wait_kind kernel_hint_in(struct kind_finder *finder, stack_id stack)
-{
-	const struct dictionary *dictionary = finder->dictionary;
-	enum wait_kind kind = KIND_NONE;
-	for (; stack; stack = dictionary->stacks[stack].callers) {
-		enum wait_kind hint = look_up(dictionary, &finder->hints, kernel_hints,
-					      dictionary->stacks[stack].leaf);
-		if (!kind || hint == KIND_PAGE_FAULT)
-			kind = hint;
-	}
-	return kind;
 }
 
 static const struct frame_meaning *meaning_of(struct kind_finder *finder, frame_id id)
@@ -232,9 +138,13 @@ static enum wait_kind seeming_kind(struct kind_finder *finder, const struct wait
 {
 	if (facts->kernel_state & (TASK_STOPPED | TASK_TRACED))
 		return KIND_STOPPED;
-	enum wait_kind kind = kernel_hint_in(finder, kernel_stack);
-	if (kind)
-		return kind;
+	struct kernel_wait kernel = read_kernel_wait(&finder->kernel, facts, kernel_stack);
+	if (kernel.kind)
+		return kernel.kind;
+	if (facts->poll_choice)
+		return facts->poll_choice < ASYNC_READ ? KIND_POLL : KIND_DISK;
+	if (find_path_call(facts->system_call))
+		return kernel.may_be_storage ? KIND_DISK : KIND_OTHER;
 	if (facts->system_call == NO_SYSTEM_CALL && !kernel_stack)
 		return KIND_PAGE_FAULT; /* the one other way into the kernel that can block */
 	if ((uint64_t)facts->system_call >= COUNT_OF(by_system_call))
@@ -246,10 +156,8 @@ static enum wait_kind seeming_kind(struct kind_finder *finder, const struct wait
 		return by_file_type[facts->file.type];
 	case BY_FUTEX:
 		return futex_hint_in(finder, user_stack) ?: futex_kind_by_arguments(facts);
-	case BY_COUNT_0:
+	case BY_COUNT:
 		return (int)arguments[0] ? KIND_POLL : KIND_SLEEP;
-	case BY_COUNT_1:
-		return (int)arguments[1] ? KIND_POLL : KIND_SLEEP;
 	case BY_FCNTL:
 		return (int)arguments[1] == F_SETLKW || (int)arguments[1] == F_OFD_SETLKW
 			       ? KIND_LOCK
@@ -274,33 +182,8 @@ enum wait_kind find_task_kind(struct kind_finder *finder, stack_id stack)
 	return kind == PARKED ? KIND_OTHER : kind;
 }
 
-enum waker_type refine_waker_type(struct kind_finder *finder, enum waker_type type,
-				  const frame_id *frames, size_t depth)
-{
-	enum waker_type innermost = WAKER_UNKNOWN;
-	bool is_deferred = false, is_local = false;
-	for (size_t i = 0; i < depth; i++) {
-		uint8_t hint =
-			look_up(finder->dictionary, &finder->waker_hints, waker_hints, frames[i]);
-		is_deferred |= hint == DEFERRED_WORK;
-		is_local |= hint == LOCAL_SENDER && !is_deferred;
-		innermost = hint && hint < WAKER_TYPE_COUNT ? hint : innermost;
-	}
-	bool is_own_doing = !is_deferred || (is_local && innermost == WAKER_NETWORK);
-	return innermost && (type == WAKER_INTERRUPT || !is_own_doing) ? innermost : type;
-}
-
-bool waker_sent_signal(struct kind_finder *finder, const frame_id *frames, size_t depth)
-{
-	for (size_t i = 0; i < depth; i++)
-		if (look_up(finder->dictionary, &finder->waker_hints, waker_hints, frames[i]) ==
-		    SIGNAL_SENDER)
-			return true;
-	return false;
-}
-
 void kind_finder_deinit(struct kind_finder *finder)
 {
 	arrfree(finder->hints);
-	arrfree(finder->waker_hints);
+	kernel_frames_deinit(&finder->kernel);
 }

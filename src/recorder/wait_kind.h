@@ -1,12 +1,12 @@
-/* Tells from its stacks what kind of thing a blocked thread waits for, and what woke it. */
+/* Tells from its stacks what kind of thing a blocked thread waits for. */
 #pragma once
-#include "capture/observations.h"
+#include "recorder/kernel_frames.h"
 #include "recording/events.h"
 
 struct kind_finder {
 	const struct dictionary *dictionary;
-	uint8_t *hints;	      /* stb_ds array: what each frame's name suggests */
-	uint8_t *waker_hints; /* likewise, of a waker */
+	uint8_t *hints; /* stb_ds array: what each frame's name suggests */
+	struct kernel_frames kernel;
 };
 
 void kind_finder_deinit(struct kind_finder *finder);
@@ -16,11 +16,3 @@ enum wait_kind find_wait_kind(struct kind_finder *finder, const struct wait_fact
 			      stack_id user_stack, stack_id kernel_stack);
 
 enum wait_kind find_task_kind(struct kind_finder *finder, stack_id stack);
-
-/*
- * Tells the sorts of interrupt apart by a waker's kernel stack, root first. Work that an interrupt
- * left for later is still the interrupt's, whichever thread then does it.
- */
-enum waker_type refine_waker_type(struct kind_finder *finder, enum waker_type type,
-				  const frame_id *frames, size_t depth);
-bool waker_sent_signal(struct kind_finder *finder, const frame_id *frames, size_t depth);

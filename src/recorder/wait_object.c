@@ -7,6 +7,7 @@
 #include <time.h>
 
 #include "base/containers.h"
+#include "capture/path_calls.h"
 
 #define TIMED_OUT "timed out"
 
@@ -23,6 +24,11 @@ static const char *const operations[] = {
 	[SYS_fdatasync] = "fsync", [SYS_sync_file_range] = "fsync", [SYS_syncfs] = "fsync",
 	[SYS_fallocate] = "resize", [SYS_ftruncate] = "resize", [SYS_flock] = "lock",
 	[SYS_fcntl] = "lock", [SYS_ioctl] = "control",
+};
+
+static const char *const transfers[] = {
+	[ASYNC_READ] = "read", [ASYNC_WRITE] = "write", [ASYNC_FSYNC] = "fsync",
+	[ASYNC_RESIZE] = "resize",
 };
 
 static const enum wait_kind polled_kinds[] = {
@@ -67,9 +73,27 @@ char *name_endpoint(const struct endpoint *endpoint)
 	return name_internet_socket(&file);
 }
 
+char *join_given_path(const struct wait_facts *facts, size_t *trusted_bytes)
+{
+	const char *text = facts->given_path, *folder = *text == '/' ? "" : facts->file.path;
+	int length = strnlen(text, MAX_PATH_BYTES);
+	*trusted_bytes = strlen(folder);
+	if (!find_path_call(facts->system_call) || (*text != '/' && !facts->file.type))
+		return NULL;
+	if (!length)
+		return *folder ? xstrdup(folder) : NULL;
+	int skipped = strncmp(text, "./", 2) == 0 ? 2 : 0;
+	bool needs_slash = *text != '/' && strcmp(folder, "/") != 0;
+	return xasprintf("%s%s%.*s%s", folder, needs_slash ? "/" : "", length - skipped,
+			 text + skipped, length == MAX_PATH_BYTES ? "..." : "");
+}
+
 static char *name_file(const struct wait_evidence *evidence)
 {
 	const struct waited_file *file = &evidence->facts->file;
+	if (evidence->path)
+		return xasprintf("%s%s", evidence->kind == KIND_PIPE ? "pipe " : "",
+				 evidence->path);
 	if (file->type == FILE_SOCKET && (file->family == AF_INET || file->family == AF_INET6))
 		return name_internet_socket(file);
 	if (file->type == FILE_TIMER || file->type == FILE_EVENT)
@@ -99,12 +123,18 @@ static const char *on_file(const struct waited_file *file, const char *operation
 static const char *file_operation(const struct wait_evidence *evidence)
 {
 	const struct wait_facts *facts = evidence->facts;
-	if (!facts->file.type || evidence->kind == KIND_STOPPED)
+	if (evidence->kind == KIND_STOPPED)
+		return NULL;
+	if (evidence->path && evidence->kind != KIND_PAGE_FAULT)
+		return find_path_call(facts->system_call)->operation;
+	if (!facts->file.type)
 		return NULL;
 	if (evidence->kind == KIND_DISK && facts->file.type != FILE_STORED)
 		return NULL; /* sendfile reads from its second descriptor */
 	if (evidence->kind == KIND_PAGE_FAULT)
 		return facts->system_call == NO_SYSTEM_CALL ? "" : NULL;
+	if (facts->poll_choice >= ASYNC_READ)
+		return transfers[facts->poll_choice];
 	if (evidence->kind != KIND_POLL) {
 		const char *operation = (uint64_t)facts->system_call < COUNT_OF(operations)
 						? operations[facts->system_call]
@@ -165,9 +195,30 @@ static bool is_loop_awaiting_reply(const struct wait_evidence *evidence)
 	       !has_waited_for_room;
 }
 
+/* A lock of the call's file leaves that as the object, and stands in for the operation. */
+static struct wait_object name_kernel_wait(struct dictionary *dictionary,
+					   const struct wait_evidence *evidence)
+{
+	const struct kernel_wait *kernel = &evidence->kernel;
+	const char *locker = dictionary_text(dictionary, kernel->locker);
+	AUTO_FREE char *name =
+		kernel->name ? xstrdup(kernel->name)
+			     : xasprintf("kernel lock%s%s", *locker ? " in " : "", locker);
+	bool is_on_file = kernel->is_of_file && file_operation(evidence);
+	AUTO_FREE char *file = is_on_file ? name_file(evidence) : NULL;
+	return (struct wait_object){
+		.kind = kernel->kind,
+		.object = dictionary_add_string(dictionary, file ?: name),
+		.operation = dictionary_add_string(dictionary, file ? name : ""),
+	};
+}
+
 struct wait_object name_wait_object(struct dictionary *dictionary,
 				    const struct wait_evidence *evidence)
 {
+	if (evidence->kind == evidence->kernel.kind &&
+	    (evidence->kind == KIND_MEMORY || evidence->kind == KIND_LOCK))
+		return name_kernel_wait(dictionary, evidence);
 	if (evidence->runtime_lock && evidence->kind != KIND_STOPPED &&
 	    evidence->kind != KIND_PAGE_FAULT)
 		return (struct wait_object){ .kind = KIND_LOCK,

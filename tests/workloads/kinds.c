@@ -52,9 +52,9 @@ static void on_poll(void)
 	poll((struct pollfd[]){ { first[0], POLLIN, 0 }, { second[0], POLLIN, 0 } }, 2, -1);
 }
 
-static void on_empty_poll(void)
+static void on_empty_select(void)
 {
-	poll(NULL, 0, 1000000);
+	select(0, NULL, NULL, NULL, &(struct timeval){ .tv_sec = 1000 });
 }
 
 static void on_clock(void)
@@ -135,13 +135,13 @@ int main(void)
 		const char *name;
 		void (*wait)(void);
 	} ways[] = {
-		{ "network:read", on_socket },	    { "pipe:read", on_pipe },
-		{ "terminal:read", on_terminal },   { "poll:pipes", on_poll },
-		{ "sleep:poll", on_empty_poll },    { "sleep:clock", on_clock },
-		{ "lock:mutex", on_mutex },	    { "lock:rwlock", on_rwlock },
-		{ "lock:file", on_file_lock },	    { "condition:cond", on_condition },
-		{ "condition:sem", on_semaphore },  { "child:join", on_join },
-		{ "child:wait", on_stopped_child }, { "page-fault:read", on_page },
+		{ "network:read", on_socket },	     { "pipe:read", on_pipe },
+		{ "terminal:read", on_terminal },    { "poll:pipes", on_poll },
+		{ "sleep:select", on_empty_select }, { "sleep:clock", on_clock },
+		{ "lock:mutex", on_mutex },	     { "lock:rwlock", on_rwlock },
+		{ "lock:file", on_file_lock },	     { "condition:cond", on_condition },
+		{ "condition:sem", on_semaphore },   { "child:join", on_join },
+		{ "child:wait", on_stopped_child },  { "page-fault:read", on_page },
 	};
 	main_thread = pthread_self();
 	pthread_mutex_lock(&held_mutex);

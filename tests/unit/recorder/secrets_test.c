@@ -93,12 +93,23 @@ TEST(a_value_that_was_asked_for_loses_only_its_secrets)
 	assert_taken(redact_value("host=db password = S3"), "host=db password = " R);
 }
 
+TEST(a_path_is_kept_as_far_as_it_leads_somewhere)
+{
+	assert_taken(redact_path("/dev/null", 0, 0), "/dev/null");
+	assert_taken(redact_path("/dev/S3/null", 0, 0), "/dev/" R);
+	assert_taken(redact_path("/dev/null/S3", 0, 0), "/dev/null/" R);
+	assert_taken(redact_path("/S3", 0, 0), "/" R);
+	assert_taken(redact_path("/gone/folder/pg://me:S3@db", strlen("/gone/folder"), 0),
+		     "/gone/folder/" R);
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(what_is_not_known_to_be_harmless_goes),
 		cmocka_unit_test(the_name_of_a_secret_is_a_veto),
 		cmocka_unit_test(harmless_words_stay),
+		cmocka_unit_test(a_path_is_kept_as_far_as_it_leads_somewhere),
 		cmocka_unit_test(a_title_keeps_its_role),
 		cmocka_unit_test(a_runtime_keeps_its_tuning),
 		cmocka_unit_test(a_value_that_was_asked_for_loses_only_its_secrets)
