@@ -16,6 +16,12 @@ KERNELS = sorted((BUILD / "kernels").glob("vmlinuz-*"))
 EMULATOR = ["-accel", "tcg,thread=single", "-smp", "2", "-m", "1024", "-nodefaults",
             "-display", "none", "-no-reboot"]
 
+# They are slow, so that a thread that needs one must sleep. NVMe takes no module.
+DISKS = ("disk0", "disk1")
+DISK_OPTIONS = [word for disk in DISKS for word in (
+    "-drive", f"file={disk},id={disk},if=none,format=raw,cache=unsafe,throttling.iops-total=200",
+    "-device", f"nvme,drive={disk},serial={disk}")]
+
 # A crowded host makes the guest's timer seem broken, at which the kernel panics, and its CPUs seem
 # stuck, at which it prints at length. The rest saves time.
 BOOT_OPTIONS = ("console=ttyS0 quiet panic=-1 no_timer_check nowatchdog "
@@ -72,10 +78,14 @@ def pack_initrd(root, init, script):
 
 def boot(kernel, folder):
     """Returns what the console showed."""
+    for disk in DISKS:
+        with open(Path(folder) / disk, "wb") as image:
+            image.truncate(16 << 20)
     result = subprocess.run(
         ["timeout", "-v", str(BOOT_LIMIT_S), "qemu-system-x86_64", *EMULATOR, "-kernel", kernel,
          "-initrd", "initrd", "-serial", "stdio", "-serial", "file:results",
-         "-append", BOOT_OPTIONS], cwd=folder, stdin=subprocess.DEVNULL, capture_output=True)
+         "-append", BOOT_OPTIONS, *DISK_OPTIONS],
+        cwd=folder, stdin=subprocess.DEVNULL, capture_output=True)
     return (result.stdout + result.stderr).decode(errors="replace")
 
 

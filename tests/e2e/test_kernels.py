@@ -5,13 +5,15 @@ from pathlib import Path
 
 import pytest
 
+from async_waits import TRANSFERS, blames_no_disk_for_the_pipe, waits_of
 from guest import KERNELS, allow_time_for_a_boot, run_in_guest
 from harness import Dwell, seconds_in, total, truths, workload
 from served import CHECKS, Served
 
 pytestmark = pytest.mark.guest
 
-PROGRAMS = ("mixed", "parked", "crowd", "objects", "faulters", "uring", "coroutine", "servers")
+PROGRAMS = ("mixed", "parked", "crowd", "objects", "faulters", "uring", "coroutine", "servers",
+            "queues", "starved")
 SCRIPT = """
 # The guest's clock keeps real time however little CPU it gets. On a crowded host, the default
 # rate's interrupts can then take all of it.
@@ -96,11 +98,37 @@ $record -o overlay_command.rec -- /tmp/merged/crowd 0.1 1
 until grep -q ') S ' /proc/$!/stat && [ -s coroutine.out ]; do sleep 0.1; done
 $record -o overlay_attached.rec -p $! -d 0.1
 """
+# It comes last, as it leaves the kernel's memory settings changed.
+SHORTAGES = """
+until [ -b /dev/nvme0n1 ] && [ -b /dev/nvme1n1 ]; do sleep 0.1; done
+mkswap /dev/nvme0n1
+echo +memory >/sys/fs/cgroup/cgroup.subtree_control
+mkdir /sys/fs/cgroup/starved
+mkfifo /tmp/go /tmp/done
+(cd /sys/fs/cgroup/starved; exec starved /dev/nvme0n1 /dev/nvme1n1) </tmp/go >/tmp/done &
+starved=$!
+exec 3>/tmp/go 4</tmp/done
+queues /dev/nvme1n1 3>&- &
+queues=$!
+$record -q -o shortages.rec -p $starved,$queues 3>&- &
+look() { dwell export --format folded "$@" shortages.rec >/tmp/rows 2>&1 || true; }
+shows() { for pattern; do grep -q "$pattern" /tmp/rows || return; done; }
+until look --object /dev/nvme1n1; shows in_ring_read in_ring_fsync in_aio_write
+do kill -0 $!; sleep 1; done
+kill $queues
+until echo >&3; read -r line <&4; sleep 1
+      look --kind memory; shows over_the_limit.*over_high swap_in.*do_swap dirty_pages.*balance &&
+      look --object mmap_lock && shows behind_a_mapper &&
+      look --state running && shows 'direct reclaim]' 'compaction]'
+do kill -0 $! $starved; done
+exec 3>&-
+wait $!
+"""
 ON_FIRST_KERNEL = "$record -o free.rec -- crowd 0.3 1"
 
 
 def boot(kernel, folder):
-    script = SCRIPT + ON_FIRST_KERNEL * (kernel == KERNELS[0])
+    script = SCRIPT + ON_FIRST_KERNEL * (kernel == KERNELS[0]) + SHORTAGES
     run_in_guest(kernel, folder, script, map(workload, PROGRAMS))
     return Dwell(folder)
 
@@ -260,6 +288,23 @@ def test_a_program_that_overlayfs_copied_up_has_names(guest):
     assert len(set((guest.folder / "inodes").read_text().split())) == 2
     assert seconds_in(guest.folded("overlay_command.rec"), "main") > 0
     assert seconds_in(guest.folded("overlay_attached.rec"), "run_coroutine") > 0
+
+
+def test_io_uring_and_libaio(guest):
+    report = guest.report("shortages.rec")
+    for function, operation in TRANSFERS.items():
+        assert ("disk", "/dev/nvme1n1", operation) in waits_of(report, function)
+    assert blames_no_disk_for_the_pipe(report, "/dev/nvme1n1")
+
+
+def test_shortages_of_memory(guest):
+    report = guest.report("shortages.rec")
+    for function, cause in {"over_the_limit": "cgroup memory limit", "swap_in": "swap-in",
+                            "dirty_pages": "dirty-page throttling"}.items():
+        assert ("memory", cause, None) in waits_of(report, function)
+    assert ("lock", "mmap_lock", None) in waits_of(report, "behind_a_mapper")
+    rows = guest.folded("--state", "running", "shortages.rec")
+    assert seconds_in(rows, "[direct reclaim]") > 0 and seconds_in(rows, "[compaction]") > 0
 
 
 def test_throttling_is_named(guest):
