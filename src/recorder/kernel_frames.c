@@ -119,16 +119,25 @@ struct frame_hints {
 	uint8_t rows[HINT_TABLES]; /* counted from 1; 0 until it has been looked up */
 };
 
+struct channel_hints {
+	char *key;
+	struct frame_hints value;
+};
+
 void kernel_frames_deinit(struct kernel_frames *frames)
 {
 	arrfree(frames->hints);
+	shfree(frames->channels);
 }
 
-static const struct hint *hint_for(enum table table, const char *function)
+static const struct hint *look_up(struct frame_hints *cache, enum table table, const char *function)
 {
 	const struct hint *hint = tables[table];
+	if (cache->rows[table])
+		return hint + cache->rows[table] - 1;
 	while (hint->pattern && fnmatch(hint->pattern, function, FNM_EXTMATCH) != 0)
 		hint++;
+	cache->rows[table] = hint - tables[table] + 1;
 	return hint;
 }
 
@@ -137,12 +146,17 @@ static const struct hint *hint_of(struct kernel_frames *frames, enum table table
 	const struct dictionary *dictionary = frames->dictionary;
 	while (arrlenu(frames->hints) <= id)
 		arrput(frames->hints, (struct frame_hints){ 0 });
-	uint8_t *row = &frames->hints[id].rows[table];
-	if (!*row)
-		*row = hint_for(table,
-				dictionary_text(dictionary, dictionary->frames[id].function)) -
-		       tables[table] + 1;
-	return &tables[table][*row - 1];
+	return look_up(&frames->hints[id], table,
+		       dictionary_text(dictionary, dictionary->frames[id].function));
+}
+
+static struct frame_hints *cache_of_channel(struct kernel_frames *frames, const char *channel)
+{
+	if (!frames->channels)
+		sh_new_strdup(frames->channels);
+	if (shgeti(frames->channels, channel) < 0)
+		shput(frames->channels, channel, (struct frame_hints){ 0 });
+	return &shgetp(frames->channels, channel)->value;
 }
 
 /* What has been gathered so far, from the leaf outwards. */
@@ -177,8 +191,9 @@ struct kernel_wait read_kernel_wait(struct kernel_frames *frames, const struct w
 	struct reading reading = { .wait.may_be_storage = stack || *facts->wait_channel };
 	const struct hint *hints[PATHS + 1];
 	if (*facts->wait_channel) {
+		struct frame_hints *cache = cache_of_channel(frames, facts->wait_channel);
 		for (size_t table = 0; table < COUNT_OF(hints); table++)
-			hints[table] = hint_for(table, facts->wait_channel);
+			hints[table] = look_up(cache, table, facts->wait_channel);
 		read_frame(&reading, hints, 0);
 	}
 	for (; stack; stack = dictionary->stacks[stack].callers) {

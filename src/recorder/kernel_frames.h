@@ -6,7 +6,8 @@
 /* Set `dictionary`, and leave the rest zero. */
 struct kernel_frames {
 	const struct dictionary *dictionary;
-	struct frame_hints *hints; /* stb_ds array, by frame: only a cache */
+	struct frame_hints *hints;	/* stb_ds array, by frame: only a cache */
+	struct channel_hints *channels; /* likewise: an stb_ds map, by wait channel */
 };
 
 void kernel_frames_deinit(struct kernel_frames *frames);
