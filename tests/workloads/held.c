@@ -29,7 +29,7 @@ static void hang_in_next_call(void)
 static void in_fifo(void)
 {
 	MUST(mkfifo("shelf/queue", 0600) == 0);
-	openat(folder, "queue", O_RDONLY);
+	MUST(openat(folder, "queue", O_RDONLY) >= 0);
 }
 
 static void in_stat(void)
@@ -37,7 +37,8 @@ static void in_stat(void)
 	char *pages =
 		mmap(NULL, 2 << 16, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS, -1, 0);
 	MUST(munmap(pages + (1 << 16), 1 << 16) == 0);
-	char *path = strcpy(pages + (1 << 16) - sizeof "./shelf/book", "./shelf/book");
+	static const char name[] = "./shelf/book";
+	char *path = memcpy(pages + (1 << 16) - sizeof name, name, sizeof name);
 	hang_in_next_call();
 	stat(path, &(struct stat){ 0 });
 }
@@ -63,7 +64,7 @@ static void in_exec(void)
 static void in_failing_open(void)
 {
 	hang_in_next_call();
-	open("shelf/hunter2/x", O_RDONLY);
+	MUST(open("shelf/hunter2/x", O_RDONLY) < 0);
 }
 
 static void in_sleep(void)

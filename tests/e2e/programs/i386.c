@@ -1,6 +1,6 @@
 /* A 32-bit program that needs no 32-bit C library. Its child sleeps through the vDSO, as one does.
  */
-#define FRAME __attribute__((noipa))
+#define FRAME __attribute__((noinline))
 #define AT_SYSINFO 32
 
 enum {
@@ -35,7 +35,7 @@ FRAME static void grind(void)
 		__asm__ volatile("");
 }
 
-FRAME void begin(void **words)
+__attribute__((used)) static void begin(void **words)
 {
 	for (int lists = 0; lists < 2; words++) /* the arguments, and the environment */
 		lists += !*words;
