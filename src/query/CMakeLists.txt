@@ -1,2 +1,1 @@
 dwell_layer(query dwell_recording)
-target_sources(dwell_query PRIVATE ../recorder/frame_meanings.c)

@@ -1,7 +1,7 @@
 /* What stacks and sockets say of the places where threads wait: the evidence for idle.c. */
 #pragma once
 #include "query/slices.h"
-#include "recorder/frame_meanings.h"
+#include "recording/frame_meanings.h"
 
 /* A stack, whatever its addresses, in all the threads of one program. */
 struct place {

@@ -5,7 +5,7 @@
 #include <string.h>
 
 #include "base/containers.h"
-#include "recorder/frame_meanings.h"
+#include "recording/frame_meanings.h"
 
 static int32_t pid_of(const struct dictionary *dictionary, thread_id thread)
 {

@@ -1,7 +1,7 @@
 /* Tells from its stacks what kind of thing a blocked thread waits for. */
 #pragma once
 #include "recorder/kernel_frames.h"
-#include "recorder/frame_meanings.h"
+#include "recording/frame_meanings.h"
 
 struct kind_finder {
 	const struct dictionary *dictionary;

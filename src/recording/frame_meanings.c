@@ -1,4 +1,4 @@
-#include "recorder/frame_meanings.h"
+#include "recording/frame_meanings.h"
 
 #include <fnmatch.h>
 #include <string.h>
