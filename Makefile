@@ -3,7 +3,7 @@ BUILD ?= build
 PREFIX ?= /usr/local
 export JOBS ?= $(shell nproc)
 export DWELL_READERS ?= $(BUILD)/readers
-export DWELL_PYTHONS ?= $(BUILD)/pythons
+export DWELL_RUNTIMES ?= $(BUILD)/runtimes
 SUDO := $(if $(filter 0,$(shell id -u)),,sudo)
 MAKEFLAGS += --no-print-directory
 
@@ -76,7 +76,7 @@ alone-%: build-%
 	$(call pytest,$*,$($*_tests) and alone and not ($(APART) or crowding)) $(OR_NONE)
 
 runtimes-%: build-%
-	@scripts/fetch-runtimes $(DWELL_PYTHONS)
+	@scripts/fetch-runtimes $(DWELL_RUNTIMES)
 	$(call pytest,$*,$($*_tests) and runtimes) $(OR_NONE)
 
 WEB_TESTS := $(wildcard tests/web/*.test.js)
@@ -121,8 +121,8 @@ fuzz fuzz-briefly:
 bench: build-plain
 	@scripts/install-packages fleet
 	-@scripts/install-packages bench # Ubuntu names perf after its kernel
-	$(if $(filter python,$(BENCH)),@scripts/fetch-runtimes $(DWELL_PYTHONS) peers)
-	$(SUDO) env DWELL_BUILD=$(BUILD) DWELL_PYTHONS=$(DWELL_PYTHONS) $(foreach name,$(filter DWELL_BENCH_%,$(.VARIABLES)),$(name)=$($(name))) \
+	$(if $(filter python,$(BENCH)),@scripts/fetch-runtimes $(DWELL_RUNTIMES) peers)
+	$(SUDO) env DWELL_BUILD=$(BUILD) DWELL_RUNTIMES=$(DWELL_RUNTIMES) $(foreach name,$(filter DWELL_BENCH_%,$(.VARIABLES)),$(name)=$($(name))) \
 		/usr/bin/python3 -B bench/run.py $(BENCH)
 
 lint: build-plain

@@ -12,14 +12,13 @@ from statistics import fmean
 
 from measuring import SCALE, rate, rounds, show
 import speed
-from harness import BUILD, ROOT, UNPRIVILEGED, Dwell, open_folder, truths, wait_until
+from harness import BUILD, ROOT, RUNTIMES, UNPRIVILEGED, Dwell, open_folder, truths, wait_until
 from known_stacks import whole_share_of
 from loads import io_counter
 from real_programs import started
 from tools import DWELL_BPF, ENGINES, NO_TOOL, Nothing, Tool, cpu_seconds
 
 SCRIPTS = Path(__file__).with_name("scripts")
-FETCHED = Path(os.environ.get("DWELL_PYTHONS", ROOT / "build" / "pythons")).resolve()
 CROWD = 100_000
 
 
@@ -73,13 +72,13 @@ def overlap(folder: Path) -> None:
 
 def whole(folder: Path) -> None:
     """Caddy serves this project's manual, compressed."""
-    subprocess.run([ROOT / "scripts" / "fetch-runtimes", FETCHED, "caddy"], check=True)
+    subprocess.run([ROOT / "scripts" / "fetch-runtimes", RUNTIMES, "caddy"], check=True)
     port, dwell = free_port(), Dwell(folder)
     (folder / "Caddyfile").write_text(
         f"{{\nadmin off\n}}\nhttp://127.0.0.1:{port} {{\nbind 127.0.0.1\nroot * {ROOT / 'docs'}\n"
         "encode gzip\nfile_server\n}\n")
     env = {"PATH": os.defpath, "HOME": str(folder)}
-    with started([FETCHED / "caddy" / "bin" / "caddy", "run"], folder, env=env) as caddy, \
+    with started([RUNTIMES / "caddy" / "bin" / "caddy", "run"], folder, env=env) as caddy, \
             customers(folder, port, "/report.md"):
         dwell.record("-p", caddy.pid, "-d", 5 * SCALE)
     tasks = dwell.report("--limit", 0)["tasks"]

@@ -15,14 +15,14 @@ from pathlib import Path
 from measuring import SCALE, interleaved, rounds, show
 import real_programs
 import speed
-from harness import ROOT, UNPRIVILEGED, open_folder, seconds_in, truths, wait_until
+from harness import ROOT, RUNTIMES, UNPRIVILEGED, open_folder, seconds_in, truths, wait_until
 from loads import io_counter
 from real_programs import started
 from tools import ENGINES, NO_TOOL, DwellTool, Nothing, Tool
 
 PYTHON = "/usr/bin/python3"
 SCRIPTS = Path(__file__).with_name("scripts")
-PEERS = Path(os.environ.get("DWELL_PYTHONS", ROOT / "build" / "pythons")).resolve() / "peers/bin"
+PEERS = RUNTIMES / "peers/bin"
 HZ = 499
 
 Rows = list[tuple[str, list[str], float]]

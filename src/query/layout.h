@@ -44,6 +44,7 @@ struct slicer {
 	uint32_t recent[1 << RECENT_BITS]; /* indexes of those, by a hash cheaper than the map's */
 	struct life **lives;		   /* by thread_id, or NULL */
 	struct life **living;		   /* stb_ds array of the same */
+	uint64_t settling_ns;		   /* by then, a span's samples have all been read */
 	struct program *programs;	   /* stb_ds map */
 	struct turn **turns; /* stb_ds arrays, by thread_id: those that spans still need */
 	struct window recorded;

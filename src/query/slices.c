@@ -4,8 +4,8 @@
 #include "base/search.h"
 #include "query/layout.h"
 
-/* A file has all the samples of a span this long after its thread has next run. */
-#define SETTLING_NS (3 * NS_PER_S)
+/* A span is held this long after its thread has next run, or longer if samples were named late. */
+#define LEAST_SETTLING_NS (3 * NS_PER_S)
 /* The longest life, less its waits for a CPU, of a thread that pools its samples. */
 #define BRIEF_NS NS_PER_S
 
@@ -77,10 +77,10 @@ static void end_life(struct slicer *slicer, struct life *life)
 }
 
 /* A wait is written when it ends, so a span must stay until its thread has run again. */
-static size_t count_settled(const struct span *spans, uint64_t now_ns)
+static size_t count_settled(const struct span *spans, uint64_t settling_ns, uint64_t now_ns)
 {
 	size_t count =
-		search_first(i, arrlenu(spans), span_end_ns(&spans[i]) + SETTLING_NS > now_ns);
+		search_first(i, arrlenu(spans), span_end_ns(&spans[i]) + settling_ns > now_ns);
 	if (count && count == arrlenu(spans) && spans[count - 1].next_state == STATE_GONE)
 		return count;
 	while (count && !spans[count - 1].state_ns[STATE_RUNNING])
@@ -93,7 +93,7 @@ static void settle(struct slicer *slicer, uint64_t now_ns)
 	size_t kept = 0;
 	array_each(each, slicer->living) {
 		struct life *life = *each;
-		size_t count = count_settled(life->spans, now_ns);
+		size_t count = count_settled(life->spans, slicer->settling_ns, now_ns);
 		if (count && count == arrlenu(life->spans)) {
 			end_life(slicer, life);
 			continue;
@@ -206,6 +206,7 @@ struct error *slice_recording(struct recording *recording, const struct filter *
 				 situations,
 				 .lives = lives,
 				 .turns = turns,
+				 .settling_ns = MAX(LEAST_SETTLING_NS, recording->lateness_ns + 1),
 				 .recorded = { recording->start_ns, recording->end_ns } };
 	bool needs_turns = sink.wants_turns || filter_has_range(filter) || filter->intervals;
 	struct error *error =

@@ -30,6 +30,7 @@ struct survey {
 	struct recording *recording;
 	bool has_chunk, closed, has_unclosed_member;
 	uint64_t chunk_offset;
+	uint64_t checkpoint_ns; /* the latest of this member */
 	struct condition *common_conditions;
 	struct {
 		string_id key;
@@ -158,6 +159,7 @@ static void survey_chunk(struct survey *survey, const struct chunk *chunk)
 		recording->start_ns = recording->end_ns = chunk->start_ns;
 	} else if (chunk->member != arrlast(recording->members).number) {
 		survey->has_unclosed_member |= !survey->closed;
+		survey->checkpoint_ns = 0;
 		members_pool_conditions(recording, &survey->common_conditions);
 	}
 	uint32_t capabilities = capabilities_of(&recording->dictionary, chunk);
@@ -185,8 +187,14 @@ static void survey_event(void *context, const struct event *event)
 	struct recording *recording = survey->recording;
 	if (event->type == EVENT_CHUNK) {
 		survey_chunk(survey, &event->chunk);
+	} else if (event->type == EVENT_SAMPLE) {
+		uint64_t end_ns = event->sample.start_ns + event->sample.duration_ns;
+		if (event->sample.start_ns &&
+		    end_ns + recording->lateness_ns < survey->checkpoint_ns)
+			recording->lateness_ns = survey->checkpoint_ns - end_ns;
 	} else if (event->type == EVENT_CHECKPOINT) {
 		const struct checkpoint *checkpoint = &event->checkpoint;
+		survey->checkpoint_ns = checkpoint->time_ns;
 		recording->end_ns = MAX(recording->end_ns, checkpoint->time_ns);
 		recording->steal_ns = MIN(recording->steal_ns + checkpoint->steal_ns, MAX_AMOUNT);
 		recording->missed_turns =

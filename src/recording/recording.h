@@ -23,6 +23,8 @@ struct recording {
 	bool has_any_requests;	   /* a member has HAS_REQUESTS */
 	uint32_t capabilities;	   /* enum capability: those that all its members have */
 	uint64_t start_ns, end_ns; /* the first chunk's start; the last checkpoint */
+	uint64_t lateness_ns; /* the most by which a sample ends before a checkpoint that it follows
+			       */
 	uint64_t file_bytes;
 
 	bool complete;		/* it has its closing, and nothing is damaged */

@@ -12,6 +12,8 @@ from pathlib import Path
 ROOT = Path(__file__).resolve().parents[2]
 BUILD = Path(os.environ.get("DWELL_BUILD", ROOT / "build")).resolve()
 DWELL = BUILD / "dwell"
+# Where scripts/fetch-runtimes has put them.
+RUNTIMES = Path(os.environ.get("DWELL_RUNTIMES", ROOT / "build" / "runtimes")).resolve()
 # Popen's options for an ordinary user.
 UNPRIVILEGED = {"user": 65534, "group": 65534, "extra_groups": []} if os.geteuid() == 0 else {}
 DATA = ROOT / "tests" / "data"

@@ -13,9 +13,9 @@ from threading import Event
 
 import pytest
 
-from harness import BUILD, Dwell, wait_until, wait_until_asleep
+from harness import BUILD, RUNTIMES, Dwell, wait_until, wait_until_asleep
 from known_stacks import PROGRAMS, TRUNCATED, stacks_through
-from test_python import PYTHONS, record_until
+from test_python import record_until
 
 NEWEST = "go-1.26"
 VERSIONS = ["debian", pytest.param(NEWEST, marks=pytest.mark.runtimes)]
@@ -34,7 +34,7 @@ def build(tmp_path_factory):
 
     @cache
     def built(version, source, *flags):
-        go = shutil.which("go") if version == "debian" else PYTHONS / version / "bin" / "go"
+        go = shutil.which("go") if version == "debian" else RUNTIMES / version / "bin" / "go"
         if not go or not Path(go).exists():
             pytest.skip(f"needs Go ({version}): see scripts/fetch-runtimes")
         program = folder / f"{version}{len(flags)}" / Path(source).stem

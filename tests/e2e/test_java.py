@@ -11,10 +11,9 @@ from pathlib import Path
 
 import pytest
 
-from harness import Dwell, open_folder, wait_until
+from harness import RUNTIMES, Dwell, open_folder, wait_until
 from naming import PROGRAMS, tool
 from real_programs import started
-from test_python import PYTHONS
 
 VERSIONS = ["debian", *(pytest.param(name, marks=pytest.mark.runtimes) for name in ("21", "25"))]
 NAPPER = "a napper with a very long name"
@@ -26,9 +25,9 @@ KINDS = {"keeper": "condition", "booker": "lock", "other booker": "lock", "payer
 def jdk(version):
     if version == "debian":
         return Path(shutil.which("java")).resolve().parent
-    if not (PYTHONS / f"java-{version}").exists():
+    if not (RUNTIMES / f"java-{version}").exists():
         pytest.skip(f"needs Java {version}: run scripts/fetch-runtimes")
-    return PYTHONS / f"java-{version}" / "bin"
+    return RUNTIMES / f"java-{version}" / "bin"
 
 
 @pytest.fixture(scope="module")

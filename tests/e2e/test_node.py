@@ -8,8 +8,8 @@ from contextlib import closing
 
 import pytest
 
-from harness import Dwell, open_folder, seconds_in, wait_until, wait_until_asleep
-from test_python import PROGRAMS, PYTHONS, record_until
+from harness import RUNTIMES, Dwell, open_folder, seconds_in, wait_until, wait_until_asleep
+from test_python import PROGRAMS, record_until
 
 GC = "[garbage collection]"
 EPOLL = "uv_run;epoll_pwait on=poll"
@@ -18,7 +18,7 @@ VERSIONS = ["first", *(pytest.param(f"node-{major}", marks=pytest.mark.runtimes)
 
 
 def node(version):
-    path = shutil.which("node") if version == "first" else PYTHONS / version / "bin" / "node"
+    path = shutil.which("node") if version == "first" else RUNTIMES / version / "bin" / "node"
     if not path or not shutil.which(path):
         pytest.skip(f"needs {path}: run scripts/fetch-runtimes")
     return path

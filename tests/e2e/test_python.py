@@ -9,11 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from harness import ROOT, Dwell, seconds_in, wait_until, wait_until_asleep
+from harness import RUNTIMES, Dwell, seconds_in, wait_until, wait_until_asleep
 from test_daemons import recorder_of
 
 PROGRAMS = Path(__file__).with_name("programs")
-PYTHONS = Path(os.environ.get("DWELL_PYTHONS", ROOT / "build" / "pythons")).resolve()
 DEBIANS = "/usr/bin/python3"
 VERSIONS = ("3.9", "3.10", "3.11", "3.12", "3.13", "3.14", "3.14t")
 ENGINES = [pytest.param("bpf", marks=pytest.mark.root), "proc"]
@@ -26,7 +25,7 @@ def each(*versions):
 
 
 def python(version):
-    path = Path(DEBIANS) if version == "debian" else PYTHONS / version / "bin" / "python3"
+    path = Path(DEBIANS) if version == "debian" else RUNTIMES / version / "bin" / "python3"
     if not path.exists():
         pytest.skip(f"needs {path}: run scripts/fetch-runtimes")
     return path

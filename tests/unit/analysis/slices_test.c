@@ -25,6 +25,23 @@ TEST(exact_waits_stay_and_drawn_ones_fill_the_rest)
 	assert_float_equal(profile->shares[1].waits, 12.5, 0.001);
 }
 
+TEST(samples_count_however_late_they_were_named)
+{
+	SCENE scene;
+	thread_id thread = begin(&scene);
+	add_span(&scene, span_of(thread, 0, 20, 0, 80));
+	for (int second = 1; second <= 20; second++)
+		writer_add(scene.writer,
+			   &(struct event){ EVENT_CHECKPOINT,
+					    .checkpoint.time_ns =
+						    SCENE_START_NS + second * NS_PER_S });
+	add_wait(&scene, thread, 0, 80, KIND_SLEEP, "nap");
+	add_ticks(&scene, thread, 80, 10, user_stack(&scene, "work"));
+	struct profile *profile = scene_finish(&scene, 21000);
+	assert_ms(total_of(profile, "nap"), 80);
+	assert_ms(total_of(profile, "work"), 20);
+}
+
 TEST(lost_weight_is_not_spread)
 {
 	SCENE scene;
@@ -457,6 +474,7 @@ int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(exact_waits_stay_and_drawn_ones_fill_the_rest),
+		cmocka_unit_test(samples_count_however_late_they_were_named),
 		cmocka_unit_test(lost_weight_is_not_spread),
 		cmocka_unit_test(one_sample_does_not_stand_for_a_second),
 		cmocka_unit_test(brief_threads_borrow_from_their_kin_only),
