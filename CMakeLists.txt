@@ -1,5 +1,5 @@
 cmake_minimum_required(VERSION 3.21)
-project(dwell VERSION 0.1.0 LANGUAGES C)
+project(dwell VERSION 0.2.0 LANGUAGES C)
 
 option(DWELL_TESTS "Build the tests, their workloads and the benchmarks" OFF)
 option(DWELL_SANITIZE "Build with AddressSanitizer and UndefinedBehaviorSanitizer" OFF)

@@ -118,7 +118,9 @@ static void look_at_path_again(struct samples *samples, struct sample *sample)
 	struct dictionary *dictionary = &samples->journal->dictionary;
 	struct doubtful_path *doubt = &waits_of(samples, sample->thread)->doubtful_path;
 	AUTO_FREE char *whole = TAKE(doubt->whole);
-	if (!whole || doubt->wait != sample->wait || sample->kind != KIND_DISK)
+	bool names_path =
+		sample->kind == KIND_DISK || (sample->kind == KIND_LOCK && sample->operation);
+	if (!whole || doubt->wait != sample->wait || !names_path)
 		return;
 	AUTO_FREE char *kept = redact_path(whole, doubt->trusted_bytes, doubt->pid);
 	sample->object = dictionary_add_string(dictionary, kept);
@@ -517,8 +519,9 @@ static void take_sample(struct samples *samples, const struct queued *item,
 					   time, &sample);
 		}
 		write_time(samples,
-			   time->state == STATE_RUNNING ? running_sample(samples, sample, stack)
-							: sample,
+			   time->state == STATE_RUNNING && !item->round_flags
+				   ? running_sample(samples, sample, stack)
+				   : sample,
 			   time);
 	}
 }
@@ -586,8 +589,12 @@ void samples_take_stack(struct samples *samples, const struct named_stack *stack
 void samples_take_thread_name(struct samples *samples, uint32_t ns_tid, const char *name)
 {
 	const struct queued *item = STAILQ_FIRST(&samples->queue);
-	if ((uint32_t)samples->journal->dictionary.threads[item->thread].ns_tid == ns_tid)
-		threads_complete_name(samples->threads, item->thread, name);
+	thread_id id = item->type == QUEUED_WAKER ? item->waker.thread : item->thread;
+	/* Some servers name a thread after the URL that it serves. */
+	AUTO_FREE char *kept =
+		xstrndup(name, samples->whole_paths ? strlen(name) : strcspn(name, "/?="));
+	if (id && (uint32_t)samples->journal->dictionary.threads[id].ns_tid == ns_tid)
+		threads_complete_name(samples->threads, id, kept);
 }
 
 void samples_restate(struct samples *samples, const struct watched_thread *thread)

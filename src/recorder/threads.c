@@ -3,6 +3,7 @@
 #include <string.h>
 
 #include "base/containers.h"
+#include "target/proc.h"
 
 void threads_deinit(struct threads *threads)
 {
@@ -40,9 +41,13 @@ void threads_complete_name(struct threads *threads, thread_id id, const char *fu
 {
 	struct dictionary *dictionary = &threads->journal->dictionary;
 	struct thread entry = dictionary->threads[id];
-	/* The name that it has here may still be the one that it was born with. */
 	if (strlen(full) <= KERNELS_NAME_BYTES ||
 	    strcmp(dictionary_text(dictionary, entry.name), full) == 0)
+		return;
+	/* Any other text was misread from the heap. Our name for it may be the one from its birth.
+	 */
+	AUTO_FREE char *kernels = proc_read(entry.tid, "comm", KERNELS_NAME_BYTES, NULL);
+	if (!kernels || strncmp(kernels, full, KERNELS_NAME_BYTES) != 0)
 		return;
 	entry.name = dictionary_add_string(dictionary, full);
 	writer_restate(threads->journal->writer, TABLE_THREAD,

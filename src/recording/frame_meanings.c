@@ -68,7 +68,6 @@ static const struct frame_meaning meanings[] = {
 
 	AWAITS("*ThreadPoolExecutor?(::|.)getTask*", ANYWHERE, NEW_WORK),
 	AWAITS("*ForkJoinPool?(::|.)awaitWork*", ANYWHERE, NEW_WORK),
-	AWAITS("runtime.@(stopm|sysmon|templateThread)", ANYWHERE, NEW_WORK),
 	AWAITS("*Future?(Task)?(::|.)@(get|join|result)*", ANYWHERE, OWN_WORK),
 	AWAITS("*@(Reentrant*Lock|Semaphore)*@(::|.)@(lock|acquire)*", ANYWHERE, OWN_WORK),
 

@@ -11,19 +11,19 @@
 #include "runtimes/node/layout.h"
 #include "runtimes/python/layout.h"
 
+/* A process that maps several is read as the one that comes first here. */
 enum runtime_kind {
 	RUNTIME_NONE,
 	RUNTIME_PYTHON,
 	RUNTIME_JVM,
-	RUNTIME_GO,
 	RUNTIME_NODE,
+	RUNTIME_GO,
 	RUNTIME_KIND_COUNT,
 };
 
 struct runtime_plan {
 	uint64_t id;	   /* random; a fork keeps it, and an exec does not */
 	uint64_t roots[4]; /* addresses of the runtime's variables */
-	uint64_t bias;	   /* what to add to an address in its file, as the roots have it */
 	uint32_t kind;	   /* enum runtime_kind */
 	bool has_tasks;	   /* that can be found while they are parked */
 	union {

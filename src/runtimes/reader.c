@@ -56,14 +56,16 @@ bool runtime_reader_map(struct runtime_reader *reader, pid_t pid, const struct m
 			const struct runtime_image *image)
 {
 	uint64_t distance = image->code_offset - mapping->file_offset;
+	const struct runtime_process *known = find_process(reader, pid);
 	if (!image->plan.kind || distance >= mapping->end - mapping->start ||
-	    find_process(reader, pid))
+	    (known && known->plan.kind <= image->plan.kind))
 		return false;
+	runtime_reader_forget(reader, pid);
 	struct runtime_process process = { .key = pid, .plan = image->plan };
 	arc4random_buf(&process.plan.id, sizeof process.plan.id);
-	process.plan.bias = mapping->start + distance - image->code_address;
+	uint64_t bias = mapping->start + distance - image->code_address;
 	for (size_t i = 0; i < COUNT_OF(process.plan.roots); i++)
-		process.plan.roots[i] += process.plan.bias;
+		process.plan.roots[i] += bias;
 	add_process(reader, process);
 	return true;
 }
@@ -272,7 +274,7 @@ static struct runtime_call describe_call(const struct reading *reading,
 	const struct runtime_process *process = reading->process;
 	struct known_code *code = code_of(reading, note);
 	if (!code)
-		return (struct runtime_call){ .function = "[unknown function]", .file = "" };
+		return (struct runtime_call){ .function = UNKNOWN_FUNCTION, .file = "" };
 	if (reading->type->line_at && (!code->has_line || code->position != note->position))
 		code->line = reading->type->line_at(
 			&process->plan, byte_reader_of(code->table, arrlenu(code->table)),
@@ -302,7 +304,7 @@ static void list_calls(const struct reading *reading, struct walked_stack stack,
 {
 	array_clear(*calls);
 	if (stack.is_collecting)
-		arrput(*calls, ((struct runtime_call){ .function = "[garbage collection]",
+		arrput(*calls, ((struct runtime_call){ .function = COLLECTOR_FUNCTION,
 						       .file = "",
 						       .roles = ROLE_LIBRARY | ROLE_COLLECTOR }));
 	size_t anchored = 0;

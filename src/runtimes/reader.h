@@ -25,10 +25,7 @@ struct runtime_reader {
 
 void runtime_reader_deinit(struct runtime_reader *reader);
 
-/*
- * The process has mapped code of that file. The first runtime that it maps is its own. Returns
- * whether this is that one.
- */
+/* The process has mapped code of that file. Returns whether that is now its runtime. */
 bool runtime_reader_map(struct runtime_reader *reader, pid_t pid, const struct mapping *mapping,
 			const struct runtime_image *image);
 void runtime_reader_fork(struct runtime_reader *reader, pid_t parent, pid_t child);

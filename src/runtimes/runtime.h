@@ -4,10 +4,26 @@
  * capture/bpf/kernel/runtime_notes.h too.
  */
 #pragma once
+#include <fnmatch.h>
+
 #include "base/bytes.h"
 #include "base/frame_state.h"
 #include "runtimes/exports.h"
 #include "runtimes/notes.h"
+
+#if defined(__x86_64__)
+#define READS_RUNTIMES true
+#else
+#define READS_RUNTIMES false
+#endif
+
+#define UNKNOWN_FUNCTION "[unknown function]"
+#define COLLECTOR_FUNCTION "[garbage collection]"
+
+static inline bool fits_pattern(const char *pattern, const char *text)
+{
+	return fnmatch(pattern, text, FNM_EXTMATCH) == 0;
+}
 
 /* What a file turned out to be. */
 struct runtime_image {

@@ -142,7 +142,7 @@ def test_stacks_cross_the_system_stack(dwell, spawn, build, version):
     for caller, _, callee in chains[:2] + chains[3:]:
         for frames in stacks_through(rows, callee):
             assert caller in frames or TRUNCATED in frames or "runtime.sigtramp" in frames, frames
-    assert not stacks_through_any(rows, "systemstack_switch")
+    assert not stacks_through_any(rows, r"^runtime\.systemstack_switch")
 
 
 def test_a_thread_that_waits_in_c_has_its_goroutine_without_root(nobody, spawn, build):
@@ -200,6 +200,7 @@ def test_an_unknown_version_is_refused_in_one_line(tmp_path, spawn, build):
     program.write_bytes(re.sub(rb"(?s)(\xff Go buildinf:.{19}go1\.)\d\d", rb"\g<1>99", built))
     program.chmod(0o755)
     process, _ = start(dwell, spawn, program, 1)
+    wait_until_asleep(process.pid)
     dump = json.loads(dwell.run("stacks", "--json", process.pid).stdout)
     assert [note for note in dump["notes"] if "Go" in note] == [
         "The parked goroutines of Go 1.99 are not shown: dwell reads Go 1.19 to 1.26, on x86-64."]

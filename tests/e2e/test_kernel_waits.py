@@ -8,6 +8,7 @@ import pytest
 
 from async_waits import blames_no_disk_for_the_pipe, shows_every_transfer, waits_of
 from harness import BUILD, Dwell, seconds_in, tasks_of, wait_until, wait_until_asleep, workload
+from live import record_until
 
 SLEEP = "schedule_[k];__schedule_[k]"
 FAULT = "asm_exc_page_fault_[k];do_user_addr_fault_[k]"
@@ -79,7 +80,6 @@ def test_paths_and_restarted_calls(each_engine, spawn):
                "it has stopped")
     target.send_signal(signal.SIGCONT)
     wait_until_asleep(target.pid)
-    dwell.record("-p", target.pid, "--", "sleep", 0.1)
 
     shelf = dwell.folder / "shelf"
     expected = {
@@ -93,11 +93,15 @@ def test_paths_and_restarted_calls(each_engine, spawn):
         "poll": ("poll", None, None),
         "condition": ("condition", "never_signalled", None),
     }
+
+    def has_all():
+        return set(expected) <= {row["thread"] for row in dwell.report()["waits"] if row["kind"]}
+    record_until(has_all, dwell, "-p", target.pid)
     waits = sorted(dwell.report()["waits"], key=lambda row: row["seconds"])
     assert expected == {row["thread"]: (row["kind"], row["object"], row["operation"])
                         for row in waits if row["thread"] in expected}
 
-    dwell.record("--args", "-p", target.pid, "--", "sleep", 0.1)
+    record_until(has_all, dwell, "--args", "-p", target.pid)
     assert f"{shelf}/hunter2/x" in {row["object"] for row in dwell.report()["waits"]}
 
 

@@ -96,7 +96,8 @@ static void *run(void *body)
 
 int main(void)
 {
-	MUST(mkdir("shelf", 0700) == 0 && close(creat("shelf/book", 0600)) == 0);
+	/* It stays open, since dwell stores only names that the kernel has cached. */
+	MUST(mkdir("shelf", 0700) == 0 && creat("shelf/book", 0600) >= 0);
 	MUST((folder = open("shelf", O_RDONLY)) >= 0);
 	static const struct {
 		const char *name;

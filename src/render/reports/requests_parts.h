@@ -33,9 +33,9 @@ void print_service_line(const struct screen *screen, const struct profile *profi
 /* A table of at most so many rows and the rest, and a line on the calls that they made. */
 void print_group(const struct screen *screen, const struct handlers *handlers,
 		 const struct request_group *group, size_t most_rows);
-/* "The 20 over 10 ms took 731 ms:", and their table. */
 /* If the service's requests are served by goroutines, says what that means, and returns true. */
 bool explain_goroutines(const struct screen *screen, const struct service *service);
+/* "The 20 over 10 ms took 731 ms:", and their table. */
 void print_slow(const struct screen *screen, const struct service_study *study, size_t most_rows);
 /* "58% running in render, 31% network in load", in about so many columns. The caller frees it. */
 char *describe_group(const struct handlers *handlers, const struct request_group *group,

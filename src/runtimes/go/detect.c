@@ -8,12 +8,6 @@
 #include "runtimes/go/go.h"
 #include "runtimes/go/table.h"
 
-#if defined(__x86_64__)
-#define READS_THIS_MACHINE true
-#else
-#define READS_THIS_MACHINE false
-#endif
-
 enum {
 	MOST_SECTIONS = 256,
 	MOST_PART_BYTES = 256 << 20,
@@ -190,7 +184,8 @@ static bool read_layout(const struct exports *exports, uint64_t goroutine, struc
 	for (size_t i = 0; i < COUNT_OF(wanted); i++) {
 		struct field field = find_field(exports, wanted[i].type, wanted[i].name);
 		uint64_t offset = wanted[i].base + field.offset;
-		if (!field.type || offset >= (wanted[i].type == machine ? UINT16_MAX : size))
+		bool is_in_machine = wanted[i].offset >= &layout->system_goroutine;
+		if (!field.type || offset >= (is_in_machine ? UINT16_MAX : size))
 			return false;
 		*wanted[i].offset = offset;
 	}
@@ -230,7 +225,7 @@ bool go_detect(const struct exports *exports, struct runtime_image *image)
 	AUTO_ARRAY uint8_t *section = read_section(exports, ".go.buildinfo");
 	if (!go_read_build(reader_of(section), &build))
 		return false;
-	bool is_known = READS_THIS_MACHINE && go_is_known(&build);
+	bool is_known = READS_RUNTIMES && go_is_known(&build);
 	if (is_known && make_plan(exports, &build, image))
 		return true;
 	AUTO_FREE char *name =

@@ -195,10 +195,13 @@ bool go_function_named(const struct go_table *table, const char *name, struct go
 {
 	uint32_t count = u32_at(table->bytes, HEADER_FUNCTION_COUNT);
 	for (uint32_t i = 0; i < MIN(count, (uint32_t)MOST_SEARCHED); i++) {
-		if (!read_function(table, i, function))
-			return false;
-		if (strcmp(function->name, name) == 0)
-			return true;
+		/* This reads no more of a name than it must, as a name may be of any length. */
+		uint32_t record = field(table, 0, 8 * i + 4);
+		struct byte_reader text =
+			part(table, HEADER_NAMES, field(table, record, RECORD_NAME));
+		const uint8_t *found = read_bytes(&text, strlen(name) + 1);
+		if (found && memcmp(found, name, strlen(name) + 1) == 0)
+			return read_function(table, i, function);
 	}
 	return false;
 }

@@ -69,10 +69,3 @@ GO_WALKER bool go_step(walked_memory memory, struct runtime_walk *walk)
 		(walk->steps * GO_PIECE_BYTES - 1) / sizeof(struct runtime_note);
 	return false;
 }
-
-GO_WALKER bool go_copy_code(walked_memory memory __attribute__((unused)),
-			    struct runtime_walk *walk __attribute__((unused)),
-			    uint64_t address __attribute__((unused)))
-{
-	return false;
-}

@@ -1,6 +1,5 @@
 #include "runtimes/jvm/jvm.h"
 
-#include <fnmatch.h>
 #include <inttypes.h>
 #include <stdio.h>
 
@@ -44,25 +43,20 @@ static bool detect(const struct exports *exports, struct runtime_image *image)
 		return false;
 	image->plan.roots[JVM_TYPE_TABLE] = exports_find(exports, "gHotSpotVMTypes");
 	image->code_address = exports_find(exports, "JNI_CreateJavaVM");
-	if (HAS_LINK_REGISTER)
+	if (!READS_RUNTIMES)
 		snprintf(image->refusal, sizeof image->refusal, "This JVM " JVM_REFUSAL);
 	else
 		image->plan.kind = RUNTIME_JVM;
 	return true;
 }
 
-static bool matches(const char *pattern, const char *text)
-{
-	return fnmatch(pattern, text, FNM_EXTMATCH) == 0;
-}
-
 /* What lies between the start of a thread, or a call from C, and the first Java method. */
 static bool is_machinery(const char *binary_path, const char *function)
 {
 	(void)binary_path;
-	return matches("@(JavaCalls::*|jni_invoke_*|thread_entry|thread_native_entry|"
-		       "Thread::call_run|JavaThread::@(run|thread_main_inner))",
-		       function);
+	return fits_pattern("@(JavaCalls::*|jni_invoke_*|thread_entry|thread_native_entry|"
+			    "Thread::call_run|JavaThread::@(run|thread_main_inner))",
+			    function);
 }
 
 static void end_session(struct runtime_session *session)
@@ -125,7 +119,7 @@ static bool awaits_monitor(struct jvm *jvm)
 	const struct runtime_call *calls = jvm->vm.session->calls;
 	if (frame->blob.kind == BLOB_STUB)
 		return strstr(frame->blob.name, "monitor");
-	if (arrlen(calls) && matches("java.lang.Object.wait?(0)", calls[0].function))
+	if (arrlen(calls) && fits_pattern("java.lang.Object.wait?(0)", calls[0].function))
 		return true;
 	const struct java_method *method = java_method_at(&jvm->methods, &jvm->vm, frame->method);
 	/* The interpreter has already moved past the instruction. */
@@ -164,7 +158,7 @@ static void add_compiled_calls(struct jvm *jvm, bool is_caller)
 	while (count--) {
 		const struct java_method *method =
 			java_method_at(&jvm->methods, &jvm->vm, scopes[count].method);
-		struct runtime_call unknown = { .function = "[unknown function]", .file = "" };
+		struct runtime_call unknown = { .function = UNKNOWN_FUNCTION, .file = "" };
 		add_call(jvm, method ? java_call_of(method, scopes[count].index) : unknown, count);
 	}
 }
@@ -243,6 +237,8 @@ static void expand(struct runtime_session *session, const struct reached_frame *
 		jvm->readiness = vm_load(&jvm->vm);
 	if (jvm->readiness != VM_READY)
 		return;
+	if (!jvm->has_java_frame)
+		vm_find_interpreter(&jvm->vm);
 	jvm->frame = read_java_frame(&jvm->vm, &jvm->methods, reached);
 	size_t first = arrlenu(session->calls);
 	add_calls(jvm, reached->is_caller);

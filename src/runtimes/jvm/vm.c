@@ -136,6 +136,16 @@ static void read_heaps(struct vm *vm)
 	}
 }
 
+void vm_find_interpreter(struct vm *vm)
+{
+	uint64_t queue = vm_word(vm, vm->at.interpreter);
+	uint32_t size = queue ? vm_int(vm, queue + vm->at.queue_size) : 0;
+	if (!size)
+		return;
+	vm->interpreter_start = vm->interpreter_start ?: vm_word(vm, queue + vm->at.queue_start);
+	vm->interpreter_size = size;
+}
+
 enum vm_readiness vm_load(struct vm *vm)
 {
 	struct runtime_session *session = vm->session;
@@ -145,9 +155,7 @@ enum vm_readiness vm_load(struct vm *vm)
 				 vm->version ? "HotSpot " : "This JVM", vm->version);
 		return VM_REFUSED;
 	}
-	uint64_t queue = vm_word(vm, vm->at.interpreter);
-	vm->interpreter_start = vm_word(vm, queue + vm->at.queue_start);
-	vm->interpreter_size = (uint32_t)vm_int(vm, queue + vm->at.queue_size);
+	vm_find_interpreter(vm);
 	vm->call_stub_return = vm_word(vm, vm->at.call_stub_return);
 	if (!vm->interpreter_start || !vm->call_stub_return)
 		return VM_STARTING;

@@ -109,6 +109,8 @@ enum vm_readiness {
 
 /* `vm` is zeroed, but for its session. It can be called again for as long as the VM is starting. */
 enum vm_readiness vm_load(struct vm *vm);
+/* The VM gives back the unused end of the interpreter's code while it starts. */
+void vm_find_interpreter(struct vm *vm);
 
 /* A little-endian number of that many bytes; 0 if it cannot be read. */
 static inline uint64_t vm_number(const struct vm *vm, uint64_t address, size_t size)

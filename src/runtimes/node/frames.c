@@ -12,14 +12,12 @@
 #include "runtimes/node/node.h"
 
 enum {
-	MAX_KEPT_BYTES = 64 << 20, /* past that, all is forgotten, and read again as it comes */
 	MAX_CODE_BYTES = 1 << 20,
 	MAX_INLININGS = 1024,
 	MAX_SEARCHED_FUNCTIONS = 100000,
 	HEADER_ALIGNMENT = 16,
 };
 
-#define UNKNOWN_FUNCTION "[unknown function]"
 /* Freed code is soon replaced, so what was last seen at an address holds only for so long. */
 #define RECENT_NS NS_PER_S
 
@@ -455,6 +453,9 @@ static struct code *find_code(struct node_state *node, const struct reached_fram
 	if (known && known->body.last_seen_ns >= session->stack_ns &&
 	    (is_named(known) || !known->is_baseline))
 		return known;
+	/* So long a stretch with no header is none of V8's code pages, and is slow to search. */
+	if (known && known->body.size > MAX_CODE_BYTES && is_recent(&known->body, session))
+		return known;
 	if (known && see_code_again(&node->heap, known))
 		return known;
 	struct code code = read_code(node, frame, address);
@@ -482,7 +483,7 @@ static bool is_believable(struct js_heap *heap, const struct reached_frame *fram
 static struct code *believable_code(struct node_state *node, const struct reached_frame *frame,
 				    uint64_t address)
 {
-	if (!frame->is_generated || node->heap.bytes > 2UL * MAX_KEPT_BYTES)
+	if (!frame->is_generated || node->heap.bytes > 2 * MAX_KEPT_BYTES)
 		return NULL;
 	struct code *code = find_code(node, frame, address);
 	return is_named(code) && is_believable(&node->heap, frame, &code->body) ? code : NULL;
@@ -597,7 +598,7 @@ void node_expand(struct runtime_session *session, const struct reached_frame *fr
 	uint64_t address = frame->state->registers[REGISTER_PC] - frame->is_caller;
 	if (address - session->plan.roots[NODE_COLLECTOR] <
 	    session->plan.node.root_sizes[NODE_COLLECTOR]) {
-		add_mark(session, "[garbage collection]", ROLE_LIBRARY | ROLE_COLLECTOR);
+		add_mark(session, COLLECTOR_FUNCTION, ROLE_LIBRARY | ROLE_COLLECTOR);
 	} else if (frame->is_caller && has_interpreters_slots(frame) &&
 		   returns_to_interpreter(session, frame)) {
 		expand_interpreted(node, frame);

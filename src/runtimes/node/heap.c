@@ -270,9 +270,13 @@ static uint32_t *read_line_ends(struct js_heap *heap, uint64_t source)
 	return lines.ends;
 }
 
-/* In place. A module's name is a URL, and any other name stays. */
+/* In place. A module's name is a URL, whose data or query may hold secrets. Any other stays. */
 static char *path_of_url(char *name)
 {
+	if (strncmp(name, "data:", strlen("data:")) == 0)
+		name[strlen("data:")] = 0;
+	else if (strstr(name, "://"))
+		name[strcspn(name, "?#")] = 0;
 	if (strncmp(name, "file:///", strlen("file:///")) != 0)
 		return name;
 	char *to = name;
@@ -361,6 +365,8 @@ static char *read_name(struct js_heap *heap, uint64_t scope)
 
 bool js_read_function(struct js_heap *heap, uint64_t info, struct js_function *function)
 {
+	if (heap->bytes > 2 * MAX_KEPT_BYTES)
+		return false;
 	const struct node_layout *layout = heap->layout;
 	uint64_t scope =
 		js_typed(heap, js_field(heap, info, layout->info_scope), layout->types.scope);

@@ -5,6 +5,8 @@
 #pragma once
 #include "runtimes/session.h"
 
+#define MAX_KEPT_BYTES (64UL << 20) /* past that, all is forgotten, and read again as it comes */
+
 struct js_script {
 	uint64_t key;
 	uint64_t object; /* where it was last seen */

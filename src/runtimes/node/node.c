@@ -1,6 +1,5 @@
 #include "runtimes/node/node.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
 #include "base/containers.h"
@@ -117,12 +116,6 @@ static void find_roots(int fd, struct runtime_plan *plan)
 	}
 }
 
-#if defined(__x86_64__)
-#define HAS_LAYOUTS true
-#else
-#define HAS_LAYOUTS false
-#endif
-
 static bool detect(const struct exports *exports, struct runtime_image *image)
 {
 	image->code_address = exports_find(exports, "node_module_register");
@@ -130,7 +123,7 @@ static bool detect(const struct exports *exports, struct runtime_image *image)
 		return false;
 	int major = read_constant(exports, "_ZN2v88internal7Version6major_E", 0);
 	int minor = read_constant(exports, "_ZN2v88internal7Version6minor_E", 0);
-	for (size_t i = 0; HAS_LAYOUTS && i < COUNT_OF(versions); i++) {
+	for (size_t i = 0; READS_RUNTIMES && i < COUNT_OF(versions); i++) {
 		struct node_layout layout = versions[i].layout;
 		if (versions[i].major != major || versions[i].minor != minor ||
 		    !take_stated_layout(exports, &layout))
@@ -146,16 +139,12 @@ static bool detect(const struct exports *exports, struct runtime_image *image)
 	return true;
 }
 
-static bool matches(const char *pattern, const char *text)
-{
-	return fnmatch(pattern, text, FNM_EXTMATCH) == 0;
-}
-
 /* Debian keeps its packages in the last two. */
 static unsigned roles_of_file(const char *file, const char *own_package)
 {
 	(void)own_package;
-	return matches("@(node:*|*/node_modules/*|/usr/share/nodejs/*|/usr/lib/*/nodejs/*)", file)
+	return fits_pattern("@(node:*|*/node_modules/*|/usr/share/nodejs/*|/usr/lib/*/nodejs/*)",
+			    file)
 		       ? ROLE_LIBRARY
 		       : 0;
 }
@@ -170,7 +159,7 @@ static bool is_machinery(const char *binary_path, const char *function)
 		"node::*@(MakeCallback|InternalCallbackScope|BuiltinLoader::CompileAndCall)*",
 	};
 	for (size_t i = 0; i < COUNT_OF(patterns); i++)
-		if (matches(patterns[i], function))
+		if (fits_pattern(patterns[i], function))
 			return true;
 	const char *file = basename(binary_path);
 	return strncmp(function, file, strlen(file)) == 0 && function[strlen(file)] == '+';

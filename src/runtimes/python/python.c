@@ -1,6 +1,5 @@
 #include "runtimes/python/python.h"
 
-#include <fnmatch.h>
 #include <string.h>
 
 #include "base/containers.h"
@@ -8,12 +7,6 @@
 static const struct python_version versions[] = {
 #include "runtimes/python/layouts.h"
 };
-
-#if defined(__x86_64__)
-#define HAS_LAYOUTS true
-#else
-#define HAS_LAYOUTS false
-#endif
 
 /* As PY_VERSION_HEX; 0 before 3.9. Until Py_Version came, what each version added must tell. */
 static uint32_t read_version(const struct exports *exports)
@@ -30,7 +23,7 @@ static uint32_t read_version(const struct exports *exports)
 static const struct python_version *find_version(uint32_t number, bool is_free_threaded)
 {
 	bool is_final = (number & 0xf0) == 0xf0;
-	for (size_t i = 0; HAS_LAYOUTS && is_final && i < COUNT_OF(versions); i++)
+	for (size_t i = 0; READS_RUNTIMES && is_final && i < COUNT_OF(versions); i++)
 		if (number >> 16 == (0x300U | versions[i].layout.minor) &&
 		    versions[i].layout.is_free_threaded == is_free_threaded)
 			return &versions[i];
@@ -102,11 +95,6 @@ static bool copy_code(walked_memory memory, struct runtime_walk *walk,
 	return python_copy_code(memory, walk, note->address);
 }
 
-static bool matches(const char *pattern, const char *text)
-{
-	return fnmatch(pattern, text, 0) == 0;
-}
-
 /* The path from the name of its installed package on; or NULL. */
 static const char *installed_part(const char *file)
 {
@@ -117,8 +105,8 @@ static const char *installed_part(const char *file)
 static bool is_standard(const char *file)
 {
 	return !installed_part(file) &&
-	       (matches("<frozen *", file) || matches("*/lib/python3.[0-9]*/*", file) ||
-		matches("*/lib64/python3.[0-9]*/*", file));
+	       (fits_pattern("<frozen *", file) || fits_pattern("*/lib/python3.[0-9]*/*", file) ||
+		fits_pattern("*/lib64/python3.[0-9]*/*", file));
 }
 
 /* It is what -m runs, what an installer's script in bin calls, or where the main file lies. */
@@ -129,7 +117,7 @@ static char *find_own_package(const struct runtime_call *calls, size_t count)
 	if (!is_main_file && strcmp(root->function, "_run_module_as_main") != 0)
 		return NULL;
 	const char *name = basename(root->file);
-	count -= is_main_file && matches("*bin/*", root->file) && !matches("*.py", name);
+	count -= is_main_file && fits_pattern("*bin/*", root->file) && !fits_pattern("*.py", name);
 	while (count && is_standard(calls[count - 1].file))
 		count--;
 	const char *part = count ? installed_part(calls[count - 1].file) : NULL;
@@ -145,7 +133,7 @@ static unsigned roles_of_file(const char *file, const char *own_package)
 			      strncmp(part, own_package, length) == 0;
 		return is_own ? 0 : ROLE_LIBRARY;
 	}
-	if (matches("<frozen importlib._bootstrap*", file))
+	if (fits_pattern("<frozen importlib._bootstrap*", file))
 		return ROLE_LIBRARY | ROLE_IMPORT;
 	return is_standard(file) ? ROLE_LIBRARY : 0;
 }
@@ -153,8 +141,8 @@ static unsigned roles_of_file(const char *file, const char *own_package)
 /* A program that has the interpreter linked in also has functions of its own. */
 static bool is_machinery(const char *binary_path, const char *function)
 {
-	return strstr(basename(binary_path), "python") || matches("Py*", function) ||
-	       matches("_Py*", function);
+	return strstr(basename(binary_path), "python") || fits_pattern("Py*", function) ||
+	       fits_pattern("_Py*", function);
 }
 
 const struct runtime_type python_runtime = {

@@ -187,6 +187,8 @@ static struct module *add_module(struct module_table *table, const struct mappin
 	return module;
 }
 
+#define MOST_COPIED_BYTES (256U << 20) /* in all */
+
 /* For a file that cannot be opened. A copy does not keep another file from getting its inode. */
 static struct module *find_in_memory(struct module_table *table, pid_t pid, struct module *known,
 				     const struct mapping *mapping)
@@ -194,12 +196,14 @@ static struct module *find_in_memory(struct module_table *table, pid_t pid, stru
 	if (known && known->is_from_memory && strstr(mapping->path, known->mapping.path) &&
 	    compare_with_file(pid, mapping, known->fd) == LIKENESS_SAME)
 		return known;
-	AUTO_CLOSE int copy = proc_copy_binary(pid, mapping);
+	AUTO_CLOSE int copy =
+		table->copied_bytes < MOST_COPIED_BYTES ? proc_copy_binary(pid, mapping) : -1;
 	if (copy < 0)
 		return NULL;
 	struct module *module = add_module(table, mapping, ACCESS_ALL);
 	module->is_from_memory = true;
 	fstat(copy, &module->status);
+	table->copied_bytes += module->status.st_size;
 	keep_open(table, module, copy);
 	return module;
 }

@@ -64,6 +64,7 @@ struct module_table {
 	struct module_queue unused, open_and_needed, open_but_spare;
 	uint64_t last_id;
 	size_t open_count, open_limit, unused_count;
+	uint64_t copied_bytes; /* of binaries, out of processes */
 	bool has_memory_owner;
 	uid_t memory_owner;
 	uint64_t *dropped_ids; /* of modules that a worker was sent; for the owner to drain */

@@ -17,7 +17,7 @@ void unused(void)
 
 static inline __attribute__((always_inline)) void inlined_step(void)
 {
-	usleep(20000); /* the line that sleeps */
+	usleep(40000); /* the line that sleeps */
 }
 
 __attribute__((noinline)) void outer_work(void)

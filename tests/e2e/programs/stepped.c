@@ -23,7 +23,7 @@ int indirect(void) __attribute__((ifunc("r")));
 void on_step(int signal)
 {
 	(void)signal;
-	usleep(10000);
+	usleep(40000); /* longer than the highest threshold of 15 processes */
 	__asm__ volatile("");
 }
 

@@ -12,7 +12,7 @@ INLINE bool read_walked(walked_memory other, void *to, uint64_t size, uint64_t a
 #include "runtimes/go/walk.h"
 #include "runtimes/python/walk.h"
 
-/* Each has NAME_begin(), NAME_step() and NAME_copy_code(). Other runtimes are not walked here. */
+/* Each has NAME_begin() and NAME_step(). Other runtimes are not walked here. */
 #define EACH_WALKER(DO) DO(RUNTIME_PYTHON, python) DO(RUNTIME_GO, go)
 
 #define WALK_SLOTS 32
@@ -118,16 +118,6 @@ GLOBAL int release_walk_slot(uint32_t number)
 	return count;
 }
 
-INLINE bool copy_code_by_kind(struct task_struct *other, struct runtime_walk *walk,
-			      uint64_t address)
-{
-#define COPY_CODE(its_kind, name)                                                                  \
-	if (walk->plan.kind == (its_kind))                                                         \
-		return name##_copy_code(other, walk, address);
-	EACH_WALKER(COPY_CODE)
-	return false;
-}
-
 INLINE long send_code(struct walk_slot *slot, struct task_struct *other, uint64_t index)
 {
 	struct runtime_code *code = &slot->walk.code;
@@ -135,7 +125,7 @@ INLINE long send_code(struct walk_slot *slot, struct task_struct *other, uint64_
 	struct runtime_caches *caches = find_caches();
 	code->key = note->key;
 	if (!code->key || !caches || caches->sent_codes[code->key % SENT_CODES] == code->key ||
-	    !copy_code_by_kind(other, &slot->walk, note->address))
+	    !python_copy_code(other, &slot->walk, note->address))
 		return 0;
 	uint64_t size = __builtin_offsetof(struct runtime_code, table) + code->table_size;
 	KEEP_BOUND(size);
@@ -189,8 +179,8 @@ INLINE int walk_in_slot(struct task_struct *task, bool of_other, uint32_t number
 			 &walking, 0);                                                             \
 	}
 	EACH_WALKER(WALK)
-	bpf_loop(walk->notes.count, of_other ? send_code_of_other : send_code_of_current, &walking,
-		 0);
+	bpf_loop(walk->plan.kind == RUNTIME_PYTHON ? walk->notes.count : 0,
+		 of_other ? send_code_of_other : send_code_of_current, &walking, 0);
 	return 0;
 }
 

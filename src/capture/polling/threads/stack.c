@@ -129,7 +129,7 @@ void touch_rest_of_stack(pid_t tid, const struct stack_copy *copy, uint64_t *las
 		return;
 	*last_end = end;
 	uint64_t top = nearest_top(tid, copy, copy->registers[REGISTER_SP]);
-	if (top > end)
+	if (top > end && top - end < PLAUSIBLE_STACK_BYTES)
 		proc_read_memory(tid, end, unused, MIN(top - end, sizeof unused));
 }
 
