@@ -36,14 +36,23 @@ clean:
 test_steps = build-sanitized unit-sanitized test-web $(addsuffix -sanitized,shared crowding alone)
 test-slow_steps = build-plain unit-plain $(addsuffix -plain,shared crowding alone)
 test-runtimes_steps = runtimes-sanitized runtimes-plain
-test-all_steps = $(test_steps) $(test-slow_steps) $(test-runtimes_steps) test-readers test-kernels \
-	test-fleet test-packages demo fuzz-briefly lint
+# Nothing runs beside the tests that need the machine to themselves.
+lonely_steps = $(filter crowding-% alone-%,$(test_steps) $(test-slow_steps))
+test-all_steps = test-tools build-plain aside:lint aside:build-fuzz \
+	$(filter-out build-plain $(lonely_steps),$(test_steps) $(test-slow_steps)) \
+	$(test-runtimes_steps) test-readers test-kernels test-fleet test-packages demo \
+	join fuzz-briefly $(lonely_steps)
 
 .PHONY: test test-slow test-runtimes test-all test-web test-readers test-kernels test-arm64 \
-	test-fleet test-packages fuzz fuzz-briefly bench lint
+	test-fleet test-packages test-tools build-fuzz fuzz fuzz-briefly bench lint
 
 test test-slow test-runtimes test-all:
 	@scripts/run-steps $(BUILD)/logs $($@_steps)
+
+# Those of the steps that run aside, which must not install while another step does.
+test-tools:
+	@scripts/install-packages build test lint fuzz
+	@scripts/install-node-packages
 
 plain_folder = $(BUILD)
 plain_tests = slow
@@ -112,11 +121,16 @@ test-packages:
 	$(call pytest,plain,packages)
 
 FUZZ_SECONDS ?= 60
-fuzz-briefly: FUZZ_SECONDS = 3
-fuzz fuzz-briefly:
+FUZZ_SEED ?= 0
+build-fuzz:
 	@scripts/install-packages build test fuzz
 	@scripts/build $(BUILD)/fuzz fuzzers -DCMAKE_C_COMPILER=clang -DDWELL_SANITIZE=ON -DDWELL_FUZZ=ON
-	scripts/fuzz $(BUILD)/fuzz $(FUZZ_SECONDS)
+
+# As a test, it tries the same inputs each time. A seed of 0 is a new one.
+fuzz-briefly: FUZZ_SECONDS = 3
+fuzz-briefly: FUZZ_SEED = 1
+fuzz fuzz-briefly: build-fuzz
+	scripts/fuzz $(BUILD)/fuzz $(FUZZ_SECONDS) $(FUZZ_SEED)
 
 bench: build-plain
 	@scripts/install-packages fleet

@@ -118,16 +118,17 @@ struct maps_line {
 /* START-END PERMISSIONS OFFSET MAJOR:MINOR INODE PATH */
 static bool parse_mapping(char *text, struct maps_line *line)
 {
-	char *at = strchr(text, ' ');
-	if (!at || strnlen(at, 6) < 6)
+	char *at;
+	uint64_t start = strtoull(text, &at, 16), end = strtoull(at + (*at == '-'), &at, 16);
+	if (strnlen(at, 6) < 6)
 		return false;
-	*line = (struct maps_line){ { .is_shared = at[4] == 's' }, at[1] == 'r', at[3] == 'x' };
+	*line = (struct maps_line){ { start, end, .is_shared = at[4] == 's' },
+				    at[1] == 'r',
+				    at[3] == 'x' };
 	struct mapping *mapping = &line->mapping;
-	mapping->start = strtoull(text, &at, 16);
-	mapping->end = strtoull(at + 1, &at, 16);
 	mapping->file_offset = strtoull(at + 6, &at, 16);
 	unsigned major = strtoul(at, &at, 16);
-	mapping->device = makedev(major, strtoul(at + 1, &at, 16));
+	mapping->device = makedev(major, strtoul(at + (*at == ':'), &at, 16));
 	mapping->inode = strtoull(at, &at, 10);
 	at += strspn(at, " ");
 	at[strcspn(at, "\n")] = '\0';
