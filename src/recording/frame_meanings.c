@@ -86,6 +86,7 @@ static const struct frame_meaning meanings[] = {
 	MEANS("?(<)std::*::park?(_timeout)", ANYWHERE, FUTEX, KIND_CONDITION),
 	MEANS("?(<)std::sync::barrier::Barrier?(>)::wait", ANYWHERE, FUTEX, KIND_CONDITION),
 	MEANS("?(<)std::*::Once?(>)::call*", ANYWHERE, FUTEX, KIND_LOCK),
+	MEANS("std::sync::once::wait", ANYWHERE, KIND_CONDITION, KIND_LOCK), /* in older Rust */
 	MEANS("tokio::sync::@(mutex|rwlock)::*::blocking_@(lock|read|write)*", ANYWHERE,
 	      KIND_CONDITION, KIND_LOCK),
 	AWAITS("?(<)mio::poll::Poll?(>)::poll", ANYWHERE, EITHER_WORK),

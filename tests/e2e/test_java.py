@@ -44,7 +44,7 @@ def classes():
 @contextmanager
 def parked(classes, *command, **user):
     """Gives the process and its port."""
-    argv = [*command, "-Xbatch", "-Xmx64m", "-XX:+UseG1GC", "shop.Parked", "pipe"]
+    argv = [*command, "-Xlog:disable", "-Xbatch", "-Xmx64m", "-XX:+UseG1GC", "shop.Parked", "pipe"]
     with subprocess.Popen(argv, cwd=classes, stdin=subprocess.PIPE, stdout=subprocess.PIPE,
                           text=True, bufsize=1, **user) as process:
         try:

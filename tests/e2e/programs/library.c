@@ -5,6 +5,7 @@ static __attribute__((noinline)) void unexported(void (*function)(void))
 	__asm__ volatile("");
 }
 
+void in_library(void (*function)(void));
 void in_library(void (*function)(void))
 {
 	unexported(function);

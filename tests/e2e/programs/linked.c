@@ -2,12 +2,15 @@
 #include <unistd.h>
 
 #define FOUR(code) code code code code
+#define COUNT cell++;
 
 volatile int cell;
+void unused(void), outer_work(void);
 
+/* NOLINTNEXTLINE(readability-function-size): it must be large */
 static inline __attribute__((always_inline)) void ghost(void)
 {
-	FOUR(FOUR(FOUR(FOUR(FOUR(cell++;)))))
+	FOUR(FOUR(FOUR(FOUR(FOUR(COUNT)))))
 }
 
 void unused(void)

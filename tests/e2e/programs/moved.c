@@ -2,7 +2,9 @@
  * moved KIND [LIBRARY]: sleeps again and again in code that lies in no ordinary file, or on an
  * unusual stack. It takes the kind as its name, and prints "ready" first.
  */
+#ifndef _GNU_SOURCE
 #define _GNU_SOURCE
+#endif
 #include <dlfcn.h>
 #include <fcntl.h>
 #include <pthread.h>
@@ -51,8 +53,8 @@ static FRAME __attribute__((section("hot"))) void on_huge_page(void)
 static void move_hot_code(void)
 {
 	void *copy = memcpy(malloc(HUGE_BYTES), __start_hot, HUGE_BYTES);
-	mmap(__start_hot, HUGE_BYTES, PROT_READ | PROT_WRITE,
-	     MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
+	(void)mmap(__start_hot, HUGE_BYTES, PROT_READ | PROT_WRITE,
+		   MAP_PRIVATE | MAP_ANONYMOUS | MAP_FIXED, -1, 0);
 	memcpy(__start_hot, copy, HUGE_BYTES);
 	mprotect(__start_hot, HUGE_BYTES, PROT_READ | PROT_EXEC);
 }

@@ -13,16 +13,18 @@ static int chosen(void)
 	return 0;
 }
 
-static void *r(void)
+static __attribute__((used)) void *r(void)
 {
 	return chosen;
 }
 
 int indirect(void) __attribute__((ifunc("r")));
+void on_step(int signal);
 
 void on_step(int signal)
 {
 	(void)signal;
+	/* NOLINTNEXTLINE(bugprone-signal-handler) */
 	usleep(40000); /* longer than the highest threshold of 15 processes */
 	__asm__ volatile("");
 }

@@ -4,10 +4,11 @@
 #define TWIN(name)                                                                                 \
 	__attribute__((noinline)) void name(void)                                                  \
 	{                                                                                          \
-		usleep(20000);                                                                     \
+		usleep(40000);                                                                     \
 		__asm__ volatile("");                                                              \
 	}
 
+void load(void), store(void);
 TWIN(load)
 TWIN(store)
 
