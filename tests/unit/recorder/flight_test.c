@@ -13,6 +13,36 @@ enum {
 	WORST_SECOND = 333
 };
 
+struct rig {
+	char folder[32], *path;
+	struct output_file file;
+	struct retention retention;
+	struct journal journal;
+	struct flight flight;
+};
+
+static void rig_init(struct rig *rig, uint64_t slow_ns)
+{
+	*rig = (struct rig){ .folder = "/tmp/dwell-flight-XXXXXX" };
+	assert_non_null(mkdtemp(rig->folder));
+	rig->path = xasprintf("%s/a.rec", rig->folder);
+	assert_ok(output_file_init(&rig->file, rig->path));
+	retention_init(&rig->retention, &rig->file, 0, 0);
+	journal_init(&rig->journal, &rig->retention);
+	assert_ok(flight_init(&rig->flight, &rig->retention, &rig->journal, slow_ns));
+}
+
+/* The saved files must be gone. */
+static void rig_deinit(struct rig *rig)
+{
+	flight_deinit(&rig->flight);
+	journal_deinit(&rig->journal);
+	retention_deinit(&rig->retention);
+	output_file_deinit(&rig->file);
+	assert_int_equal(rmdir(rig->folder), 0);
+	free(rig->path);
+}
+
 static void record_second(struct flight *flight, uint64_t second, uint64_t duration_ns)
 {
 	struct journal *journal = flight->journal;
@@ -52,21 +82,12 @@ static uint64_t longest_in(const char *path)
 /* Returns how many files there are, and removes them. Each has a request of at least `least_ns`. */
 static size_t fly(uint64_t seconds, uint64_t least_ns, uint64_t *worst_ns)
 {
-	char folder[] = "/tmp/dwell-flight-XXXXXX";
-	assert_non_null(mkdtemp(folder));
-	AUTO_FREE char *path = xasprintf("%s/a.rec", folder);
-	AUTO_FREE char *pattern = xasprintf("%s/a.slow-*", folder);
-	AUTO(output_file_deinit) struct output_file file;
-	assert_ok(output_file_init(&file, path));
-	AUTO(retention_deinit) struct retention retention;
-	retention_init(&retention, &file, 0, 0);
-	AUTO(journal_deinit) struct journal journal;
-	journal_init(&journal, &retention);
-	AUTO(flight_deinit) struct flight flight;
-	assert_ok(flight_init(&flight, &retention, &journal, 100 * NS_PER_MS));
+	struct rig rig;
+	rig_init(&rig, 100 * NS_PER_MS);
+	AUTO_FREE char *pattern = xasprintf("%s/a.slow-*", rig.folder);
 	for (uint64_t second = 2; second < seconds; second++) {
 		uint64_t ms = second == WORST_SECOND ? 900 : second % 20 == 0 ? 300 : 200;
-		record_second(&flight, second, ms * NS_PER_MS);
+		record_second(&rig.flight, second, ms * NS_PER_MS);
 	}
 
 	glob_t found;
@@ -79,8 +100,7 @@ static size_t fly(uint64_t seconds, uint64_t least_ns, uint64_t *worst_ns)
 		unlink(found.gl_pathv[i]);
 	}
 	globfree(&found);
-	output_file_deinit(&file);
-	assert_int_equal(rmdir(folder), 0);
+	rig_deinit(&rig);
 	return count;
 }
 
@@ -99,18 +119,9 @@ TEST(slow_requests_that_come_together_share_a_file)
 
 TEST(a_request_that_hangs_is_saved_before_it_ends)
 {
-	char folder[] = "/tmp/dwell-flight-XXXXXX";
-	assert_non_null(mkdtemp(folder));
-	AUTO_FREE char *path = xasprintf("%s/a.rec", folder);
-	AUTO_FREE char *saved = xasprintf("%s/a.slow-1.rec", folder);
-	AUTO(output_file_deinit) struct output_file file;
-	assert_ok(output_file_init(&file, path));
-	AUTO(retention_deinit) struct retention retention;
-	retention_init(&retention, &file, 0, 0);
-	AUTO(journal_deinit) struct journal journal;
-	journal_init(&journal, &retention);
-	AUTO(flight_deinit) struct flight flight;
-	assert_ok(flight_init(&flight, &retention, &journal, 3 * NS_PER_S));
+	struct rig rig;
+	rig_init(&rig, 3 * NS_PER_S);
+	AUTO_FREE char *saved = xasprintf("%s/a.slow-1.rec", rig.folder);
 	struct observed_request open = { .connection = 7,
 					 .start_ns = NS_PER_S,
 					 .end_ns = 2 * NS_PER_S,
@@ -118,20 +129,19 @@ TEST(a_request_that_hangs_is_saved_before_it_ends)
 	struct observed_request answered = open;
 	answered.flags = 0;
 	answered.weight = 1;
-	flight_notice(&flight, &open);
-	flight_notice(&flight, &answered);
+	flight_notice(&rig.flight, &open);
+	flight_notice(&rig.flight, &answered);
 	open.connection = 8;
 	open.start_ns = 10 * NS_PER_S;
 	for (uint64_t second = 2; second <= 16; second++) {
 		open.end_ns = second * NS_PER_S;
 		if (second == 11)
-			flight_notice(&flight, &open);
-		record_second(&flight, second, NS_PER_MS);
+			flight_notice(&rig.flight, &open);
+		record_second(&rig.flight, second, NS_PER_MS);
 		assert_int_equal(access(saved, F_OK) == 0, second >= 15);
 	}
 	assert_int_equal(unlink(saved), 0);
-	output_file_deinit(&file);
-	assert_int_equal(rmdir(folder), 0);
+	rig_deinit(&rig);
 }
 
 int main(void)
