@@ -1,4 +1,5 @@
 """What the benchmarks share: interleaved runs, and their medians."""
+import argparse
 import math
 import os
 import statistics
@@ -71,3 +72,15 @@ def show(label, values, form="{:.2f}"):
     """The median, and the quartiles around it."""
     low, middle, high = map(form.format, quartiles(values))
     print(f"{label:<58} {middle:>9}  ({low} to {high})", flush=True)
+
+
+def run_chosen_parts(description: str, parts: dict[str, Callable[[], None]], tools: dict) -> None:
+    """A command line that names parts, and may narrow the tools that those compare."""
+    parser = argparse.ArgumentParser(description=description)
+    parser.add_argument("part", nargs="+", choices=parts)
+    parser.add_argument("--tool", action="append", choices=list(tools), help="by default, each")
+    args = parser.parse_args()
+    for name in set(tools) - set(args.tool or tools):
+        del tools[name]
+    for part in args.part:
+        parts[part]()

@@ -1,5 +1,4 @@
 """dwell on the first `node` of PATH, beside Node's own profiler."""
-import argparse
 import os
 import re
 import shutil
@@ -9,7 +8,7 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from measuring import SCALE, interleaved, rounds, show
+from measuring import SCALE, interleaved, rounds, run_chosen_parts, show
 import speed
 from harness import ROOT, UNPRIVILEGED, open_folder, seconds_in, truths, wait_until
 from loads import io_counter
@@ -124,16 +123,5 @@ def node(_: object) -> None:
         part()
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", nargs="+", choices=PARTS)
-    parser.add_argument("--tool", action="append", choices=list(TOOLS), help="by default, each")
-    args = parser.parse_args()
-    for name in set(TOOLS) - set(args.tool or TOOLS):
-        del TOOLS[name]
-    for part in args.part:
-        PARTS[part]()
-
-
 if __name__ == "__main__":
-    main()
+    run_chosen_parts(__doc__, PARTS, TOOLS)

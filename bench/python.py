@@ -1,5 +1,4 @@
 """dwell beside py-spy and austin, on Debian's Python, all at 499 Hz."""
-import argparse
 import os
 import re
 import shutil
@@ -12,7 +11,7 @@ from contextlib import contextmanager
 from functools import partial
 from pathlib import Path
 
-from measuring import SCALE, interleaved, rounds, show
+from measuring import SCALE, interleaved, rounds, run_chosen_parts, show
 import real_programs
 import speed
 from harness import ROOT, RUNTIMES, UNPRIVILEGED, open_folder, seconds_in, truths, wait_until
@@ -175,16 +174,5 @@ def python(_: object) -> None:
         part()
 
 
-def main() -> None:
-    parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("part", nargs="+", choices=PARTS)
-    parser.add_argument("--tool", action="append", choices=list(TOOLS), help="by default, each")
-    args = parser.parse_args()
-    for name in set(TOOLS) - set(args.tool or TOOLS):
-        del TOOLS[name]
-    for part in args.part:
-        PARTS[part]()
-
-
 if __name__ == "__main__":
-    main()
+    run_chosen_parts(__doc__, PARTS, TOOLS)
