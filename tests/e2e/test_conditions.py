@@ -169,7 +169,7 @@ def test_what_a_wrapper_changes(dwell):
 
 
 @pytest.mark.slow
-@pytest.mark.crowding
+@pytest.mark.alone  # after another test's crowd, the recorder would not count again so soon
 def test_load_in_the_same_session(dwell):
     for name, session in ("a", "new"), ("b", "same"):
         dwell.record("-q", "-o", f"{name}.rec", "--args", "sh", "-c",

@@ -70,7 +70,7 @@ def test_a_function_is_not_blamed_for_what_came_before_it(each_poller, scene):
                                       each_poller.adopt(workload("blameless")), scene).stdout)
     state = "running" if scene == "call" else "runnable"
     blamed = seconds_in(each_poller.folded("--state", state), "compute")
-    assert blamed < truth["compute"] + truth["other"] / 2
+    assert blamed < truth["compute"] + truth["other"] / (4 if scene == "call" else 2)
 
 
 def test_a_library_that_takes_anothers_place_has_its_own_names(each_poller, spawn):

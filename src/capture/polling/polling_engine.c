@@ -41,10 +41,13 @@ static void on_activity(void *context, struct polled_thread *thread, bool is_run
 			uint64_t interval_ns)
 {
 	struct polling_engine *polling = context;
+	struct poller *poller = &polling->poller;
 	if (has_perf(polling))
 		perf_source_cover(&polling->perf, thread, false);
+	/* Kernel time must land where it was spent. A late round may not know of its losses yet. */
+	if (has_perf(polling) && poller->lateness_ns < 4 * poller->period_ns)
+		perf_source_settle(&polling->perf, thread);
 	/* Polling may be faster than the rate that was asked for. */
-	struct poller *poller = &polling->poller;
 	uint64_t wanted_period_ns = NS_PER_S / poller->options->frequency_hz;
 	if (!is_running || arc4random_uniform(wanted_period_ns) >= poller->period_ns)
 		return;

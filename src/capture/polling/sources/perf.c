@@ -360,7 +360,7 @@ static void take_hits(struct perf_source *source)
 void perf_source_drain(struct perf_source *source)
 {
 	/* What came after this may follow from a record in a buffer that was read already. */
-	uint64_t complete_until_ns = monotonic_ns();
+	uint64_t complete_until_ns = source->drained_ns = monotonic_ns();
 	array_each(buffer, source->buffers)
 		perf_ring_take(&buffer->ring, &source->records);
 	take_hits(source);
@@ -387,11 +387,14 @@ void perf_source_settle(struct perf_source *source, struct polled_thread *thread
 	uint64_t period_ns = source->attributes.sample_period;
 	if (thread->runs_script)
 		thread->explained_ns = thread->seen.running_ns;
+	/* Its samples since the last drain are still to come. */
+	uint64_t covered_ns =
+		thread->explained_ns + (thread->seen_ns - MIN(thread->seen_ns, source->drained_ns));
 	/* Each CPU's timer may be up to a period short of its next tick, so a little is no sign. */
 	if (thread->perf != PERF_COVERED || thread->is_gone ||
-	    thread->seen.running_ns < thread->explained_ns + 4 * period_ns)
+	    thread->seen.running_ns < covered_ns + 4 * period_ns)
 		return;
-	uint64_t missing_ns = thread->seen.running_ns - thread->explained_ns;
+	uint64_t missing_ns = thread->seen.running_ns - covered_ns;
 	uint64_t lost = MIN(missing_ns / period_ns, source->lost_records);
 	source->lost_records -= lost;
 	thread->report.totals.lost_samples += lost;
@@ -402,5 +405,6 @@ void perf_source_settle(struct perf_source *source, struct polled_thread *thread
 
 	thread->explained_ns += missing_ns;
 	sample_running(source->poller, thread, missing_ns,
-		       &(struct capture_sample){ .end = STACK_IN_KERNEL });
+		       &(struct capture_sample){ .stack.time_ns = thread->seen_ns - missing_ns / 2,
+						 .end = STACK_IN_KERNEL });
 }

@@ -24,6 +24,7 @@ struct perf_source {
 	pid_t *changed;	      /* stb_ds array: whose execs and mappings are among them */
 	struct mapping_records mappings;
 	uint64_t lost_records; /* that no thread has been charged with yet */
+	uint64_t drained_ns;
 };
 
 /* Fails if this user may not have perf events. Deinit even after a failure. */

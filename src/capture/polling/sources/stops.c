@@ -12,6 +12,8 @@
 #include "capture/polling/threads/scripts.h"
 #include "capture/polling/threads/states.h"
 
+#define MOST_PIECES_OF_CALL 64
+
 /* A thread stops only once it has a CPU, so several stops may have to be under way. */
 #define MOST_THREADS 8
 #define PATIENCE_NS (200 * NS_PER_MS)
@@ -218,6 +220,15 @@ static void sample_stop(struct poller *poller, struct polled_thread *thread,
 	uint64_t running_ns = MIN(delay.running_ns, less(delay.length_ns, delay.runnable_ns));
 	/* A short wait for a CPU may be our own doing: the poller took its place. */
 	bool was_queued = delay.runnable_ns > poller->period_ns / 4;
+	/* A long call goes in pieces, so that a reader finds each part where it was spent. */
+	uint64_t pieces = MIN(running_ns / (4 * poller->period_ns), MOST_PIECES_OF_CALL);
+	for (uint64_t i = 0; i < pieces; i++) {
+		struct capture_sample piece = sample;
+		piece.stack.time_ns =
+			thread->seen_ns + delay.length_ns * (2 * i + 1) / (2 * pieces);
+		sample_running(poller, thread, running_ns / pieces, &piece);
+	}
+	running_ns = pieces ? running_ns % pieces : running_ns;
 	running_ns += stop->weight_ns * (was_queued ? thread->running_share : 1);
 	thread->preempted_ns += delay.runnable_ns;
 	sample_running(poller, thread, running_ns, &sample);
