@@ -126,6 +126,20 @@ static bool leads(const struct thread_group *group, double busiest_ns)
 	       group->busy_ns >= 0.5 * MIN(wall_ns, busiest_ns);
 }
 
+/* Without the waits that another thread's rows may tell of. */
+static double own_work_ns(const struct thread_group *group)
+{
+	double ns = 0;
+	array_each(thread, group->threads)
+		for (size_t i = 0; i < thread->share_count; i++) {
+			const struct situation *situation = &thread->shares[i].situation;
+			if (situation->state != STATE_BLOCKED || situation->kind == KIND_DISK ||
+			    situation->kind == KIND_LOCK)
+				ns += thread->shares[i].ns;
+		}
+	return MIN(ns, group->busy_ns);
+}
+
 void ranking_init(struct ranking *ranking, const struct profile *profile)
 {
 	*ranking = (struct ranking){ .groups = group_threads(profile) };
@@ -139,12 +153,14 @@ void ranking_init(struct ranking *ranking, const struct profile *profile)
 
 	/* Beside a main thread that works, another must do about as much to be worth the room. */
 	double enough_ns = (ranking->telling ? 0.5 : 0.1) * busiest_ns;
+	/* The rows of a command's main thread say who it waited for, and what that one did. */
+	bool is_told = ranking->telling && profile->recording->closing.exited;
 	double most_running_ns =
 		MAX(0.5 * profile->times.state_ns[STATE_RUNNING], 0.1 * busiest_ns);
 	for (size_t i = ranking->telling; i < arrlenu(ranking->groups); i++) {
 		struct thread_group *group = &ranking->groups[i];
 		if (ranking->telling < MOST_TELLING && !group->is_idle &&
-		    (group->busy_ns >= enough_ns ||
+		    ((is_told ? own_work_ns(group) : group->busy_ns) >= enough_ns ||
 		     group->times.state_ns[STATE_RUNNING] >= most_running_ns))
 			promote(ranking, group);
 	}

@@ -158,6 +158,8 @@ static bool is_machinery(const char *binary_path, const char *function)
 		"node::@(Start|NodeMainInstance|LoadEnvironment|SpinEventLoop|Realm::Execute)*",
 		"node::*@(MakeCallback|InternalCallbackScope|BuiltinLoader::CompileAndCall)*",
 	};
+	if (fits_pattern("v8::internal::Json*", function))
+		return false; /* the script asked for that work */
 	for (size_t i = 0; i < COUNT_OF(patterns); i++)
 		if (fits_pattern(patterns[i], function))
 			return true;

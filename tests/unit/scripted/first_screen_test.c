@@ -60,12 +60,25 @@ TEST(the_worker_that_does_the_running_has_rows_beside_a_sleeping_main_thread)
 	assert_non_null(strstr(text, "grind"));
 }
 
+TEST(a_helper_that_the_main_thread_awaits_takes_no_room_from_it)
+{
+	AUTO_FREE char *text = summary_of(
+		SHOP
+		"repeat 20\nrun 10ms main;price\n"
+		"wait 40ms main;reserve on=lock:stock by=11:audit;unlock\nend\n"
+		"thread 11 auditor by=10\nrepeat 20\nwait 49ms audit;usleep on=sleep by=timer\n"
+		"run 1ms audit;unlock\nend\n");
+	assert_non_null(strstr(text, "by auditor"));
+	assert_null(strstr(text, "Thread auditor"));
+}
+
 int main(void)
 {
 	const struct CMUnitTest tests[] = {
 		cmocka_unit_test(a_server_opens_with_its_requests),
 		cmocka_unit_test(a_client_is_told_of_its_slow_peer),
 		cmocka_unit_test(a_command_that_serves_itself_or_hardly_at_all_is_no_server),
+		cmocka_unit_test(a_helper_that_the_main_thread_awaits_takes_no_room_from_it),
 		cmocka_unit_test(
 			the_worker_that_does_the_running_has_rows_beside_a_sleeping_main_thread),
 	};
